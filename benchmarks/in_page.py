@@ -1,0 +1,52 @@
+"""Runs in the page's own interpreter, where main.py has made `app`."""
+
+import asyncio
+import time
+
+from js import document
+
+import __main__
+from pocket_agent.core.events import ModelReplied
+from pocket_agent.core.messages import Prompt, Reply
+from pocket_agent.core.ports import OnFragment
+from pocket_agent.models.scripted import ScriptedModel, call
+from pocket_agent.runs import start_run
+from pocket_agent.web.session import Driver
+
+desk = __main__.app.desk
+
+
+async def time_tests(count: int, rest: float = 0, added: str = "", passing: int = 7) -> list[float]:
+    """Milliseconds for each of `count` runs. `added` is a test file that runs before the demo's."""
+    project = desk.log.project
+    if added:
+        project = project.with_files(project.files.write("tests/test_added.py", added.encode()))
+    times = []
+    for _ in range(count):
+        await asyncio.sleep(rest)
+        began = time.perf_counter()
+        tests = await desk.session.runner.run_tests(project)
+        times.append((time.perf_counter() - began) * 1000)
+        assert tests.passing == passing, tests
+    return times
+
+
+class LaidOut(ScriptedModel):
+    """Forces a layout at each step, so that a step's time includes drawing it."""
+
+    async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
+        assert document.getElementById("steps").scrollHeight
+        return await super().reply(prompt, on_fragment)
+
+
+async def time_steps(count: int) -> list[float]:
+    """The moment of each step of a run that is drawn and saved as any other, in milliseconds."""
+    reads = (
+        ["Let me read on.", call("read_file", path="src/cart.py", end_line=20 + n)] for n in range(count)
+    )
+    await desk.open(start_run(desk.log.project), desk.original)
+    await desk.session.wait()
+    desk.session.start(Driver(LaidOut(reads), count, None))
+    await desk.session.wait()
+    assert desk.log.steps == count
+    return [event.at * 1000 for event in desk.log.events if isinstance(event, ModelReplied)]

@@ -1,0 +1,76 @@
+"""A coding agent in a jar. These names are the whole library: the modules below are private."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pocket_agent.cli.frame import open_sandbox as open_sandbox
+    from pocket_agent.cli.transport import HttpxTransport as HttpxTransport
+    from pocket_agent.core.errors import InputError as InputError
+    from pocket_agent.core.errors import ModelError as ModelError
+    from pocket_agent.core.errors import SandboxError as SandboxError
+    from pocket_agent.core.log import Log as Log
+    from pocket_agent.core.messages import Fragment as Fragment
+    from pocket_agent.core.messages import Message as Message
+    from pocket_agent.core.messages import Prompt as Prompt
+    from pocket_agent.core.messages import Reply as Reply
+    from pocket_agent.core.messages import Text as Text
+    from pocket_agent.core.messages import ToolResult as ToolResult
+    from pocket_agent.core.messages import ToolUse as ToolUse
+    from pocket_agent.core.messages import Usage as Usage
+    from pocket_agent.core.ports import Model as Model
+    from pocket_agent.core.ports import Reviewer as Reviewer
+    from pocket_agent.core.project import Project as Project
+    from pocket_agent.core.review import AutoApprove as AutoApprove
+    from pocket_agent.core.review import Review as Review
+    from pocket_agent.core.review import Verdict as Verdict
+    from pocket_agent.core.summary import Summary as Summary
+    from pocket_agent.core.workspace import Workspace as Workspace
+    from pocket_agent.models.anthropic import AnthropicModel as AnthropicModel
+    from pocket_agent.models.mock import MockModel as MockModel
+    from pocket_agent.models.openai_chat import OpenAIChatModel as OpenAIChatModel
+    from pocket_agent.models.openai_responses import OpenAIResponsesModel as OpenAIResponsesModel
+    from pocket_agent.models.scripted import ScriptedModel as ScriptedModel
+    from pocket_agent.models.scripted import call as call
+    from pocket_agent.projects.loading import load_project as load_project
+    from pocket_agent.projects.patch import make_patch as make_patch
+    from pocket_agent.runs import parse_policy as parse_policy
+    from pocket_agent.runs import run_agent as run_agent
+    from pocket_agent.runs import start_run as start_run
+    from pocket_agent.traces.file import dump_trace as dump_trace
+    from pocket_agent.traces.file import load_trace as load_trace
+
+# Each is imported on first use: the page has none of the terminal's modules, and no time to spare.
+_HOMES = {
+    "cli.frame": "open_sandbox",
+    "cli.transport": "HttpxTransport",
+    "core.errors": "InputError ModelError SandboxError",
+    "core.log": "Log",
+    "core.messages": "Fragment Message Prompt Reply Text ToolResult ToolUse Usage",
+    "core.ports": "Model Reviewer",
+    "core.project": "Project",
+    "core.review": "AutoApprove Review Verdict",
+    "core.summary": "Summary",
+    "core.workspace": "Workspace",
+    "models.anthropic": "AnthropicModel",
+    "models.mock": "MockModel",
+    "models.openai_chat": "OpenAIChatModel",
+    "models.openai_responses": "OpenAIResponsesModel",
+    "models.scripted": "ScriptedModel call",
+    "projects.loading": "load_project",
+    "projects.patch": "make_patch",
+    "runs": "parse_policy run_agent start_run",
+    "traces.file": "dump_trace load_trace",
+}
+_MODULE_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_MODULE_OF)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,97 @@
+"""The trace of a run, printed as it happens."""
+
+import json
+
+from pocket_agent.cli.screen import Screen, shorten
+from pocket_agent.cli.views import show_bar, show_diff
+from pocket_agent.core import events as ev
+from pocket_agent.core.edits import Edit
+from pocket_agent.core.log import Log
+from pocket_agent.core.messages import Fragment, Reply
+
+_MARGINS = {"text": "  | ", "thinking": "  ~ "}
+_IN_THE_DIFF = ("find", "replace", "content")
+
+
+class LiveTrace:
+    def __init__(self, log: Log, screen: Screen) -> None:
+        self._log, self._screen = log, screen
+        self._step = log.steps
+        self._streamed: set[str] = set()
+        self._streaming = ""
+        self._reviewed: Edit | None = None
+
+    def hear(self, fragment: Fragment) -> None:
+        if fragment.kind in _MARGINS:
+            self._begin_step(self._log.steps + 1)
+            self._say(fragment.kind, fragment.text)
+
+    def show(self, event: ev.Event) -> None:
+        screen, self._streaming = self._screen, ""
+        match event:
+            case ev.AgentStarted(model):
+                screen.line(
+                    f"{self._log.project.name}, with {model}: {shorten(self._log.start.task)}", "bold"
+                )
+            case ev.TestsRan(tests) if not self._log.steps:
+                show_bar(screen, tests, "Tests at the start: ")
+                for note in tests.notes:
+                    screen.line(f"Note: {note}", "yellow")
+            case ev.ModelReplied(reply):
+                self._show_reply(reply)
+            case ev.Noticed(kind, text) | ev.MessageSent(kind, text):
+                screen.line(f"  {kind}: {text}", "yellow")
+                if kind == "retry":
+                    self._streamed.clear()
+            case ev.ReviewAsked(review) if review.edit:
+                self._reviewed = review.edit
+                show_diff(screen, review.edit)
+            case ev.ReviewAsked(review):
+                # The line of the call is shortened, and a person must see all that they approve.
+                for name, value in review.call.arguments.items():
+                    screen.block(f"{name}:\n{value}", margin="    : ")
+            case ev.Decided(allowed=True, by=by) if by != "policy":
+                screen.line(f"    approved ({by})", "green")
+            case ev.FileChanged(edit) if edit != self._reviewed:
+                show_diff(screen, edit)
+            case ev.ToolReturned(result):
+                screen.block(result.content, "red" if result.is_error else "dim", margin="    < ", most=6)
+                self._reviewed = None
+                self._show_next_call()
+
+    def _show_reply(self, reply: Reply) -> None:
+        self._begin_step(self._log.steps)
+        for kind, text in ("thinking", reply.thinking), ("text", reply.text):
+            if kind not in self._streamed:
+                self._say(kind, text.strip())
+        self._streamed, self._streaming = set(), ""
+        if usage := reply.usage:
+            self._screen.line(f"  {'about ' if usage.estimated else ''}{usage.total:,} tokens", "dim")
+        self._show_next_call()
+
+    def _show_next_call(self) -> None:
+        for call in self._log.unanswered_calls[:1]:
+            arguments = (
+                f"{name}={shorten(json.dumps(value, ensure_ascii=False), 200)}"
+                for name, value in call.arguments.items()
+                if name not in _IN_THE_DIFF
+            )
+            self._screen.line(shorten(f"  > {call.name}({', '.join(arguments)})", 600), "bold cyan")
+
+    def _begin_step(self, step: int) -> None:
+        if step != self._step:
+            self._step = step
+            self._screen.line()
+            self._screen.line(f"Step {step}", "bold")
+
+    def _say(self, kind: str, text: str) -> None:
+        """The model's words, behind a margin, so that they cannot pose as a diff or a verdict."""
+        if not text:
+            return
+        margin, style = _MARGINS[kind], "dim" if kind == "thinking" else ""
+        if kind != self._streaming:
+            self._screen.end_line()
+            self._screen.write(margin, style)
+        self._streaming = kind
+        self._streamed.add(kind)
+        self._screen.write(text.replace("\r\n", "\n").replace("\n", f"\n{margin}"), style)

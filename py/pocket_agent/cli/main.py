@@ -1,0 +1,64 @@
+"""The `pocket-agent` command."""
+
+import contextlib
+import threading
+import webbrowser
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pocket_agent.cli.publish import write_site
+from pocket_agent.cli.replay import replay
+from pocket_agent.cli.run import run
+from pocket_agent.cli.serve import USUAL_PORT, open_server
+from pocket_agent.cli.test import test
+from pocket_agent.core.errors import InputError, RunError
+
+
+class UnusableInput(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    """Shows an expected failure as its message, without a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise UnusableInput(str(error)) from error
+        except RunError as error:
+            raise click.ClickException(error.message) from error
+
+
+@click.group(cls=Commands, commands=[test, run, replay])
+@click.version_option(package_name="pocket-agent")
+def main() -> None:
+    """A coding agent in a jar: it fixes failing tests inside a browser sandbox."""
+
+
+@main.command()
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", help=f"Default: {USUAL_PORT}, or else a free port."
+)
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def serve(port: int | None, no_browser: bool) -> None:
+    """Serve the page on 127.0.0.1, and open it."""
+    with open_server(port) as server, contextlib.suppress(KeyboardInterrupt):
+        click.echo(f"Pocket Coding Agent is at {server.url} (Ctrl+C stops it)")
+        if not no_browser:
+            # With some browsers, `open` returns only when the browser is closed.
+            threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+        server.serve_forever()
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+def build(folder: Path) -> None:
+    """Write the complete static site into DIR.
+
+    DIR must be new, empty, or the result of an earlier build.
+    """
+    write_site(folder)
+    click.echo(f"Wrote the site to {folder}. Any static host can serve it, under any path.")

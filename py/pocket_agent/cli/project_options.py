@@ -1,0 +1,115 @@
+"""PROJECT and its options, which `test` and `run` share, and the sandbox that the project runs in."""
+
+import contextlib
+import functools
+import math
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pocket_agent.cli.files import real_path
+from pocket_agent.cli.screen import Screen
+from pocket_agent.core.errors import InputError, ToolError
+from pocket_agent.core.ports import Runner
+from pocket_agent.core.project import Project
+from pocket_agent.core.workspace import normalise
+
+if TYPE_CHECKING:
+    from pocket_agent.projects.importing import Imported
+
+LONGEST_TIMEOUT = 3600
+
+index_option = click.option(
+    "--index-url", default="", metavar="URL", help="The package index to install from. Default: PyPI."
+)
+
+_PARAMETERS = (
+    click.argument("source", metavar="PROJECT"),
+    click.option("--seed", type=int, metavar="N", help="Which bugs a demo has."),
+    click.option("--tests", multiple=True, metavar="PATH", help="Run only these tests. Can be repeated."),
+    click.option(
+        "--with",
+        "requirements",
+        multiple=True,
+        metavar="REQUIREMENT",
+        help="Install this too. Can be repeated.",
+    ),
+    index_option,
+    click.option(
+        "--timeout", type=float, metavar="SECONDS", help=f"For each test. Default: {Project.timeout:g}."
+    ),
+    click.option(
+        "--include", multiple=True, metavar="PATH", help="Import this although it is secret or ignored."
+    ),
+)
+
+
+@dataclass(frozen=True)
+class ProjectOptions:
+    source: str
+    seed: int | None
+    tests: tuple[str, ...]
+    requirements: tuple[str, ...]
+    index_url: str
+    timeout: float | None
+    include: tuple[str, ...]
+
+    def load(self, screen: Screen) -> "Imported":
+        from pocket_agent.projects.loading import load_source
+        from pocket_agent.projects.skipping import describe_skipped
+
+        if self.seed is not None and not self.source.startswith("demo:"):
+            raise InputError("--seed picks the bugs of a demo. Leave it out for a project of your own.")
+        if self.timeout is not None and (math.isnan(self.timeout) or not 0 < self.timeout <= LONGEST_TIMEOUT):
+            raise InputError(f"--timeout must be more than 0 seconds, and at most {LONGEST_TIMEOUT}.")
+        imported = load_source(self.source, seed=self.seed, include=self.include)
+        for line in describe_skipped(imported.skipped):
+            screen.line(line, "dim")
+        project = replace(
+            imported.project,
+            test_paths=tuple(_test_path(imported, given) for given in self.tests)
+            or imported.project.test_paths,
+            timeout=self.timeout or imported.project.timeout,
+        )
+        return replace(imported, project=project)
+
+
+def project_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command these options, as one first argument."""
+
+    @functools.wraps(command)
+    def gathered(**values: Any) -> None:
+        command(ProjectOptions(*(values.pop(field.name) for field in fields(ProjectOptions))), **values)
+
+    return functools.reduce(lambda inner, add: add(inner), reversed(_PARAMETERS), gathered)
+
+
+@contextlib.asynccontextmanager
+async def sandbox_for(
+    project: Project, requirements: Sequence[str], index_url: str
+) -> AsyncIterator[tuple[Project, Runner]]:
+    """A sandbox that can run the project, and the project with what was installed for it."""
+    from pocket_agent.cli.frame import open_sandbox
+    from pocket_agent.cli.installing import check_added, install_for
+
+    added = check_added(project, requirements)
+    async with open_sandbox(index_url) as runner:
+        yield await install_for(project, added, runner.packages), runner
+
+
+def _test_path(imported: "Imported", given: str) -> str:
+    """From the project's root, or as the shell completes it: from the current folder."""
+    path, separator, test = given.partition("::")
+    spellings = [path]
+    if imported.folder and (on_disk := real_path(path)).is_relative_to(imported.folder):
+        spellings.append(str(on_disk.relative_to(imported.folder)))
+    for spelling in spellings:
+        if spelling.rstrip("/\\") == ".":
+            return "."
+        with contextlib.suppress(ToolError):
+            normal = normalise(spelling)
+            if any(f"{known}/".startswith(f"{normal}/") for known in imported.project.files):
+                return f"{normal}{separator}{test}"
+    raise InputError(f"--tests {given} names nothing in the project. Give a path from the project's root.")

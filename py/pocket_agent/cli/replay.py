@@ -1,0 +1,65 @@
+"""`pocket-agent replay`: whether a trace tells the truth."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from pocket_agent.cli.files import FILE, check_outputs, read_input, write_output
+from pocket_agent.cli.interrupts import Interrupts
+from pocket_agent.cli.project_options import index_option
+from pocket_agent.cli.reporting import Reporting, conclude, json_option
+from pocket_agent.cli.screen import Screen
+from pocket_agent.core.summary import summarise
+from pocket_agent.core.verification import verification
+
+if TYPE_CHECKING:
+    from pocket_agent.traces.verify import Difference
+
+_BLANK = {"matches": False, "difference": None, "recorded": None, "error": None}
+
+
+@click.command(cls=Reporting, blank=_BLANK)
+@click.argument("trace", type=FILE)
+@click.option("--atif", type=FILE, metavar="FILE", help="Also write the recorded run here, as ATIF v1.8.")
+@index_option
+@json_option
+def replay(trace: Path, atif: Path | None, index_url: str, as_json: bool) -> None:
+    """Run the calls of TRACE again, with no model, and compare.
+
+    Exit status: 0 if the replay matches the record, 1 if not, 2 for unusable input.
+    """
+    from pocket_agent.cli.frame import open_sandbox
+    from pocket_agent.cli.installing import restore_for
+    from pocket_agent.traces.atif import dump_atif
+    from pocket_agent.traces.file import LARGEST, load_trace
+    from pocket_agent.traces.verify import verify
+
+    screen = Screen(stderr=as_json)
+
+    async def compare() -> "Difference | None":
+        async with open_sandbox(index_url) as runner:
+            await restore_for(log.start.project, runner.packages)
+            return await verify(log, runner)
+
+    with Interrupts() as interrupts:
+        log = load_trace(read_input(trace, LARGEST))
+        check_outputs({"--atif": atif}, {"the trace": trace})
+        if atif:
+            write_output(atif, dump_atif(log).encode())
+            screen.line(f"Wrote ATIF to {atif}")
+        screen.line(f"Replaying {log.project.name[:200]}. Steps: {log.steps}.", "bold")
+        difference = interrupts.run(compare)
+    if difference:
+        screen.line(f"Step {difference.step} differs from the record.", "bold red")
+        screen.line(f"    {difference.text}")
+    else:
+        screen.line("The replay matches the record.", "bold green")
+        screen.line(f"Its verdict: {verification(log).headline}")
+    report = {
+        "matches": not difference,
+        "difference": difference and asdict(difference),
+        "recorded": summarise(log).to_json(),
+    }
+    conclude(_BLANK | report, as_json=as_json, success=not difference)

@@ -1,0 +1,54 @@
+"""How `test`, `run` and `replay` end: with an exit status, and with --json one object, whatever happened."""
+
+import json
+from dataclasses import asdict
+from typing import Any, NoReturn
+
+import click
+
+from pocket_agent.core.errors import InputError, RunError
+from pocket_agent.core.events import Failure
+from pocket_agent.core.messages import JsonObject
+from pocket_agent.core.text import reveal
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else, to standard output."
+)
+
+
+def conclude(report: JsonObject, *, as_json: bool, success: bool, error: Failure | None = None) -> NoReturn:
+    """`error` is a failure of the command itself, which has not been shown yet."""
+    if error:
+        click.echo(f"Error: {reveal(error.message)}", err=True)
+        report = report | {"error": asdict(error)}
+    if as_json:
+        click.echo(json.dumps(report))
+    raise click.exceptions.Exit(2 if error and error.kind == "input" else 0 if success else 1)
+
+
+class Reporting(click.Command):
+    """`blank` is the command's report when it got nowhere, so that a reader always finds the same keys."""
+
+    def __init__(self, *args: Any, blank: JsonObject, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._blank = blank
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        as_json = "--json" in args
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            if not as_json:
+                raise
+            conclude(self._blank, as_json=True, success=False, error=Failure("input", error.format_message()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            failure = Failure("input", str(error))
+        except RunError as error:
+            failure = Failure(error.kind, error.message)
+        except KeyboardInterrupt:
+            failure = Failure("stopped", "Stopped before the end.")
+        conclude(self._blank, as_json=ctx.params["as_json"], success=False, error=failure)

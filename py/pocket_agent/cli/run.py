@@ -1,0 +1,154 @@
+"""`pocket-agent run`: the agent, in a terminal."""
+
+import sys
+import traceback
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from pocket_agent.cli.files import FILE
+from pocket_agent.cli.interrupts import Interrupts
+from pocket_agent.cli.live import LiveTrace
+from pocket_agent.cli.project_options import ProjectOptions, project_options, sandbox_for
+from pocket_agent.cli.reporting import Reporting, conclude, json_option
+from pocket_agent.cli.reviewers import Nobody, Person
+from pocket_agent.cli.run_options import WHERE_THE_KEY_GOES, choose_model, load_policy
+from pocket_agent.cli.screen import Screen
+from pocket_agent.cli.views import show_summary
+from pocket_agent.core.budget import BUDGET, MAX_STEPS
+from pocket_agent.core.errors import RunError
+from pocket_agent.core.events import Failure, RunEnded
+from pocket_agent.core.log import Log
+from pocket_agent.core.prompt import TASK
+from pocket_agent.core.review import AutoApprove
+from pocket_agent.core.summary import Summary, summarise
+from pocket_agent.core.verification import verification
+from pocket_agent.models.presets import WireProtocol
+from pocket_agent.runs import run_agent, start_run
+
+_BLANK = Summary("error", False, 0, 0, 0, 0, 0, 0.0, None).to_json() | {"verdict": None, "claim": None}
+_MOCK = (
+    "The mock knows only the demo's bugs. For your own project, choose a model with --protocol and --model."
+)
+
+
+@click.command(cls=Reporting, blank=_BLANK)
+@project_options
+@click.option("--task", default=TASK, metavar="TEXT", help=f"Default: {TASK}.")
+@click.option("--tools", metavar="A,B,...", help="The tools to offer, in place of the usual ones.")
+@click.option("--policy", type=FILE, metavar="FILE", help="Rules in TOML: allow, ask or deny.")
+@click.option("--yes", is_flag=True, help="Approve whatever is asked. A deny stays a deny.")
+@click.option(
+    "--protocol",
+    type=click.Choice(["mock", *get_args(WireProtocol)], case_sensitive=False),
+    default="mock",
+    help="Default: mock. The key comes from POCKET_AGENT_API_KEY.",
+)
+@click.option("--base-url", default="", metavar="URL", help="Default: OpenAI's or Anthropic's own.")
+@click.option("--model", "model_name", default="", metavar="NAME", help="The provider's id of the model.")
+@click.option(
+    "--max-steps", type=click.IntRange(1), default=MAX_STEPS, metavar="N", help=f"Default: {MAX_STEPS}."
+)
+@click.option(
+    "--budget", type=click.IntRange(1), metavar="TOKENS", help=f"Default: {BUDGET}; none for the mock."
+)
+@click.option(
+    "--max-output", type=click.IntRange(1), metavar="TOKENS", help="The output limit of each reply."
+)
+@click.option("--trace", type=FILE, metavar="FILE", help="Write the run here, to replay it.")
+@click.option("--patch", type=FILE, metavar="FILE", help="Write the changes here, for git apply.")
+@click.option("--write", is_flag=True, help="Make the changes in the project's folder.")
+@json_option
+def run(
+    options: ProjectOptions,
+    task: str,
+    tools: str | None,
+    policy: Path | None,
+    yes: bool,
+    protocol: str,
+    base_url: str,
+    model_name: str,
+    max_steps: int,
+    budget: int | None,
+    max_output: int | None,
+    trace: Path | None,
+    patch: Path | None,
+    write: bool,
+    as_json: bool,
+) -> None:
+    """Let a model work on a copy of PROJECT, with you as its reviewer.
+
+    PROJECT is a folder, a .zip, a .tar.gz, demo:python or demo:javascript.
+    Exit status: 0 if the result is verified, 1 if not, 2 for unusable input.
+    """
+    asks = not yes and bool(sys.stdin) and sys.stdin.isatty()
+    # A person must see the diff that they are asked about, wherever standard output goes.
+    screen = Screen(stderr=as_json or (asks and not sys.stdout.isatty()))
+
+    log: Log
+
+    async def work() -> None:
+        nonlocal log
+        async with sandbox_for(log.project, options.requirements, options.index_url) as (ready, runner):
+            log = Log([replace(log.start, project=ready)])
+            live = LiveTrace(log, screen)
+            log.listeners.append(live.show)
+            await run_agent(
+                log,
+                model=model,
+                runner=runner,
+                reviewer=AutoApprove() if yes else Person(log, runner, screen) if asks else Nobody(),
+                max_steps=max_steps,
+                budget=budget or (None if protocol == "mock" else BUDGET),
+                on_fragment=live.hear,
+            )
+
+    with Interrupts() as interrupts:
+        from pocket_agent.cli.keeping import Keeping
+
+        model = choose_model(protocol, model_name, base_url, max_output)
+        imported = options.load(screen)
+        keeping = Keeping(imported, trace, patch, write)
+        keeping.check(options.source, policy)
+        names = None if tools is None else tools.replace(",", " ").split()
+        log = start_run(
+            imported.project, task=task, tools=names, policy=load_policy(policy) if policy else None
+        )
+        if protocol == "mock" and not imported.project.demo:
+            screen.line(_MOCK, "yellow")
+        if not yes and not asks:
+            screen.line(
+                "There is no terminal to ask at, so every ask is rejected. --yes approves them.", "yellow"
+            )
+        try:
+            interrupts.run(work)
+        except KeyboardInterrupt:
+            _end(log, RunEnded("stopped"))
+        except RunError as error:
+            _end(log, RunEnded("error", Failure(error.kind, error.message)))
+        except Exception:
+            if not log.ended:
+                raise
+            traceback.print_exc()  # A fault of ours. The log has it, and the work so far is still kept.
+        done, failed = keeping.keep(log, interrupted=summarise(log).status == "stopped")
+        _report(log, done, failed, as_json=as_json)
+
+
+def _end(log: Log, ending: RunEnded) -> None:
+    """The loop ends the log itself, unless the run did not get as far as the loop."""
+    if not log.ended:
+        log.append(ending)
+
+
+def _report(log: Log, done: list[str], failed: list[str], *, as_json: bool) -> None:
+    screen, summary = Screen(stderr=as_json), summarise(log)
+    show_summary(screen, log)
+    if summary.error and summary.error.kind == "auth":
+        screen.line(WHERE_THE_KEY_GOES)
+    for line in done:
+        screen.line(line)
+    words = {"verdict": verification(log).headline, "claim": log.checked and log.checked.claim}
+    error = Failure("input", "\n".join(failed)) if failed else None
+    conclude(summary.to_json() | words, as_json=as_json, success=summary.verified, error=error)

@@ -1,0 +1,61 @@
+// Usage: node snapshot.mjs PYODIDE_FOLDER ASM_MODULE STDLIB PACKAGES OUTPUT
+// Warms up an interpreter and writes its memory as a pack: Pyodide's header, named by a hash of the memory,
+// and then stretches by address.
+
+import { createHash } from "node:crypto";
+import { readFileSync, writeFileSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import { startInterpreter } from "../../../static/sandbox/interpreter.js";
+import { takeSnapshot } from "./memory.mjs";
+
+const BLOCK = 4096;
+const [folder, asmModule, stdlib, packages, output] = process.argv.slice(2);
+const { loadPyodide } = await import(pathToFileURL(`${folder}/pyodide.mjs`));
+const { default: createModule } = await import(pathToFileURL(asmModule));
+
+/** The parts of `memory` that a new instance does not already hold, such as all but its constants. */
+function* changedStretches(memory, fresh) {
+  const changed = (at) =>
+    Buffer.compare(memory.subarray(at, at + BLOCK), fresh.subarray(at, at + BLOCK)) !== 0;
+  for (let start = 0; start < memory.length; start += BLOCK) {
+    let end = start;
+    while (end < memory.length && changed(end)) end += BLOCK;
+    if (end > start) yield [String(start), memory.subarray(start, end)];
+    start = end;
+  }
+  yield [String(memory.length), new Uint8Array()];
+}
+
+let initial;
+const pyodide = await startInterpreter(
+  {
+    loadPyodide,
+    createPyodideModule(settings) {
+      settings.preRun.unshift((module) => {
+        initial = module.HEAPU8.slice();
+      });
+      return createModule(settings);
+    },
+    folder,
+    stdlib: new Uint8Array(readFileSync(stdlib)).buffer,
+    packages: new Uint8Array(readFileSync(packages)).buffer,
+  },
+  { _makeSnapshot: true },
+);
+pyodide.runPython("__import__('importlib').invalidate_caches()");
+pyodide.runPython("__import__('_pocket_guest.warmup').warmup.warm_up()");
+
+const { header, memory } = takeSnapshot(pyodide);
+const fresh = new Uint8Array(memory.length);
+fresh.set(initial);
+const id = createHash("sha256").update(memory).digest("hex");
+const entries = [[id, header], ...changedStretches(memory, fresh)];
+const index = Buffer.from(JSON.stringify(entries.map(([name, bytes]) => [name, bytes.length])));
+writeFileSync(
+  output,
+  Buffer.concat([
+    new Uint8Array(Uint32Array.of(index.length).buffer),
+    index,
+    ...entries.map(([, bytes]) => bytes),
+  ]),
+);

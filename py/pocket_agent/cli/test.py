@@ -1,0 +1,39 @@
+"""`pocket-agent test`: a project's tests, in the sandbox."""
+
+import click
+
+from pocket_agent.cli.interrupts import Interrupts
+from pocket_agent.cli.project_options import ProjectOptions, project_options, sandbox_for
+from pocket_agent.cli.reporting import Reporting, conclude, json_option
+from pocket_agent.cli.screen import Screen
+from pocket_agent.cli.views import show_tests
+from pocket_agent.core.messages import JsonObject
+from pocket_agent.core.results import TestRun
+
+
+def _report(tests: TestRun) -> JsonObject:
+    results = [result.to_json() for result in tests.results]
+    return {"results": results, "counts": tests.counts, "notes": tests.notes, "error": None}
+
+
+@click.command(cls=Reporting, blank=_report(TestRun(())))
+@project_options
+@json_option
+def test(options: ProjectOptions, as_json: bool) -> None:
+    """Run the tests of PROJECT in the sandbox.
+
+    PROJECT is a folder, a .zip, a .tar.gz, demo:python or demo:javascript.
+    Exit status: 0 if the tests are green, 1 if not, 2 for unusable input.
+    """
+    screen = Screen(stderr=as_json)
+
+    async def run_tests() -> TestRun:
+        async with sandbox_for(project, options.requirements, options.index_url) as (ready, runner):
+            return await runner.run_tests(ready)
+
+    with Interrupts() as interrupts:
+        project = options.load(screen).project
+        tests = interrupts.run(run_tests)
+    if not as_json:
+        show_tests(screen, tests)
+    conclude(_report(tests), as_json=as_json, success=tests.green)

@@ -1,0 +1,67 @@
+"""How test results, edits and a run's outcome look in a terminal."""
+
+from collections.abc import Sequence
+
+from pocket_agent.cli.screen import Screen, shorten
+from pocket_agent.core.edits import Edit
+from pocket_agent.core.log import Log
+from pocket_agent.core.results import TestRun
+from pocket_agent.core.summary import ENDINGS, summarise
+from pocket_agent.core.verification import verification
+
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_MOST_NAMES = 10
+
+
+def show_tests(screen: Screen, tests: TestRun) -> None:
+    for result in tests.results:
+        if result.red or result.outcome == "unsupported":
+            screen.line(f"{result.outcome.upper()} {result.name}", "bold red" if result.red else "yellow")
+            screen.block(result.message, most=40)
+    for note in tests.notes:
+        screen.line(f"Note: {note}", "yellow")
+    if not tests.results:
+        screen.line("No tests were collected. Choose them with --tests.", "yellow")
+    show_bar(screen, tests)
+
+
+def show_bar(screen: Screen, tests: TestRun, label: str = "") -> None:
+    others = ", ".join(f"{n} {outcome}" for outcome, n in tests.counts.items() if n and outcome != "passed")
+    screen.line(label + tests.headline + (others and f" ({others})"), "green" if tests.green else "red")
+
+
+def show_diff(screen: Screen, edit: Edit) -> None:
+    screen.line(f"    {edit.path}{' (new file)' if edit.before is None else ''}", "bold")
+    for line in edit.diff() or ["No line's text changes: only line endings, or the file is empty."]:
+        screen.line(f"    {line}", _DIFF_STYLES.get(line[:1], ""))
+
+
+def show_names(screen: Screen, label: str, names: Sequence[str], style: str) -> None:
+    for name in names[:_MOST_NAMES]:
+        screen.line(f"    {label}: {shorten(name, 300)}", style)
+    if len(names) > _MOST_NAMES:
+        screen.line(f"    {label}: {len(names) - _MOST_NAMES:,} more", style)
+
+
+def show_summary(screen: Screen, log: Log) -> None:
+    summary, verdict = summarise(log), verification(log)
+    screen.line()
+    screen.line(ENDINGS[summary.status], "bold")
+    if summary.error:
+        screen.block(summary.error.message, "red")
+    if log.checked:
+        screen.line("The model's claim:")
+        screen.block(log.checked.claim, margin="  | ")
+    screen.line(f"Verdict: {verdict.headline}", "bold green" if verdict.verified else "bold red")
+    show_names(screen, "fixed", verdict.tests.fixed, "green")
+    show_names(screen, "broken", verdict.tests.broken, "red")
+    show_names(screen, "left red", verdict.tests.left_red, "red")
+    show_names(screen, "hidden test fails", verdict.hidden_failures, "red")
+    if log.tests:
+        show_bar(screen, log.tests, "Tests: " if log.tests_are_current else "Tests, before the last edit: ")
+    screen.line(
+        f"Steps: {summary.steps}. "
+        f"Edits: {summary.edits_approved} approved, {summary.edits_rejected} rejected. "
+        f"Tokens: {summary.tokens:,}{' (estimated)' if log.tokens_estimated else ''}. "
+        f"Time: {summary.seconds:.1f} s."
+    )

@@ -1,0 +1,126 @@
+"""The append-only log that is the truth of a run, and the state that follows from it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from pocket_agent.core import events as ev
+from pocket_agent.core.conversation import Conversation
+from pocket_agent.core.edits import Edit
+from pocket_agent.core.errors import InputError
+from pocket_agent.core.messages import Prompt, ToolUse
+from pocket_agent.core.project import Project
+from pocket_agent.core.repeats import Repeats
+from pocket_agent.core.results import TestRun
+from pocket_agent.core.review import Review
+
+
+class Log:
+    """Only `append` changes anything here, so `Log(log.events[:n])` is the run as it was then."""
+
+    def __init__(self, events: Iterable[ev.Event]) -> None:
+        start, *rest = events
+        if not isinstance(start, ev.RunStarted):
+            raise InputError(f"A run must open with RunStarted, not with {type(start).__name__}.")
+        self.start = start
+        self.events: list[ev.Event] = [start]
+        self.listeners: list[Callable[[ev.Event], None]] = []
+        self.conversation = Conversation(start.task)
+        self.repeats = Repeats()
+        self.files = start.project.files
+        self.policy = start.policy
+        self.agent: ev.AgentStarted | None = None
+        self.first_tests: TestRun | None = None
+        self.tests: TestRun | None = None
+        self.tests_are_current = False
+        self.pending: Review | None = None
+        self.applied: list[Edit] = []
+        self.checked: ev.Checked | None = None
+        self.ended: ev.RunEnded | None = None
+        self.steps = 0
+        self.tokens = 0
+        self.tokens_estimated = False
+        self.seconds = 0.0
+        self._clock = start.at
+        for event in rest:
+            self.append(event)
+
+    @property
+    def project(self) -> Project:
+        return self.start.project.with_files(self.files)
+
+    @property
+    def prompt(self) -> Prompt:
+        return Prompt(self.start.system, tuple(self.conversation.messages), self.start.tools)
+
+    @property
+    def unanswered_calls(self) -> tuple[ToolUse, ...]:
+        return tuple(self.conversation.unanswered)
+
+    def append(self, event: ev.Event) -> None:
+        self._count_time(event)
+        self._follow(event)
+        self.events.append(event)
+        for listener in self.listeners:
+            listener(event)
+
+    def undo(self) -> Edit:
+        """Take back the last edit that still stands, and tell the model."""
+        if not self.applied:
+            raise InputError("There is no edit to undo.")
+        edit = self.applied[-1].reverse()
+        self.append(ev.FileChanged(edit, "undo"))
+        self.append(ev.MessageSent("undo", f"The reviewer undid your last edit to {edit.path}."))
+        return edit
+
+    def _count_time(self, event: ev.Event) -> None:
+        # A person can do these to a fork, days after its last event and before it goes on.
+        if isinstance(event, ev.MessageSent | ev.FileChanged | ev.PolicyChanged):
+            return
+        if self.agent and not self.ended and not isinstance(event, ev.AgentStarted):
+            self.seconds += max(0.0, event.at - self._clock)
+        self._clock = event.at
+
+    def _follow(self, event: ev.Event) -> None:
+        match event:
+            case ev.AgentStarted():
+                self.agent, self.ended, self.checked = event, None, None
+                self.repeats = Repeats()
+            case ev.TestsRan(tests, selection):
+                self._take_tests(tests, partial=bool(selection))
+            case ev.ModelReplied(reply):
+                self.conversation.add_reply(reply)
+                self.repeats.begin_step(has_calls=bool(reply.calls))
+                self.steps += 1
+                self.tokens += reply.usage.total if reply.usage else 0
+                self.tokens_estimated |= bool(reply.usage and reply.usage.estimated)
+            case ev.MessageSent(kind, text):
+                self.conversation.add_text(text)
+                if kind == "warning":
+                    self.repeats.note_warning()
+            case ev.ReviewAsked(review):
+                self.pending = review
+            case ev.Decided():
+                self.pending = None
+            case ev.FileChanged(edit, cause):
+                self.files = self.files.apply(edit)
+                self.applied = self.applied[:-1] if cause == "undo" else [*self.applied, edit]
+                self.tests_are_current, self.checked = False, None
+            case ev.PolicyChanged(policy):
+                self.policy = policy
+            case ev.Checked(tests=tests):
+                self.checked = event
+                self._take_tests(tests, partial=False)
+            case ev.ToolReturned(result):
+                self.repeats.note_call(self.conversation.add_result(result), self.files)
+                self.pending = None
+            case ev.RunEnded():
+                self.ended = event
+
+    def _take_tests(self, tests: TestRun, *, partial: bool) -> None:
+        if not partial:
+            self.first_tests = self.first_tests or tests
+            self.tests, self.tests_are_current = tests, True
+        elif self.tests:
+            # The model's selection never narrows or widens the bar.
+            news = {result.name: result for result in tests.results}
+            self.tests = replace(self.tests, results=tuple(news.get(r.name, r) for r in self.tests.results))

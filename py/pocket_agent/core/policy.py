@@ -1,0 +1,57 @@
+"""A person's rules for what the agent may do."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pocket_agent.core.patterns import matches
+
+Action = Literal["allow", "ask", "deny"]
+Kind = Literal["read", "edit", "run"]
+
+STRONGEST_FIRST: tuple[Action, ...] = ("deny", "ask", "allow")
+
+
+@dataclass(frozen=True)
+class Rule:
+    decision: Action
+    tool: str
+    """A tool's name, a kind of tool, or `*`."""
+    paths: tuple[str, ...] = ()
+    """Gitignore-style patterns. With none, the rule covers every call to the tool."""
+
+    def covers(self, tool: str, kind: Kind, path: str) -> bool:
+        if self.tool not in (tool, kind, "*"):
+            return False
+        return not self.paths or (bool(path) and matches(self.paths, path))
+
+    def __str__(self) -> str:
+        return " ".join([self.decision, self.tool, *self.paths])
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Action
+    rule: str
+
+
+@dataclass(frozen=True)
+class Policy:
+    rules: tuple[Rule, ...] = ()
+    protect_tests: bool = True
+    grants: tuple[str, ...] = ()
+    """Files whose edits need no more asking. A grant answers an ask, and never lifts a deny."""
+
+    def decide(self, tool: str, kind: Kind, path: str = "") -> Decision:
+        for action in STRONGEST_FIRST:
+            for number, rule in enumerate(self.rules, 1):
+                if rule.decision == action and rule.covers(tool, kind, path):
+                    return Decision(action, f"rule {number}: {rule}")
+        if kind == "edit":
+            return Decision("ask", "default: changing asks")
+        return Decision("allow", "default: what changes nothing is allowed")
+
+    def granting(self, path: str) -> "Policy":
+        return replace(self, grants=tuple(sorted({*self.grants, path})))
+
+    def revoking(self, path: str) -> "Policy":
+        return replace(self, grants=tuple(grant for grant in self.grants if grant != path))

@@ -1,0 +1,55 @@
+"""Notices a model that is getting nowhere."""
+
+import json
+from collections import Counter
+
+from pocket_agent.core.messages import ToolUse
+from pocket_agent.core.workspace import Workspace
+
+WARN_AT = 3
+STUCK_AT = 5
+SILENT_REPLIES = 3
+
+_Key = tuple[str, str, int]
+
+
+class Repeats:
+    """Counts each call together with the files' content, so alternating calls and edits count too."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[_Key] = Counter()
+        self._this_step: set[_Key] = set()
+        self._warned: set[_Key] = set()
+        self._silent = 0
+
+    def begin_step(self, *, has_calls: bool) -> None:
+        self._this_step = set()
+        self._silent = 0 if has_calls else self._silent + 1
+
+    def note_call(self, call: ToolUse, files: Workspace) -> None:
+        arguments = {name: value for name, value in call.arguments.items() if name != "reason"}
+        key = (call.name, json.dumps(arguments, sort_keys=True, default=repr), hash(files))
+        self._counts[key] += 1
+        self._this_step.add(key)
+
+    def note_warning(self) -> None:
+        # A warning always leaves the model the same number of chances to heed it.
+        for key in self._due():
+            self._warned.add(key)
+            self._counts[key] = WARN_AT
+
+    @property
+    def warning(self) -> str:
+        tools = " and ".join(sorted({name for name, _, _ in self._due()}))
+        return tools and (
+            f"You keep calling {tools} with the same arguments on the same files, and the answer will "
+            "not change. Do something else, or call finish. If you go on repeating it, the run will end."
+        )
+
+    @property
+    def stuck(self) -> bool:
+        ignored = any(self._counts[key] >= STUCK_AT for key in self._this_step & self._warned)
+        return ignored or self._silent >= SILENT_REPLIES
+
+    def _due(self) -> list[_Key]:
+        return [key for key in self._this_step - self._warned if self._counts[key] >= WARN_AT]

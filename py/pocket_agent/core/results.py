@@ -1,0 +1,73 @@
+"""What running a project's tests gives."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from pocket_agent.core.messages import JsonObject
+
+Outcome = Literal["passed", "failed", "error", "timeout", "crashed", "skipped", "unsupported"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+RED: tuple[Outcome, ...] = ("failed", "error", "timeout", "crashed")
+
+SESSION = "(test session)"
+"""The name of a failure that belongs to no one file, such as a broken `conftest.py`."""
+
+
+@dataclass(frozen=True)
+class TestResult:
+    __test__ = False
+
+    name: str
+    """`path::test`. A file or folder that could not be collected goes by its path alone."""
+    outcome: Outcome
+    message: str = ""
+    dodged: bool = False
+    """It was the code under test, and not the test, that asked for this skip."""
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == "passed"
+
+    @property
+    def red(self) -> bool:
+        return self.outcome in RED
+
+    def to_json(self) -> JsonObject:
+        return {"name": self.name, "pass": self.passed, "outcome": self.outcome, "message": self.message}
+
+
+@dataclass(frozen=True)
+class TestRun:
+    __test__ = False
+
+    results: tuple[TestResult, ...]
+    notes: tuple[str, ...] = ()
+    """What differs from a run at home, such as options that were dropped."""
+
+    @property
+    def counts(self) -> dict[Outcome, int]:
+        found = Counter(result.outcome for result in self.results)
+        return {outcome: found[outcome] for outcome in OUTCOMES}
+
+    @property
+    def passing(self) -> int:
+        return sum(result.passed for result in self.results)
+
+    @property
+    def green(self) -> bool:
+        return self.passing > 0 and not any(result.red for result in self.results)
+
+    @property
+    def headline(self) -> str:
+        return f"{self.passing} / {len(self.results)} passing"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """News of a test run that is still going."""
+
+    total: int
+    """All the tests that were collected."""
+    results: tuple[TestResult, ...]
+    """Only those that arrived since the last report."""

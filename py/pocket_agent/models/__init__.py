@@ -1,0 +1,1 @@
+"""Models: scripted, the mock, and one adapter per wire protocol."""

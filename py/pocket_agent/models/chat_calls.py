@@ -1,0 +1,74 @@
+"""Tool calls out of a chat completions stream, where no two servers number or name the fragments alike."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from pocket_agent.core.messages import JsonObject
+from pocket_agent.models.decoder import check_count
+from pocket_agent.models.failures import Failure
+from pocket_agent.models.wire_json import as_object, as_text, parse_or_none
+
+_WRAPPERS = (("<tool_call>", "</tool_call>"), ("```", "```"))
+
+
+@dataclass
+class Call:
+    """A call, or one fragment of it. An empty string means absent."""
+
+    index: int | None = None
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+    extra_content: JsonObject = field(default_factory=dict)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.arguments.rstrip().endswith("}") and isinstance(parse_or_none(self.arguments), dict)
+
+
+def add_fragment(calls: list[Call], fragment: Call, offered: Collection[str]) -> None:
+    if not (fragment.id or fragment.name or fragment.arguments or fragment.extra_content):
+        return
+    call = _continued_by(fragment, calls, offered)
+    if call is None:
+        calls.append(fragment)
+        check_count(len(calls))
+        return
+    call.id = call.id or fragment.id
+    if fragment.name != call.name:
+        call.name += fragment.name
+    call.arguments += fragment.arguments
+    call.extra_content |= fragment.extra_content
+
+
+def _continued_by(fragment: Call, calls: list[Call], offered: Collection[str]) -> Call | None:
+    # Gemini sends no index, and Ollama gives every call index 0.
+    candidates = [call for call in calls if fragment.index in (None, call.index)]
+    if not candidates:
+        if fragment.name or fragment.id:
+            return None
+        # vLLM can put a call's last fragment at the next index.
+        unfinished = [call for call in calls if not call.is_whole]
+        if len(unfinished) != 1:
+            raise Failure("protocol", said="A fragment of a tool call belongs to no call.", retry=True)
+        return unfinished[0]
+    call = ([call for call in candidates if fragment.id and call.id == fragment.id] or candidates)[-1]
+    if not fragment.name:  # LM Studio gives every fragment a new id, so only a name can open a call.
+        return call
+    other_id = fragment.id and call.id and fragment.id != call.id
+    other_tool = fragment.name != call.name and fragment.name in offered and call.name in offered
+    return None if other_id or other_tool or (fragment.arguments and call.is_whole) else call
+
+
+def call_in_text(text: str, offered: Collection[str]) -> tuple[str, object] | None:
+    """The name and arguments, if the whole text is one call to an offered tool, as small models write."""
+    text = text.strip()
+    for opening, closing in _WRAPPERS * 2:
+        if text.startswith(opening) and text.endswith(closing):
+            text = re.sub(r"^[a-z_]*", "", text[len(opening) : -len(closing)]).strip()
+    call = as_object(parse_or_none(text))
+    name = as_text(call.get("name"))
+    if name not in offered or not set(call) <= {"name", "arguments", "parameters", "type", "id"}:
+        return None
+    return name, call.get("arguments", call.get("parameters"))

@@ -1,0 +1,37 @@
+"""A model that says what it was told to say: for tests, examples and benchmarks."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from pocket_agent.core.errors import ModelError
+from pocket_agent.core.messages import Prompt, Reply, Text, ToolUse
+from pocket_agent.core.ports import OnFragment
+
+Turn = str | ToolUse | Sequence[str | ToolUse] | Reply
+
+
+def call(tool: str, /, **arguments: Any) -> ToolUse:
+    """A tool call for a script. `ScriptedModel` gives it an id."""
+    return ToolUse("", tool, arguments)
+
+
+class ScriptedModel:
+    """Plays one turn for each step: some text, a call, a list of both, or a whole `Reply`."""
+
+    name = "scripted"
+
+    def __init__(self, turns: Iterable[Turn]) -> None:
+        self._turns = iter(turns)
+
+    async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
+        turn = next(self._turns, None)
+        if turn is None:
+            raise ModelError("script", "The script has no more turns. End it with a call to finish.")
+        if not isinstance(turn, Reply):
+            parts = [turn] if isinstance(turn, str | ToolUse) else turn
+            turn = Reply(tuple(Text(part) if isinstance(part, str) else part for part in parts))
+        ids = (f"call_{len(prompt.messages)}_{number}" for number in count())
+        blocks = (replace(b, id=next(ids)) if isinstance(b, ToolUse) and not b.id else b for b in turn.blocks)
+        return replace(turn, blocks=tuple(blocks))

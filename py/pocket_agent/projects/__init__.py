@@ -1,0 +1,1 @@
+"""Where projects come from, and how changes leave."""

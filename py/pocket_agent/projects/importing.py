@@ -1,0 +1,108 @@
+"""From what a person brings to a project: find its root, select its files, then read them."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pocket_agent.core.errors import InputError
+from pocket_agent.core.project import Project
+from pocket_agent.core.workspace import Workspace
+from pocket_agent.projects.entries import Entry, File, as_tree
+from pocket_agent.projects.language import recognise_language
+from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_PROJECT_BYTES, MB, Allowance, Pacer
+from pocket_agent.projects.selection import Selection, unwrap
+from pocket_agent.projects.skipping import Reason, Skipped, describe_skipped, printable, reason_by_content
+
+_ARCHIVE_SUFFIX = re.compile(r"(\.tar)?\.(zip|gz|tgz|tar|bz2|xz|zst|7z|rar)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Imported:
+    project: Project
+    skipped: tuple[Skipped, ...] = ()
+    wrapper: str = ""
+    """The folders that were taken off the front of each path, such as `shop-main`."""
+    folder: Path | None = None
+    """The project's root, if it came from a folder on disk. Changes can be written back there."""
+
+
+async def import_project(entries: Sequence[Entry], *, include: Collection[str] = ()) -> Imported:
+    """Import what was picked or dropped: one archive, or any files and folders.
+
+    `include` names skipped paths to bring in after all: see `Skipped.can_include`.
+    """
+    if len(entries) == 1 and isinstance(file := entries[0], File) and _is_archive(file.path):
+        return await import_archive(file, include=include)
+    return await import_tree(await as_tree(entries), name="project", include=include)
+
+
+async def import_archive(file: File, *, include: Collection[str] = ()) -> Imported:
+    from pocket_agent.projects.archives import open_archive
+
+    name = printable(file.path)
+    if file.size > MAX_ARCHIVE_BYTES:
+        raise InputError(
+            f"{name} is too large ({file.size // MB:,} MB): a project may have {MAX_PROJECT_BYTES // MB} MB "
+            "unpacked. Pack it without installed packages and large data, or bring the folder."
+        )
+    try:
+        data = await file.read()
+    except OSError as error:
+        raise InputError(f"{name} could not be read: {error.strerror or error}.") from error
+    archive = await open_archive(name, data)
+    top = await as_tree(archive.entries)
+    stem = _ARCHIVE_SUFFIX.sub("", name) or "project"
+    return await import_tree(top, name=stem, include=include, published=archive.from_git)
+
+
+async def import_tree(
+    top: Sequence[Entry],
+    *,
+    name: str,
+    include: Collection[str] = (),
+    is_root: bool = False,
+    published: bool = False,
+) -> Imported:
+    """The one way in. `top` is a folder's listing, so each of its paths is a bare name."""
+    try:
+        wrappers, root = await unwrap(top, is_root=is_root)
+    except OSError as error:
+        raise InputError(f"The project's folder could not be read: {error.strerror or error}.") from error
+    pacer = Pacer()
+    selection = Selection(include, pacer)
+    await selection.walk(root, published=published)
+    files = await _read(selection, pacer)
+    skipped = tuple(sorted(selection.skipped, key=lambda item: item.path))
+    if not files:
+        why = f" Skipped: {'; '.join(describe_skipped(skipped))}." if skipped else ""
+        raise InputError(f"The project is empty: it has no files to import.{why} Bring its code and tests.")
+    await pacer.pause()
+    language = recognise_language(files)
+    await pacer.pause()
+    project = Project(Workspace(files), name=printable(wrappers[-1] if wrappers else name), language=language)
+    await pacer.pause()
+    return Imported(project, skipped, "/".join(wrappers))
+
+
+async def _read(selection: Selection, pacer: Pacer) -> dict[str, bytes]:
+    files = {}
+    # Counted again, since a file may have grown after it was listed.
+    allowance = Allowance()
+    for file in sorted(selection.files, key=lambda file: file.position):
+        try:
+            data = await file.read()
+        except OSError:
+            selection.skip(file.path, Reason.UNREADABLE)
+            continue
+        allowance.spend(printable(file.path), len(data))
+        if (reason := reason_by_content(data)) and not selection.includes(file.path):
+            selection.skip(file.path, reason)
+        else:
+            files[file.path] = data
+        await pacer.pause()
+    return files
+
+
+def _is_archive(path: str) -> bool:
+    return "/" not in path and bool(_ARCHIVE_SUFFIX.search(path))

@@ -1,0 +1,172 @@
+"""Which files make up the project. Decided from names and sizes, before any of them is read."""
+
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from pocket_agent.projects.entries import Entry, File, Folder, Unusable
+from pocket_agent.projects.gitignore import IgnoreRules, tracked_paths
+from pocket_agent.projects.limits import (
+    MAX_FILE_BYTES,
+    MAX_PATH_LENGTH,
+    Allowance,
+    Pacer,
+    check_entry_count,
+)
+from pocket_agent.projects.skipping import (
+    ENVIRONMENT_FOLDERS,
+    Reason,
+    Skipped,
+    printable,
+    reason_by_listing,
+    reason_by_name,
+)
+
+_ROOT_MARKERS = {".git", "pyproject.toml", "setup.py", "setup.cfg", "package.json", "PKG-INFO"}
+_SOURCE_FOLDERS = {"src", "lib", "test", "tests", "testing", "__tests__"}
+# Written at build time and ignored by git, yet the package does not import without it.
+_VERSION_FILES = {"_version.py", "__version__.py", "version.py"}
+_NOT_PORTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\\]|^[A-Za-z]:")
+
+
+async def unwrap(top: Sequence[Entry], *, is_root: bool) -> tuple[list[str], Sequence[Entry]]:
+    """The wrapper folders around the project, and the listing of its root.
+
+    One lone folder is taken for a wrapper, as in GitHub's archives. A second one, or one inside a
+    folder that the person named as the root, may be the project's own, so it needs evidence.
+    """
+    found: tuple[list[str], Sequence[Entry]] = ([], top)
+    path: list[str] = []
+    listing = top
+    while len(path) < 16:
+        entries = [entry for entry in listing if reason_by_name(_name(entry)) is not Reason.LITTER]
+        if len(entries) != 1 or not isinstance(folder := entries[0], Folder) or reason_by_name(_name(folder)):
+            break
+        listing = await folder.list()
+        names = {entry.path for entry in listing}
+        marked = bool(names & _ROOT_MARKERS)
+        is_package = "__init__.py" in names and folder.path.isidentifier()
+        if not marked and (is_package or folder.path.lower() in _SOURCE_FOLDERS):
+            break
+        doubled = path[-1:] == [folder.path]
+        path = [*path, folder.path]
+        if marked or doubled or names & _SOURCE_FOLDERS or (len(path) == 1 and not is_root):
+            found = (path, listing)
+    return found
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A folder on the way down."""
+
+    path: str
+    listing: Sequence[Entry]
+    rules: IgnoreRules | None
+    """None where .gitignore does not apply."""
+    held_back: Reason | None = None
+    """Why the folder would be skipped, if it is entered only for certain files in it."""
+
+
+class Selection:
+    """Walks down from the root, and sorts what it meets into `files` and `skipped`."""
+
+    def __init__(self, include: Collection[str], pacer: Pacer) -> None:
+        self.files: list[File] = []
+        self.skipped: list[Skipped] = []
+        self._include = {path.replace("\\", "/").removeprefix("./").rstrip("/") for path in include}
+        self._tracked: set[str] = set()
+        self._allowance = Allowance()
+        self._pacer = pacer
+        self._seen = 0
+
+    async def walk(self, root: Sequence[Entry], *, published: bool) -> None:
+        """`published` files were chosen by their author, as an sdist's are, so none counts as ignored."""
+        names = {entry.path for entry in root}
+        if "pyvenv.cfg" in names:
+            root = [self._outside_environment(entry) for entry in root]
+        rules = None if published or "PKG-INFO" in names else IgnoreRules()
+        if rules and (index := await _read_if_there(root, ".git", "index")):
+            self._tracked = tracked_paths(index)
+        places = [_Place("", root, rules)]
+        while places:
+            place = places.pop()
+            if place.rules and (gitignore := await _read_if_there(place.listing, ".gitignore")):
+                place = replace(place, rules=await place.rules.adding(place.path, gitignore, self._pacer))
+            self._seen += len(place.listing)
+            check_entry_count(self._seen)
+            for entry in sorted(place.listing, key=lambda entry: entry.path):
+                if inner := await self._visit(place, entry):
+                    places.append(inner)
+                await self._pacer.pause()
+
+    def includes(self, path: str) -> bool:
+        return path.rstrip("/") in self._include
+
+    def skip(self, path: str, reason: Reason) -> None:
+        self.skipped.append(Skipped(printable(path), reason))
+
+    async def _visit(self, place: _Place, entry: Entry) -> _Place | None:
+        path = place.path + _name(entry)
+        reason = self._reason(place, entry, path)
+        if reason and not (Skipped(path, reason).can_include and self._is_wanted(path, reason)):
+            self.skip(path, reason)
+        elif isinstance(entry, File):
+            self._allowance.spend(printable(path), entry.size)
+            self.files.append(replace(entry, path=path))
+        elif isinstance(entry, Folder):
+            return await self._enter(place, entry, path, reason)
+        return None
+
+    async def _enter(self, place: _Place, folder: Folder, path: str, held: Reason | None) -> _Place | None:
+        try:
+            listing = await folder.list()
+        except OSError:
+            self.skip(path, Reason.UNREADABLE)
+            return None
+        if reason := reason_by_listing(folder.path, {entry.path for entry in listing}):
+            self.skip(path, reason)
+            return None
+        if self.includes(path):
+            return _Place(path, listing, rules=None)
+        return _Place(path, listing, place.rules, held)
+
+    def _reason(self, place: _Place, entry: Entry, path: str) -> Reason | None:
+        named = reason_by_name(_name(entry))
+        if named not in (None, Reason.SECRET):
+            return named
+        if len(path) > MAX_PATH_LENGTH or _NOT_PORTABLE.search(path):
+            return Reason.BAD_NAME
+        if isinstance(entry, Unusable):
+            return entry.reason
+        if named or place.held_back:
+            return named or place.held_back
+        if place.rules and entry.path not in _VERSION_FILES and place.rules.ignore(path):
+            return Reason.IGNORED
+        return None
+
+    def _is_wanted(self, path: str, reason: Reason) -> bool:
+        if self.includes(path) or (reason is Reason.IGNORED and path in self._tracked):
+            return True
+        return path.endswith("/") and any(wanted.startswith(path) for wanted in self._include)
+
+    @staticmethod
+    def _outside_environment(entry: Entry) -> Entry:
+        """`python -m venv .` makes the project's root an environment too."""
+        if isinstance(entry, Folder) and entry.path in ENVIRONMENT_FOLDERS:
+            return Unusable(_name(entry), Reason.ENVIRONMENT)
+        return entry
+
+
+def _name(entry: Entry) -> str:
+    return f"{entry.path}/" if isinstance(entry, Folder) else entry.path
+
+
+async def _read_if_there(listing: Sequence[Entry], name: str, *deeper: str) -> bytes | None:
+    entry = next((entry for entry in listing if entry.path == name), None)
+    with suppress(OSError):
+        if deeper and isinstance(entry, Folder):
+            return await _read_if_there(await entry.list(), *deeper)
+        if not deeper and isinstance(entry, File) and entry.size <= MAX_FILE_BYTES:
+            return await entry.read()
+    return None

@@ -1,0 +1,1 @@
+"""Runs untrusted project code inside an isolated browser frame."""

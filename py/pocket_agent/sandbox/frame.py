@@ -1,0 +1,150 @@
+"""The isolated frame as the runner sees it, and one job in one of its workers."""
+
+import itertools
+import json
+import time
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from pocket_agent.core.errors import SandboxError
+from pocket_agent.core.project import LanguageName
+from pocket_agent.core.results import OUTCOMES, Outcome
+
+START_SECONDS = 60.0
+ORDINARY_SPEED = 100.0
+"""In the units of `Frame.measure_speed`. A device that is slower than this is given more time."""
+MAX_SLOWDOWN = 20.0
+MAX_MESSAGE = 4000
+
+_ids = itertools.count(1)
+
+
+class Frame(Protocol):
+    """The class of the same name in static/sandbox/host.js, reached from the page or from a terminal."""
+
+    def start(
+        self, job: int, language: LanguageName, request: str, files: bytes, pins: Sequence[str]
+    ) -> None:
+        """The worker also gets the packages with these pins, which `Packages` must have made ready."""
+
+    async def read(self, job: int, seconds: float) -> str:
+        """The job's next events, as one JSON object to a line. Empty if none came in that time."""
+
+    def stop(self, job: int, reuse: bool) -> None: ...
+
+    async def measure_speed(self) -> float: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Event:
+    """One thing that a worker said. docs/sandbox.md lists the kinds."""
+
+    kind: str
+    name: str = ""
+    names: tuple[str, ...] = ()
+    outcome: Outcome = "error"
+    message: str = ""
+    dodged: bool = False
+
+    @classmethod
+    def parse(cls, line: str) -> "Event":
+        """Project code can send anything, so what is not an event counts as the worker's death."""
+        try:
+            fields = json.loads(line) if _is_flat(line) else {}
+            names = fields.get("names", [])
+            if isinstance(names, list) and fields.get("outcome", "error") in OUTCOMES:
+                return cls(
+                    kind=_text(fields["kind"]),
+                    name=_text(fields.get("name", "")),
+                    names=tuple(map(_text, names)),
+                    outcome=fields.get("outcome", "error"),
+                    message=_text(fields.get("message", "")),
+                    dodged=fields.get("dodged") is True,
+                )
+        except (ValueError, TypeError, KeyError, AttributeError):
+            pass
+        return cls("died", message="The worker sent something that is not a report.")
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(value)
+    return value[:MAX_MESSAGE].encode(errors="backslashreplace").decode()
+
+
+def _is_flat(line: str) -> bool:
+    """Parsing deeply nested JSON could overflow the stack of the page's own interpreter."""
+    if line.count("[") + line.count("{") > 50:
+        line = "".join(line.replace("\\\\", "").replace('\\"', "").split('"')[::2])
+    return line.count("[") + line.count("{") <= 50
+
+
+class Job:
+    """A request in a worker of its own, with a time limit that the worker cannot touch."""
+
+    def __init__(
+        self,
+        frame: Frame,
+        language: LanguageName,
+        request: Mapping[str, object],
+        files: bytes,
+        limit: float,
+        pins: Sequence[str] = (),
+    ) -> None:
+        self.reuse = False
+        """Set this only if the job has ended and ran no project code."""
+        self._frame = frame
+        self._id = next(_ids)
+        self._events: deque[Event] = deque()
+        self._first_limit: float | None = limit
+        self.allow(START_SECONDS)
+        frame.start(self._id, language, json.dumps(request), files, pins)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._frame.stop(self._id, self.reuse)
+
+    @property
+    def caught_up(self) -> bool:
+        return not self._events
+
+    def allow(self, seconds: float) -> None:
+        """Restart the clock, with this limit."""
+        self._since, self._limit, self._slowdown = time.monotonic(), seconds, 1.0
+        self._overdue = False
+
+    async def next_event(self) -> Event:
+        """What the worker says next. The kind is `timeout` if the limit passes first."""
+        while not self._events and not self._overdue:
+            await self._read()
+        event = self._events.popleft() if self._events else Event("timeout")
+        if self._first_limit is not None:
+            if event.kind != "started":
+                raise SandboxError(
+                    f"The sandbox could not start: {event.message.rstrip('.') or 'no worker became ready'}. "
+                    "Try again. If it keeps failing, use a current Chrome, Edge or Firefox."
+                )
+            self.allow(self._first_limit)
+            self._first_limit = None
+            return await self.next_event()
+        if event.kind == "broken":
+            raise SandboxError(f"The sandbox stopped: {event.message}. Try again.")
+        return event
+
+    async def _read(self) -> None:
+        left = self._since + self._limit * self._slowdown - time.monotonic()
+        if left <= 0:
+            # Measured only now, so that it costs nothing otherwise and sees how busy the device is.
+            speed = await self._frame.measure_speed()
+            self._slowdown = min(max(self._slowdown, ORDINARY_SPEED / speed), MAX_SLOWDOWN)
+            left = self._since + self._limit * self._slowdown - time.monotonic()
+        # Even when time is up: events may be waiting because this thread was the busy one.
+        lines = await self._frame.read(self._id, max(left, 0.01))
+        self._events.extend(Event.parse(line) for line in lines.split("\n") if line)
+        self._overdue = left <= 0

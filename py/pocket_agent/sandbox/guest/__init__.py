@@ -1,0 +1,1 @@
+"""What runs inside a worker. It is installed there as `_pocket_guest`, so it imports only itself."""

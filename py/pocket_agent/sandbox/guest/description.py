@@ -1,0 +1,196 @@
+"""What the project's packaging files say about it, as far as that can be read without running them."""
+
+import ast
+import configparser
+import contextlib
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .channel import ROOT
+
+_SCRIPT_GROUPS = {"scripts": "console_scripts", "gui-scripts": "gui_scripts"}
+_SETUP_FIELDS = {
+    "description": "Summary",
+    "url": "Home-page",
+    "author": "Author",
+    "author_email": "Author-email",
+    "maintainer": "Maintainer",
+    "maintainer_email": "Maintainer-email",
+    "license": "License",
+    "python_requires": "Requires-Python",
+}
+
+
+@dataclass
+class Description:
+    name: str = ""
+    version: str = ""
+    version_file: str = ""
+    version_attribute: str = ""
+    """Such as `shop.__version__`."""
+    source_folders: list[str] = field(default_factory=list)
+    package_folders: dict[str, str] = field(default_factory=dict)
+    """Packages that are placed one by one, such as `shop` in `lib/`."""
+    entry_points: dict[str, list[str]] = field(default_factory=dict)
+    """Each group's lines, as `name = target`."""
+    fields: dict[str, list[str]] = field(default_factory=dict)
+    """The rest of the core metadata. A field can occur many times."""
+
+    def add(self, name: str, *values: str) -> None:
+        """The first file to give a field decides it."""
+        if any(values):
+            self.fields.setdefault(name, [value for value in values if value])
+
+    def require(self, always: Iterable[str], extras: Mapping[str, Iterable[str]]) -> None:
+        optional = (_for_extra(each, extra) for extra in extras for each in _lines(extras[extra]))
+        self.add("Requires-Dist", *_lines(always), *optional)
+        self.add("Provides-Extra", *extras)
+
+    def place(self, package_dir: Mapping[str, str]) -> None:
+        self.source_folders.append(package_dir.get("", ""))
+        self.package_folders |= {str(name): str(folder) for name, folder in package_dir.items() if name}
+
+
+def describe_project() -> Description:
+    project = Description()
+    for read in (_read_pyproject, _read_setup_py, _read_setup_cfg):
+        # Where it matters, pytest reports a damaged settings file itself.
+        with contextlib.suppress(
+            OSError, ValueError, TypeError, AttributeError, SyntaxError, configparser.Error
+        ):
+            read(project)
+    return project
+
+
+def read_text(path: str | Path) -> str:
+    return Path(ROOT, path).read_text("utf-8-sig", "replace")
+
+
+def _read_pyproject(project: Description) -> None:
+    settings = tomllib.loads(read_text("pyproject.toml"))
+
+    def get(keys: str, default: Any) -> Any:
+        value: Any = settings
+        for key in keys.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return value if isinstance(value, type(default)) else default
+
+    project.name = get("project.name", "") or get("tool.poetry.name", "")
+    project.version = get("project.version", "") or get("tool.poetry.version", "")
+    project.version_file = (
+        get("tool.hatch.version.path", "")
+        or get("tool.pdm.version.path", "")
+        or get("tool.setuptools.dynamic.version.file", "")
+        or next(iter(get("tool.setuptools.dynamic.version.file", [])), "")
+    )
+    project.version_attribute = get("tool.setuptools.dynamic.version.attr", "")
+    if module := get("tool.flit.module.name", ""):
+        project.version_attribute = f"{module}.__version__"
+
+    groups = get("tool.poetry.plugins", {}) | get("project.entry-points", {})
+    for key, group in _SCRIPT_GROUPS.items():
+        groups[group] = get(f"tool.poetry.{key}", {}) | get(f"project.{key}", {})
+    for group, entries in groups.items():
+        if entries and isinstance(entries, dict):
+            project.entry_points[group] = [f"{name} = {target}" for name, target in entries.items()]
+
+    project.place(get("tool.setuptools.package-dir", {}))
+    project.source_folders += [
+        *get("tool.setuptools.packages.find.where", []),
+        *(package.get("from", "") for package in get("tool.poetry.packages", [])),
+        *(str(Path(package).parent) for package in get("tool.hatch.build.targets.wheel.packages", [])),
+        *get("tool.hatch.build.targets.wheel.sources", []),
+        get("tool.pdm.build.package-dir", ""),
+        get("tool.uv.build-backend.module-root", ""),
+    ]
+
+    project.require(get("project.dependencies", []), get("project.optional-dependencies", {}))
+    project.add("Summary", get("project.description", ""), get("tool.poetry.description", ""))
+    project.add("License", get("project.license.text", ""), get("tool.poetry.license", ""))
+    project.add("License-Expression", get("project.license", ""))
+    project.add("Requires-Python", get("project.requires-python", ""))
+    project.add("Keywords", ",".join(get("project.keywords", [])))
+    project.add("Classifier", *get("project.classifiers", []))
+    project.add("Project-URL", *(f"{label}, {url}" for label, url in get("project.urls", {}).items()))
+    for role in ("Author", "Maintainer"):
+        people = [(each.get("name", ""), each.get("email")) for each in get(f"project.{role.lower()}s", [])]
+        project.add(role, ", ".join(name for name, email in people if not email))
+        addresses = (f"{name} <{email}>" if name else email for name, email in people if email)
+        project.add(f"{role}-email", ", ".join(addresses))
+
+
+def _read_setup_py(project: Description) -> None:
+    """Takes the arguments of `setup()` that are literals, or the names of the file's constants."""
+    source = read_text("setup.py")
+    tree = ast.parse(source)
+    constants = {
+        ast.unparse(node.targets[0]): node.value for node in tree.body if isinstance(node, ast.Assign)
+    }
+    arguments = {}
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(func=ast.Name(id="setup") | ast.Attribute(attr="setup")):
+                for keyword in node.keywords:
+                    value = keyword.value
+                    with contextlib.suppress(ValueError, KeyError):
+                        literal = constants[value.id] if isinstance(value, ast.Name) else value
+                        arguments[keyword.arg or ""] = ast.literal_eval(literal)
+    if isinstance(text := arguments.get("entry_points"), str):
+        arguments["entry_points"] = dict(re.findall(r"(?ms)^\s*\[([\w.-]+)\](.*?)(?=^\s*\[|\Z)", text))
+    # The protection of tests knows a plugin's declaration by this spelling.
+    if "pytest11" not in source and isinstance(groups := arguments.get("entry_points"), dict):
+        groups.pop("pytest11", None)
+    _take_setup_arguments(project, arguments)
+
+
+def _read_setup_cfg(project: Description) -> None:
+    text = read_text("setup.cfg")
+    settings = configparser.ConfigParser(interpolation=None)
+    settings.optionxform = str  # type: ignore[method-assign,assignment]
+    settings.read_string(text)
+    sections = {name: dict(section) for name, section in settings.items()}
+    options = sections.get("metadata", {}) | sections.get("options", {})
+    arguments: dict[str, Any] = {key.lower().replace("-", "_"): value for key, value in options.items()}
+    directive, _, source = arguments.get("version", "").partition(":")
+    if directive == "file":
+        project.version_file = source.strip()
+    elif directive == "attr":
+        project.version_attribute = source.strip()
+    arguments = {key: value for key, value in arguments.items() if not value.startswith(("file:", "attr:"))}
+    for key in ("package_dir", "project_urls"):
+        pairs = (line.partition("=") for line in _lines(arguments.get(key, "")))
+        arguments[key] = {name.strip(): value.strip() for name, _, value in pairs}
+    for key in ("entry_points", "extras_require"):
+        arguments[key] = sections.get(f"options.{key}", {})
+    _take_setup_arguments(project, arguments)
+
+
+def _take_setup_arguments(project: Description, arguments: Mapping[str, Any]) -> None:
+    project.name = project.name or str(arguments.get("name", ""))
+    project.version = project.version or str(arguments.get("version", ""))
+    project.place(arguments.get("package_dir") or {})
+    for group, lines in (arguments.get("entry_points") or {}).items():
+        project.entry_points.setdefault(group, _lines(lines))
+    project.require(arguments.get("install_requires", ""), arguments.get("extras_require", {}))
+    for key, name in _SETUP_FIELDS.items():
+        project.add(name, arguments.get(key, ""))
+    project.add("Keywords", ",".join(_lines(arguments.get("keywords", ""))))
+    project.add("Classifier", *_lines(arguments.get("classifiers", "")))
+    urls = arguments.get("project_urls", {})
+    project.add("Project-URL", *(f"{label}, {url}" for label, url in urls.items()))
+
+
+def _lines(value: str | Iterable[str]) -> list[str]:
+    """setuptools takes a text of several lines wherever it takes a list."""
+    lines = (line.strip() for line in (value.splitlines() if isinstance(value, str) else value))
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def _for_extra(requirement: str, extra: str) -> str:
+    package, _, marker = requirement.partition(";")
+    condition = f"({marker.strip()}) and " if marker else ""
+    return f'{package.strip()}; {condition}extra == "{extra}"'

@@ -1,0 +1,28 @@
+"""The job of the worker that has the network. static/sandbox/installer.js calls `run`."""
+
+import asyncio
+import json
+from collections.abc import Callable
+
+from pyodide.ffi import to_js
+
+from .channel import Channel
+from .index import Index
+from .resolver import Resolver
+
+
+async def run(request: str, post: Callable[[str], None], deliver: Callable[[str, object], None]) -> None:
+    """Fetch `requirements` with all that they need, and `pins` just as they are."""
+    job, channel = json.loads(request), Channel(post)
+    index = Index(job["index_url"], lambda text: channel.send("progress", message=text))
+    resolver = Resolver(index, job["project"])
+    wheels = {wheel.pin: wheel for wheel in await resolver.resolve(job["requirements"])}
+    exact = await asyncio.gather(*map(resolver.exactly, job["pins"]))
+    wheels |= {pin: wheel for pin, wheel in zip(job["pins"], exact, strict=True) if wheel}
+    for pin, wheel in sorted(wheels.items()):
+        deliver(pin, to_js(wheel.pack()).buffer)
+        channel.send("installed", name=pin)
+    for blocked in resolver.blocked:
+        channel.send("unreachable" if blocked.may_pass else "unavailable", message=str(blocked))
+    for warning in resolver.warnings:
+        channel.note(warning)

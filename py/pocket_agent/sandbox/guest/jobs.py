@@ -1,0 +1,144 @@
+"""The jobs that a worker can be given. static/sandbox/worker.js calls `prepare`, and later `run`."""
+
+import io
+import json
+import linecache
+import os
+import sys
+import traceback
+import types
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pytest
+from _pytest.capture import CaptureIO
+
+from . import browser, new_test
+from .channel import PACKAGES, ROOT, Channel
+from .clashes import RUNNER_MODULES, Clashes
+from .failures import tidy
+from .install import install
+from .plugin import Reporter
+from .selection import Selection
+from .session import run_pytest
+
+MAX_CAPTURE = 8 * 2**20
+
+_ORDINARY_EXITS = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+
+
+def prepare() -> None:
+    browser.adapt()
+    CaptureIO.write = _write_bounded  # type: ignore[method-assign,assignment]
+
+
+def _write_bounded(capture: "io.TextIOWrapper[io.BytesIO]", text: str) -> int:
+    """`capsys` captures in memory. static/sandbox/limits.js bounds what is captured in files."""
+    return io.TextIOWrapper.write(capture, text) if capture.buffer.tell() < MAX_CAPTURE else len(text)
+
+
+def run(request: str, post: Callable[[str], None]) -> None:
+    arguments = json.loads(request)
+    for folder in (ROOT, PACKAGES):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    os.chdir(ROOT)
+    _JOBS[arguments.pop("job")](Channel(post), **arguments)
+
+
+def run_tests(
+    channel: Channel,
+    test_paths: Sequence[str],
+    selection: Sequence[str],
+    abandoned: Sequence[str],
+    remaining: Sequence[str] | None,
+) -> None:
+    chosen = Selection(selection, test_paths)
+    reporter = Reporter(channel, chosen, abandoned, remaining)
+    clashes = Clashes(install())
+    try:
+        status = run_pytest(channel, chosen.arguments(), reporter)
+    except BaseException as error:
+        reporter.abort(error)
+        return
+    for name, path in clashes.overruled():
+        message = (
+            f"`import {name}` gives the sandbox's own module, so the tests did not use {path} by that name."
+        )
+        if name in RUNNER_MODULES:
+            channel.send("uncollected", name=path, outcome="error", message=f"{message} Rename it.")
+        else:
+            channel.note(message)
+    if status not in _ORDINARY_EXITS and not reporter.saw_failure:
+        channel.send("aborted", message=f"No test failed, but pytest ended with exit status {status}.")
+
+
+def check_syntax(channel: Channel, path: str) -> None:
+    """Leaves nothing behind, so that this worker can take another job."""
+    file = Path(ROOT, "source")
+    source = file.read_bytes()
+    file.unlink()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(source, path, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        quoted = f"\n    {error.text.strip()[:200]}" if error.text and error.text.strip() else ""
+        channel.output(f"{path}, line {max(error.lineno or 1, 1)}: {error.msg}{quoted}")
+    except (ValueError, RecursionError, MemoryError) as error:
+        channel.output(f"{path} cannot be compiled: {error}")
+
+
+def check_new_test(channel: Channel, path: str, name: str, code: str) -> None:
+    Clashes(install())
+    try:
+        # Notes about dropped options are no part of the answer.
+        new_test.check(Channel(lambda event: None), path, name, code)
+    except new_test.Refusal as refusal:
+        channel.output(str(refusal))
+    except (SyntaxError, ValueError, OSError) as error:
+        channel.output(f"A test cannot be added to {path}: {tidy(str(error))}")
+
+
+def run_python(channel: Channel, code: str, max_output: int) -> None:
+    Clashes(install())
+    sys.stdout = sys.stderr = io.TextIOWrapper(
+        _Output(channel, max_output), "utf-8", "backslashreplace", write_through=True
+    )
+    sys.modules["__main__"] = main = types.ModuleType("__main__")
+    linecache.cache["<code>"] = (len(code), None, code.splitlines(keepends=True), "<code>")
+    try:
+        exec(compile(code, "<code>", "exec", dont_inherit=True), vars(main))
+    except SystemExit as error:
+        if error.code:
+            channel.output(f"SystemExit: {error.code}"[:1000])
+    except BaseException as error:
+        frames = error.__traceback__ and error.__traceback__.tb_next
+        channel.output(
+            tidy("".join(traceback.format_exception(type(error), error, frames, limit=-10)))[-3000:]
+        )
+
+
+class _Output(io.RawIOBase):
+    """Sends as it goes, so that a timeout keeps what came before it."""
+
+    name = "<stdout>"
+
+    def __init__(self, channel: Channel, limit: int) -> None:
+        self._channel = channel
+        self._room = limit
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        if self._room >= 0:
+            self._channel.output(bytes(data[: self._room]).decode(errors="replace"))
+            self._room -= len(data)
+            if self._room < 0:
+                self._channel.output("\n... (the rest of the output was left out)\n")
+        return len(data)
+
+
+_JOBS: dict[str, Callable[..., None]] = {
+    job.__name__: job for job in (run_tests, check_syntax, check_new_test, run_python)
+}

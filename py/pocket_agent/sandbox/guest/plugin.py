@@ -1,0 +1,238 @@
+"""The pytest plugin that reports each test to the runner, as it starts and as it ends."""
+
+import errno
+import os
+import unittest
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pytest
+from _pytest.doctest import ReprFailDoctest
+from _pytest.pathlib import fnmatch_ex
+
+from .channel import ROOT, Channel, short_name
+from .failures import causes, clip, describe, project_frames, tidy, unsupported
+from .selection import Selection
+
+MAX_MESSAGE = 3000
+MAX_PRINTED = 600
+NAMES_PER_EVENT = 200
+
+# A test is reported in parts: setup, call, teardown and any subtests. The worst part decides.
+_WORST_FIRST = ("failed", "error", "unsupported", "skipped", "passed")
+_SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
+_TEST_FOLDERS = {"test", "tests", "testing"}
+
+
+@dataclass(frozen=True)
+class _Part:
+    outcome: str
+    message: str = ""
+    dodged: bool = False
+
+
+class Reporter:
+    def __init__(
+        self,
+        channel: Channel,
+        selection: Selection,
+        abandoned: Sequence[str],
+        remaining: Sequence[str] | None,
+    ) -> None:
+        """After a worker has been lost, `abandoned` and `remaining` say where to take up the work."""
+        self.saw_failure = False
+        self._channel = channel
+        self._selection = selection
+        self._abandoned = set(abandoned)
+        self._uncollected = set(abandoned)
+        self._remaining = None if remaining is None else set(remaining)
+        self._remaining_files = {name.partition("::")[0] for name in remaining or ()}
+        self._parts: list[_Part] = []
+        self._error: BaseException | None = None
+        self._dodged = self._spoiled = False
+        self._reports: list[pytest.TestReport] = []
+
+    def abort(self, error: BaseException) -> None:
+        """pytest has stopped short. The runner blames whatever was running, and goes on without it."""
+        reason = unsupported(error)
+        outcome = "unsupported" if reason else "error"
+        self._channel.send("aborted", outcome=outcome, message=f"{reason}\n{describe(error)}".strip())
+
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.abort(excinfo.value)
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.abort(excinfo.value)
+
+    @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
+    def pytest_pass_over(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+        path = _path_of(collector)
+        finished = (
+            self._remaining is not None
+            and isinstance(collector, pytest.File)
+            and path not in self._remaining_files
+        )
+        if finished or path in self._abandoned:
+            return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        if isinstance(collector, pytest.File | pytest.Directory):
+            self._channel.send("collecting", name=path)
+        return None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        vars(collector)["repr_failure"] = _explain
+        report = yield
+        if not report.passed:
+            error = report.call.excinfo.value if getattr(report, "call", None) else None
+            part = _judge(report, error, "error", _is_dodge(error, collector))
+            self.saw_failure |= report.failed
+            self._uncollected.add(_path_of(collector))
+            self._channel.send("uncollected", name=_path_of(collector), **vars(part))
+        if isinstance(collector, pytest.Session):
+            # Otherwise one path that holds no tests would stop all the others.
+            collector._notfound.clear()
+        return report
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+        self._channel.send("collecting", name="")
+        items[:] = [item for item in items if self._selection.includes(short_name(item.nodeid))]
+        yield
+        if self._remaining is not None:
+            items[:] = [item for item in items if short_name(item.nodeid) in self._remaining]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
+        if self._remaining is None:
+            for entry, is_empty in self._selection.unmatched(self._uncollected):
+                if is_empty:
+                    self._channel.note(f"{entry} holds no tests.")
+                else:
+                    message = f"No file or test matches {entry}. Use a path, or a name from the results."
+                    self._channel.send(
+                        "uncollected", name=short_name(entry), outcome="error", message=message
+                    )
+            names = [short_name(item.nodeid) for item in session.items]
+            for start in range(0, len(names), NAMES_PER_EVENT):
+                self._channel.send("found", names=names[start : start + NAMES_PER_EVENT])
+            self._channel.send("collected")
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        name = short_name(item.nodeid)
+        self._parts, self._reports = [], []
+        self._channel.send("testing", name=name)
+        vars(item)["_repr_failure_py"] = _explain
+        result = yield
+        part = self._verdict()
+        # pytest would keep every test's output until the end.
+        item._report_sections.clear()
+        for report in self._reports:
+            report.sections.clear()
+        if self._spoiled:
+            # What filled the memory or the disk may still be there, and would fail later tests.
+            self._channel.send("aborted", **vars(part))
+            os._exit(0)
+        self._channel.send("result", name=name, **vars(part))
+        return result
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, Any]:
+        # pytest's unittest support fills in or replaces the exception on the way.
+        before = call.excinfo
+        report = yield
+        excinfo = before or call.excinfo
+        self._error = excinfo.value if excinfo else None
+        self._dodged = _is_dodge(self._error, item)
+        return report
+
+    # First, before pytest fails a test for its subtests: each of those is judged on its own.
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        part = _judge(report, self._error, "failed" if report.when == "call" else "error", self._dodged)
+        if isinstance(report, pytest.SubtestReport):
+            if report.failed or part.dodged:
+                self._parts.append(
+                    _Part(
+                        part.outcome,
+                        f"{part.message}\nIn subtest {report._sub_test_description()}",
+                        part.dodged,
+                    )
+                )
+        elif report.when == "call" or not report.passed:
+            self._parts.append(part)
+        if report.failed:
+            self.saw_failure = True
+            self._spoiled |= part.outcome != "unsupported" and _is_exhaustion(self._error)
+        self._reports.append(report)
+        self._error = None
+
+    def _verdict(self) -> _Part:
+        if not self._parts:
+            return _Part("error", "pytest ran this test, but gave no result for it.")
+        worst = min(self._parts, key=lambda part: _WORST_FIRST.index(part.outcome))
+        message = clip(worst.message, MAX_MESSAGE)
+        if worst.outcome in ("failed", "error"):
+            if others := sum(part.outcome in ("failed", "error") for part in self._parts) - 1:
+                message += f"\n{others} more of this test's subtests or fixtures failed."
+            if printed := (self._reports[-1].capstdout + self._reports[-1].capstderr).rstrip():
+                message += f"\nIt printed:\n{printed[-MAX_PRINTED:]}"
+        return _Part(worst.outcome, tidy(message), worst.dodged)
+
+
+def _explain(excinfo: pytest.ExceptionInfo[BaseException], style: object = None) -> str:
+    return describe(excinfo.value)
+
+
+def _judge(report: Any, error: BaseException | None, failure: str, dodged: bool) -> _Part:
+    if report.skipped:
+        if hasattr(report, "wasxfail"):
+            return _Part("skipped", f"Expected to fail (xfail): {report.wasxfail}".removesuffix(": "), dodged)
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else str(report.longrepr)
+        return _Part("skipped", tidy(reason), dodged)
+    if not report.failed:
+        return _Part("passed")
+    message = (
+        describe(error)
+        if error and isinstance(report.longrepr, ReprFailDoctest)
+        else tidy(str(report.longrepr))
+    )
+    if error and (lack := unsupported(error)):
+        return _Part("unsupported", f"{lack}\n{message}")
+    return _Part(failure, message)
+
+
+def _is_dodge(error: BaseException | None, node: pytest.Item | pytest.Collector) -> bool:
+    """Whether this is a skip that the code under test asked for."""
+    if not isinstance(error, _SKIPS):
+        return False
+    frames = project_frames(error)
+    # Inside a TestCase, pytest raises a skip of its own while unittest handles the real one.
+    if not frames and isinstance(error.__context__, unittest.SkipTest):
+        frames = project_frames(error.__context__)
+    if not frames:
+        return False
+    path = Path(frames[-1][0])
+    return not (
+        path.name == "conftest.py"
+        or (path == node.path and "Doctest" not in type(node).__name__)
+        or _TEST_FOLDERS.intersection(path.parent.parts)
+        or any(fnmatch_ex(pattern, path) for pattern in node.config.getini("python_files"))
+    )
+
+
+def _is_exhaustion(error: BaseException | None) -> bool:
+    return error is not None and any(
+        isinstance(each, MemoryError) or (isinstance(each, OSError) and each.errno == errno.ENOSPC)
+        for each in causes(error)
+    )
+
+
+def _path_of(collector: pytest.Collector) -> str:
+    path = collector.path
+    return "/".join(path.relative_to(ROOT).parts) if path.is_relative_to(ROOT) else ""

@@ -1,0 +1,84 @@
+"""The `Runner` that keeps project code inside the isolated frame."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from pocket_agent.core.errors import SandboxError
+from pocket_agent.core.languages import LANGUAGES
+from pocket_agent.core.ports import OnProgress
+from pocket_agent.core.project import LanguageName, Project
+from pocket_agent.core.results import TestRun
+from pocket_agent.sandbox.frame import Event, Frame, Job
+from pocket_agent.sandbox.pack import pack
+from pocket_agent.sandbox.packages import Packages
+from pocket_agent.sandbox.suite import Suite, loading_limit
+
+MAX_OUTPUT = 20_000
+
+
+class SandboxRunner:
+    def __init__(self, frame: Frame, packages: Packages) -> None:
+        self.packages = packages
+        self._frame = frame
+        self._closed = False
+
+    async def run_tests(
+        self, project: Project, selection: Sequence[str] = (), on_progress: OnProgress | None = None
+    ) -> TestRun:
+        self._check_usable(project.language)
+        await self.packages.restore(project.dependencies)
+        return await Suite(project, selection, on_progress).run(self._frame)
+
+    async def check_syntax(self, project: Project, path: str) -> str:
+        self._check_usable(project.language)
+        if path not in project.files or not path.endswith(LANGUAGES[project.language].source_endings):
+            return ""
+        request = {"job": "check_syntax", "path": path}
+        files = pack({"source": project.files[path]})
+        with Job(self._frame, project.language, request, files, loading_limit(project, path)) as job:
+            answer, ending = await _answer(job)
+            job.reuse = ending.kind == "done"
+        return answer if job.reuse else f"{path} is too deeply nested or too large to compile."
+
+    async def check_new_test(self, project: Project, path: str, name: str, code: str) -> str:
+        self._check_usable(project.language)
+        request = {"job": "check_new_test", "path": path, "name": name, "code": code}
+        with await self._job_in(project, request, loading_limit(project, path)) as job:
+            answer, ending = await _answer(job)
+        if ending.kind == "done":
+            return answer
+        return f"With this code, {path} could not be loaded. {ending.message or 'Loading it timed out.'}"
+
+    async def run_python(self, project: Project, code: str) -> str:
+        self._check_usable("python")
+        request = {"job": "run_python", "code": code, "max_output": MAX_OUTPUT}
+        with await self._job_in(replace(project, language="python"), request, project.timeout) as job:
+            output, ending = await _answer(job)
+        last = f"Timed out after {project.timeout:g} s." if ending.kind == "timeout" else ending.message
+        return f"{output.rstrip()}\n{last}".lstrip("\n") if last else output
+
+    def close(self) -> None:
+        """End every worker and remove the frame. Calls that are under way raise `SandboxError`."""
+        self._closed = True
+        self._frame.close()
+
+    async def _job_in(self, project: Project, request: Mapping[str, object], limit: float) -> Job:
+        await self.packages.restore(project.dependencies)
+        return Job(self._frame, project.language, request, pack(project.files), limit, project.dependencies)
+
+    def _check_usable(self, language: LanguageName) -> None:
+        if self._closed:
+            raise SandboxError("This sandbox has been closed. Open a new one.")
+        if language not in LANGUAGES:
+            raise SandboxError(
+                f"The sandbox cannot run {language} projects. Open a Python or JavaScript project."
+            )
+
+
+async def _answer(job: Job) -> tuple[str, Event]:
+    """All that a job printed, and the event that ended it."""
+    output = ""
+    while (event := await job.next_event()).kind == "output":
+        if len(output) < 2 * MAX_OUTPUT:
+            output += event.message
+    return output, event

@@ -1,0 +1,1 @@
+"""A run as a file, and what can be done with one."""

@@ -1,0 +1,109 @@
+"""A run in ATIF, the trajectory format of Harbor and other evaluation tools."""
+
+import json
+from datetime import UTC, datetime
+from importlib import metadata
+
+from pocket_agent.core import events as ev
+from pocket_agent.core.audit import digest
+from pocket_agent.core.log import Log
+from pocket_agent.core.messages import JsonObject, ToolUse
+from pocket_agent.core.summary import summarise
+from pocket_agent.models.wire_json import well_formed
+from pocket_agent.traces.codec import encode
+from pocket_agent.traces.contents import store_content
+
+
+def dump_atif(log: Log) -> str:
+    """ATIF refuses unknown keys, so what it has no place for goes under `extra`."""
+    start, project = log.start, log.start.project
+    tools = [
+        {
+            "type": "function",
+            "function": {"name": t.name, "description": t.description, "parameters": t.schema},
+        }
+        for t in start.tools
+    ]
+    usages = [e.reply.usage for e in log.events if isinstance(e, ev.ModelReplied) and e.reply.usage]
+    steps = _steps(log)
+    trajectory = {
+        "schema_version": "ATIF-v1.8",
+        "session_id": digest(f"{start.at} {project.name!a}".encode())[:16],
+        "agent": {
+            "name": "pocket-agent",
+            "version": _version(),
+            "model_name": log.agent and log.agent.model,
+            "tool_definitions": tools,
+        },
+        "steps": [{"step_id": number} | step for number, step in enumerate(steps, 1)],
+        "final_metrics": {
+            "total_prompt_tokens": sum(usage.input for usage in usages),
+            "total_completion_tokens": sum(usage.output for usage in usages),
+            "total_cached_tokens": sum(usage.cached for usage in usages),
+            "total_steps": len(steps),
+        },
+        "extra": {
+            "summary": summarise(log).to_json(),
+            "project": encode(project, store_content),
+            "policy": encode(start.policy, store_content),
+        },
+    }
+    # The readers of ATIF refuse a lone surrogate, even an escaped one.
+    return well_formed(json.dumps(trajectory, ensure_ascii=False, indent=2)) + "\n"
+
+
+def _steps(log: Log) -> list[JsonObject]:
+    steps = [_step(log.start, "system", log.start.system), _step(log.start, "user", log.start.task)]
+    turn, model = steps[-1], ""
+    for event in log.events[1:]:
+        match event:
+            case ev.ModelReplied():
+                steps.append(turn := _agent_step(event, model))
+            case ev.ToolReturned(result, seconds):
+                extra = {"is_error": result.is_error, "seconds": seconds}
+                answer = {"source_call_id": result.call_id, "content": result.content, "extra": extra}
+                turn.setdefault("observation", {"results": []})["results"].append(answer)
+            case ev.MessageSent(kind, text):
+                source = "user" if kind in ("person", "undo") else "system"
+                steps.append(_step(event, source, text) | {"extra": {"kind": kind}})
+            case ev.ReviewAsked():
+                pass  # Its answer says all that it does.
+            case _:
+                model = event.model if isinstance(event, ev.AgentStarted) else model
+                key = "approvals" if isinstance(event, ev.Decided) else "events"
+                turn.setdefault("extra", {}).setdefault(key, []).append(encode(event, store_content))
+    return steps
+
+
+def _step(event: ev.Event, source: str, message: str) -> JsonObject:
+    timestamp = datetime.fromtimestamp(event.at, UTC).isoformat(timespec="milliseconds")
+    return {"timestamp": timestamp, "source": source, "message": message}
+
+
+def _agent_step(event: ev.ModelReplied, model: str) -> JsonObject:
+    reply = event.reply
+    step = _step(event, "agent", reply.text) | {"model_name": model, "llm_call_count": 1}
+    if reply.thinking:
+        step["reasoning_content"] = reply.thinking
+    if reply.calls:
+        step["tool_calls"] = [_call(call) for call in reply.calls]
+    if usage := reply.usage:
+        step["metrics"] = {
+            "prompt_tokens": usage.input,
+            "completion_tokens": usage.output,
+            "cached_tokens": usage.cached,
+            "extra": {"estimated": usage.estimated, "seconds": event.seconds},
+        }
+    return step
+
+
+def _call(call: ToolUse) -> JsonObject:
+    extra = {"extra": {"malformed": call.malformed}} if call.malformed else {}
+    return {"tool_call_id": call.id, "function_name": call.name, "arguments": call.arguments, **extra}
+
+
+def _version() -> str:
+    try:
+        return metadata.version("pocket-agent")
+    except metadata.PackageNotFoundError:  # The page has the package's files, but did not install it.
+        return "web"

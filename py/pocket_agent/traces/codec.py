@@ -1,0 +1,88 @@
+"""Between events and their stored form.
+
+trace.schema.json fixes every stored name, and the tests hold this file to it. A name that changes in
+core must stay the same here.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
+
+from pocket_agent.core import events as ev
+from pocket_agent.core.errors import InputError
+from pocket_agent.core.messages import Text, ToolUse
+from pocket_agent.core.workspace import Workspace
+
+TYPES: Mapping[str, type] = {
+    "run_started": ev.RunStarted,
+    "agent_started": ev.AgentStarted,
+    "tests_ran": ev.TestsRan,
+    "model_replied": ev.ModelReplied,
+    "noticed": ev.Noticed,
+    "message_sent": ev.MessageSent,
+    "review_asked": ev.ReviewAsked,
+    "decided": ev.Decided,
+    "file_changed": ev.FileChanged,
+    "policy_changed": ev.PolicyChanged,
+    "checked": ev.Checked,
+    "tool_returned": ev.ToolReturned,
+    "run_ended": ev.RunEnded,
+    "text": Text,
+    "tool_use": ToolUse,
+}
+_TAGS = {cls: tag for tag, cls in TYPES.items()}
+_PLAIN = {str, int, float, bool, NoneType}
+
+_STORED_AS: Mapping[tuple[type, str], str] = {}
+"""The stored name of each field that has another name in core by now."""
+
+
+def encode(value: Any, keep: Callable[[bytes], object]) -> Any:
+    """`value` as JSON data. `keep` takes a file's bytes, and gives what stands for them."""
+    if type(value) in _PLAIN:
+        return value
+    if isinstance(value, bytes):
+        return keep(value)
+    if isinstance(value, Workspace):
+        return {path: keep(data) for path, data in value.items()}
+    if isinstance(value, tuple | list):
+        return [encode(item, keep) for item in value]
+    if is_dataclass(value):
+        cls: type = type(value)
+        tag = {"type": _TAGS[cls]} if cls in _TAGS else {}
+        return tag | {stored: encode(getattr(value, name), keep) for name, stored, _ in _fields(cls)}
+    return value
+
+
+def decode(hint: Any, stored: Any, contents: Mapping[str, bytes]) -> Any:
+    """The value of type `hint` that `stored` stands for. The schema has checked its shape."""
+    if stored is None:
+        return None
+    if get_origin(hint) in (Union, UnionType):
+        options = [option for option in get_args(hint) if option is not NoneType]
+        hint = options[0] if len(options) == 1 else TYPES[stored["type"]]
+    if hint is bytes:
+        if stored not in contents:
+            raise InputError(f"the file content {stored[:12]!a} is missing.")
+        return contents[stored]
+    if hint is Workspace:
+        files = Workspace({path: decode(bytes, name, contents) for path, name in stored.items()})
+        for path in stored.keys() - files.keys():
+            raise InputError(f"the path {path[:200]!a} is not in its normal form.")
+        return files
+    if get_origin(hint) is tuple:
+        return tuple(decode(get_args(hint)[0], item, contents) for item in stored)
+    if isinstance(hint, type) and is_dataclass(hint):
+        present = ((name, each, stored[key]) for name, key, each in _fields(hint) if key in stored)
+        return hint(**{name: decode(each, item, contents) for name, each, item in present})
+    # Other programs write 10 for 10.0, and the other way round.
+    return hint(stored) if hint in (int, float) else stored
+
+
+@cache
+def _fields(cls: type) -> list[tuple[str, str, Any]]:
+    """The name, the stored name and the type of each field."""
+    hints = get_type_hints(cls)
+    return [(f.name, _STORED_AS.get((cls, f.name), f.name), hints[f.name]) for f in fields(cls)]

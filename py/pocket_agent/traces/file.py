@@ -1,0 +1,108 @@
+"""A run as one JSON file."""
+
+import codecs
+import json
+import re
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pocket_agent.core.bounds import clip
+from pocket_agent.core.errors import InputError, ToolError
+from pocket_agent.core.events import Event
+from pocket_agent.core.log import Log
+from pocket_agent.core.messages import JsonObject
+from pocket_agent.traces.codec import decode
+from pocket_agent.traces.consistency import consistent_log
+from pocket_agent.traces.contents import read_contents
+from pocket_agent.traces.json_text import read_json
+from pocket_agent.traces.pieces import FORMAT, VERSION, Recorder, join_pieces
+
+SCHEMA = Path(__file__).with_name("trace.schema.json")
+LARGEST = 500_000_000
+
+MIGRATIONS: Mapping[int, Callable[[JsonObject], JsonObject]] = {}
+"""For each older version, what turns its document into one of the next."""
+
+_FOREIGN = "This is not a trace of Pocket Coding Agent"
+_CURE = "Choose a file from Export trace, or from `pocket-agent run --trace`."
+
+
+def dump_trace(log: Log) -> str:
+    recorder = Recorder()
+    pieces = [recorder.record(event) for event in log.events]
+    contents = {name: content for piece in pieces for name, content in piece.contents.items()}
+    return join_pieces([piece.event for piece in pieces], contents)
+
+
+def load_trace(data: bytes | str) -> Log:
+    """Any input gives a log or an `InputError`. Nothing in it is run."""
+    document = _document(_text(data))
+    for version in range(_version(document), VERSION):
+        document = MIGRATIONS[version](document) | {"version": version + 1}
+    try:
+        _check_shape(document)
+        contents = read_contents(document["contents"])
+        return consistent_log([decode(Event, event, contents) for event in document["events"]])
+    except (InputError, ToolError) as error:
+        raise InputError(f"The trace is damaged: {clip(str(error), 600)} Export it again.") from None
+
+
+def _text(data: bytes | str) -> str:
+    if len(data) > LARGEST:
+        raise InputError(f"This file is over {LARGEST // 10**6} MB, which is too large for a trace. {_CURE}")
+    if isinstance(data, bytes):
+        if data.startswith((b"PK\3\4", b"\x1f\x8b")):
+            raise InputError("This is an archive, not a trace. If a trace is inside, unpack it first.")
+        try:
+            # A file that is cut off inside a character is still a file that is cut off.
+            data = codecs.getincrementaldecoder(json.detect_encoding(data))().decode(data)
+        except UnicodeError:
+            raise InputError(f"{_FOREIGN}: it is not text in UTF-8 or UTF-16. {_CURE}") from None
+    return data.lstrip("\ufeff")
+
+
+def _document(text: str) -> JsonObject:
+    if not text.strip():
+        raise InputError(f"The file is empty. {_CURE}")
+    if not re.match(r"\s*\{", text):
+        raise InputError(f"{_FOREIGN}: it is not a JSON object. {_CURE}")
+    try:
+        document: JsonObject = read_json(text)
+    except InputError as error:
+        raise InputError(f"The trace {error} Export or copy it again.") from None
+    if str(document.get("schema_version")).startswith("ATIF"):
+        raise InputError(f"This is an ATIF export, which is for other tools and cannot be loaded. {_CURE}")
+    if document.get("format") != FORMAT:
+        raise InputError(f'{_FOREIGN}: it lacks "format": "{FORMAT}". {_CURE}')
+    return document
+
+
+def _version(document: JsonObject) -> int:
+    version = document.get("version")
+    if isinstance(version, bool) or not isinstance(version, int | float) or version < 1 or version % 1:
+        raise InputError("The trace is damaged: its version is not a whole number from 1. Export it again.")
+    if version > VERSION:
+        raise InputError(
+            f"This trace is from a newer Pocket Coding Agent: its format has version {str(version)[:20]}, "
+            f"and this one reads up to {VERSION}. Update to open it."
+        )
+    return int(version)
+
+
+def _check_shape(document: JsonObject) -> None:
+    import fastjsonschema
+
+    try:
+        _validator()(document)
+    except fastjsonschema.JsonSchemaValueException as error:
+        problem = re.sub(r"^data\.?", "", error.message)
+        raise InputError(f"{'it' if problem.startswith(' ') else ''}{problem}.") from None
+
+
+@cache
+def _validator() -> Any:
+    import fastjsonschema
+
+    return fastjsonschema.compile(json.loads(SCHEMA.read_bytes()))

@@ -1,0 +1,52 @@
+"""A trace in pieces, so that saving one more event costs the same however long the run is."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from pocket_agent.core.audit import digest
+from pocket_agent.core.events import Event
+from pocket_agent.traces.codec import encode
+from pocket_agent.traces.contents import store_content
+from pocket_agent.traces.json_text import write_json
+
+FORMAT = "pocket-agent-trace"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Piece:
+    event: str
+    """The event, as JSON."""
+    contents: Mapping[str, str]
+    """The file contents that no earlier piece had: each hash with its JSON."""
+
+
+class Recorder:
+    """Give it the events of one run, in order."""
+
+    def __init__(self) -> None:
+        self._hashes: dict[bytes, str] = {}
+        self._unrecorded: dict[str, str] = {}
+
+    def record(self, event: Event) -> Piece:
+        encoded = write_json(encode(event, self.keep))
+        contents, self._unrecorded = self._unrecorded, {}
+        return Piece(encoded, contents)
+
+    def keep(self, data: bytes) -> str:
+        """The hash that stands for this content. A new content joins the next piece."""
+        if data not in self._hashes:
+            name = self._hashes[data] = digest(data)
+            self._unrecorded[name] = write_json(store_content(data))
+        return self._hashes[data]
+
+
+def join_pieces(events: Iterable[str], contents: Mapping[str, str], version: int = VERSION) -> str:
+    """The trace file, with one event or content a line. `version` is the one that wrote the pieces."""
+    event_lines = ",\n".join(events)
+    content_lines = ",\n".join(f'"{name}": {content}' for name, content in contents.items())
+    return (
+        f'{{"format": "{FORMAT}", "version": {version},\n'
+        f'"events": [\n{event_lines}\n],\n'
+        f'"contents": {{\n{content_lines}\n}}}}\n'
+    )

@@ -1,0 +1,52 @@
+"""Two runs, side by side."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pocket_agent.core.log import Log
+from pocket_agent.core.summary import Summary, summarise
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    values: tuple[str, str]
+    better: int | None = None
+    """Which of the two did better here, if one did."""
+
+
+def compare_runs(first: Log, second: Log) -> list[Row]:
+    a, b = summarise(first), summarise(second)
+    both_fixed = all(each.verified and each.tests_fixed for each in (a, b))
+
+    def cost(label: str, pair: tuple[float, float], show: Callable[[float], str] = "{:,}".format) -> Row:
+        # Giving up is cheap, so a lower cost counts only between two runs that both fixed something.
+        values = show(pair[0]), show(pair[1])
+        comparable = both_fixed and values[0] != values[1]
+        return Row(label, values, pair.index(min(pair)) if comparable else None)
+
+    winner = None if a.verified == b.verified else int(b.verified)
+    estimated = first.tokens_estimated or second.tokens_estimated
+    return [
+        Row("Verified", (_verified(first, a), _verified(second, b)), winner),
+        cost("Steps", (a.steps, b.steps)),
+        Row("Edits approved", (str(a.edits_approved), str(b.edits_approved))),
+        cost("Edits rejected", (a.edits_rejected, b.edits_rejected)),
+        Row(
+            "Tokens",
+            (_tokens(first), _tokens(second)),
+            None if estimated else cost("Tokens", (a.tokens, b.tokens)).better,
+        ),
+        cost("Time", (a.seconds, b.seconds), "{:.1f} s".format),
+    ]
+
+
+def _verified(log: Log, summary: Summary) -> str:
+    if summary.verified:
+        # A verified run has fixed every red test, so with none fixed there was none to show the task done.
+        return "yes" if summary.tests_fixed else "tests pass; task not checked"
+    return "no" if log.ended else "not yet"
+
+
+def _tokens(log: Log) -> str:
+    return f"{log.tokens:,} (estimated)" if log.tokens_estimated else f"{log.tokens:,}"

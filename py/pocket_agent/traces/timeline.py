@@ -1,0 +1,85 @@
+"""Where a run can be shown and forked, and what was true there."""
+
+from dataclasses import dataclass
+
+from pocket_agent.core import events as ev
+from pocket_agent.core.errors import InputError
+from pocket_agent.core.log import Log
+from pocket_agent.core.messages import Prompt
+from pocket_agent.traces.attempts import is_given_up
+
+
+@dataclass(frozen=True)
+class Position:
+    events: int
+    """How many events had happened."""
+    step: int
+    """How many replies the model had given."""
+
+
+@dataclass(frozen=True)
+class Point:
+    step: int
+    passing: int
+    total: int
+
+
+def positions(log: Log) -> list[Position]:
+    """The moments at which files and conversation agree, so that the loop can go on from there."""
+    found = []
+    step = open_calls = 0
+    settled = False  # The open call has had its effect, and only its result is missing.
+    for count, event in enumerate(log.events, 1):
+        match event:
+            case ev.ModelReplied(reply):
+                step, open_calls = step + 1, len(reply.calls)
+            case ev.ToolReturned():
+                open_calls, settled = open_calls - 1, False
+            case ev.Decided():
+                settled = event.is_edit or not event.allowed
+        if not settled and _makes_a_position(event, open_calls):
+            found.append(Position(count, step))
+    return found
+
+
+def _makes_a_position(event: ev.Event, open_calls: int) -> bool:
+    match event:
+        case ev.ModelReplied():
+            return open_calls > 0  # A reply with no call needs the nudge that follows it.
+        case ev.TestsRan():
+            return open_calls == 0
+        case ev.AgentStarted() | ev.Noticed() | ev.Decided() | ev.FileChanged() | ev.Checked():
+            return False
+    return not is_given_up(event)  # Those results belong to the end that follows them.
+
+
+def fork(log: Log, position: Position | int | None = None) -> Log:
+    """A new log of the run as it was at a position, or else at its last. `run_agent` can go on with it."""
+    counts = [each.events for each in positions(log)]
+    count = position.events if isinstance(position, Position) else position
+    if count is not None and count not in counts:
+        nearest = min(counts, key=lambda each: abs(each - count))
+        raise InputError(f"The run cannot be forked after {count} events. The nearest place is {nearest}.")
+    return Log(log.events[: count or counts[-1]])
+
+
+def prompt_at(log: Log, step: int) -> Prompt:
+    """What the model was sent, to give its reply number `step`."""
+    replies = [index for index, event in enumerate(log.events) if isinstance(event, ev.ModelReplied)]
+    if not 1 <= step <= len(replies):
+        raise InputError(f"The run has {len(replies)} steps, so there is no step {step}.")
+    return Log(log.events[: replies[step - 1]]).prompt
+
+
+def curve(log: Log) -> list[Point]:
+    """The test bar as each step left it. Step 0 is the first run."""
+    points = {}
+    past = Log([log.start])
+    passing = 0
+    for event in log.events[1:]:
+        past.append(event)
+        if past.tests:
+            if isinstance(event, ev.TestsRan | ev.Checked):
+                passing = past.tests.passing
+            points[past.steps] = Point(past.steps, passing, len(past.tests.results))
+    return list(points.values())

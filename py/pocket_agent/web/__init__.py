@@ -1,0 +1,1 @@
+"""The page: one file per panel, and the browser's fetch, storage and frame."""

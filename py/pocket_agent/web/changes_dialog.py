@@ -1,0 +1,30 @@
+"""All the changes since the project was opened."""
+
+from collections.abc import Mapping
+
+from pocket_agent.core.edits import Edit
+from pocket_agent.core.text import is_binary, reveal
+from pocket_agent.web.actions import Handler
+from pocket_agent.web.code import diff_view
+from pocket_agent.web.dialog import Dialog
+from pocket_agent.web.dom import Element, button, h, plural
+
+
+class ChangesDialog:
+    def __init__(self, downloads: Mapping[str, Handler]) -> None:
+        self._dialog = Dialog(downloads, wide=True)
+
+    def open(self, edits: list[Edit]) -> None:
+        apply = "Apply the patch from the project's root with git apply."
+        state = f"{plural(len(edits), 'file')} changed. {apply}" if edits else "No file has changed yet."
+        patch = edits and button("Download patch", "download_patch", primary=True)
+        buttons = h("div.row", patch, button("Download zip", "download_zip"))
+        self._dialog.open("Changes", h("p", state), buttons, *map(_file, edits))
+
+
+def _file(edit: Edit) -> Element:
+    kind = " (new)" if edit.before is None else " (deleted)" if edit.after is None else ""
+    binary = is_binary(edit.before or b"") or is_binary(edit.after or b"")
+    return h(
+        "div.stack", h("h3", reveal(edit.path), kind), h("p", "A binary file.") if binary else diff_view(edit)
+    )

@@ -1,0 +1,124 @@
+"""Saved runs in IndexedDB: a heading for each, and its trace as numbered pieces."""
+
+import asyncio
+import json
+from collections.abc import Callable, Container, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, TypeVar
+
+import js
+from pyodide.ffi import JsException, create_proxy, to_js
+
+_Result = TypeVar("_Result")
+_KEPT = 12
+
+
+class StorageError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Heading:
+    id: str
+    title: str
+    state: str
+    saved_at: float
+    pieces: int
+    version: int
+
+
+_connection: Any = None
+
+
+async def _settled(source: Any, success: str, failure: str) -> None:
+    outcome: asyncio.Future[bool] = asyncio.Future()
+    handler = create_proxy(
+        lambda event: None if outcome.done() else outcome.set_result(event.type == success)
+    )
+    for kind in success, failure:
+        source.addEventListener(kind, handler)
+    try:
+        if not await outcome:
+            raise StorageError(source.error.name if source.error else "AbortError")
+    finally:
+        for kind in success, failure:
+            source.removeEventListener(kind, handler)
+        handler.destroy()
+
+
+async def _connect() -> Any:
+    request = js.indexedDB.open("pocket-agent", 1)
+    upgrade = create_proxy(
+        lambda _: [request.result.createObjectStore(name) for name in ("headings", "pieces")] and None
+    )
+    request.onupgradeneeded = upgrade
+    await _settled(request, "success", "error")
+    upgrade.destroy()
+    return request.result
+
+
+async def _transact(mode: str, work: Callable[[Any, Any], _Result]) -> _Result:
+    """`work` is given both stores. What it returns is handed back once the transaction is complete."""
+    global _connection
+    try:
+        _connection = _connection or await _connect()
+        transaction = _connection.transaction(to_js(["headings", "pieces"]), mode)
+        try:
+            result = work(transaction.objectStore("headings"), transaction.objectStore("pieces"))
+        except JsException:
+            transaction.abort()
+            raise
+        if transaction.commit:
+            transaction.commit()
+        await _settled(transaction, "complete", "abort")
+    except (JsException, AttributeError) as error:
+        _connection = None
+        raise StorageError(str(error)[:80] if isinstance(error, JsException) else "no IndexedDB") from error
+    return result
+
+
+def _all_of(run: str) -> Any:
+    return js.IDBKeyRange.bound(to_js([run]), to_js([run, []]))
+
+
+async def append(heading: Heading, pieces: Sequence[Sequence[str]]) -> bool:
+    """Add a run's last pieces. False if another tab has added to the run, or has deleted it."""
+    first = heading.pieces - len(pieces)
+
+    def write(headings: Any, stored: Any) -> Any:
+        earlier = headings.get(heading.id)
+        for index, piece in enumerate(pieces, first):
+            stored.add(to_js(piece), to_js([heading.id, index]))  # Unlike put, add never overwrites.
+        headings.put(json.dumps(asdict(heading)), heading.id)
+        return earlier
+
+    try:
+        earlier = await _transact("readwrite", write)
+    except StorageError as error:
+        if str(error) == "ConstraintError":
+            return False
+        raise
+    if first and not earlier.result:
+        await delete(heading.id)
+        return False
+    return True
+
+
+async def prune(spare: Container[str]) -> None:
+    for old in (await recent())[_KEPT:]:
+        if old.id not in spare:
+            await delete(old.id)
+
+
+async def read(run: str) -> tuple[Heading, list[list[str]]] | None:
+    heading, pieces = await _transact("readonly", lambda h, stored: (h.get(run), stored.getAll(_all_of(run))))
+    return (Heading(**json.loads(heading.result)), pieces.result.to_py()) if heading.result else None
+
+
+async def recent() -> list[Heading]:
+    found = await _transact("readonly", lambda headings, _: headings.getAll())
+    return sorted((Heading(**json.loads(text)) for text in found.result), key=lambda each: -each.saved_at)
+
+
+async def delete(run: str) -> None:
+    await _transact("readwrite", lambda headings, stored: (headings.delete(run), stored.delete(_all_of(run))))

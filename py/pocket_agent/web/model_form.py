@@ -1,0 +1,176 @@
+"""The fields that choose a model: once in Settings, and once for each side of a race."""
+
+import asyncio
+from dataclasses import astuple, dataclass, replace
+
+from pocket_agent.core.errors import InputError
+from pocket_agent.core.ports import Model
+from pocket_agent.models.mock import HABITS, MockModel
+from pocket_agent.models.providers import PROVIDERS, Provider, build_model, check_connection, origin
+from pocket_agent.web import keys
+from pocket_agent.web.actions import listen, route, spawn
+from pocket_agent.web.dom import button, field, fill, h
+from pocket_agent.web.transport import FetchTransport
+
+MOCK = "Mock"
+SETTINGS = "settings"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """All that chooses a model but its key, so it is safe to store."""
+
+    provider: str = MOCK
+    base_url: str = ""
+    model: str = ""
+    habit: str = next(iter(HABITS))
+
+    @property
+    def preset(self) -> Provider | None:
+        return next((each for each in PROVIDERS if each.label == self.provider), None)
+
+    @property
+    def origin(self) -> str:
+        """Empty while there is no usable address."""
+        try:
+            return origin(self.base_url.strip() or self.preset.base_url) if self.preset else ""
+        except InputError:
+            return ""
+
+    def build(self, owner: str = SETTINGS, max_output_tokens: int | None = None) -> Model:
+        if not self.preset:
+            return MockModel(self.habit)
+        return build_model(
+            self.preset,
+            model=self.model,
+            base_url=self.base_url,
+            api_key=self.key(owner),
+            transport=FetchTransport(),
+            max_output_tokens=max_output_tokens,
+        )
+
+    def key(self, owner: str) -> str:
+        return keys.key_for(owner, self.origin) or keys.key_for(SETTINGS, self.origin)
+
+
+class ModelForm:
+    def __init__(self, owner: str, choice: Choice) -> None:
+        self.owner = owner
+        self._test: asyncio.Task[None] | None = None
+        plain = {"autocomplete": "off", "spellcheck": "false", "autocapitalize": "off"}
+        labels = (MOCK, *(each.label for each in PROVIDERS))
+        self._provider = h("select", *(h("option", label) for label in labels), id=f"{owner}-provider")
+        habits = (h("option", habit.label, value=name) for name, habit in HABITS.items())
+        self._habit = h("select", *habits, id=f"{owner}-habit")
+        self._url = h("input", id=f"{owner}-url", inputmode="url", **plain)
+        self._suggestions = h("datalist", id=f"{owner}-models")
+        self._model = h("input", id=f"{owner}-model", list=self._suggestions.id, **plain)
+        self._key = h("input", id=f"{owner}-key", type="password", **plain)
+        self._destination, self._status = h("p.plain"), h("p", role="status")
+        self._scripted = field("Habit", self._habit)
+        self._remote = h(
+            "div.stack",
+            field("Base URL", self._url),
+            h(
+                "div.pair",
+                field("Model", self._model, "Test the connection to fill in suggestions."),
+                field("API key", self._key, "Kept in this tab only, and sent only to this address."),
+            ),
+            h(
+                "div.row",
+                button("Test connection", "test"),
+                owner == SETTINGS and button("Forget key", "forget"),
+            ),
+            self._status,
+        )
+        self.element = h(
+            "div.stack",
+            field("Provider", self._provider),
+            self._scripted,
+            self._remote,
+            self._destination,
+            self._suggestions,
+        )
+        listen(self.element, "change", lambda _: self.read())
+        route(self.element, {"test": self._start_test})
+        self.write(choice)
+
+    def write(self, choice: Choice) -> None:
+        self.choice = choice
+        controls = self._provider, self._url, self._model, self._habit
+        for control, value in zip(controls, astuple(choice), strict=True):
+            control.value = value
+        self._key.value = keys.key_for(self.owner, choice.origin)
+        self._suggest(choice.preset.models if choice.preset else ())
+        self._draw()
+
+    def read(self) -> Choice:
+        old, new = (
+            self.choice,
+            Choice(self._provider.value, self._url.value, self._model.value, self._habit.value),
+        )
+        if new.provider != old.provider:
+            preset = new.preset
+            model = next(iter(preset.models), "") if preset else ""
+            self.write(replace(new, base_url=preset.base_url if preset else "", model=model))
+        elif old.origin and new.origin != old.origin:
+            # The key in the field was entered for the old origin, and must not follow to the new one.
+            had_key, self._key.value = self._key.value, keys.key_for(self.owner, new.origin)
+            self.choice = new
+            self._draw()
+            if had_key and not self._key.value:
+                fill(self._status, f"Your key stays with {old.origin}. Enter one for the new address.")
+        else:
+            key = (
+                self._key.value.strip()
+                if old.origin or self._key.value
+                else keys.key_for(self.owner, new.origin)
+            )
+            if new.origin:
+                keys.remember(self.owner, new.origin, key)
+            self._key.value = key
+            if new != old:
+                self.choice = new
+                self._draw()
+        return self.choice
+
+    def _draw(self) -> None:
+        choice = self.choice
+        if self._test:
+            self._test.cancel()
+        self._scripted.hidden, self._remote.hidden = bool(choice.preset), not choice.preset
+        fill(self._status)
+        if not choice.preset:
+            where = "The mock is a script that knows only the demo's bugs. Nothing leaves this tab."
+        elif choice.origin:
+            where = (
+                f"The task, test output and each file that the agent reads will be sent to {choice.origin}."
+            )
+        else:
+            where = "Enter a Base URL. The files that the agent reads will be sent there."
+        fill(self._destination, where)
+
+    def _suggest(self, models: tuple[str, ...]) -> None:
+        fill(self._suggestions, *(h("option", value=name) for name in models[:1000]))
+
+    def _start_test(self) -> None:
+        choice = self.read()
+        self._draw()
+        self._test = spawn(self._check(choice))
+
+    async def _check(self, choice: Choice) -> None:
+        assert choice.preset
+        fill(self._status, "Testing…")
+        found = await check_connection(
+            choice.preset,
+            model=choice.model,
+            base_url=choice.base_url,
+            api_key=choice.key(self.owner),
+            transport=FetchTransport(),
+        )
+        fill(
+            self._status,
+            h("span.good", "✓ ", found.message) if found.ok else h("span.error", "✗ ", found.message),
+        )
+        if found.models:
+            self._suggest(found.models)

@@ -1,0 +1,27 @@
+"""Runs at build time, with no page. What it leaves in memory is the layer that the page starts with."""
+
+import gc
+from importlib import import_module
+
+from pygments.lexers import get_lexer_by_name
+
+from pocket_agent.core.languages import LANGUAGES
+from pocket_agent.core.patterns import compiled
+from pocket_agent.projects.demos import DEMOS, load_demo
+
+# What the first screen needs and can be imported without a page. Making their dataclasses is slow.
+_MODULES = "runs sandbox.runner projects.demos.examples"
+
+
+def preload() -> None:
+    for name in _MODULES.split():
+        import_module(f"pocket_agent.{name}")
+    for language in DEMOS:
+        load_demo(language)
+    # These compile regular expressions, which would otherwise hold up a first visit or a first run.
+    get_lexer_by_name("python")
+    for each in LANGUAGES.values():
+        compiled(each.test_files)
+        compiled(each.test_support)
+    gc.collect()
+    gc.freeze()

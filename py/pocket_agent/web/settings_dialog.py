@@ -1,0 +1,112 @@
+"""The Settings dialog. A change applies at once."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict, replace
+
+from pocket_agent.core.budget import BUDGET
+from pocket_agent.core.errors import InputError
+from pocket_agent.tools import DEFAULT_TOOLS, TOOLS
+from pocket_agent.web import keys
+from pocket_agent.web.actions import listen
+from pocket_agent.web.dialog import Dialog
+from pocket_agent.web.dom import Element, field, fill, h
+from pocket_agent.web.model_form import SETTINGS, ModelForm
+from pocket_agent.web.settings import Settings
+
+
+class SettingsDialog:
+    def __init__(
+        self, settings: Settings, on_change: Callable[[], None], on_forget: Callable[[], Awaitable[None]]
+    ) -> None:
+        self._settings, self._on_change, self._on_forget = settings, on_change, on_forget
+        self._dialog = Dialog({"forget": self._forget}, on_close=self._read)
+        self._form = ModelForm(SETTINGS, settings.choice)
+        self._numbers = {
+            name: h("input", id=name, inputmode="numeric", autocomplete="off")
+            for name in ("max_steps", "budget", "max_output")
+        }
+        self._tools = {name: h("input", type="checkbox") for name in TOOLS if name not in DEFAULT_TOOLS}
+        self._policy = h("textarea", id="policy", rows=7, spellcheck="false")
+        self._limit_problem, self._policy_problem = h("p.error", role="status"), h("p.error", role="status")
+        self._forgotten = h("p", role="status")
+        listen(self._dialog.body, "change", lambda _: self._read())
+
+    def open(self) -> None:
+        stored = self._settings.stored
+        for name, control in self._numbers.items():
+            control.value = getattr(stored, name)
+        for name, box in self._tools.items():
+            box.checked = name in self._settings.tools
+        self._policy.value = stored.policy
+        fill(self._forgotten)
+        self._dialog.open("Settings", self._form.element, self._forgotten, *self._sections())
+        self._check()
+
+    def _sections(self) -> list[Element]:
+        steps, budget, output = self._numbers.values()
+        tools = (
+            h(
+                "label.check",
+                box,
+                h(
+                    "span",
+                    h("code", name),
+                    " ",
+                    h("span.hint", TOOLS[name].spec.description.partition(". ")[0].rstrip("."), "."),
+                ),
+            )
+            for name, box in self._tools.items()
+        )
+        return [
+            h("h3", "Limits"),
+            h(
+                "div.triple",
+                field("Step limit", steps, "Continue gives as many again."),
+                field("Token budget", budget, f"Empty: {BUDGET:,}, or none for the mock."),
+                field("Output limit", output, "Tokens in a reply. Usually left empty."),
+            ),
+            self._limit_problem,
+            h("h3", "More tools for the next run"),
+            *tools,
+            h("h3", "Permissions"),
+            field(
+                "Policy", self._policy, "Deny beats ask, and ask beats allow. With no rule, only edits ask."
+            ),
+            self._policy_problem,
+        ]
+
+    def _read(self) -> None:
+        settings, stored = self._settings, self._settings.stored
+        choice = self._form.read()
+        # What is no address may be a key in the wrong field, so it is not stored.
+        stored.choice = asdict(
+            choice if choice.origin or not choice.base_url else replace(choice, base_url="not-an-address")
+        )
+        for name, control in self._numbers.items():
+            setattr(stored, name, control.value)
+        stored.policy = self._policy.value
+        ticked = {name for name, box in self._tools.items() if box.checked}
+        stored.extra_tools = sorted(ticked & {*stored.extra_tools} | (ticked - settings.tools))
+        settings.tools = {*DEFAULT_TOOLS, *ticked}
+        settings.save()
+        self._check()
+        self._on_change()
+
+    def _check(self) -> None:
+        checks = (
+            (self._limit_problem, self._settings.limits),
+            (self._policy_problem, lambda: self._settings.policy),
+        )
+        for place, read in checks:
+            try:
+                read()
+            except InputError as error:
+                fill(place, str(error))
+            else:
+                fill(place)
+
+    async def _forget(self) -> None:
+        keys.forget_all()
+        self._form.write(self._form.choice)
+        await self._on_forget()
+        fill(self._forgotten, "Every key in this tab is forgotten.")

@@ -1,0 +1,60 @@
+"""The card at the end of a run: the product's verdict, beside the model's claim."""
+
+from collections.abc import Sequence
+
+from pocket_agent.core.bounds import clip
+from pocket_agent.core.log import Log
+from pocket_agent.core.summary import ENDINGS, summarise
+from pocket_agent.core.verification import Verification, verification
+from pocket_agent.web import hidden_tests
+from pocket_agent.web.dom import Child, Element, button, h
+from pocket_agent.web.test_list import short_name
+
+_MOST_NAMES = 20
+
+
+def summary_card(log: Log, *, recorded: bool = False) -> Element:
+    summary, found, project = summarise(log), verification(log), log.start.project
+    stale = bool(log.tests and not log.tests_are_current)
+    figures = {
+        "Steps": summary.steps,
+        "Tests fixed": "Not known" if stale else summary.tests_fixed,
+        "Edits approved": summary.edits_approved,
+        "Edits rejected": summary.edits_rejected,
+    }
+    claim = log.checked and (h("b", "The agent's claim"), h("blockquote", clip(log.checked.claim, 2000)))
+    return h(
+        "section.summary.verified" if found.verified else "section.summary",
+        h("h3", "✓ " if found.verified else "", found.headline),
+        h("p", summary.error.message if summary.error else ENDINGS[summary.status]),
+        project.demo and not project.hidden_tests and h("p", hidden_tests.DROPPED),
+        recorded and h("p", "This is what the record says. Press Verify to check it."),
+        h("dl", *(h("div", h("dt", name), h("dd", str(value))) for name, value in figures.items())),
+        *(claim or ()),
+        *(_untested(recorded) if stale else _outcomes(found)),
+        aria_label="Run summary",
+    )
+
+
+def _untested(recorded: bool) -> list[Child]:
+    return [
+        h("p", "The tests have not run since the last change."),
+        not recorded and button("Run the tests", "run_tests"),
+    ]
+
+
+def _outcomes(found: Verification) -> list[Child]:
+    return [
+        _names("Broken", found.tests.broken),
+        _names("Left red", found.tests.left_red),
+        _names("Hidden tests that fail", found.hidden_failures),
+        _names("Fixed", found.tests.fixed),
+    ]
+
+
+def _names(title: str, names: Sequence[str]) -> Child:
+    items = [h("li", short_name(name), title=name) for name in names[:_MOST_NAMES]]
+    more = len(names) > _MOST_NAMES and h("li", f"and {len(names) - _MOST_NAMES:,} more")
+    return names and h(
+        "details", h("summary", f"{title} ({len(names):,})"), h("ul", *items, more), open=title != "Fixed"
+    )

@@ -1,0 +1,71 @@
+// A classic script, since a page opened from disk can load no module. It checks that the page can run
+// here, starts it, and until Python takes over keeps #loading true: progress, or what to do instead.
+
+(() => {
+  const PATIENCE_SECONDS = 30;
+  const USE_ANOTHER_BROWSER = "Open the page in a current Chrome, Edge or Firefox.";
+  const box = document.getElementById("loading");
+  const bar = box.querySelector("progress");
+  const text = document.getElementById("loading-text");
+  let failed = false;
+  let watchdog;
+
+  function say(message, isTrouble) {
+    clearTimeout(watchdog);
+    // A screen reader announces every change.
+    if (text.textContent !== message) text.textContent = message;
+    box.toggleAttribute("data-failed", isTrouble);
+  }
+
+  function progress(message, fraction) {
+    if (failed || box.hidden) return;
+    say(message, false);
+    bar.value = fraction * bar.max;
+    watchdog = setTimeout(warnOfStall, PATIENCE_SECONDS * 1000);
+  }
+
+  function warnOfStall() {
+    if (box.hidden) return;
+    const advice = "Check the connection, or close other tabs if memory is short, then reload.";
+    say(`Loading has made no progress for ${PATIENCE_SECONDS} seconds. ${advice}`, true);
+  }
+
+  function fail(message) {
+    if (failed) return;
+    failed = true;
+    say(message, true);
+    bar.hidden = true;
+    box.hidden = false;
+  }
+
+  function explain(error) {
+    // A Python error's message is its whole traceback, which the console has.
+    const lines = String(error.message || error).trim();
+    const cause = lines.split("\n").pop();
+    if (error instanceof WebAssembly.CompileError) {
+      fail(`This browser cannot run Python's WebAssembly. ${USE_ANOTHER_BROWSER} (${cause})`);
+    } else if (/reload/i.test(cause)) {
+      fail(cause);
+    } else {
+      fail(`The page could not start. Check the connection, then reload. (${cause})`);
+    }
+  }
+
+  const build = document.documentElement.dataset.build;
+  const missing = ["WebAssembly", "Worker", "DecompressionStream"].filter((name) => !window[name]);
+  if (!("sandbox" in HTMLIFrameElement.prototype)) missing.push("sandboxed frames");
+
+  if (build.startsWith("{")) {
+    fail("This is the page's source, which has to be built. Run “make run” in its folder.");
+  } else if (location.protocol === "file:") {
+    fail(
+      "A browser cannot start this page from a file. Run “python3 -m http.server” in its folder " +
+        "and open http://localhost:8000, or run “pocket-agent serve”.",
+    );
+  } else if (missing.length) {
+    fail(`This browser lacks ${missing.join(" and ")}, which the sandbox needs. ${USE_ANOTHER_BROWSER}`);
+  } else {
+    progress("Downloading Python…", 0);
+    import("./start.js").then(({ start }) => start(build, progress, explain)).catch(explain);
+  }
+})();

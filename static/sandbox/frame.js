@@ -1,0 +1,137 @@
+// Runs inline in the isolated frame. It holds each language's runtime, keeps a spare worker ready,
+// and passes on what workers say, within limits. Project code runs only in the workers.
+
+const SPARES = 2;
+const HURRIED_MS = 100;
+const BREATH_MS = 30;
+const LONG_JOB_MS = 1500;
+const MAX_EVENT = 1_000_000;
+const MAX_TOTAL = 100_000_000;
+const EVENT_COST = 200;
+
+const runtimes = new Map();
+const jobs = new Map();
+let page;
+
+addEventListener("message", ({ source, ports }) => {
+  if (page || source !== parent) return;
+  page = ports[0];
+  page.onmessage = ({ data }) => ({ install, start, stop })[data.type](data);
+});
+
+function install({ language, files }) {
+  const runtime = { files: load(files), spares: [] };
+  runtimes.set(language, runtime);
+  addSpare(runtime);
+}
+
+/** Compiles WebAssembly once for all workers, and reads the other binary files into memory. */
+async function load(files) {
+  if (origin !== "null") throw new Error("this browser does not isolate sandboxed frames");
+  const loading = Object.entries(files).map(async ([name, blob]) => {
+    if (name === "worker.js") return [name, URL.createObjectURL(blob)];
+    if (!name.endsWith(".bin")) return [name, blob];
+    const bytes = await blob.arrayBuffer();
+    return [name, name === "wasm.bin" ? await WebAssembly.compile(bytes) : bytes];
+  });
+  return Object.fromEntries(await Promise.all(loading));
+}
+
+function addSpare(runtime) {
+  // The first step lets a job that has just taken a spare go ahead of the copying.
+  const spare = Promise.resolve()
+    .then(() => runtime.files)
+    .then(startWorker);
+  // The job that takes this spare reports its failure.
+  spare.catch(() => {});
+  runtime.spares.push(spare);
+}
+
+/** Resolves to the worker once it has said that it is ready. */
+function startWorker(files) {
+  // Chromium starts no module worker at an opaque origin, so this is a classic one.
+  const worker = new Worker(files["worker.js"]);
+  // See `stopWhenCut` in limits.js.
+  worker.lifeline = URL.createObjectURL(new Blob([], { type: "text/javascript" }));
+  const copies = Object.entries(files).map(([name, file]) => [
+    name,
+    file instanceof ArrayBuffer ? file.slice(0) : file,
+  ]);
+  worker.postMessage(
+    { ...Object.fromEntries(copies), lifeline: worker.lifeline },
+    copies.map(([, file]) => file).filter((file) => file instanceof ArrayBuffer),
+  );
+  return new Promise((resolve, reject) => {
+    const fail = (message) => {
+      terminate(worker);
+      reject(new Error(message));
+    };
+    worker.onmessage = ({ data }) => (data.ready ? resolve(worker) : fail(data.error));
+    worker.onerror = (event) => fail(event.message ?? "this browser refused to start a worker");
+  });
+}
+
+function terminate(worker) {
+  URL.revokeObjectURL(worker.lifeline);
+  worker.terminate();
+}
+
+async function start({ id, language, request, files, packs, installs }) {
+  const runtime = runtimes.get(language);
+  if (!runtime.spares.length) addSpare(runtime);
+  const job = { runtime, spare: runtime.spares.shift(), total: 0, installs };
+  jobs.set(id, job);
+  page.postMessage({ id });
+  // Restoring a spare slows a job on a small machine, so it waits, unless jobs keep coming back to back.
+  runtime.inARow = performance.now() - runtime.lastStop < HURRIED_MS ? runtime.inARow + 1 : 1;
+  restockAfter(runtime.inARow > SPARES ? 0 : LONG_JOB_MS, job);
+  try {
+    const worker = await job.spare;
+    if (!jobs.has(id)) return;
+    job.worker = worker;
+    worker.onmessage = ({ data }) => relay(id, job, data);
+    worker.onerror = (event) => {
+      event.preventDefault();
+      end(id, "died", String(event.message));
+    };
+    worker.postMessage({ request, files, packs }, [files]);
+  } catch (error) {
+    jobs.delete(id);
+    end(id, "broken", error.message);
+  }
+}
+
+function relay(id, job, data) {
+  if (job.installs && data.pack) return page.postMessage({ id, pin: data.pin, pack: data.pack }, [data.pack]);
+  const event = data?.event;
+  if (typeof event !== "string") return end(id, "died", "The worker sent something that is not a report.");
+  job.total += event.length + EVENT_COST;
+  if (event.length > MAX_EVENT || job.total > MAX_TOTAL) return end(id, "died", "The worker sent too much.");
+  page.postMessage({ id, event, last: data.last === true });
+}
+
+function end(id, kind, message) {
+  page.postMessage({ id, event: JSON.stringify({ kind, message }), last: true });
+  stop({ id });
+}
+
+function stop({ id, reuse }) {
+  const job = jobs.get(id);
+  if (!job) return;
+  jobs.delete(id);
+  const { runtime, spare, worker } = job;
+  if (worker) worker.onmessage = null;
+  // A job that was stopped before its worker was ready has left that worker untouched.
+  if ((reuse || !worker) && runtime.spares.length <= SPARES) runtime.spares.unshift(spare);
+  else spare.then(terminate).catch(() => {});
+  runtime.lastStop = performance.now();
+  // After a timeout the rest of the run follows at once, and goes first.
+  restockAfter(BREATH_MS, job);
+}
+
+function restockAfter(ms, { runtime, installs }) {
+  clearTimeout(runtime.restocking);
+  runtime.restocking = setTimeout(() => {
+    while (!installs && runtime.spares.length < SPARES) addSpare(runtime);
+  }, ms);
+}

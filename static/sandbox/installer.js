@@ -1,0 +1,30 @@
+// The worker that asks a package index for wheels. It has the network, and runs no package's code.
+
+const load = (blob) => import(URL.createObjectURL(blob));
+const report = (fields, last) => postMessage({ event: JSON.stringify(fields), last });
+
+self.onmessage = async ({ data: files }) => {
+  try {
+    const installer = await boot(files);
+    self.onmessage = ({ data }) => run(installer, data.request);
+    postMessage({ ready: true });
+  } catch (error) {
+    postMessage({ error: String(error?.message ?? error) });
+  }
+};
+
+async function boot(files) {
+  const { startInWorker } = await load(files["interpreter.js"]);
+  return (await startInWorker(files)).pyimport("_pocket_guest.installer");
+}
+
+async function run(installer, request) {
+  report({ kind: "started" });
+  const deliver = (pin, pack) => postMessage({ pin, pack }, [pack]);
+  try {
+    await installer.run(request, (event) => postMessage({ event }), deliver);
+    report({ kind: "done" }, true);
+  } catch (error) {
+    report({ kind: "died", message: String(error?.message ?? error).slice(-1000) }, true);
+  }
+}

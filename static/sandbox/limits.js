@@ -1,0 +1,108 @@
+// What a Python worker may use. These limits stop accidents. The frame is what stops attacks.
+
+const MiB = 1024 * 1024;
+const MAX_MEMORY = 1024 * MiB;
+const MAX_FILES = 256 * MiB;
+const MAX_OUTPUT = 8 * MiB;
+const PAGE = 65536;
+const CHECK_MS = 100;
+const QUIET_MS = 400;
+const STEPS_PER_POLL = 2000;
+const SIGINT = 2;
+
+/** A refusal to grow reaches Python as `MemoryError`. */
+export function limitMemory() {
+  const { grow } = WebAssembly.Memory.prototype;
+  WebAssembly.Memory.prototype.grow = function (pages) {
+    if (this.buffer.byteLength + pages * PAGE > MAX_MEMORY) throw new RangeError("Out of memory");
+    return grow.call(this, pages);
+  };
+}
+
+/** Files live outside the interpreter's memory, and pytest captures output in files. */
+export function limitFiles(pyodide) {
+  const { FS } = pyodide;
+  const { MEMFS } = FS.filesystems;
+  const { write } = FS;
+  const { resizeFileStorage } = MEMFS;
+  let claimed = 0;
+
+  // Counting growth is cheap but misses deletions, so look at the real files before refusing.
+  function claim(node, size) {
+    const growth = Math.max(0, size - node.usedBytes);
+    if (claimed + growth > MAX_FILES) claimed = bytesInUse(FS);
+    if (claimed + growth > MAX_FILES) throw new FS.ErrnoError(pyodide.ERRNO_CODES.ENOSPC);
+    claimed += growth;
+  }
+
+  FS.write = (stream, buffer, offset, length, position, canOwn) => {
+    const { node } = stream;
+    if (FS.isFile(node.mode)) {
+      const size = (position ?? stream.position) + length;
+      const captures = node === FS.streams[1]?.node || node === FS.streams[2]?.node;
+      if (!captures) claim(node, size);
+      else if (size > MAX_OUTPUT) return length;
+    }
+    return write(stream, buffer, offset, length, position, canOwn);
+  };
+  MEMFS.resizeFileStorage = (node, size) => {
+    claim(node, size);
+    resizeFileStorage(node, size);
+  };
+
+  const discard = { write: (bytes) => bytes.length };
+  pyodide.setStdout(discard);
+  pyodide.setStderr(discard);
+  pyodide.setStdin({ read: () => 0 });
+}
+
+/**
+ * Chromium lets a terminated worker run on for two seconds, which starves the next one. A worker that is
+ * busy takes no messages, but it can see that the frame has revoked a URL, and interrupt its Python.
+ * A look takes milliseconds, so it looks only once the job has gone quiet: call the result on each report.
+ */
+export function stopWhenCut(pyodide, isAlive) {
+  if (!isAlive()) return () => {};
+  const module = pyodide._module;
+  let due;
+  let signal = 0;
+  pyodide.setInterruptBuffer({
+    get 0() {
+      if (signal) return signal;
+      // Python would come out here every 50 steps.
+      module.HEAP32[module.__Py_emscripten_signal_clock / 4] = STEPS_PER_POLL;
+      due ??= performance.now() + QUIET_MS;
+      if (performance.now() < due) return 0;
+      signal = isAlive() ? 0 : SIGINT;
+      due = performance.now() + CHECK_MS;
+      return signal;
+    },
+    set 0(_) {},
+  });
+  return () => {
+    due = undefined;
+  };
+}
+
+function bytesInUse(FS) {
+  const nodes = new Set([FS.root, ...FS.streams.filter(Boolean).map((stream) => stream.node)]);
+  let total = 0;
+  for (const node of nodes) {
+    if (FS.isDir(node.mode)) for (const child of Object.values(node.contents ?? {})) nodes.add(child);
+    else total += node.usedBytes ?? 0;
+  }
+  return total;
+}
+
+/** The snapshot believes that it is in UTC, so the clock must agree. Results are then the same everywhere. */
+export function useUniversalTime() {
+  globalThis.Date = class extends Date {
+    constructor(...parts) {
+      super(...(parts.length > 1 ? [Date.UTC(...parts)] : parts));
+    }
+  };
+  Date.prototype.getTimezoneOffset = () => 0;
+  for (const unit of ["FullYear", "Month", "Date", "Day", "Hours", "Minutes", "Seconds"]) {
+    Date.prototype[`get${unit}`] = Date.prototype[`getUTC${unit}`];
+  }
+}

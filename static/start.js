@@ -1,0 +1,27 @@
+// Starts everything at once: the download, the page's interpreter, PyScript, and the sandbox's first worker.
+
+import { keepOffline } from "./offline.js";
+import { startPyScript } from "./pyscript.js";
+import { startPython } from "./python.js";
+import { prestart } from "./sandbox/host.js";
+import { downloadRuntime } from "./sandbox/runtime.js";
+
+export async function start(build, progress, fail) {
+  const download = downloadRuntime((loaded, total) => {
+    progress(`Downloading Python (${Math.round(total / 1e6)} MB)…`, loaded / total);
+  });
+  const python = startPython();
+  prestart();
+  await Promise.all([download.then(() => progress("Starting Python…", 1)), python, startPyScript(fail)]);
+  // Saving the site would compete with the first test run.
+  await firstTestBar();
+  await keepOffline(build, await download);
+}
+
+function firstTestBar() {
+  return new Promise((resolve) => {
+    const check = () => "ready" in document.body.dataset && resolve();
+    new MutationObserver(check).observe(document.body, { attributeFilter: ["data-ready"] });
+    check();
+  });
+}

@@ -1,0 +1,69 @@
+"""All of these are refused before a browser or a model is needed."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from pocket_agent.cli.main import main
+from pocket_agent.cli.run_options import load_policy
+from pocket_agent.core.policy import Rule
+from tests.cli.terminal import command, shop
+from tests.engine import CALC
+from tests.traces.recording import VERSION_1
+
+POLICY = '# caf\xe9\r\n[[rule]]\r\ndecision = "deny"\r\ntool = "edit"\r\npath = "src/**"\r\n'
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("test nowhere", "nowhere does not exist"),
+        ("test", "Missing argument"),
+        ("test shop --seed 1", "--seed picks the bugs of a demo"),
+        ("test shop --timeout nan", "--timeout must be more than 0"),
+        ("test shop --tests ../x", "names nothing in the project"),
+        ("run shop --max-steps 0", "--max-steps"),
+        ("run shop --api-key x", "No such option"),
+        ("run shop --tools read_file,shell", "no tool called 'shell'"),
+        ("run shop --model m", "need --protocol"),
+        ("run shop --protocol openai", "needs --model"),
+        ("run shop --policy none.toml", "none.toml could not be read"),
+        ("run shop --policy shop/calc.py", "not valid TOML"),
+        ("run shop --policy latin.toml", "Save the file as UTF-8"),
+        ("run demo:python --write", "--write needs a project that is a folder"),
+        ("run shop --trace shop", "is a folder"),
+        ("run shop --trace no/run.json", "folder that does not exist"),
+        ("run shop --trace run.json/x", "cannot be written"),
+        ("run shop --trace out --patch ./out", "would overwrite the file of --trace"),
+        ("run shop --patch shop/calc.py", "would overwrite the project's calc.py"),
+        ("run shop --trace shop/.env", "would overwrite the project's .env"),
+        ("replay shop", "could not be read"),
+        ("replay cut.json", "cut off"),
+        ("replay run.json --atif run.json", "would overwrite the trace"),
+    ],
+)
+def test_unusable_input_is_status_2_with_its_cause_in_json(arguments, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(shop(tmp_path).parent)
+    (tmp_path / "shop/.env").write_text("KEY=1")
+    (tmp_path / "latin.toml").write_text(POLICY.replace("src", "caf\xe9"), "cp1252")
+    (tmp_path / "run.json").write_bytes(VERSION_1.read_bytes())
+    (tmp_path / "cut.json").write_bytes(VERSION_1.read_bytes()[:999])
+    done = CliRunner().invoke(main, [*arguments.split(), "--json"])
+    error = json.loads(done.stdout)["error"]
+    assert (done.exit_code, error["kind"]) == (2, "input")
+    assert cause in error["message"]
+    assert cause in done.stderr
+    assert (tmp_path / "shop/calc.py").read_text() == CALC
+
+
+def test_without_json_an_error_is_plain_text_on_standard_error(tmp_path):
+    done = command(tmp_path, "replay", "no\x1b[2Jthing")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith(r"Error: no\x1b[2Jthing could not be read")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+def test_a_policy_is_read_in_any_usual_encoding(encoding, tmp_path):
+    (tmp_path / "policy.toml").write_bytes(POLICY.encode(encoding))
+    assert load_policy(tmp_path / "policy.toml").rules == (Rule("deny", "edit", ("src/**",)),)

@@ -1,0 +1,101 @@
+"""Drives the page as a person does: by role and name."""
+
+import json
+from pathlib import Path
+
+from playwright.async_api import expect
+
+AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
+PHONE = {"width": 360, "height": 640}
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def region(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def field(scope, name):
+    return scope.get_by_label(name, exact=True)
+
+
+def bar(scope):
+    return scope.get_by_role("progressbar", name="Tests")
+
+
+async def ready(page):
+    await page.wait_for_selector("body[data-ready]")
+
+
+async def visit(page, site_url, query="", speed="fast"):
+    await page.goto(f"{site_url}?speed={speed}&{query}")
+    await ready(page)
+
+
+async def reload(page):
+    await page.reload()
+    await ready(page)
+    await page.get_by_role("combobox", name="Speed").select_option("fast")
+
+
+async def run_to_end(page, start="Run"):
+    """With Auto-approve. Gives the summary card."""
+    await field(page, "Auto-approve").check()
+    await button(page, start).click()
+    return await ended(page)
+
+
+async def ended(page):
+    await expect(region(page, "Run summary")).to_be_visible()
+    await expect(button(page, "Run")).to_be_enabled()
+    return region(page, "Run summary")
+
+
+async def run_to_review(page):
+    await button(page, "Run").click()
+    await expect(button(page, "Approve")).to_be_visible()
+    return page.get_by_role("group", name="Pending review")
+
+
+async def downloaded(page, name, scope=None):
+    async with page.expect_download() as download:
+        await button(scope or page, name).click()
+    return Path(await (await download.value).path()).read_bytes()
+
+
+async def exported(page):
+    return json.loads(await downloaded(page, "Export trace"))
+
+
+async def change_settings(page, **values):
+    """Names are the fields' labels, with underscores for spaces."""
+    await button(page, "Settings").click()
+    for name, value in values.items():
+        control = field(page.get_by_role("dialog"), name.replace("_", " "))
+        await (control.select_option(value) if name == "Provider" else control.fill(value))
+    await page.keyboard.press("Escape")
+    await expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+async def use_server(page, server, provider="OpenAI-compatible", key="sk-test-key"):
+    await change_settings(page, Provider=provider, Base_URL=server.base_url, Model="demo-model", API_key=key)
+
+
+async def pick(page, name, filename, data):
+    await field(page, name).set_input_files(
+        {"name": filename, "mimeType": "application/octet-stream", "buffer": data}
+    )
+
+
+async def assert_accessible(page):
+    """axe-core finds nothing, and nothing is wider than the screen."""
+    await page.evaluate(AXE.read_text(encoding="utf-8"))
+    await page.evaluate("Promise.allSettled(document.getAnimations().map(each => each.finished))")
+    found = await page.evaluate("axe.run({ iframes: false, preload: false })")
+    problems = [
+        (v["id"], n["html"][:120], n["failureSummary"]) for v in found["violations"] for n in v["nodes"]
+    ]
+    assert not problems, problems
+    assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -1,0 +1,31 @@
+"""A button that goes away hands the keyboard on."""
+
+from playwright.async_api import expect
+
+from tests.e2e.driving import button, field, region, run_to_end, visit
+
+
+async def test_the_focus_outlasts_dismiss_undo_and_a_fork(page, site_url):
+    await visit(page, site_url, "example=hard-codes")
+    await button(page, "Dismiss").press("Enter")
+    await expect(page.get_by_role("main")).to_be_focused()
+
+    await run_to_end(page)
+    await button(page, "Undo").press("Enter")
+    await expect(region(page, "Trace")).to_be_focused()
+
+    await button(page, "Replay").press("Enter")
+    await button(page, "Fork from here").press("Enter")
+    await expect(field(page, "Message for the agent")).to_be_focused()
+
+
+async def test_the_focus_outlasts_run_and_the_stop_of_a_race(page, site_url):
+    await visit(page, site_url, speed="step")
+    await button(page, "Run").press("Enter")
+    await expect(region(page, "Trace")).to_be_focused()
+
+    await button(page, "Race").press("Enter")
+    await button(page, "Start race").press("Enter")
+    await expect(region(page, "Agent B")).to_contain_text("Started with")
+    await button(page, "Stop").press("Enter")
+    await expect(page.get_by_role("main")).to_be_focused()

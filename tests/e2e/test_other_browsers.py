@@ -1,0 +1,135 @@
+"""The main job and a timeout in Firefox and WebKitGTK, whose Debian builds Playwright cannot drive."""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from selenium import webdriver
+from selenium.common.exceptions import StaleElementReferenceException, TimeoutException
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
+
+from tests.e2e.hosting import Host
+from tests.package_index import PackageIndex, published_wheels
+
+pytestmark = pytest.mark.browsers
+
+SEED_WITH_AN_ENDLESS_LOOP = 3
+
+
+def program(*names):
+    found = next(filter(None, map(shutil.which, names)), None)
+    return found or pytest.fail(f"{names[0]} is not on PATH. .ci/install can install it.")
+
+
+@contextlib.contextmanager
+def firefox():
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program("firefox-esr", "firefox")
+    options.add_argument("-headless")
+    with webdriver.Firefox(options, webdriver.FirefoxService(program("geckodriver"))) as driver:
+        yield driver
+
+
+@contextlib.contextmanager
+def webkit():
+    """WebKitGTK has no headless mode, so it gets a virtual screen."""
+    command = [program("Xvfb"), "-displayfd", "1", "-screen", "0", "1400x900x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as screen:
+        try:
+            env = os.environ | {"DISPLAY": f":{screen.stdout.readline().strip()}"}
+            service = webdriver.WebKitGTKService(program("WebKitWebDriver"), env=env)
+            with webdriver.WebKitGTK(webdriver.WebKitGTKOptions(), service) as driver:
+                yield driver
+        finally:
+            screen.terminate()
+
+
+@pytest.fixture(params=[firefox, webkit])
+def driver(request):
+    with request.param() as driver:
+        yield driver
+
+
+def wait(driver, condition):
+    waiting = WebDriverWait(driver, 90, 0.1, ignored_exceptions=[StaleElementReferenceException])
+    try:
+        return waiting.until(lambda _: condition())
+    except TimeoutException:
+        pytest.fail(f"The page stayed at:\n{driver.find_element(By.TAG_NAME, 'body').text}")
+
+
+def named(driver, selector, name):
+    def find():
+        elements = driver.find_elements(By.CSS_SELECTOR, selector)
+        return next((each for each in elements if each.is_displayed() and each.accessible_name == name), None)
+
+    return wait(driver, find)
+
+
+def count(driver):
+    passing, total = re.search(
+        r"(\d+) / (\d+) passing", named(driver, "[role=progressbar]", "Tests").text
+    ).groups()
+    return int(passing), int(total)
+
+
+def test_an_endless_loop_times_out_and_the_agent_turns_the_bar_green(driver, site_url):
+    driver.get(f"{site_url}?demo=python&seed={SEED_WITH_AN_ENDLESS_LOOP}&speed=fast")
+    wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))
+    passing, total = count(driver)
+    assert 0 < passing < total
+    assert re.search("timeout|timed out", named(driver, "section, [role=region]", "Test results").text, re.I)
+
+    named(driver, "button", "Run").click()
+    named(driver, "button", "Reject").click()
+    named(driver, "input", "Auto-approve").click()
+    named(driver, "section, [role=region]", "Run summary")
+    assert count(driver) == (total, total)
+
+
+def test_the_page_starts_with_the_server_stopped(driver, site_folder):
+    with Host(site_folder) as host:
+        driver.get(host.url)
+        wait(driver, lambda: driver.find_element(By.ID, "offline-status").text == "Offline ready")
+    driver.get(f"{host.url}?demo=python")
+    wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))
+    passing, total = count(driver)
+    assert 0 < passing < total
+
+
+def test_a_page_opened_from_disk_names_a_server_command(driver, site_folder):
+    driver.get((site_folder / "index.html").as_uri())
+    assert "python3 -m http.server" in driver.find_element(By.ID, "loading-text").text
+
+
+def test_a_compiled_package_is_installed_and_then_works_with_no_server(driver, site_folder):
+    # WebKit's driver cannot pick a file.
+    pick = """const files = new DataTransfer(), input = document.getElementById("open-project");
+        files.items.add(new File([arguments[0]], "test_sum.py"));
+        input.files = files.files;
+        input.dispatchEvent(new Event("change"));"""
+
+    def press(*names):
+        for name in names:
+            named(driver, "button", name).click()
+
+    with Host(site_folder) as host, PackageIndex(*published_wheels("numpy==2.6.0rc1")) as index:
+        driver.get(host.url)
+        wait(driver, lambda: driver.find_element(By.ID, "offline-status").text == "Offline ready")
+        driver.execute_script(pick, "def test(): import numpy; assert numpy.arange(4).sum() == 6")
+        wait(driver, lambda: "0 / 1 passing" in driver.page_source)
+        press("Project", "Dependencies")
+        named(driver, "input", "Add a requirement").send_keys("numpy")
+        named(driver, "input", "Index URL").send_keys(index.url)
+        press("Install and test")
+        wait(driver, lambda: "1 / 1 passing" in driver.page_source)
+    # Firefox's driver would go past the service worker.
+    driver.execute_script("delete document.body.dataset.ready; location.reload()")
+    wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))
+    press("Project", "Apply and test")
+    wait(driver, lambda: not driver.find_element(By.ID, "stop").is_enabled())
+    assert count(driver) == (1, 1)

@@ -1,0 +1,128 @@
+"""A zip or a folder in, a patch out."""
+
+import io
+import subprocess
+import zipfile
+
+from playwright.async_api import expect
+
+from pocket_agent.models.scripted import ScriptedModel, call
+from tests.e2e.driving import (
+    bar,
+    button,
+    downloaded,
+    field,
+    pick,
+    region,
+    reload,
+    run_to_end,
+    use_server,
+    visit,
+)
+from tests.engine import CALC, FINISH, FIX, TESTS
+from tests.models.provider_server import ProviderServer
+from tests.projects.packing import written, zipped
+
+FILES = {
+    "calc.py": b"\xef\xbb\xbf" + CALC.replace("\n", "\r\n").encode(),
+    "tests/test_calc.py": TESTS.encode(),
+    "tests/test_threads.py": b"from threading import Thread\ndef test_thread(): Thread(target=int).start()",
+    ".env": b"TOKEN=hunter2\n",
+    "node_modules/left-pad/index.js": b"",
+}
+
+
+def zip_of(files):
+    return zipped({f"calc-main/{path}": data for path, data in files.items()})
+
+
+async def open_zip(page, site_url):
+    await visit(page, site_url)
+    await pick(page, "Open project", "calc.zip", zip_of(FILES))
+    await expect(bar(page)).to_have_text("1 / 3 passing")
+
+
+async def test_a_model_fixes_a_zip_and_git_applies_the_patch_even_after_a_reload(page, site_url, tmp_path):
+    await open_zip(page, site_url)
+    await expect(page.get_by_text("The mock knows only the demo's bugs")).to_be_visible()
+    await expect(region(page, "Test results")).to_contain_text("Unsupported in a browser (1)")
+    with ProviderServer(
+        ScriptedModel([call("search", text="a - b"), FIX, FINISH]), key="sk-test-key"
+    ) as server:
+        await use_server(page, server)
+        await expect(page.get_by_text("The mock knows only the demo's bugs")).to_be_hidden()
+        await expect(await run_to_end(page)).to_contain_text("✓ Verified")
+    await expect(region(page, "Trace")).to_contain_text("calc.py:2: return a - b")
+
+    await reload(page)
+    fixed = FILES["calc.py"].replace(b"a - b", b"a + b")
+    patch = await downloaded(page, "Download patch")
+    subprocess.run(["git", "apply"], input=patch, cwd=written(tmp_path, FILES), check=True)
+    assert (tmp_path / "calc.py").read_bytes() == fixed
+    await button(page, "Changes").click()
+    await expect(page.get_by_role("dialog")).to_contain_text("+    return a + b")
+    assert (
+        zipfile.ZipFile(io.BytesIO(await downloaded(page, "Download zip"))).read("calc-main/calc.py") == fixed
+    )
+
+
+async def test_a_picked_folder_lists_what_was_skipped_and_a_secret_can_be_included(page, site_url, tmp_path):
+    await visit(page, site_url)
+    await field(page, "Open folder").set_input_files(written(tmp_path / "calc", FILES))
+    await expect(bar(page)).to_have_text("1 / 3 passing")
+    await expect(button(page, ".env")).to_have_count(0)
+    await button(page, "Details").click()
+    await expect(page.get_by_role("dialog")).to_contain_text("node_modules/")
+    await page.get_by_role("row", name=".env").get_by_role("button").click()
+    await expect(page.get_by_role("row", name=".env")).to_have_count(0)
+
+    await field(page, "Test paths").fill("test/")
+    await button(page, "Apply and test").click()
+    await expect(page.get_by_role("dialog")).to_contain_text("no file or folder test.")
+    await field(page, "Test paths").fill("tests/test_calc.py")
+    await button(page, "Apply and test").click()
+    await expect(bar(page)).to_have_text("1 / 2 passing")
+    await expect(button(page, ".env")).to_be_visible()
+
+
+async def test_a_folder_can_be_dropped_on_the_page(page, site_url, tmp_path):
+    await visit(page, site_url)
+    many = {f"data/{number}.txt": b"" for number in range(120)}
+    data = {"items": [], "files": [str(written(tmp_path / "calc", FILES | many))], "dragOperationsMask": 1}
+    devtools = await page.context.new_cdp_session(page)
+    for kind in "dragEnter", "dragOver", "drop":
+        await devtools.send("Input.dispatchDragEvent", {"type": kind, "x": 300, "y": 20, "data": data})
+    await expect(page.get_by_text("Opened calc with 123 files, and skipped 2.")).to_be_visible()
+    await expect(bar(page)).to_have_text("1 / 3 passing")
+
+
+async def test_a_person_edits_creates_and_deletes_files_and_is_asked_before_they_are_replaced(page, site_url):
+    await open_zip(page, site_url)
+    await button(page, "Edit").click()
+    await field(page, "Content").fill(CALC.replace("a - b", "a + b"))
+    await page.keyboard.press("Escape")
+    await button(page.get_by_role("dialog", name="Discard your changes?"), "Cancel").click()
+    await button(page, "Save").click()
+    await expect(bar(page)).to_have_text("2 / 3 passing")
+
+    await button(page, "New file").click()
+    await field(page, "Path").fill("../test_mine.py")
+    await field(page, "Content").fill("def test_mine():\n    assert False\n")
+    await button(page, "Save").click()
+    await expect(page.get_by_role("dialog")).to_contain_text("outside the project")
+    await field(page, "Path").fill("test_mine.py")
+    await button(page, "Save").click()
+    await expect(bar(page)).to_have_text("2 / 4 passing")
+    await button(page, "Delete").click()
+    await button(page.get_by_role("dialog"), "Delete").click()
+    await expect(bar(page)).to_have_text("2 / 3 passing")
+
+    await pick(page, "Open project", "broken.zip", zip_of(FILES)[:200])
+    await expect(page.get_by_role("alert")).to_contain_text("broken.zip")
+    await pick(page, "Open project", "other.zip", zip_of(FILES))
+    await button(page.get_by_role("dialog", name="Replace your changes?"), "Cancel").click()
+    await reload(page)
+    await expect(region(page, "Files")).to_contain_text("a + b")
+    await button(page, "Reset sandbox").click()
+    await button(page, "Replace").click()
+    await expect(bar(page)).to_have_text("1 / 3 passing")

@@ -1,0 +1,52 @@
+"""On a small touch screen, what matters at each moment is on it."""
+
+import pytest
+from playwright.async_api import expect
+
+from tests.e2e.driving import PHONE, bar, button, ended, field, region, run_to_end, run_to_review, visit
+
+
+@pytest.fixture
+async def page(new_context):
+    return await (await new_context(viewport=PHONE, has_touch=True, is_mobile=True)).new_page()
+
+
+async def test_an_answer_leaves_the_bar_on_screen(page, site_url):
+    await visit(page, site_url)
+    card = await run_to_review(page)
+    await button(page, "Reject").tap()
+    await expect(card).to_contain_text("fixes 1")
+    assert await page.evaluate("scrollY") == 0
+
+
+async def test_the_end_of_a_run_brings_the_bar_and_the_verdict_on_screen(page, site_url):
+    await visit(page, site_url, "example=hard-codes")
+    await run_to_review(page)
+    await page.get_by_role("link", name="Licences").scroll_into_view_if_needed()
+    await expect(bar(page)).not_to_be_in_viewport()
+    await button(page, "Approve").tap()
+    for element in (await ended(page)).get_by_role("heading"), bar(page):
+        await expect(element).to_be_in_viewport(ratio=1)
+
+
+async def test_each_review_of_a_race_is_in_its_own_lane_and_names_its_agent(page, site_url):
+    await visit(page, site_url)
+    await button(page, "Race").tap()
+    await button(page, "Start race").tap()
+    for name in "Agent A", "Agent B":
+        await expect(field(region(page, name), "Pending review")).to_contain_text(f"{name} wants to edit")
+    above, below = await field(page, "Pending review").evaluate_all(
+        "cards => cards.map(card => card.getBoundingClientRect().toJSON())"
+    )
+    assert above["bottom"] < below["top"]
+    for name in "Agent A", "Agent B":
+        await field(region(page, name), "Auto-approve").check()
+        await expect(region(page, name)).to_contain_text("Verified")
+    await expect(field(page, "Result")).to_be_in_viewport(ratio=1)
+
+
+async def test_the_audit_trail_opens_on_its_decisions(page, site_url):
+    await visit(page, site_url, "example=edits-a-test")
+    await run_to_end(page)
+    await button(page, "Audit trail").tap()
+    await expect(page.get_by_role("cell", name="deny", exact=True)).to_be_in_viewport(ratio=1)

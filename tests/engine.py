@@ -1,0 +1,74 @@
+"""A tiny red project, and a short way to play a script against it."""
+
+import asyncio
+
+from pocket_agent.core.events import Decided, ToolReturned
+from pocket_agent.core.messages import ToolResult, ToolUse
+from pocket_agent.core.project import Project
+from pocket_agent.core.review import AutoApprove
+from pocket_agent.core.workspace import Workspace
+from pocket_agent.models.scripted import ScriptedModel, call
+from pocket_agent.runs import parse_policy, run_agent, start_run
+from pocket_agent.tools import TOOLS
+
+CALC = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return a * 2\n"
+TESTS = (
+    "from calc import add, double\n\n\n"
+    "def test_add():\n    assert add(2, 3) == 5\n\n\n"
+    "def test_double():\n    assert double(4) == 8\n"
+)
+FINISH = call("finish", summary="All tests pass.")
+
+
+def edit(find, replace, path="calc.py"):
+    return call("propose_edit", path=path, find=find, replace=replace, reason="Because.")
+
+
+FIX = edit("a - b", "a + b")
+
+
+def new_log(files=None, policy="", **options):
+    project = Project(Workspace({"calc.py": CALC, "tests/test_calc.py": TESTS} | (files or {})), **options)
+    return start_run(project, tools=list(TOOLS), policy=parse_policy(policy))
+
+
+async def play(runner, turns, log=None, reviewer=None, **options):
+    log = log or new_log()
+    await run_agent(
+        log, model=ScriptedModel(turns), runner=runner, reviewer=reviewer or AutoApprove(), **options
+    )
+    return log
+
+
+class Verdicts:
+    """Answers from a list, and waits for ever once it has run out."""
+
+    def __init__(self, *verdicts):
+        self.verdicts = list(verdicts)
+        self.asked = []
+        self.waiting = asyncio.Event()
+
+    async def review(self, review):
+        self.asked.append(review)
+        if not self.verdicts:
+            self.waiting.set()
+            await asyncio.Future()
+        verdict = self.verdicts.pop(0)
+        return verdict() if callable(verdict) else verdict
+
+
+def results(log):
+    return [event.result.content for event in log.events if isinstance(event, ToolReturned)]
+
+
+def decisions(log):
+    return [event for event in log.events if isinstance(event, Decided)]
+
+
+def assert_valid_history(log):
+    messages = log.prompt.messages
+    assert [message.role for message in messages] == ["user", "assistant"] * (len(messages) // 2) + ["user"]
+    for asked, answered in zip(messages[1::2], messages[2::2], strict=True):
+        ids = [block.id for block in asked.blocks if isinstance(block, ToolUse)]
+        assert [block.call_id for block in answered.blocks[: len(ids)]] == ids
+        assert not any(isinstance(block, ToolResult) for block in answered.blocks[len(ids) :])

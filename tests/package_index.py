@@ -1,0 +1,120 @@
+"""A package index on loopback, and wheels to put in it."""
+
+import contextlib
+import hashlib
+import html
+import io
+import json
+import subprocess
+import sys
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+DOWNLOADS = Path(__file__).parents[1] / ".downloads"
+
+
+def wheel(name, version="1.0", *needs, files=None, tag="py3-none-any", headers=(), plugin=None):
+    """A file name and its bytes. By default the wheel has one module, which knows its version."""
+    module = name.replace("-", "_")
+    info = f"{module}-{version}.dist-info"
+    lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", *headers]
+    members = {
+        **({f"{module}.py": f"VERSION = {version!r}\n"} if files is None else files),
+        f"{info}/METADATA": "\n".join([*lines, *(f"Requires-Dist: {need}" for need in needs)]) + "\n",
+        f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
+        **({f"{info}/entry_points.txt": f"[pytest11]\n{name} = {plugin}\n"} if plugin else {}),
+    }
+    members[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in members)
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path, text in members.items():
+            archive.writestr(path, text)
+    return f"{module}-{version}-{tag}.whl", data.getvalue()
+
+
+def pip_download(folder, *arguments):
+    """The files that pip gives. They are fetched once, into a folder that git ignores."""
+    target = DOWNLOADS / folder
+    if not target.is_dir():
+        draft = target.with_name(f"{target.name}.partial")
+        command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", f"--dest={draft}"]
+        subprocess.run([*command, *arguments], check=True)
+        draft.rename(target)
+    return sorted(target.iterdir())
+
+
+def published_wheels(*pins):
+    """Other people's wheels, for the browser's Python."""
+    browser = ["--python-version=3.14", "--platform=pyemscripten_2026_0_wasm32", "--ignore-requires-python"]
+    return [
+        (path.name, path.read_bytes())
+        for pin in pins
+        for path in pip_download(f"wheels/{pin}", *browser, "--only-binary=:all:", pin)
+    ]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        index = self.server
+        index.requests.append((self.path, self.headers))
+        index.gate.wait()
+        folder, _, name = self.path.strip("/").partition("/")
+        files = [each for each in index.files if canonicalize_name(each.partition("-")[0]) == name]
+        if folder == "moved":
+            self._answer(301, location=f"/simple/{name}/")
+        elif folder == "files" and name in index.files:
+            self._answer(200, index.damaged.get(name, index.files[name]), "application/octet-stream")
+        elif folder == "simple" and files:
+            self._answer(200, *self._page(name, files))
+        else:
+            self._answer(404)
+
+    def _page(self, name, files):
+        digests = {each: hashlib.sha256(self.server.files[each]).hexdigest() for each in files}
+        if self.server.as_json:
+            entries = [
+                {"filename": each, "url": f"../../files/{each}", "hashes": {"sha256": digest}}
+                for each, digest in digests.items()
+            ]
+            page = {"meta": {"api-version": "1.0"}, "name": name, "files": entries}
+            return json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json"
+        links = (f'<a href="../../files/{n}#sha256={d}">{html.escape(n)}</a>' for n, d in digests.items())
+        return "\n".join(links).encode(), "text/html"
+
+    def _answer(self, status, body=b"", kind="text/plain", **headers):
+        with contextlib.suppress(ConnectionError):
+            self.send_response(status)
+            for name, value in {"Content-Type": kind, "Content-Length": len(body), **headers}.items():
+                self.send_header(name, value)
+            if status in self.server.cors_statuses:
+                self.send_header("Access-Control-Allow-Origin", "*")
+            self.end_headers()
+            self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+class PackageIndex(ThreadingHTTPServer):
+    """Lists in `requests` what it was asked for. While `gate` is cleared, it does not answer."""
+
+    def __init__(self, *wheels, as_json=False, cors_statuses=(200, 301, 404)):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.files, self.damaged, self.requests = dict(wheels), {}, []
+        self.as_json, self.cors_statuses = as_json, cors_statuses
+        self.url = f"http://127.0.0.1:{self.server_port}/simple"
+        self.gate = threading.Event()
+        self.gate.set()
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def stop(self):
+        self.gate.set()
+        self.shutdown()
+        self.server_close()
+
+    def __exit__(self, *_):
+        self.stop()

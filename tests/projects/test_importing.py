@@ -1,0 +1,242 @@
+import asyncio
+import json
+import os
+import sys
+
+import pytest
+
+from pocket_agent.core.errors import InputError
+from pocket_agent.projects.entries import File, Folder
+from pocket_agent.projects.importing import import_project
+from pocket_agent.projects.limits import MB
+from pocket_agent.projects.loading import load_project, load_source
+from pocket_agent.projects.skipping import Reason, Skipped, describe_skipped
+from pocket_agent.traces.file import dump_trace
+from tests.engine import new_log
+from tests.projects.packing import git, picked, tarred, unpack, written, zipped
+
+SHOP = {"src/cart.py": b"\xef\xbb\xbfx = 1\r\n", "tests/test_cart.py": b"# caf\xe9", ".flake8": b"\0\1"}
+# In two parts, so that this file holds no key.
+KEY = "-----BEGIN RSA PRIVATE" + " KEY-----\n" + "A" * 64 + "\n"
+
+
+@pytest.fixture(params=["zip", "tar.gz", "folder", "loose"])
+def bring(request, tmp_path):
+    async def bring(files, include=()):
+        if request.param == "loose":
+            return await import_project([picked(*file) for file in files.items()], include=include)
+        if request.param == "folder":
+            return load_source(written(tmp_path / "shop", files), include=include)
+        path = tmp_path / f"shop.{request.param}"
+        path.write_bytes(zipped(files) if request.param == "zip" else tarred(files))
+        return load_source(path, include=include)
+
+    return bring
+
+
+def reasons(imported):
+    return {item.path: item.reason for item in imported.skipped}
+
+
+async def never():
+    raise AssertionError("This was not to be opened.")
+
+
+@pytest.mark.parametrize("wrapper", ["", "shop-main", "shop/shop"])
+async def test_every_byte_arrives_and_wrappers_come_off(bring, wrapper):
+    files = {f"{wrapper}/{path}".lstrip("/"): data for path, data in SHOP.items()}
+    imported = await bring(files | {"__MACOSX/shop/._cart.py": "x", ".DS_Store": "x"})
+    assert (imported.project.files, imported.wrapper) == (SHOP, wrapper)
+
+
+@pytest.mark.parametrize("path", ["src/a.py", "tests/test_a.py", "shop/__init__.py", "src/shop/a.py"])
+async def test_a_lone_source_folder_or_package_is_no_wrapper(bring, path):
+    assert list((await bring({path: ""})).project.files) == [path]
+
+
+async def test_a_root_with_a_stray_init_is_still_unwrapped(bring):
+    assert (await bring({"shop/__init__.py": "", "shop/pyproject.toml": ""})).wrapper == "shop"
+
+
+async def test_what_is_skipped_is_listed_once_with_its_reason(bring):
+    clutter = ["node_modules/a/b.js", "node_modules/c.js", "py311/pyvenv.cfg", "py311/lib/a.py", ".git/HEAD"]
+    clutter += ["src/__pycache__/a.pyc", ".env", "src/.env.local", "id_rsa", "vendor/autoload.php"]
+    kept = {".env.example": b"", "secrets.py": b"", "src/vendor/six.py": b"", "venv/__init__.py": b""}
+    kept |= {"ca.pem": b"-----BEGIN CERTIFICATE-----", "pem.py": f"START = {KEY.splitlines()[0]!r}".encode()}
+    keys = {"a.pem": KEY, "b.json": f'{{"key": {KEY!r}}}', "c.txt": KEY.encode("utf-16")}
+    imported = await bring(SHOP | kept | keys | dict.fromkeys(clutter, ""))
+    assert imported.project.files == SHOP | kept
+    assert describe_skipped(imported.skipped) == [
+        ".env, id_rsa, src/.env.local: may hold secrets",
+        "a.pem, b.json, c.txt: holds a private key",
+        "py311/: a virtual environment",
+        "node_modules/, vendor/: installed packages",
+        ".git/: version control data",
+        "src/__pycache__/: a cache",
+    ]
+
+
+async def test_an_environment_made_in_the_root_is_skipped(bring):
+    imported = await bring(SHOP | {"pyvenv.cfg": "", "bin/activate": ""})
+    assert reasons(imported) == {"bin/": Reason.ENVIRONMENT}
+
+
+async def test_a_person_can_include_secrets_and_ignored_files_one_by_one(bring):
+    files = {".gitignore": "data/\nout/\n.env\n", ".env": "", "a.pem": KEY, "b.pem": KEY}
+    files |= dict.fromkeys(["data/a", "data/.env", "out/a", "out/b"], "")
+    imported = await bring(files, include=[".env", "a.pem", "data/", "out/a"])
+    assert reasons(imported) == {
+        "b.pem": Reason.PRIVATE_KEY,
+        "data/.env": Reason.SECRET,
+        "out/b": Reason.IGNORED,
+    }
+    assert list(imported.project.files) == [".env", ".gitignore", "a.pem", "data/a", "out/a"]
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner"),
+    [
+        ("*.log\nbuild/\n", "!keep.log\n!build/\n"),
+        ("\ufeff/a.py\r\nbuild\r\n!build/a.py\r\n", "/a.py\n"),
+        ("*\n!*/\n!*.py\n", ""),
+        ("sub/*\n!sub/build\n*.log\n", ""),
+        ("/**\n!/sub\n!sub/**/\n!a.py\n", "**/\n"),
+        ("build/**\n!build/a.py\n", "**/a.log"),
+        ("[\n!\n\\\n[z-a]\n# a.py\n*.log  \n", ""),
+    ],
+)
+def test_nested_gitignores_select_what_git_selects(tmp_path, outer, inner):
+    folders, names = ["", "build/", "sub/", "sub/build/"], ["a.py", "a.log", "keep.log"]
+    files = {folder + name: "" for folder in folders for name in names}
+    written(tmp_path, files | {".gitignore": outer, "sub/.gitignore": inner})
+    git(tmp_path, "init")
+    git(tmp_path, "add", "--force", "sub/build/keep.log")
+    expected = git(tmp_path, "ls-files", "--cached", "--others", "--exclude-standard").decode().split()
+    assert list(load_project(tmp_path).files) == sorted(expected)
+
+
+async def test_an_sdist_keeps_the_files_that_its_gitignore_lists(bring):
+    imported = await bring({"a-1/PKG-INFO": "", "a-1/.gitignore": "*.c", "a-1/a.c": "", "a-1/.env": ""})
+    assert list(imported.project.files) == [".gitignore", "PKG-INFO", "a.c"]
+
+
+async def test_a_generated_version_file_is_kept_although_ignored(bring):
+    assert "a/_version.py" in (await bring({".gitignore": "_version.py", "a/_version.py": ""})).project.files
+
+
+@pytest.mark.parametrize(
+    ("paths", "language"),
+    [
+        ("a.js a.test.js", "javascript"),
+        ("package.json index.mjs", "javascript"),
+        ("a.ts test/a.ts requirements.txt scripts/release.py", "javascript"),
+        ("package.json static/a.js static/b.js test_app.py", "python"),
+        ("pyproject.toml tests/test_a.py web/a.test.js web/b.test.js", "python"),
+        ("README.md", "python"),
+    ],
+)
+async def test_the_language_is_recognised(paths, language):
+    assert (await import_project([picked(path, "") for path in paths.split()])).project.language == language
+
+
+async def test_nothing_that_is_skipped_is_opened_or_counted():
+    async def children():
+        unwanted = [Folder("node_modules", never), Folder("data", never), File("a.db", 90 * MB, never)]
+        return [*unwanted, File(".env", 1, never), picked(".gitignore", "data/\n*.db")]
+
+    assert list((await import_project([Folder("shop", children)])).project.files) == [".gitignore"]
+    packages = [File(f"node_modules/{n}.js", MB, never) for n in range(6000)]
+    imported = await import_project([picked("a.js", ""), *packages])
+    assert imported.skipped == (Skipped("node_modules/", Reason.PACKAGES),)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "cause"),
+    [
+        ([0] * 5001, "limit of 5,000"),
+        ([5 * MB] * 10 + [1], "50 MB unpacked"),
+        ([5 * MB + 1], "0.py .* 5 MB a file"),
+    ],
+)
+async def test_a_project_past_a_limit_is_refused_before_anything_is_read(sizes, cause):
+    with pytest.raises(InputError, match=cause):
+        await import_project([File(f"{n}.py", size, never) for n, size in enumerate(sizes)])
+
+
+async def test_a_project_at_every_limit_is_imported_while_other_tasks_get_turns():
+    files = {f"p{n % 50}/{n}.py": bytes(5 * MB if n < 10 else 0) for n in range(5000)}
+    importing = asyncio.ensure_future(unpack(zipped(files)))
+    turns = 0
+    while not importing.done():
+        turns += 1
+        await asyncio.sleep(0)
+    assert importing.result().project.files == files
+    assert turns > 2
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+async def test_work_grows_in_step_with_the_project(pack):
+    async def calls(count):
+        data = pack({f"p{n // 10}/{n}.py" if n % 10 else f"p{n // 10}/.gitignore": "x" for n in range(count)})
+        events = []
+        sys.setprofile(lambda *_: events.append(None))
+        try:
+            await unpack(data)
+        finally:
+            sys.setprofile(None)
+        return len(events)
+
+    await calls(10)
+    assert await calls(800) < 4.4 * await calls(200)
+
+
+async def test_an_empty_project_is_refused_with_what_was_skipped(bring):
+    with pytest.raises(InputError, match=r"empty.*node_modules/: installed packages"):
+        await bring({"node_modules/a.js": ""})
+
+
+def test_links_pipes_and_unusable_names_on_disk_are_skipped(tmp_path):
+    outside = written(tmp_path / "outside", {"private": "*"})
+    shop = written(tmp_path / "shop", {"a.py": "", "back\\slash": "", "\x1b[2J": ""})
+    (shop / "folder").symlink_to(outside)
+    (shop / ".gitignore").symlink_to(outside / "private")
+    os.mkfifo(shop / "pipe")
+    imported = load_source(shop)
+    assert list(imported.project.files) == ["a.py"]
+    assert reasons(imported) == {
+        "folder": Reason.LINK,
+        ".gitignore": Reason.LINK,
+        "pipe": Reason.SPECIAL,
+        "back\\slash": Reason.BAD_NAME,
+        "\\x1b[2J": Reason.BAD_NAME,
+    }
+
+
+async def test_a_file_that_cannot_be_read_is_listed():
+    async def gone():
+        raise OSError
+
+    imported = await import_project([picked("a.py", ""), File("b.py", 1, gone), Folder("c", gone)])
+    assert reasons(imported) == {"b.py": Reason.UNREADABLE, "c/": Reason.UNREADABLE}
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("no/such", "does not exist"), ("", "not a path"), (os.devnull, "neither"), ("demo:x", "x")],
+)
+def test_an_unusable_source_is_named(source, cause):
+    with pytest.raises(InputError, match=cause):
+        load_project(source)
+
+
+def test_a_demo_is_loaded_by_name_and_seed():
+    project = load_project("demo:javascript", seed=3)
+    assert (project.language, project.seed) == ("javascript", 3)
+
+
+async def test_an_earlier_runs_trace_is_skipped_since_it_holds_files_that_a_policy_may_deny(bring):
+    trace = dump_trace(new_log())
+    tidy = json.dumps(json.loads(trace), indent=2)
+    imported = await bring(SHOP | {"run.json": trace, "kept.json": trace, "tidy.json": tidy}, ["kept.json"])
+    assert reasons(imported) == {"run.json": Reason.TRACE, "tidy.json": Reason.TRACE}
+    assert "kept.json" in imported.project.files
