@@ -68,6 +68,13 @@ async def test_an_edit_can_be_amended_before_approval_and_undone_after(page, sit
     await expect(bar(page)).to_have_text("7 / 11 passing")
     await expect(button(page, "Undo")).to_have_count(0)
 
+    await button(page, "Audit trail").click()
+    changes = page.get_by_role("row").filter(has_text="→")
+    await expect(changes).to_have_count(2)
+    amended, undone = [await row.get_by_role("cell").all_inner_texts() for row in await changes.all()]
+    assert undone[:4] == ["undo", "src/cart.py", "", "person"]
+    assert undone[-1].split(" → ") == amended[-1].split(" → ")[::-1]
+
 
 async def test_a_spent_budget_ends_the_run_and_continue_gives_more(page, site_url):
     await visit(page, site_url)
