@@ -16,7 +16,7 @@ let page;
 addEventListener("message", ({ source, ports }) => {
   if (page || source !== parent) return;
   page = ports[0];
-  page.onmessage = ({ data }) => ({ install, start, stop })[data.type](data);
+  page.onmessage = ({ data }) => ({ install, start, echo, stop })[data.type](data);
 });
 
 function install({ language, files }) {
@@ -108,6 +108,10 @@ function relay(id, job, data) {
   job.total += event.length + EVENT_COST;
   if (event.length > MAX_EVENT || job.total > MAX_TOTAL) return end(id, "died", "The worker sent too much.");
   page.postMessage({ id, event, last: data.last === true });
+}
+
+function echo({ id }) {
+  page.postMessage({ id, echo: true });
 }
 
 function end(id, kind, message) {

@@ -7,6 +7,7 @@ import { downloadRuntime, fetchFile } from "./runtime.js";
 const POLICY =
   "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval' 'wasm-unsafe-eval' blob:; worker-src blob:";
 const ANSWER_MS = 30_000;
+const ECHO_MS = 3000;
 const BATCH_MS = 50;
 const BATCH_SIZE = 500;
 
@@ -46,7 +47,7 @@ export class Frame {
   }
 
   start(id, language, request, files, pins = []) {
-    const job = { events: [], ended: false, language };
+    const job = { events: [], ended: false, echoesDue: 0, language };
     this.#jobs.set(id, job);
     this.#connect(language).then(
       (port) => {
@@ -63,7 +64,14 @@ export class Frame {
   async read(id, seconds) {
     const job = this.#jobs.get(id);
     if (!job) return "";
-    await until(job, () => job.ended || job.events.length > 0, seconds * 1000);
+    const heard = () => job.ended || job.events.length > 0;
+    await until(job, heard, seconds * 1000);
+    if (!heard() && job.answered) {
+      // The silent one may be the frame, on a busy device. Its echo comes after all that it still holds.
+      job.echoesDue++;
+      this.#tell({ type: "echo", id });
+      await until(job, () => heard() || !job.echoesDue, ECHO_MS);
+    }
     if (job.events.length) await until(job, () => job.ended || job.events.length >= BATCH_SIZE, BATCH_MS);
     return job.events.splice(0, BATCH_SIZE).join("\n");
   }
@@ -78,7 +86,7 @@ export class Frame {
     if (job.language === "javascript" && job.answered && !job.ended && !this.#jobs.size) this.#discard();
     job.ended = true;
     job.wake?.();
-    this.#port?.then((port) => port.postMessage({ type: "stop", id, reuse })).catch(() => {});
+    this.#tell({ type: "stop", id, reuse });
   }
 
   /** Millions of steps that this device manages in a second, with whatever else it is doing now. */
@@ -130,11 +138,16 @@ export class Frame {
     return port1;
   }
 
-  #receive({ id, event, last, pin, pack }) {
+  #tell(message) {
+    this.#port?.then((port) => port.postMessage(message)).catch(() => {});
+  }
+
+  #receive({ id, event, last, pin, pack, echo }) {
     const job = this.#jobs.get(id);
     if (!job || job.ended) return;
     clearTimeout(job.unanswered);
     if (pack) this.#installer?.onPack(pin, pack);
+    if (echo) job.echoesDue--;
     job.answered = true;
     if (event) job.events.push(event);
     job.ended = Boolean(last);

@@ -83,6 +83,39 @@ async def test_a_slow_device_is_given_more_time(browser):
         assert (await SlowFrame(page).runner().run_tests(patient)).green
 
 
+async def test_a_result_that_waits_in_a_busy_frame_is_no_timeout(browser):
+    stall_first_result = """() => {
+        const pass = relay;
+        relay = (id, job, data) => {
+            if (data.event.includes('"result"')) {
+                relay = pass;
+                for (const end = Date.now() + 1500; Date.now() < end; );
+            }
+            pass(id, job, data);
+        };
+    }"""
+
+    class FastFrame(BrowserFrame):
+        async def measure_speed(self):
+            return float("inf")
+
+    quick = project("def test_a(): pass\ndef test_b(): pass", timeout=0.5)
+    async with host_page(browser) as page:
+        runner = FastFrame(page).runner()
+        await runner.run_tests(quick)
+        await page.frames[1].evaluate(stall_first_result)
+        assert outcomes(await runner.run_tests(quick)) == {"test_a": "passed", "test_b": "passed"}
+
+
+async def test_an_endless_test_times_out_although_the_frame_gives_no_echo(browser):
+    async with host_page(browser) as page:
+        runner = BrowserFrame(page).runner()
+        await runner.run_tests(project(PASSING))
+        await page.frames[1].evaluate("() => { echo = () => {}; }")
+        run = await runner.run_tests(project("def test_loop():\n    while True: pass", timeout=0.1))
+    assert outcomes(run) == {"test_loop": "timeout"}
+
+
 @pytest.mark.parametrize(
     ("path", "source", "error"),
     [
