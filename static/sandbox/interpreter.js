@@ -13,6 +13,9 @@ const FILE_MODE = 0o100644;
  * Under Node, Pyodide reads `wasm` from a `folder` instead.
  */
 export async function startInterpreter(runtime, options = {}) {
+  // Where this exists, Pyodide runs each asyncio step on a stack of its own (JSPI). Chromium's heap profiler,
+  // which some launches turn on, reads past the end of such a stack and crashes the tab. Nothing here suspends.
+  delete WebAssembly.Suspending;
   if (runtime.snapshot) {
     try {
       return await boot(runtime, options, readPack(runtime.snapshot));

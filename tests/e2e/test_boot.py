@@ -6,10 +6,12 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.async_api import expect
 
+from pocket_agent.cli.chromium import find_chromium
 from pocket_agent.cli.vendor import ROOT
 from pocket_agent.sandbox.pack import pack
 from tests.cli.packs import unpack
-from tests.e2e.driving import bar, ready
+from tests.e2e.conftest import PATIENCE_MS
+from tests.e2e.driving import bar, ready, run_to_end, visit
 from tests.e2e.hosting import Handler, Host
 
 BLOCK_STORAGE = """
@@ -20,6 +22,12 @@ for (const name of ["indexedDB", "localStorage", "sessionStorage", "caches"]) {
   });
 }
 """
+
+# Chromium turns this on by itself in some launches, and samples less often.
+HEAP_PROFILER = (
+    "--enable-features=HeapProfilerReporting:stable-probability/1/nonstable-probability/1"
+    "/renderer-prob-pct/100/renderer-sampling-rate-bytes/10000"
+)
 
 # Playwright's own clock also empties `performance`, which the page reads.
 HURRY = """
@@ -158,3 +166,14 @@ async def test_the_page_works_over_plain_http_as_from_a_teachers_laptop(page, si
     await ready(page)
     assert await page.evaluate("isSecureContext") is False
     await expect(page.locator("#offline-status")).to_have_text("Not available offline")
+
+
+async def test_the_page_survives_chromiums_heap_profiler(browser, site_url):
+    chromium = browser.browser_type
+    path = find_chromium() or chromium.executable_path
+    async with await chromium.launch(executable_path=path, args=[HEAP_PROFILER]) as profiled:
+        page = await profiled.new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        await visit(page, site_url)
+        await run_to_end(page)
+        await expect(bar(page)).to_have_text("11 / 11 passing")
