@@ -9,6 +9,7 @@ import zipfile
 
 from pocket_agent.projects.entries import File
 from pocket_agent.projects.importing import import_project
+from pocket_agent.projects.skipping import PEEK_BYTES
 
 
 def encoded(data):
@@ -53,7 +54,10 @@ def picked(path, data):
     async def read():
         return encoded(data)
 
-    return File(path, len(encoded(data)), read)
+    async def peek():
+        return encoded(data)[:PEEK_BYTES]
+
+    return File(path, len(encoded(data)), read, peek=peek)
 
 
 async def unpack(data, name="shop.zip"):

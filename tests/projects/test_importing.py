@@ -240,3 +240,22 @@ async def test_an_earlier_runs_trace_is_skipped_since_it_holds_files_that_a_poli
     imported = await bring(SHOP | {"run.json": trace, "kept.json": trace, "tidy.json": tidy}, ["kept.json"])
     assert reasons(imported) == {"run.json": Reason.TRACE, "tidy.json": Reason.TRACE}
     assert "kept.json" in imported.project.files
+
+
+async def test_a_trace_past_the_size_limit_is_skipped_too_and_refused_only_if_included(bring):
+    files = SHOP | {"run.json": dump_trace(new_log()) + " " * 5 * MB}
+    imported = await bring(files)
+    assert (imported.project.files, reasons(imported)) == (SHOP, {"run.json": Reason.TRACE})
+    with pytest.raises(InputError, match=r"run\.json is too large"):
+        await bring(files, ["run.json"])
+
+
+async def test_the_traces_of_many_runs_do_not_add_up_to_the_projects_limit(bring):
+    trace = dump_trace(new_log()) + " " * 4 * MB
+    imported = await bring(SHOP | {f"runs/{number}.json": trace for number in range(13)})
+    assert (imported.project.files, len(imported.skipped)) == (SHOP, 13)
+
+
+async def test_any_other_file_past_the_size_limit_is_refused(bring):
+    with pytest.raises(InputError, match=r"data\.json is too large"):
+        await bring(SHOP | {"data.json": '{"format": "other"}' + " " * 5 * MB})

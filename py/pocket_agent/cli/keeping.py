@@ -11,7 +11,7 @@ from pocket_agent.core.errors import InputError
 from pocket_agent.core.log import Log
 from pocket_agent.projects.importing import Imported
 from pocket_agent.projects.patch import make_patch
-from pocket_agent.projects.skipping import is_trace
+from pocket_agent.projects.skipping import PEEK_BYTES, is_trace
 from pocket_agent.projects.writing import write_changes
 from pocket_agent.traces.file import dump_trace
 
@@ -88,7 +88,7 @@ def _file_at_risk(folder: Path, output: Path) -> str:
     if not (target.is_relative_to(folder) and os.access(target, os.F_OK) and target.is_file()):
         return ""
     with contextlib.suppress(OSError), target.open("rb") as file:
-        start = file.read(200)
+        start = file.read(PEEK_BYTES)
         if not start or start.startswith(b"diff --git ") or is_trace(start):
             return ""
     return target.relative_to(folder).as_posix()

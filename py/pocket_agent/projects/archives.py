@@ -18,6 +18,7 @@ from typing import IO, cast
 from pocket_agent.core.errors import InputError
 from pocket_agent.projects.entries import Entry, File, Unusable
 from pocket_agent.projects.limits import (
+    LARGE_FILE_BYTES,
     MAX_FILE_BYTES,
     MAX_PROJECT_BYTES,
     MAX_TAR_BYTES,
@@ -25,7 +26,7 @@ from pocket_agent.projects.limits import (
     Pacer,
     check_entry_count,
 )
-from pocket_agent.projects.skipping import Reason, printable
+from pocket_agent.projects.skipping import PEEK_BYTES, Reason, printable
 
 _OTHER_FORMATS = {
     b"7z\xbc\xaf": "7z",
@@ -89,7 +90,8 @@ async def _open_zip(name: str, data: bytes) -> Archive:
             continue
         # `zip` records a file that it read from a pipe as a pipe, with its content.
         if kind in (0, stat.S_IFREG) or (kind == stat.S_IFIFO and member.file_size):
-            entries.append(File(path, member.file_size, partial(_read_zipped, name, archive, member)))
+            read = partial(_read_zipped, name, archive, member)
+            entries.append(File(path, member.file_size, read, peek=partial(read, PEEK_BYTES)))
         else:
             entries.append(Unusable(path, Reason.LINK if kind == stat.S_IFLNK else Reason.SPECIAL))
         await pacer.pause()
@@ -112,7 +114,9 @@ def _zip_path(member: zipfile.ZipInfo) -> str:
         return member.orig_filename
 
 
-async def _read_zipped(name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+async def _read_zipped(
+    name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo, most: int | None = None
+) -> bytes:
     if member.flag_bits & 0x1:
         raise InputError(f"{name} is encrypted. Unpack it with its password, and bring the folder.")
     # zipfile puts no bound on what one read of the other methods unpacks.
@@ -122,6 +126,8 @@ async def _read_zipped(name: str, archive: zipfile.ZipFile, member: zipfile.ZipI
             f"{name} uses the compression method {method}. Zip it with deflate, or bring the folder."
         )
     with _reading(name), archive.open(member) as file:
+        if most:
+            return file.read(most)
         data = file.read(member.file_size + 1)
         if len(data) != member.file_size:
             raise zipfile.BadZipFile(f"{member.filename} is cut short")
@@ -204,7 +210,17 @@ class _Tar:
             if self._bytes_read_early > MAX_PROJECT_BYTES:
                 raise tarfile.ReadError("its .gitignore files are larger than a whole project may be")
             await self._read(member)
-        return File(member.name, member.size, partial(self._read, member), position=member.offset)
+        file = File(member.name, member.size, partial(self._read, member), position=member.offset)
+        if member.size <= LARGE_FILE_BYTES or member.offset in self._contents:
+            return file
+        self._stream.check_reach(self._tar.offset)
+        # Now, while the stream is here.
+        start = cast(IO[bytes], self._tar.extractfile(member)).read(PEEK_BYTES)
+
+        async def peek() -> bytes:
+            return start
+
+        return replace(file, peek=peek)
 
     async def _read(self, member: tarfile.TarInfo) -> bytes:
         if member.offset not in self._contents:

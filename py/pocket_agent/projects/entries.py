@@ -1,7 +1,7 @@
 """What import reads from. An archive, a disk and a drop on the page all become these entries.
 
 Nothing is read or listed until import asks, so a folder such as node_modules is never opened.
-A `read` or a `list` that fails raises OSError.
+A `read`, a `peek` or a `list` that fails raises OSError.
 """
 
 import re
@@ -21,6 +21,8 @@ class File:
     read: Callable[[], Awaitable[bytes]]
     position: int = 0
     """Files are read in this order, because a compressed tar cannot be read backwards."""
+    peek: Callable[[], Awaitable[bytes]] | None = None
+    """Reads only the first `PEEK_BYTES`, to tell what a large file is before it counts against a limit."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ MB = 1024 * 1024
 MAX_FILES = 5_000
 MAX_PROJECT_BYTES = 50 * MB
 MAX_FILE_BYTES = 5 * MB
+LARGE_FILE_BYTES = MB // 10
+"""A file past this is peeked at before it counts, since it may be a trace."""
 
 # These count what is skipped too, since an archive must be gone through to find the project in it.
 MAX_ENTRIES = 200_000

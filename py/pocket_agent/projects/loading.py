@@ -13,7 +13,7 @@ from pocket_agent.core.project import Project
 from pocket_agent.projects.entries import Entry, File, Folder, Unusable
 from pocket_agent.projects.importing import Imported, import_archive, import_tree
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_FILE_BYTES
-from pocket_agent.projects.skipping import Reason, printable
+from pocket_agent.projects.skipping import PEEK_BYTES, Reason, printable
 
 _FORMS = "Give a folder, a .zip or a .tar.gz, or demo:python or demo:javascript."
 
@@ -50,7 +50,7 @@ async def _import_path(path: Path, include: Collection[str]) -> Imported:
         raise InputError(f"{printable(str(path))} is neither a folder nor a regular file. {_FORMS}")
     if path.suffix in (".py", ".js", ".mjs"):
         return replace(await import_tree([_entry(path)], name=path.stem, include=include), folder=path.parent)
-    archive = File(path.name, status.st_size, partial(_read, path, MAX_ARCHIVE_BYTES))
+    archive = File(path.name, status.st_size, partial(_read, path, MAX_ARCHIVE_BYTES + 1))
     return await import_archive(archive, include=include)
 
 
@@ -69,15 +69,18 @@ def _entry(path: Path) -> Entry:
     if stat.S_ISDIR(status.st_mode):
         return Folder(path.name, partial(_list, path))
     if stat.S_ISREG(status.st_mode):
-        return File(path.name, status.st_size, partial(_read, path, MAX_FILE_BYTES))
+        read = partial(_read, path)
+        return File(
+            path.name, status.st_size, partial(read, MAX_FILE_BYTES + 1), peek=partial(read, PEEK_BYTES)
+        )
     return Unusable(path.name, Reason.SPECIAL)
 
 
-async def _read(path: Path, limit: int) -> bytes:
+async def _read(path: Path, most: int) -> bytes:
     # The file may have become a link or a pipe, or have grown, since it was listed.
     guards = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | guards)) as file:
-        return file.read(min(os.fstat(file.fileno()).st_size, limit + 1))
+        return file.read(min(os.fstat(file.fileno()).st_size, most))
 
 
 def _finish(importing: Coroutine[object, None, Imported]) -> Imported:

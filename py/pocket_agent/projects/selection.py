@@ -1,4 +1,4 @@
-"""Which files make up the project. Decided from names and sizes, before any of them is read."""
+"""Which files make up the project. Decided from names and sizes, before any of them is read whole."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pocket_agent.projects.entries import Entry, File, Folder, Unusable
 from pocket_agent.projects.gitignore import IgnoreRules, tracked_paths
 from pocket_agent.projects.limits import (
+    LARGE_FILE_BYTES,
     MAX_FILE_BYTES,
     MAX_PATH_LENGTH,
     Allowance,
@@ -18,6 +19,7 @@ from pocket_agent.projects.skipping import (
     ENVIRONMENT_FOLDERS,
     Reason,
     Skipped,
+    is_trace,
     printable,
     reason_by_listing,
     reason_by_name,
@@ -108,7 +110,7 @@ class Selection:
 
     async def _visit(self, place: _Place, entry: Entry) -> _Place | None:
         path = place.path + _name(entry)
-        reason = self._reason(place, entry, path)
+        reason = self._reason(place, entry, path) or await _reason_by_peek(entry)
         if reason and not (Skipped(path, reason).can_include and self._is_wanted(path, reason)):
             self.skip(path, reason)
         elif isinstance(entry, File):
@@ -160,6 +162,14 @@ class Selection:
 
 def _name(entry: Entry) -> str:
     return f"{entry.path}/" if isinstance(entry, Folder) else entry.path
+
+
+async def _reason_by_peek(entry: Entry) -> Reason | None:
+    """A trace holds a whole project, so those of earlier runs could push it past the limits."""
+    if isinstance(entry, File) and entry.size > LARGE_FILE_BYTES and entry.peek:
+        with suppress(OSError):
+            return Reason.TRACE if is_trace(await entry.peek()) else None
+    return None
 
 
 async def _read_if_there(listing: Sequence[Entry], name: str, *deeper: str) -> bytes | None:

@@ -7,6 +7,9 @@ from enum import StrEnum
 
 from pocket_agent.core.text import display_text
 
+PEEK_BYTES = 200
+"""Enough of a file to know a trace by."""
+
 
 class Reason(StrEnum):
     SECRET = "may hold secrets"
@@ -82,7 +85,7 @@ def reason_by_content(data: bytes) -> Reason | None:
 
 
 def is_trace(data: bytes) -> bool:
-    return bool(re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"format":\s*"pocket-agent-trace"', data[:200]))
+    return bool(re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"format":\s*"pocket-agent-trace"', data[:PEEK_BYTES]))
 
 
 def _holds_private_key(data: bytes) -> bool:

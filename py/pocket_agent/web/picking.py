@@ -9,6 +9,7 @@ from pyodide.ffi import JsException
 
 from pocket_agent.projects.entries import Entry, File, Folder
 from pocket_agent.projects.limits import Pacer
+from pocket_agent.projects.skipping import PEEK_BYTES
 
 
 async def picked(files: Any) -> list[Entry]:
@@ -40,7 +41,9 @@ async def read_bytes(file: Any) -> bytes:
 
 
 def _file(path: str, file: Any) -> File:
-    return File(path, int(file.size), partial(read_bytes, file))
+    return File(
+        path, int(file.size), partial(read_bytes, file), peek=lambda: read_bytes(file.slice(0, PEEK_BYTES))
+    )
 
 
 async def _children(folder: Any) -> list[Entry]:
