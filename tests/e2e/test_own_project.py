@@ -7,6 +7,8 @@ import zipfile
 from playwright.async_api import expect
 
 from pocket_agent.models.scripted import ScriptedModel, call
+from pocket_agent.projects.limits import MB
+from pocket_agent.traces.file import dump_trace
 from tests.e2e.driving import (
     bar,
     button,
@@ -19,7 +21,7 @@ from tests.e2e.driving import (
     use_server,
     visit,
 )
-from tests.engine import CALC, FINISH, FIX, TESTS
+from tests.engine import CALC, FINISH, FIX, TESTS, new_log
 from tests.models.provider_server import ProviderServer
 from tests.projects.packing import written, zipped
 
@@ -83,6 +85,30 @@ async def test_a_picked_folder_lists_what_was_skipped_and_a_secret_can_be_includ
     await button(page, "Apply and test").click()
     await expect(bar(page)).to_have_text("1 / 2 passing")
     await expect(button(page, ".env")).to_be_visible()
+
+
+async def test_a_large_trace_in_a_picked_folder_is_skipped(page, site_url, tmp_path):
+    await visit(page, site_url)
+    files = FILES | {"run.json": dump_trace(new_log()) + " " * 5 * MB}
+    await field(page, "Open folder").set_input_files(written(tmp_path / "calc", files))
+    await expect(bar(page)).to_have_text("1 / 3 passing")
+    await button(page, "Details").click()
+    await expect(page.get_by_role("row", name="run.json")).to_contain_text("a trace")
+
+
+async def test_what_the_project_needs_is_not_said_over_a_loaded_trace(page, site_url):
+    await visit(page, site_url)
+    await pick(page, "Open project", "calc.zip", zip_of(FILES | {"requirements.txt": b"six\n"}))
+    needs = [page.get_by_text(text) for text in ("Its tests need 1 package", "The mock knows only")]
+    for notice in needs:
+        await expect(notice).to_be_visible()
+    await pick(page, "Load trace", "run.json", dump_trace(new_log()).encode())
+    await expect(region(page, "Timeline")).to_be_visible()
+    for notice in needs:
+        await expect(notice).to_be_hidden()
+    await button(page, "Close replay").click()
+    for notice in needs:
+        await expect(notice).to_be_visible()
 
 
 async def test_a_folder_can_be_dropped_on_the_page(page, site_url, tmp_path):

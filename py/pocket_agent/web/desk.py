@@ -193,6 +193,7 @@ class Desk:
         by_id("auto-approve").parentElement.hidden = self.racing
         # These act on the open project, which a loaded trace covers.
         by_id("project-controls").hidden = by_id("new-race").hidden = self.showing_a_file
+        document.body.toggleAttribute("data-loaded-trace", self.showing_a_file)
         by_id("loaded-trace").hidden = not self.showing_a_file
         by_id("columns").hidden = self.racing
         by_id("resume").hidden = busy or not live or not log.agent
