@@ -122,6 +122,13 @@ def test_a_compiled_package_is_installed_and_then_works_with_no_server(driver, s
         wait(driver, lambda: driver.find_element(By.ID, "offline-status").text == "Offline ready")
         driver.execute_script(pick, "def test(): import numpy; assert numpy.arange(4).sum() == 6")
         wait(driver, lambda: "0 / 1 passing" in driver.page_source)
+        # On two cores, WebKit's first import of numpy can outlast the default timeout.
+        press("Project")
+        timeout = named(driver, "input", "Timeout in seconds")
+        timeout.clear()
+        timeout.send_keys("60")
+        press("Apply and test")
+        wait(driver, lambda: not driver.find_element(By.ID, "stop").is_enabled())
         press("Project", "Dependencies")
         named(driver, "input", "Add a requirement").send_keys("numpy")
         named(driver, "input", "Index URL").send_keys(index.url)
@@ -130,6 +137,8 @@ def test_a_compiled_package_is_installed_and_then_works_with_no_server(driver, s
     # Firefox's driver would go past the service worker.
     driver.execute_script("delete document.body.dataset.ready; location.reload()")
     wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))
-    press("Project", "Apply and test")
+    press("Project")
+    assert named(driver, "input", "Timeout in seconds").get_property("value") == "60"
+    press("Apply and test")
     wait(driver, lambda: not driver.find_element(By.ID, "stop").is_enabled())
     assert count(driver) == (1, 1)
