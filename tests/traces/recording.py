@@ -15,7 +15,8 @@ from pocket_agent.runs import run_agent
 from pocket_agent.traces.file import load_trace
 from tests.engine import CALC, FINISH, FIX, Verdicts, edit, new_log, play
 
-VERSION_1 = Path(__file__).with_name("version-1.json")
+RELEASE_1 = Path(__file__).with_name("release-1")
+VERSION_1 = RELEASE_1 / "every-event.json"
 
 HIDDEN = "from calc import add\n\n\ndef test_more():\n    assert add(1, 1) == 2\n"
 NEW_TEST = call(
