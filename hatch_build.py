@@ -24,7 +24,7 @@ class SiteHook(BuildHookInterface):  # type: ignore[type-arg]
             subprocess.run([npm, "ci", "--omit=dev"], cwd=root, check=True)
 
         sys.path.insert(0, str(root / "py"))
-        from pocket_agent.cli.publish import write_site
+        from pocket_agent.sitegen.publish import write_site
 
         write_site(Path(self._scratch.name))
         build_data["force_include"][self._scratch.name] = "pocket_agent/_site"

@@ -11,7 +11,7 @@ from playwright.async_api import async_playwright
 
 from benchmarks import runs, scale, visits
 from benchmarks.bench import Bench
-from pocket_agent.cli.publish import write_site
+from pocket_agent.sitegen.publish import write_site
 
 BENCHMARKS = {
     "run-tests": runs.run_tests,

@@ -12,7 +12,7 @@ import psutil
 from playwright.async_api import Page, Playwright
 
 from benchmarks.host import Host
-from pocket_agent.cli.chromium import find_chromium
+from pocket_agent.native.chromium import find_chromium
 
 # The longest gap between the ticks of a fast timer is the longest that the main thread was held.
 _PROBES = """

@@ -1,8 +1,8 @@
 import pytest
 from playwright.async_api import async_playwright
 
-from pocket_agent.cli.chromium import launch_chromium
-from pocket_agent.cli.frame import sandbox_in
+from pocket_agent.native.chromium import launch_chromium
+from pocket_agent.native.sandbox import sandbox_in
 
 pytest_plugins = ["tests.quick_runner"]
 

@@ -4,12 +4,12 @@ import asyncio
 
 from pocket_agent.core.events import Decided, ToolReturned
 from pocket_agent.core.messages import ToolResult, ToolUse
-from pocket_agent.core.project import Project
 from pocket_agent.core.review import AutoApprove
-from pocket_agent.core.workspace import Workspace
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.runs import parse_policy, run_agent, start_run
 from pocket_agent.tools import TOOLS
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
 
 CALC = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return a * 2\n"
 TESTS = (

@@ -9,7 +9,7 @@ import venv
 import pytest
 from playwright.async_api import expect
 
-from pocket_agent.cli.vendor import ROOT
+from pocket_agent.sitegen.vendor import ROOT
 from tests.cli.serving import serving
 
 pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]

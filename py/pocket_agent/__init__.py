@@ -4,11 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pocket_agent.cli.frame import open_sandbox as open_sandbox
-    from pocket_agent.cli.transport import HttpxTransport as HttpxTransport
-    from pocket_agent.core.errors import InputError as InputError
-    from pocket_agent.core.errors import ModelError as ModelError
-    from pocket_agent.core.errors import SandboxError as SandboxError
     from pocket_agent.core.log import Log as Log
     from pocket_agent.core.messages import Fragment as Fragment
     from pocket_agent.core.messages import Message as Message
@@ -20,44 +15,49 @@ if TYPE_CHECKING:
     from pocket_agent.core.messages import Usage as Usage
     from pocket_agent.core.ports import Model as Model
     from pocket_agent.core.ports import Reviewer as Reviewer
-    from pocket_agent.core.project import Project as Project
     from pocket_agent.core.review import AutoApprove as AutoApprove
     from pocket_agent.core.review import Review as Review
     from pocket_agent.core.review import Verdict as Verdict
-    from pocket_agent.core.summary import Summary as Summary
-    from pocket_agent.core.workspace import Workspace as Workspace
+    from pocket_agent.demos.mock.model import MockModel as MockModel
+    from pocket_agent.errors import InputError as InputError
+    from pocket_agent.errors import ModelError as ModelError
+    from pocket_agent.errors import SandboxError as SandboxError
     from pocket_agent.models.anthropic import AnthropicModel as AnthropicModel
-    from pocket_agent.models.mock import MockModel as MockModel
     from pocket_agent.models.openai_chat import OpenAIChatModel as OpenAIChatModel
     from pocket_agent.models.openai_responses import OpenAIResponsesModel as OpenAIResponsesModel
     from pocket_agent.models.scripted import ScriptedModel as ScriptedModel
     from pocket_agent.models.scripted import call as call
-    from pocket_agent.projects.loading import load_project as load_project
+    from pocket_agent.native.loading import load_project as load_project
+    from pocket_agent.native.sandbox import open_sandbox as open_sandbox
+    from pocket_agent.native.transport import HttpxTransport as HttpxTransport
     from pocket_agent.projects.patch import make_patch as make_patch
     from pocket_agent.runs import parse_policy as parse_policy
     from pocket_agent.runs import run_agent as run_agent
     from pocket_agent.runs import start_run as start_run
     from pocket_agent.traces.file import dump_trace as dump_trace
     from pocket_agent.traces.file import load_trace as load_trace
+    from pocket_agent.verdict.summary import Summary as Summary
+    from pocket_agent.workspace.files import Workspace as Workspace
+    from pocket_agent.workspace.project import Project as Project
 
 # Each is imported on first use: the page has none of the terminal's modules, and no time to spare.
 _HOMES = {
-    "cli.frame": "open_sandbox",
-    "cli.transport": "HttpxTransport",
-    "core.errors": "InputError ModelError SandboxError",
+    "native.sandbox": "open_sandbox",
+    "native.transport": "HttpxTransport",
+    "errors": "InputError ModelError SandboxError",
     "core.log": "Log",
     "core.messages": "Fragment Message Prompt Reply Text ToolResult ToolUse Usage",
     "core.ports": "Model Reviewer",
-    "core.project": "Project",
+    "workspace.project": "Project",
     "core.review": "AutoApprove Review Verdict",
-    "core.summary": "Summary",
-    "core.workspace": "Workspace",
+    "verdict.summary": "Summary",
+    "workspace.files": "Workspace",
     "models.anthropic": "AnthropicModel",
-    "models.mock": "MockModel",
+    "demos.mock.model": "MockModel",
     "models.openai_chat": "OpenAIChatModel",
     "models.openai_responses": "OpenAIResponsesModel",
     "models.scripted": "ScriptedModel call",
-    "projects.loading": "load_project",
+    "native.loading": "load_project",
     "projects.patch": "make_patch",
     "runs": "parse_policy run_agent start_run",
     "traces.file": "dump_trace load_trace",

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from pocket_agent.core.budget import BUDGET, MAX_STEPS, allowance
-from pocket_agent.core.calls import Executor
-from pocket_agent.core.errors import InputError
 from pocket_agent.core.events import MessageSent, RunStarted
+from pocket_agent.core.executor import Executor
+from pocket_agent.core.limits import BUDGET, MAX_STEPS, allowance
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import Agent
 from pocket_agent.core.policy import Policy
-from pocket_agent.core.policy_file import read_policy
 from pocket_agent.core.ports import Model, OnFragment, Reviewer, Runner
-from pocket_agent.core.project import Project
 from pocket_agent.core.prompt import SYSTEM, TASK
-from pocket_agent.core.summary import Summary, summarise
+from pocket_agent.errors import InputError
+from pocket_agent.policy.toml import read_policy
 from pocket_agent.tools import DEFAULT_TOOLS, TOOLS
+from pocket_agent.verdict.summary import Summary, summarise
+from pocket_agent.workspace.project import Project
 
 
 def default_tools(project: Project) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pocket_agent.core.budget import BUDGET
+from pocket_agent.core.limits import BUDGET
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.traces.file import load_trace
 from tests.cli.terminal import KEY, command, model_at, shop, terminal

@@ -8,8 +8,8 @@ import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from pocket_agent.sandbox.packages import PYTEST_VERSION
-from tests.native import native_environment
+from pocket_agent.packages.installer import PYTEST_VERSION
+from tests.native_pytest import native_environment
 from tests.package_index import DOWNLOADS, pip_download
 
 

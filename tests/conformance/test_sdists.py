@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from pocket_agent.core.workspace import Workspace
-from pocket_agent.projects.loading import load_project
+from pocket_agent.native.loading import load_project
+from pocket_agent.workspace.files import Workspace
 from tests.conformance.sdists import Sdist
 from tests.package_index import PackageIndex, published_wheels
 

@@ -3,13 +3,13 @@ import asyncio
 import pytest
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.errors import InputError, ModelError
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, Reply, Text, ToolUse, Usage
 from pocket_agent.core.review import AutoApprove, Verdict
-from pocket_agent.core.summary import summarise
+from pocket_agent.errors import InputError, ModelError
 from pocket_agent.models.scripted import call
 from pocket_agent.runs import run_agent, start_run
+from pocket_agent.verdict.summary import summarise
 from tests.engine import CALC, FINISH, FIX, Verdicts, assert_valid_history, edit, new_log, play, results
 
 

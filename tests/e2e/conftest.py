@@ -1,7 +1,7 @@
 import pytest
 from playwright.async_api import expect
 
-from pocket_agent.cli.publish import write_site
+from pocket_agent.sitegen.publish import write_site
 from tests.e2e.hosting import Host
 
 PATIENCE_MS = 60_000

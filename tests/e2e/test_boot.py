@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.async_api import expect
 
-from pocket_agent.cli.chromium import find_chromium
-from pocket_agent.cli.vendor import ROOT
+from pocket_agent.native.chromium import find_chromium
 from pocket_agent.sandbox.pack import pack
+from pocket_agent.sitegen.vendor import ROOT
 from tests.cli.packs import unpack
 from tests.e2e.conftest import PATIENCE_MS
 from tests.e2e.driving import bar, ready, run_to_end, visit

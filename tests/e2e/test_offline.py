@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 from playwright.async_api import expect
 
-from pocket_agent.cli.vendor import ROOT, ensure_vendor
+from pocket_agent.sitegen.vendor import ROOT, ensure_vendor
 from tests.cli.serving import COMMAND, serving
 from tests.e2e.driving import bar, button, exported, field, reload, run_to_end, run_to_review
 from tests.e2e.hosting import Handler, Host
@@ -27,7 +27,7 @@ class Checkout:
         self.env = os.environ | {"PYTHONPATH": str(folder / "py")}
 
     def edit(self):
-        with (self.folder / "py/pocket_agent/projects/demos/__init__.py").open("a") as source:
+        with (self.folder / "py/pocket_agent/demos/__init__.py").open("a") as source:
             source.write('DEMOS["python"] = "Second edition"')
 
     def build(self, name):

@@ -6,7 +6,7 @@ import pytest
 from playwright.async_api import expect
 
 from pocket_agent.core.messages import Reply, Text
-from pocket_agent.models.mock import MockModel
+from pocket_agent.demos.mock.model import MockModel
 from pocket_agent.models.scripted import ScriptedModel, call
 from tests.e2e.driving import (
     bar,

@@ -5,10 +5,10 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from pocket_agent.core.errors import ModelError
 from pocket_agent.core.messages import Message, Prompt, Text, ToolResult, ToolSpec
+from pocket_agent.errors import ModelError
+from pocket_agent.models.http.transport import Response
 from pocket_agent.models.providers import build_model
-from pocket_agent.models.transport import Response
 
 KEY = "sk-test-0123456789"
 PROTOCOLS = ["anthropic", "openai", "responses"]

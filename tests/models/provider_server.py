@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from pocket_agent.core.errors import ModelError
+from pocket_agent.errors import ModelError
 from tests.models.dialects import Anthropic, Chat, Rejected, Responses, require
 
 # A fixed list, as at Ollama and Mistral, so that any other header fails the preflight.

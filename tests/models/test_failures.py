@@ -8,8 +8,8 @@ from email.utils import formatdate
 import pytest
 
 from pocket_agent.core.messages import Message, Text, Usage
-from pocket_agent.models.cut_prompt import cut_prompt_warning
-from pocket_agent.models.transport import TransportError
+from pocket_agent.models.http.cut_prompt import cut_prompt_warning
+from pocket_agent.models.http.transport import TransportError
 from tests.models.canned import KEY, PROMPT, PROTOCOLS, Canned, refusal
 
 
@@ -21,7 +21,7 @@ def waits(monkeypatch):
     async def sleep(seconds):
         asked.append(seconds)
 
-    monkeypatch.setattr("pocket_agent.models.remote.sleep", sleep)
+    monkeypatch.setattr("pocket_agent.models.http.remote.sleep", sleep)
     return asked
 
 

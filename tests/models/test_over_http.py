@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from pocket_agent.cli.transport import HttpxTransport
-from pocket_agent.core.errors import ModelError
 from pocket_agent.core.messages import Message, Reply, Text, ToolResult, ToolUse
+from pocket_agent.errors import ModelError
 from pocket_agent.models.providers import build_model, check_connection
+from pocket_agent.native.transport import HttpxTransport
 from tests.models.canned import KEY, PROMPT, PROTOCOLS, answered
 from tests.models.provider_server import Cut, ProviderServer, Redirect, Stall, Status
 

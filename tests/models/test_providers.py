@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from pocket_agent.core.errors import InputError
+from pocket_agent.errors import InputError
+from pocket_agent.models.http.urls import normalise_base_url, origin
 from pocket_agent.models.providers import PROVIDERS
-from pocket_agent.models.urls import normalise_base_url, origin
 from tests.models.canned import KEY, Canned
 
 

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pocket_agent.core.errors import ModelError
 from pocket_agent.core.messages import Reply, Usage
-from pocket_agent.models.sse import Event, EventReader
+from pocket_agent.errors import ModelError
+from pocket_agent.models.http.sse import Event, EventReader
 from tests.models.canned import FIXTURES, KEY, PROMPT, PROTOCOLS, Canned, answered, chat, fragment, stream
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pocket_agent.core.errors import InputError
-from pocket_agent.core.workspace import normalise
+from pocket_agent.errors import InputError
+from pocket_agent.native.loading import load_project
 from pocket_agent.projects.limits import MB
-from pocket_agent.projects.loading import load_project
 from pocket_agent.projects.skipping import Reason, Skipped
+from pocket_agent.workspace.files import normalise
 from tests.projects.packing import git, tarred, unpack, written, zipped
 
 FILES = {"a.py": b"x = 1\n" * 20, "tests/test_a.py": b"import a\n", ".gitignore": b"*.log\n"}

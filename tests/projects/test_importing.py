@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from pocket_agent.core.errors import InputError
+from pocket_agent.errors import InputError
+from pocket_agent.native.loading import load_project, load_source
 from pocket_agent.projects.entries import File, Folder
 from pocket_agent.projects.importing import import_project
 from pocket_agent.projects.limits import MB
-from pocket_agent.projects.loading import load_project, load_source
 from pocket_agent.projects.skipping import Reason, Skipped, describe_skipped
 from pocket_agent.traces.file import dump_trace
 from tests.engine import new_log

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from pocket_agent.core.errors import InputError
-from pocket_agent.core.project import Project
-from pocket_agent.core.workspace import Workspace
+from pocket_agent.errors import InputError
+from pocket_agent.native.loading import load_source
+from pocket_agent.native.writing import write_changes
 from pocket_agent.projects.export import make_zip
-from pocket_agent.projects.loading import load_source
 from pocket_agent.projects.patch import make_patch
-from pocket_agent.projects.writing import write_changes
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
 from tests.projects.packing import git, on_disk, unpack, written
 
 NAMES = ["a.py", "b/c d.py", 'é "q".txt', "-x", "end ", "b/a b/a", "dev/null", "表/#*"]

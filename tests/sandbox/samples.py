@@ -1,7 +1,7 @@
 from textwrap import dedent
 
-from pocket_agent.core.project import Project
-from pocket_agent.core.workspace import Workspace
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
 
 PASSING = "def test_fine():\n    assert 1 + 1 == 2\n"
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pocket_agent
-from pocket_agent.cli.frame import host_page
+from pocket_agent.native.sandbox import host_page
 
 RUN_IN_PYODIDE = """async ([sources, code]) => {
     const pyodide = await (await import("./runtime.js")).loadInterpreter();
@@ -16,8 +16,8 @@ RUN_IN_PYODIDE = """async ([sources, code]) => {
 
 RACE = """
 import asyncio, js
-from pocket_agent.core.project import Project
-from pocket_agent.core.workspace import Workspace
+from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.files import Workspace
 from pocket_agent.web.frame import create_runner
 
 def project(body):
@@ -39,7 +39,7 @@ f"{green.headline}, {red.headline}, frames: {frames} then {js.document.querySele
 
 def sources():
     package = Path(pocket_agent.__file__).parent
-    files = [*package.glob("core/*.py"), *package.glob("sandbox/*.py"), *package.glob("web/*.py")]
+    files = package.rglob("*.py")
     return {
         f"/home/pyodide/pocket_agent/{path.relative_to(package).as_posix()}": path.read_text("utf-8")
         for path in files

@@ -6,8 +6,8 @@ import json
 
 import pytest
 
-from pocket_agent.cli.frame import BrowserFrame, host_page
-from pocket_agent.core.errors import SandboxError
+from pocket_agent.errors import SandboxError
+from pocket_agent.native.sandbox import BrowserFrame, host_page
 from tests.sandbox.samples import PASSING, outcomes, project
 
 # Each probe is a module, run both in the sandbox and in an ordinary worker of the same page.

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from pocket_agent.cli.frame import BrowserFrame, host_page, sandbox_in
-from pocket_agent.core.errors import SandboxError
+from pocket_agent.errors import SandboxError
+from pocket_agent.native.sandbox import BrowserFrame, host_page, sandbox_in
 from tests.sandbox.samples import PASSING, outcomes, project
 
 ENDLESS = project("def test_loop():\n    while True: pass", timeout=200)

@@ -9,10 +9,10 @@ from pathlib import Path
 from pocket_agent.core.events import PolicyChanged
 from pocket_agent.core.messages import Fragment, Opaque, Reply, Text, ToolUse, Usage
 from pocket_agent.core.review import Verdict
-from pocket_agent.core.workspace import Workspace
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.runs import run_agent
 from pocket_agent.traces.file import load_trace
+from pocket_agent.workspace.files import Workspace
 from tests.engine import CALC, FINISH, FIX, Verdicts, edit, new_log, play
 
 RELEASE_1 = Path(__file__).with_name("release-1")

@@ -10,16 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.audit import digest
-from pocket_agent.core.errors import InputError
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Opaque, Reply, ToolUse, Usage
-from pocket_agent.core.summary import summarise
+from pocket_agent.errors import InputError
+from pocket_agent.policy.audit import digest
 from pocket_agent.traces import file
 from pocket_agent.traces.atif import dump_atif
 from pocket_agent.traces.file import SCHEMA, dump_trace, load_trace
 from pocket_agent.traces.pieces import Recorder, join_pieces
 from pocket_agent.traces.timeline import curve, fork
+from pocket_agent.verdict.summary import summarise
 from tests.engine import CALC, new_log, play, results
 from tests.traces.pocket import PocketRunner
 from tests.traces.recording import VERSION_1, of_type, stored, version_1

@@ -10,17 +10,17 @@ import pytest
 from atif import Trajectory
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.errors import ModelError
 from pocket_agent.core.messages import Reply, Text, ToolUse
 from pocket_agent.core.policy import Policy, Rule
 from pocket_agent.core.review import Verdict
-from pocket_agent.core.workspace import normalise
+from pocket_agent.errors import ModelError
 from pocket_agent.models.scripted import call
 from pocket_agent.runs import run_agent
 from pocket_agent.traces.atif import dump_atif
 from pocket_agent.traces.file import dump_trace, load_trace
+from pocket_agent.traces.replay import verify
 from pocket_agent.traces.timeline import fork, positions
-from pocket_agent.traces.verify import verify
+from pocket_agent.workspace.files import normalise
 from tests.engine import FINISH, FIX, assert_valid_history, edit, new_log
 from tests.traces.pocket import PocketRunner
 

@@ -3,14 +3,14 @@ from dataclasses import replace
 import pytest
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.errors import InputError
 from pocket_agent.core.log import Log
 from pocket_agent.core.review import Verdict
-from pocket_agent.core.summary import summarise
+from pocket_agent.errors import InputError
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.runs import run_agent
+from pocket_agent.traces.replay import verify
 from pocket_agent.traces.timeline import Point, Position, curve, fork, positions, prompt_at
-from pocket_agent.traces.verify import verify
+from pocket_agent.verdict.summary import summarise
 from tests.engine import CALC, FINISH, FIX, Verdicts, assert_valid_history, new_log, play, results
 from tests.traces.pocket import PocketRunner
 from tests.traces.recording import version_1

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from pocket_agent.core.errors import InputError
+from pocket_agent.errors import InputError
 
 # click checks nothing: the functions below do, and name the cure.
 FILE = click.Path(path_type=Path, readable=False)

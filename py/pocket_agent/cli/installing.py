@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pocket_agent.cli.screen import Screen
-from pocket_agent.core.errors import InputError
-from pocket_agent.core.project import Project
-from pocket_agent.projects.requirements import read_requirements
-from pocket_agent.sandbox.packages import Packages, check_requirement, name_in, pytest_clash
+from pocket_agent.errors import InputError
+from pocket_agent.packages.installer import Packages, check_requirement, name_in, pytest_clash
+from pocket_agent.packages.requirements import read_requirements
+from pocket_agent.workspace.project import Project
 
 
 def check_added(project: Project, requirements: Sequence[str]) -> list[str]:

@@ -5,9 +5,9 @@ import json
 from pocket_agent.cli.screen import Screen, shorten
 from pocket_agent.cli.views import show_bar, show_diff
 from pocket_agent.core import events as ev
-from pocket_agent.core.edits import Edit
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, Reply
+from pocket_agent.workspace.edits import Edit
 
 _MARGINS = {"text": "  | ", "thinking": "  ~ "}
 _IN_THE_DIFF = ("find", "replace", "content")

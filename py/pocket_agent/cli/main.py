@@ -8,12 +8,12 @@ from typing import Any
 
 import click
 
-from pocket_agent.cli.publish import write_site
 from pocket_agent.cli.replay import replay
 from pocket_agent.cli.run import run
-from pocket_agent.cli.serve import USUAL_PORT, open_server
 from pocket_agent.cli.test import test
-from pocket_agent.core.errors import InputError, RunError
+from pocket_agent.errors import InputError, RunError
+from pocket_agent.sitegen.publish import write_site
+from pocket_agent.sitegen.serve import USUAL_PORT, open_server
 
 
 class UnusableInput(click.ClickException):

@@ -11,10 +11,10 @@ import click
 
 from pocket_agent.cli.files import real_path
 from pocket_agent.cli.screen import Screen
-from pocket_agent.core.errors import InputError, ToolError
 from pocket_agent.core.ports import Runner
-from pocket_agent.core.project import Project
-from pocket_agent.core.workspace import normalise
+from pocket_agent.errors import InputError, ToolError
+from pocket_agent.workspace.files import normalise
+from pocket_agent.workspace.project import Project
 
 if TYPE_CHECKING:
     from pocket_agent.projects.importing import Imported
@@ -57,7 +57,7 @@ class ProjectOptions:
     include: tuple[str, ...]
 
     def load(self, screen: Screen) -> "Imported":
-        from pocket_agent.projects.loading import load_source
+        from pocket_agent.native.loading import load_source
         from pocket_agent.projects.skipping import describe_skipped
 
         if self.seed is not None and not self.source.startswith("demo:"):
@@ -91,8 +91,8 @@ async def sandbox_for(
     project: Project, requirements: Sequence[str], index_url: str
 ) -> AsyncIterator[tuple[Project, Runner]]:
     """A sandbox that can run the project, and the project with what was installed for it."""
-    from pocket_agent.cli.frame import open_sandbox
     from pocket_agent.cli.installing import check_added, install_for
+    from pocket_agent.native.sandbox import open_sandbox
 
     added = check_added(project, requirements)
     async with open_sandbox(index_url) as runner:

@@ -11,11 +11,11 @@ from pocket_agent.cli.interrupts import Interrupts
 from pocket_agent.cli.project_options import index_option
 from pocket_agent.cli.reporting import Reporting, conclude, json_option
 from pocket_agent.cli.screen import Screen
-from pocket_agent.core.summary import summarise
-from pocket_agent.core.verification import verification
+from pocket_agent.verdict.summary import summarise
+from pocket_agent.verdict.verification import verification
 
 if TYPE_CHECKING:
-    from pocket_agent.traces.verify import Difference
+    from pocket_agent.traces.replay import Difference
 
 _BLANK = {"matches": False, "difference": None, "recorded": None, "error": None}
 
@@ -30,11 +30,11 @@ def replay(trace: Path, atif: Path | None, index_url: str, as_json: bool) -> Non
 
     Exit status: 0 if the replay matches the record, 1 if not, 2 for unusable input.
     """
-    from pocket_agent.cli.frame import open_sandbox
     from pocket_agent.cli.installing import restore_for
+    from pocket_agent.native.sandbox import open_sandbox
     from pocket_agent.traces.atif import dump_atif
     from pocket_agent.traces.file import LARGEST, load_trace
-    from pocket_agent.traces.verify import verify
+    from pocket_agent.traces.replay import verify
 
     screen = Screen(stderr=as_json)
 

@@ -6,10 +6,10 @@ from typing import Any, NoReturn
 
 import click
 
-from pocket_agent.core.errors import InputError, RunError
 from pocket_agent.core.events import Failure
 from pocket_agent.core.messages import JsonObject
-from pocket_agent.core.text import reveal
+from pocket_agent.errors import InputError, RunError
+from pocket_agent.workspace.text import reveal
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else, to standard output."

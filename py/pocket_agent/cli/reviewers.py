@@ -8,12 +8,12 @@ import threading
 
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_names
-from pocket_agent.core.edits import Edit
-from pocket_agent.core.errors import SandboxError
 from pocket_agent.core.log import Log
 from pocket_agent.core.ports import Runner
 from pocket_agent.core.review import Review, Verdict
-from pocket_agent.core.verification import try_edit
+from pocket_agent.errors import SandboxError
+from pocket_agent.verdict.verification import try_edit
+from pocket_agent.workspace.edits import Edit
 
 
 class Nobody:

@@ -17,16 +17,16 @@ from pocket_agent.cli.reviewers import Nobody, Person
 from pocket_agent.cli.run_options import WHERE_THE_KEY_GOES, choose_model, load_policy
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_summary
-from pocket_agent.core.budget import BUDGET, MAX_STEPS
-from pocket_agent.core.errors import RunError
 from pocket_agent.core.events import Failure, RunEnded
+from pocket_agent.core.limits import BUDGET, MAX_STEPS
 from pocket_agent.core.log import Log
 from pocket_agent.core.prompt import TASK
 from pocket_agent.core.review import AutoApprove
-from pocket_agent.core.summary import Summary, summarise
-from pocket_agent.core.verification import verification
-from pocket_agent.models.presets import WireProtocol
+from pocket_agent.errors import RunError
+from pocket_agent.models.http.presets import WireProtocol
 from pocket_agent.runs import run_agent, start_run
+from pocket_agent.verdict.summary import Summary, summarise
+from pocket_agent.verdict.verification import verification
 
 _BLANK = Summary("error", False, 0, 0, 0, 0, 0, 0.0, None).to_json() | {"verdict": None, "claim": None}
 _MOCK = (
@@ -106,7 +106,7 @@ def run(
             )
 
     with Interrupts() as interrupts:
-        from pocket_agent.cli.keeping import Keeping
+        from pocket_agent.cli.outputs import Keeping
 
         model = choose_model(protocol, model_name, base_url, max_output)
         imported = options.load(screen)

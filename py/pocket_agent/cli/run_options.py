@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 from pocket_agent.cli.files import read_input
-from pocket_agent.core.errors import InputError
 from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model
+from pocket_agent.errors import InputError
 from pocket_agent.runs import parse_policy
 
 KEY = "POCKET_AGENT_API_KEY"
@@ -15,9 +15,9 @@ WHERE_THE_KEY_GOES = f"The command takes the key from the environment variable {
 
 
 def choose_model(protocol: str, name: str, base_url: str, max_output: int | None) -> Model:
-    from pocket_agent.cli.transport import HttpxTransport
-    from pocket_agent.models.mock import MockModel
+    from pocket_agent.demos.mock.model import MockModel
     from pocket_agent.models.providers import build_model
+    from pocket_agent.native.transport import HttpxTransport
 
     key = os.environ.pop(KEY, "")  # Taken out, so that no process that we start inherits it.
     if protocol == "mock":

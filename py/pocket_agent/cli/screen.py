@@ -5,7 +5,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from pocket_agent.core.text import reveal
+from pocket_agent.workspace.text import reveal
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from pocket_agent.cli.screen import Screen, shorten
-from pocket_agent.core.edits import Edit
 from pocket_agent.core.log import Log
 from pocket_agent.core.results import TestRun
-from pocket_agent.core.summary import ENDINGS, summarise
-from pocket_agent.core.verification import verification
+from pocket_agent.verdict.summary import ENDINGS, summarise
+from pocket_agent.verdict.verification import verification
+from pocket_agent.workspace.edits import Edit
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_NAMES = 10

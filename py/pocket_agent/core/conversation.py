@@ -1,7 +1,7 @@
 """Keeps the messages in the order that every provider demands."""
 
-from pocket_agent.core.errors import InputError
 from pocket_agent.core.messages import Message, Reply, Text, ToolResult, ToolUse
+from pocket_agent.errors import InputError
 
 
 class Conversation:

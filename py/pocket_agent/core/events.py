@@ -4,12 +4,12 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pocket_agent.core.edits import Edit
 from pocket_agent.core.messages import Reply, ToolResult, ToolSpec, ToolUse
 from pocket_agent.core.policy import Action, Policy
-from pocket_agent.core.project import Project
 from pocket_agent.core.results import TestRun
 from pocket_agent.core.review import Answerer, Review
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.project import Project
 
 Status = Literal["finished", "stopped", "step_limit", "budget", "stuck", "error"]
 

@@ -7,7 +7,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from pocket_agent.core.budget import MOST
+from pocket_agent.core.limits import MOST
 from pocket_agent.core.messages import JsonObject, Opaque, Reply, Text, ToolUse, Usage
 
 _DEEPEST_ARGUMENTS = 50

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.conversation import Conversation
-from pocket_agent.core.edits import Edit
-from pocket_agent.core.errors import InputError
 from pocket_agent.core.messages import Prompt, ToolUse
-from pocket_agent.core.project import Project
 from pocket_agent.core.repeats import Repeats
 from pocket_agent.core.results import TestRun
 from pocket_agent.core.review import Review
+from pocket_agent.errors import InputError
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.project import Project
 
 
 class Log:

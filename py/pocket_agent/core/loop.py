@@ -5,13 +5,13 @@ import time
 from dataclasses import dataclass, replace
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.budget import estimate
-from pocket_agent.core.calls import Executor
-from pocket_agent.core.errors import RunError
+from pocket_agent.core.executor import Executor
 from pocket_agent.core.intake import admit
+from pocket_agent.core.limits import estimate
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, ToolResult
 from pocket_agent.core.ports import Model, OnFragment
+from pocket_agent.errors import RunError
 
 NUDGE = "Your reply called no tool. Call a tool to go on, or call finish if you are done."
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pocket_agent.core.patterns import matches
+from pocket_agent.workspace.patterns import matches
 
 Action = Literal["allow", "ask", "deny"]
 Kind = Literal["read", "edit", "run"]

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from pocket_agent.core.messages import Fragment, Prompt, Reply
-from pocket_agent.core.project import Project
 from pocket_agent.core.results import Progress, TestRun
 from pocket_agent.core.review import Review, Verdict
+from pocket_agent.workspace.project import Project
 
 OnFragment = Callable[[Fragment], None]
 OnProgress = Callable[[Progress], None]

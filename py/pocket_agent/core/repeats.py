@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 from pocket_agent.core.messages import ToolUse
-from pocket_agent.core.workspace import Workspace
+from pocket_agent.workspace.files import Workspace
 
 WARN_AT = 3
 STUCK_AT = 5

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pocket_agent.core.edits import Edit
 from pocket_agent.core.messages import ToolUse
+from pocket_agent.workspace.edits import Edit
 
 Answerer = Literal["policy", "person", "auto-approve", "grant"]
 

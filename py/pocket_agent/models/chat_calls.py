@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from pocket_agent.core.messages import JsonObject
-from pocket_agent.models.decoder import check_count
-from pocket_agent.models.failures import Failure
-from pocket_agent.models.wire_json import as_object, as_text, parse_or_none
+from pocket_agent.models.http.decoder import check_count
+from pocket_agent.models.http.failures import Failure
+from pocket_agent.models.http.wire_json import as_object, as_text, parse_or_none
 
 _WRAPPERS = (("<tool_call>", "</tool_call>"), ("```", "```"))
 

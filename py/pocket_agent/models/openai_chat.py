@@ -6,13 +6,13 @@ import re
 from pocket_agent.core.messages import JsonObject, Message, Prompt, Reply, Text, ToolResult, ToolSpec, ToolUse
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.models.chat_calls import Call, add_fragment, call_in_text
-from pocket_agent.models.decoder import Decoder, check_count, text_blocks, usage_of
-from pocket_agent.models.failures import Failure, classify, error_in
-from pocket_agent.models.history import COMMON_ID, conform, own_payload, result_text
-from pocket_agent.models.presets import Quirk
-from pocket_agent.models.remote import RemoteModel
-from pocket_agent.models.urls import origin
-from pocket_agent.models.wire_json import as_count, as_object, as_objects, as_text, well_formed
+from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks, usage_of
+from pocket_agent.models.http.failures import Failure, classify, error_in
+from pocket_agent.models.http.history import COMMON_ID, conform, own_payload, result_text
+from pocket_agent.models.http.presets import Quirk
+from pocket_agent.models.http.remote import RemoteModel
+from pocket_agent.models.http.urls import origin
+from pocket_agent.models.http.wire_json import as_count, as_object, as_objects, as_text, well_formed
 
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 _ANY_ID = re.compile(r"[!-~]+")

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from pocket_agent.core.messages import JsonObject, Message, Prompt, Reply, Text, ToolResult, ToolUse
 from pocket_agent.core.ports import OnFragment
-from pocket_agent.models.decoder import Decoder, check_count, text_blocks, usage_of
-from pocket_agent.models.failures import Failure, classify
-from pocket_agent.models.history import conform, own_payload, restore, result_text
-from pocket_agent.models.remote import RemoteModel
-from pocket_agent.models.wire_json import as_count, as_object, as_objects, as_text
+from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks, usage_of
+from pocket_agent.models.http.failures import Failure, classify
+from pocket_agent.models.http.history import conform, own_payload, restore, result_text
+from pocket_agent.models.http.remote import RemoteModel
+from pocket_agent.models.http.wire_json import as_count, as_object, as_objects, as_text
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _MARKS = {"message": ("id", "phase"), "function_call": ("id",)}

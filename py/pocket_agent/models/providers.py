@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from pocket_agent.core.errors import InputError, ModelError
 from pocket_agent.core.messages import Message, Prompt, Text, ToolSpec
-from pocket_agent.models.presets import PROVIDERS, Provider, provider_at
-from pocket_agent.models.transport import Transport
-from pocket_agent.models.urls import is_local, normalise_base_url, origin
+from pocket_agent.errors import InputError, ModelError
+from pocket_agent.models.http.presets import PROVIDERS, Provider, provider_at
+from pocket_agent.models.http.transport import Transport
+from pocket_agent.models.http.urls import is_local, normalise_base_url, origin
 
 if TYPE_CHECKING:
-    from pocket_agent.models.remote import RemoteModel
+    from pocket_agent.models.http.remote import RemoteModel
 
 __all__ = ["PROVIDERS", "Connection", "Provider", "build_model", "check_connection", "origin"]
 

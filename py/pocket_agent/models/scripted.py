@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from pocket_agent.core.errors import ModelError
 from pocket_agent.core.messages import Prompt, Reply, Text, ToolUse
 from pocket_agent.core.ports import OnFragment
+from pocket_agent.errors import ModelError
 
 Turn = str | ToolUse | Sequence[str | ToolUse] | Reply
 

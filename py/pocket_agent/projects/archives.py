@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO, cast
 
-from pocket_agent.core.errors import InputError
+from pocket_agent.errors import InputError
 from pocket_agent.projects.entries import Entry, File, Unusable
 from pocket_agent.projects.limits import (
     LARGE_FILE_BYTES,

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from pocket_agent.core.errors import InputError
+from pocket_agent.errors import InputError
 from pocket_agent.projects.limits import Pacer, check_entry_count
 from pocket_agent.projects.skipping import Reason, printable
 

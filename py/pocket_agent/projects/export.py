@@ -6,7 +6,7 @@ import stat
 import time
 import zipfile
 
-from pocket_agent.core.project import Project
+from pocket_agent.workspace.project import Project
 
 
 def make_zip(project: Project) -> bytes:

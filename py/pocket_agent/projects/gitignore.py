@@ -5,8 +5,8 @@ import struct
 from contextlib import suppress
 from dataclasses import dataclass
 
-from pocket_agent.core.text import display_text, split_lines
 from pocket_agent.projects.limits import Pacer
+from pocket_agent.workspace.text import display_text, split_lines
 
 # Patterns become regular expressions, and each further wildcard multiplies the time of a failed match.
 _MOST_WILDCARDS = 6

@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pocket_agent.core.errors import InputError
-from pocket_agent.core.project import Project
-from pocket_agent.core.workspace import Workspace
+from pocket_agent.errors import InputError
+from pocket_agent.languages.recognition import recognise_language
 from pocket_agent.projects.entries import Entry, File, as_tree
-from pocket_agent.projects.language import recognise_language
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_PROJECT_BYTES, MB, Allowance, Pacer
 from pocket_agent.projects.selection import Selection, unwrap
 from pocket_agent.projects.skipping import Reason, Skipped, describe_skipped, printable, reason_by_content
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
 
 _ARCHIVE_SUFFIX = re.compile(r"(\.tar)?\.(zip|gz|tgz|tar|bz2|xz|zst|7z|rar)$", re.IGNORECASE)
 

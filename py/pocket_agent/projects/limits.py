@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from pocket_agent.core.errors import InputError
+from pocket_agent.errors import InputError
 
 MB = 1024 * 1024
 MAX_FILES = 5_000

@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pocket_agent.core.edits import Edit
-from pocket_agent.core.text import lines_alike
-from pocket_agent.core.workspace import Workspace
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.text import lines_alike
 
 _CONTEXT = 3
 # difflib compares every pair of equal lines. Past this many, one large hunk is the better deal.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from enum import StrEnum
 
-from pocket_agent.core.text import display_text
+from pocket_agent.workspace.text import display_text
 
 PEEK_BYTES = 200
 """Enough of a file to know a trace by."""

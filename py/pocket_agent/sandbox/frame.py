@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
-from pocket_agent.core.errors import SandboxError
-from pocket_agent.core.project import LanguageName
 from pocket_agent.core.results import OUTCOMES, Outcome
+from pocket_agent.errors import SandboxError
+from pocket_agent.workspace.project import LanguageName
 
 START_SECONDS = 60.0
 ORDINARY_SPEED = 100.0

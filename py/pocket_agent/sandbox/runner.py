@@ -1,24 +1,24 @@
 """The `Runner` that keeps project code inside the isolated frame."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 
-from pocket_agent.core.errors import SandboxError
-from pocket_agent.core.languages import LANGUAGES
 from pocket_agent.core.ports import OnProgress
-from pocket_agent.core.project import LanguageName, Project
 from pocket_agent.core.results import TestRun
+from pocket_agent.errors import SandboxError
+from pocket_agent.languages.language import LANGUAGES
 from pocket_agent.sandbox.frame import Event, Frame, Job
 from pocket_agent.sandbox.pack import pack
-from pocket_agent.sandbox.packages import Packages
 from pocket_agent.sandbox.suite import Suite, loading_limit
+from pocket_agent.workspace.project import LanguageName, Project
 
 MAX_OUTPUT = 20_000
 
 
 class SandboxRunner:
-    def __init__(self, frame: Frame, packages: Packages) -> None:
-        self.packages = packages
+    def __init__(self, frame: Frame, restore: Callable[[Sequence[str]], Awaitable[None]]) -> None:
+        """`restore` has the packages with the given pins ready for a job."""
+        self._restore = restore
         self._frame = frame
         self._closed = False
 
@@ -26,7 +26,7 @@ class SandboxRunner:
         self, project: Project, selection: Sequence[str] = (), on_progress: OnProgress | None = None
     ) -> TestRun:
         self._check_usable(project.language)
-        await self.packages.restore(project.dependencies)
+        await self._restore(project.dependencies)
         return await Suite(project, selection, on_progress).run(self._frame)
 
     async def check_syntax(self, project: Project, path: str) -> str:
@@ -63,7 +63,7 @@ class SandboxRunner:
         self._frame.close()
 
     async def _job_in(self, project: Project, request: Mapping[str, object], limit: float) -> Job:
-        await self.packages.restore(project.dependencies)
+        await self._restore(project.dependencies)
         return Job(self._frame, project.language, request, pack(project.files), limit, project.dependencies)
 
     def _check_usable(self, language: LanguageName) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from pocket_agent.core.ports import OnProgress
-from pocket_agent.core.project import Project
 from pocket_agent.core.results import SESSION, Outcome, Progress, TestResult, TestRun
 from pocket_agent.sandbox.frame import Event, Frame, Job
 from pocket_agent.sandbox.pack import pack
+from pocket_agent.workspace.project import Project
 
 MAX_NOTES = 30
 _ENDINGS: dict[str, Outcome] = {"timeout": "timeout", "died": "crashed", "done": "error"}

@@ -1,15 +1,15 @@
 """Tools that prepare a change. What could never be right is refused here, before a person is asked."""
 
 from pocket_agent.core.bounds import clip
-from pocket_agent.core.edits import Edit
-from pocket_agent.core.errors import ToolError
-from pocket_agent.core.languages import LANGUAGES
-from pocket_agent.core.patterns import matches
 from pocket_agent.core.ports import Runner
-from pocket_agent.core.project import Project
-from pocket_agent.core.text import NEWLINE, TextFile
 from pocket_agent.core.tool import Change, Context
+from pocket_agent.errors import ToolError
+from pocket_agent.languages.language import LANGUAGES
 from pocket_agent.tools.define import PATH, string, tool
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.patterns import matches
+from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.text import NEWLINE, TextFile
 
 
 @tool(

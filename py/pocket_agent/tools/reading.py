@@ -3,10 +3,10 @@
 from itertools import islice
 
 from pocket_agent.core.bounds import page
-from pocket_agent.core.errors import ToolError
-from pocket_agent.core.text import display_text, is_binary, split_lines
 from pocket_agent.core.tool import Context
+from pocket_agent.errors import ToolError
 from pocket_agent.tools.define import PATH, integer, string, tool
+from pocket_agent.workspace.text import display_text, is_binary, split_lines
 
 _LONGEST_LINE = 2000
 _MOST_MATCHES = 100

@@ -7,8 +7,8 @@ from pocket_agent.core.bounds import PAGE, clip, page
 from pocket_agent.core.events import TestsRan
 from pocket_agent.core.results import TestResult, TestRun
 from pocket_agent.core.tool import Context
-from pocket_agent.core.verification import final_check
 from pocket_agent.tools.define import string, tool
+from pocket_agent.verdict.verification import final_check
 
 _MOST_DETAILED = 10
 

@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 from importlib import metadata
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.audit import digest
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import JsonObject, ToolUse
-from pocket_agent.core.summary import summarise
-from pocket_agent.models.wire_json import well_formed
+from pocket_agent.models.http.wire_json import well_formed
+from pocket_agent.policy.audit import digest
 from pocket_agent.traces.codec import encode
 from pocket_agent.traces.contents import store_content
+from pocket_agent.verdict.summary import summarise
 
 
 def dump_atif(log: Log) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.calls import STOPPED_IN_REVIEW
+from pocket_agent.core.executor import STOPPED_IN_REVIEW
 from pocket_agent.core.loop import not_carried_out
 from pocket_agent.core.messages import ToolUse
 from pocket_agent.core.review import Review, Verdict

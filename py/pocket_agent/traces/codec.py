@@ -11,9 +11,9 @@ from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.errors import InputError
 from pocket_agent.core.messages import Text, ToolUse
-from pocket_agent.core.workspace import Workspace
+from pocket_agent.errors import InputError
+from pocket_agent.workspace.files import Workspace
 
 TYPES: Mapping[str, type] = {
     "run_started": ev.RunStarted,

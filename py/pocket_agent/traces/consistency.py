@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.edits import Edit
-from pocket_agent.core.errors import InputError, ToolError
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import ToolUse
-from pocket_agent.core.patterns import compiled
 from pocket_agent.core.policy import Policy
-from pocket_agent.core.workspace import Workspace, normalise
+from pocket_agent.errors import InputError, ToolError
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.files import Workspace, normalise
+from pocket_agent.workspace.patterns import compiled
 
 # Many paths can share one content, so a small trace could stand for a huge project.
 MOST_FILES = 20_000

@@ -3,10 +3,10 @@
 import base64
 from collections.abc import Mapping
 
-from pocket_agent.core.audit import digest
-from pocket_agent.core.errors import InputError
 from pocket_agent.core.messages import JsonObject
-from pocket_agent.core.text import is_binary
+from pocket_agent.errors import InputError
+from pocket_agent.policy.audit import digest
+from pocket_agent.workspace.text import is_binary
 
 
 def store_content(data: bytes) -> JsonObject:

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.edits import Edit
 from pocket_agent.core.messages import ToolResult
 from pocket_agent.core.results import TestResult, TestRun
-from pocket_agent.core.text import display_text, split_lines
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.text import display_text, split_lines
 
 # Failure messages and printed output hold addresses, times and random values.
 _LINES_THAT_REPEAT = {"run_tests": 1, "write_test": 1, "run_python": 0}

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from pocket_agent.core.bounds import clip
-from pocket_agent.core.errors import InputError, ToolError
 from pocket_agent.core.events import Event
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import JsonObject
+from pocket_agent.errors import InputError, ToolError
 from pocket_agent.traces.codec import decode
 from pocket_agent.traces.consistency import consistent_log
 from pocket_agent.traces.contents import read_contents

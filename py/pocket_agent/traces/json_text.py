@@ -5,8 +5,8 @@ import math
 import re
 from typing import Any
 
-from pocket_agent.core.errors import InputError
-from pocket_agent.models.wire_json import nests_deeper_than
+from pocket_agent.errors import InputError
+from pocket_agent.models.http.wire_json import nests_deeper_than
 
 DEEPEST = 100
 

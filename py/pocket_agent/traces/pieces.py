@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from pocket_agent.core.audit import digest
 from pocket_agent.core.events import Event
+from pocket_agent.policy.audit import digest
 from pocket_agent.traces.codec import encode
 from pocket_agent.traces.contents import store_content
 from pocket_agent.traces.json_text import write_json

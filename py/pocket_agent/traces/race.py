@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pocket_agent.core.log import Log
-from pocket_agent.core.summary import Summary, summarise
+from pocket_agent.verdict.summary import Summary, summarise
 
 
 @dataclass(frozen=True)

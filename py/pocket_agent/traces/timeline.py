@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.errors import InputError
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Prompt
+from pocket_agent.errors import InputError
 from pocket_agent.traces.attempts import is_given_up
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pyodide.ffi import create_proxy
 
-from pocket_agent.core.errors import InputError, RunError, ToolError
+from pocket_agent.errors import InputError, RunError, ToolError
 from pocket_agent.web import focus, notices
 from pocket_agent.web.dom import Element
 

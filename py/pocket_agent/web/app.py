@@ -12,9 +12,7 @@ import js
 from js import document
 from pyodide.ffi import JsException
 
-from pocket_agent.core.errors import InputError
-from pocket_agent.core.project import Project
-from pocket_agent.core.workspace import Workspace
+from pocket_agent.errors import InputError
 from pocket_agent.web import downloads, focus, hidden_tests, links, notices
 from pocket_agent.web.actions import Handler, listen, route
 from pocket_agent.web.audit_dialog import AuditDialog
@@ -24,6 +22,8 @@ from pocket_agent.web.dom import button, by_id
 from pocket_agent.web.file_editor import FileEditor
 from pocket_agent.web.opener import Opener
 from pocket_agent.web.settings import Settings
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
 
 # Dialogs that need the providers, import or storage are loaded when first opened, to keep start-up short.
 if TYPE_CHECKING:
@@ -34,9 +34,9 @@ if TYPE_CHECKING:
     from pocket_agent.web.race_dialog import RaceDialog
     from pocket_agent.web.settings_dialog import SettingsDialog
 
-_FOR_A_RUN = "traces.pieces web.autosave models.mock models.providers web.model_form"
+_FOR_A_RUN = "traces.pieces web.autosave demos.mock.model models.providers web.model_form"
 _FOR_AN_IMPORT = (
-    "projects.selection projects.importing projects.archives projects.needs web.dependencies_dialog"
+    "projects.selection projects.importing projects.archives packages.needs web.dependencies_dialog"
 )
 
 

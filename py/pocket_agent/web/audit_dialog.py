@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from pocket_agent.core.audit import digest
 from pocket_agent.core.events import Decided, FileChanged
 from pocket_agent.core.log import Log
-from pocket_agent.core.text import reveal
+from pocket_agent.policy.audit import digest
 from pocket_agent.web.dialog import Dialog
 from pocket_agent.web.dom import Child, h, table
+from pocket_agent.workspace.text import reveal
 
 _HEAD = ("Decision", "Call", "Rule", "Answered by", "Note", "Time", "File's SHA-256")
 

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from pocket_agent.core.errors import InputError
 from pocket_agent.core.log import Log
-from pocket_agent.core.workspace import Workspace
+from pocket_agent.errors import InputError
 from pocket_agent.projects.limits import Pacer
 from pocket_agent.traces.pieces import VERSION, Recorder, join_pieces
 from pocket_agent.web import database, notices, open_runs
 from pocket_agent.web.actions import spawn
 from pocket_agent.web.dom import plural
+from pocket_agent.workspace.files import Workspace
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from pocket_agent.core.edits import Edit
-from pocket_agent.core.text import is_binary, reveal
 from pocket_agent.web.actions import Handler
 from pocket_agent.web.code import diff_view
 from pocket_agent.web.dialog import Dialog
 from pocket_agent.web.dom import Element, button, h, plural
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.text import is_binary, reveal
 
 
 class ChangesDialog:

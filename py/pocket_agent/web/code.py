@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pocket_agent.core.edits import Edit
-from pocket_agent.core.text import reveal, split_lines
 from pocket_agent.web.dom import Child, Element, h
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.text import reveal, split_lines
 
 _LEXERS = {"py": "python", "js": "javascript", "mjs": "javascript", "json": "json"}
 _CLASSES = {

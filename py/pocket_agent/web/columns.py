@@ -2,15 +2,15 @@
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
-from pocket_agent.core.text import reveal
-from pocket_agent.core.verification import verification
-from pocket_agent.core.workspace import Workspace
+from pocket_agent.verdict.verification import verification
 from pocket_agent.web import focus, notices
 from pocket_agent.web.dom import button, by_id, fill, h
 from pocket_agent.web.files_panel import FilesPanel
 from pocket_agent.web.gauges import Gauges
 from pocket_agent.web.summary_card import summary_card
 from pocket_agent.web.test_list import TestList
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.text import reveal
 
 
 class Columns:

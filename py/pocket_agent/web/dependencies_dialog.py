@@ -4,23 +4,23 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, replace
 
-from pocket_agent.core.errors import InputError
-from pocket_agent.core.project import Project
-from pocket_agent.projects.requirements import Declared, read_requirements
-from pocket_agent.sandbox.packages import (
+from pocket_agent.errors import InputError
+from pocket_agent.packages.installer import (
     Installation,
     check_index_url,
     check_requirement,
     name_in,
     pytest_clash,
 )
+from pocket_agent.packages.requirements import Declared, read_requirements
 from pocket_agent.web import notices
 from pocket_agent.web.actions import listen, spawn
 from pocket_agent.web.dialog import Dialog
 from pocket_agent.web.dom import Child, Element, button, field, fill, h, plural
 from pocket_agent.web.frame import packages
-from pocket_agent.web.shelf import INDEX_SETTING
+from pocket_agent.web.package_cache import INDEX_SETTING
 from pocket_agent.web.web_storage import this_browser
+from pocket_agent.workspace.project import Project
 
 TOPIC = "dependencies"
 

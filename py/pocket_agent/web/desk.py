@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING
 from js import document
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.errors import InputError, ModelError
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Prompt, Reply
 from pocket_agent.core.ports import OnFragment
-from pocket_agent.core.project import Project
-from pocket_agent.core.text import reveal
-from pocket_agent.core.workspace import Workspace
+from pocket_agent.errors import InputError, ModelError
 from pocket_agent.runs import start_run
 from pocket_agent.web import focus, notices, open_runs
 from pocket_agent.web.columns import Columns
@@ -21,6 +18,9 @@ from pocket_agent.web.dom import by_id
 from pocket_agent.web.frame import create_runner
 from pocket_agent.web.session import Driver, Session
 from pocket_agent.web.settings import Settings
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.text import reveal
 
 if TYPE_CHECKING:
     from pocket_agent.web.autosave import Autosave

@@ -2,10 +2,10 @@
 
 import re
 
-from pocket_agent.core.errors import InputError
 from pocket_agent.core.log import Log
-from pocket_agent.core.workspace import Workspace
+from pocket_agent.errors import InputError
 from pocket_agent.web.dom import download
+from pocket_agent.workspace.files import Workspace
 
 
 def export_trace(log: Log) -> None:

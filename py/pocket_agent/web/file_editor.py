@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable
 
-from pocket_agent.core.errors import InputError
-from pocket_agent.core.text import NEWLINE, TextFile
-from pocket_agent.core.workspace import Workspace, normalise
+from pocket_agent.errors import InputError
 from pocket_agent.web.dialog import Dialog, confirm
 from pocket_agent.web.dom import button, field, h
+from pocket_agent.workspace.files import Workspace, normalise
+from pocket_agent.workspace.text import NEWLINE, TextFile
 
 
 class FileEditor:

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from pocket_agent.core.edits import Edit
-from pocket_agent.core.text import display_text, is_binary, reveal
-from pocket_agent.core.workspace import Workspace
 from pocket_agent.web.actions import route, spawn
 from pocket_agent.web.code import code_lines, numbered_diff
 from pocket_agent.web.dom import Element, button, by_id, fill, first_of, h
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.text import display_text, is_binary, reveal
 
 _SMALL = 20
 _ENTRIES = 150

@@ -7,15 +7,15 @@ from typing import Any
 import js
 from pyodide.ffi import to_js
 
-from pocket_agent.core.project import LanguageName
-from pocket_agent.sandbox.packages import Packages
+from pocket_agent.packages.installer import Packages
 from pocket_agent.sandbox.runner import SandboxRunner
-from pocket_agent.web.shelf import PageShelf
+from pocket_agent.web.package_cache import PageShelf
+from pocket_agent.workspace.project import LanguageName
 
 
 def create_runner() -> SandboxRunner:
     """A runner with a frame of its own. The first one takes the frame that the page started while loading."""
-    return SandboxRunner(_PageFrame(js.pocketSandbox.openFrame()), packages)
+    return SandboxRunner(_PageFrame(js.pocketSandbox.openFrame()), packages.restore)
 
 
 class _PageFrame:

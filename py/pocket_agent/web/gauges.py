@@ -1,9 +1,9 @@
 """The test bar, the step counter and the budget meter."""
 
 from pocket_agent.core.log import Log
-from pocket_agent.core.project import Project
 from pocket_agent.core.results import Progress, TestResult, TestRun
 from pocket_agent.web.dom import Element, fill, h
+from pocket_agent.workspace.project import Project
 
 
 class Gauges:

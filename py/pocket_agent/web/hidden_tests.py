@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from pocket_agent.core.project import Project
-from pocket_agent.core.workspace import Workspace
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
 
 _CODE = ("src/", "tests/")
 

@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from js import history, location
 
-from pocket_agent.core.errors import InputError
+from pocket_agent.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import asyncio
 from dataclasses import astuple, dataclass, replace
 
-from pocket_agent.core.errors import InputError
 from pocket_agent.core.ports import Model
-from pocket_agent.models.mock import HABITS, MockModel
+from pocket_agent.demos.mock.model import HABITS, MockModel
+from pocket_agent.errors import InputError
 from pocket_agent.models.providers import PROVIDERS, Provider, build_model, check_connection, origin
 from pocket_agent.web import keys
 from pocket_agent.web.actions import listen, route, spawn

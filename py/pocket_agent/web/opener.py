@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 from js import performance
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.errors import InputError
 from pocket_agent.core.log import Log
 from pocket_agent.core.prompt import TASK
-from pocket_agent.core.workspace import Workspace
-from pocket_agent.projects.demos import DEMOS, load_demo, next_seed
-from pocket_agent.projects.demos.examples import EXAMPLES, example_for, find_example
+from pocket_agent.demos import DEMOS, load_demo, next_seed
+from pocket_agent.demos.examples import EXAMPLES, example_for, find_example
+from pocket_agent.errors import InputError
 from pocket_agent.runs import default_tools, start_run
 from pocket_agent.web import notices
 from pocket_agent.web.actions import spawn
@@ -22,6 +21,7 @@ from pocket_agent.web.dialog import confirm
 from pocket_agent.web.dom import button, by_id, fill, h, plural
 from pocket_agent.web.links import Link, link_before_shuffling, link_in_address, show_in_address
 from pocket_agent.web.web_storage import this_browser, this_tab
+from pocket_agent.workspace.files import Workspace
 
 if TYPE_CHECKING:
     from pocket_agent.projects.entries import Entry

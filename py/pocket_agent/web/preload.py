@@ -5,12 +5,12 @@ from importlib import import_module
 
 from pygments.lexers import get_lexer_by_name
 
-from pocket_agent.core.languages import LANGUAGES
-from pocket_agent.core.patterns import compiled
-from pocket_agent.projects.demos import DEMOS, load_demo
+from pocket_agent.demos import DEMOS, load_demo
+from pocket_agent.languages.language import LANGUAGES
+from pocket_agent.workspace.patterns import compiled
 
 # What the first screen needs and can be imported without a page. Making their dataclasses is slow.
-_MODULES = "runs sandbox.runner projects.demos.examples"
+_MODULES = "runs sandbox.runner demos.examples"
 
 
 def preload() -> None:

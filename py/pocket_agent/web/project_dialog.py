@@ -4,12 +4,12 @@ import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
-from pocket_agent.core.errors import InputError
-from pocket_agent.core.project import Project
-from pocket_agent.core.workspace import normalise
+from pocket_agent.errors import InputError
 from pocket_agent.projects.skipping import Skipped
 from pocket_agent.web.dialog import Dialog
 from pocket_agent.web.dom import Child, button, field, h, plural, table
+from pocket_agent.workspace.files import normalise
+from pocket_agent.workspace.project import Project
 
 _MOST_SKIPPED = 300
 

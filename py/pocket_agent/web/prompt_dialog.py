@@ -2,11 +2,11 @@
 
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Text, ToolResult, ToolSpec, ToolUse
-from pocket_agent.core.text import reveal
 from pocket_agent.traces.timeline import prompt_at
 from pocket_agent.web.dialog import Dialog
 from pocket_agent.web.dom import Element, h, plural
 from pocket_agent.web.trace_view import pretty
+from pocket_agent.workspace.text import reveal
 
 
 class PromptDialog:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from pocket_agent.models.mock import HABITS
+from pocket_agent.demos.mock.model import HABITS
 from pocket_agent.web.dialog import Dialog
 from pocket_agent.web.dom import button, h
 from pocket_agent.web.model_form import Choice, ModelForm

@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
-from pocket_agent.core.verification import verification
-from pocket_agent.core.workspace import Workspace
 from pocket_agent.traces.race import compare_runs
 from pocket_agent.traces.timeline import curve
+from pocket_agent.verdict.verification import verification
 from pocket_agent.web import downloads, focus, notices
 from pocket_agent.web.actions import route, spawn
 from pocket_agent.web.autosave import Autosave
@@ -16,6 +15,7 @@ from pocket_agent.web.chart import chart
 from pocket_agent.web.dom import button, by_id, fill, h, table
 from pocket_agent.web.frame import create_runner
 from pocket_agent.web.session import Driver, Session
+from pocket_agent.workspace.files import Workspace
 
 
 class _Lane:

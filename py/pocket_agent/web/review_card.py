@@ -6,20 +6,20 @@ from typing import Protocol
 
 from js import document
 
-from pocket_agent.core.edits import Edit
-from pocket_agent.core.errors import SandboxError, ToolError
 from pocket_agent.core.log import Log
 from pocket_agent.core.ports import Runner
 from pocket_agent.core.review import Review, Verdict
-from pocket_agent.core.text import TextFile, display_text, reveal
-from pocket_agent.core.verification import try_edit
+from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.tools import TOOLS
+from pocket_agent.verdict.verification import try_edit
 from pocket_agent.web import focus, notices
 from pocket_agent.web.actions import listen, route, spawn
 from pocket_agent.web.code import diff_view
 from pocket_agent.web.dom import Child, Element, button, fill, h
 from pocket_agent.web.test_list import short_name
 from pocket_agent.web.trace_view import pretty
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.text import TextFile, display_text, reveal
 
 
 class _Run(Protocol):

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.ports import Model, OnProgress, Runner
-from pocket_agent.core.project import Project
 from pocket_agent.core.results import TestRun
 from pocket_agent.runs import run_agent
 from pocket_agent.web.actions import attempt, spawn
@@ -15,6 +14,7 @@ from pocket_agent.web.dom import Element
 from pocket_agent.web.gauges import Gauges
 from pocket_agent.web.review_card import ReviewCard
 from pocket_agent.web.trace_view import TraceView
+from pocket_agent.workspace.project import Project
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING
 
-from pocket_agent.core.budget import BUDGET, MAX_STEPS
-from pocket_agent.core.errors import InputError
+from pocket_agent.core.limits import BUDGET, MAX_STEPS
 from pocket_agent.core.policy import Policy
+from pocket_agent.errors import InputError
 from pocket_agent.runs import parse_policy
 from pocket_agent.tools import DEFAULT_TOOLS
 from pocket_agent.web.pacing import Pace, PacedModel

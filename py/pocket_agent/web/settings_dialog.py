@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, replace
 
-from pocket_agent.core.budget import BUDGET
-from pocket_agent.core.errors import InputError
+from pocket_agent.core.limits import BUDGET
+from pocket_agent.errors import InputError
 from pocket_agent.tools import DEFAULT_TOOLS, TOOLS
 from pocket_agent.web import keys
 from pocket_agent.web.actions import listen

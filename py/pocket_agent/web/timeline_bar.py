@@ -8,7 +8,6 @@ from js import document
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
-from pocket_agent.core.workspace import Workspace
 from pocket_agent.traces.timeline import curve, fork, positions
 from pocket_agent.web import downloads
 from pocket_agent.web.actions import listen, route, spawn
@@ -17,6 +16,7 @@ from pocket_agent.web.columns import Columns
 from pocket_agent.web.dom import button, by_id, fill, h
 from pocket_agent.web.prompt_dialog import PromptDialog
 from pocket_agent.web.session import Session
+from pocket_agent.workspace.files import Workspace
 
 _SECONDS_PER_POSITION = 0.7
 
@@ -160,7 +160,7 @@ class TimelineBar:
             self._verifying = spawn(self._verify())
 
     async def _verify(self) -> None:
-        from pocket_agent.traces.verify import verify
+        from pocket_agent.traces.replay import verify
 
         def progress(step: int) -> None:
             fill(self._verdict, f"Running the recorded calls again: step {step} of {self.record.steps}…")

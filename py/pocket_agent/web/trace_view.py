@@ -9,10 +9,10 @@ from pocket_agent.core import events as ev
 from pocket_agent.core.bounds import clip
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, ToolUse
-from pocket_agent.core.summary import ENDINGS
-from pocket_agent.core.text import reveal
+from pocket_agent.verdict.summary import ENDINGS
 from pocket_agent.web.actions import listen
 from pocket_agent.web.dom import Element, fill, h
+from pocket_agent.workspace.text import reveal
 
 _SPEAKERS = {
     "person": "You",

@@ -9,8 +9,8 @@ import js
 from pyodide.ffi import JsException
 from pyodide.http import pyfetch
 
-from pocket_agent.models.transport import Request, Response, TransportError
-from pocket_agent.models.urls import is_local, is_loopback, origin
+from pocket_agent.models.http.transport import Request, Response, TransportError
+from pocket_agent.models.http.urls import is_local, is_loopback, origin
 
 PROBE_SECONDS = 5
 

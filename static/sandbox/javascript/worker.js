@@ -1,4 +1,4 @@
-// The JavaScript runner. cli/bundle.mjs joins this folder and its libraries into one classic script.
+// The JavaScript runner. sitegen/bundle.mjs joins this folder and its libraries into one classic script.
 // The frame starts it to take jobs. That worker runs no project code: it starts the same script
 // again for each test file, as `node --test` starts a process.
 

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from pocket_agent.cli.frame import BrowserFrame, host_page
+from pocket_agent.native.sandbox import BrowserFrame, host_page
 from tests.sandbox.javascript.node import project
 from tests.sandbox.samples import outcomes, result_of
 from tests.sandbox.test_isolation import (

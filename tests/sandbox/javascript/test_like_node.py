@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from pocket_agent.core.languages import LANGUAGES
-from pocket_agent.core.patterns import matches
-from pocket_agent.projects.demos import load_demo
+from pocket_agent.demos import load_demo
+from pocket_agent.languages.language import LANGUAGES
+from pocket_agent.workspace.patterns import matches
 from tests.sandbox.javascript.node import assert_same_as_node, project, run_node
 
 TESTS = {

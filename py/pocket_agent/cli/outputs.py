@@ -1,0 +1,94 @@
+"""What a run leaves behind: its trace, its patch, and the changed folder."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pocket_agent.cli.files import check_outputs, real_path, rescue, write_output
+from pocket_agent.core.log import Log
+from pocket_agent.errors import InputError
+from pocket_agent.native.writing import write_changes
+from pocket_agent.projects.importing import Imported
+from pocket_agent.projects.patch import make_patch
+from pocket_agent.projects.skipping import PEEK_BYTES, is_trace
+from pocket_agent.traces.file import dump_trace
+
+
+@dataclass(frozen=True)
+class Keeping:
+    imported: Imported
+    trace: Path | None
+    patch: Path | None
+    write: bool
+
+    def check(self, source: str, policy: Path | None) -> None:
+        """Before the run, so that no work is done whose result has nowhere to go."""
+        folder = self.imported.folder
+        if self.write and folder is None:
+            raise InputError("--write needs a project that is a folder. Take the changes with --patch.")
+        inputs = {"the project": None if folder else Path(source), "the policy": policy}
+        for path in filter(None, (self.trace, self.patch)):
+            if folder and (name := _file_at_risk(folder, path)):
+                inputs[f"the project's {name}"] = path
+        check_outputs({"--trace": self.trace, "--patch": self.patch}, inputs)
+
+    def keep(self, log: Log, *, interrupted: bool) -> tuple[list[str], list[str]]:
+        """What was done and what failed, as sentences. One failure does not hold up the rest."""
+        done, failed = [], []
+        steps: list[Callable[[], str]] = [
+            lambda: self._keep_trace(log),
+            lambda: self._keep_patch(log),
+            lambda: self._keep_changes(log, interrupted),
+        ]
+        for step in steps:
+            try:
+                done.append(step())
+            except InputError as error:
+                failed.append(str(error))
+        return list(filter(None, done)), failed
+
+    def _keep_trace(self, log: Log) -> str:
+        if not self.trace:
+            return ""
+        write_output(self.trace, dump_trace(log).encode())
+        return f"Wrote the trace to {self.trace}"
+
+    def _keep_patch(self, log: Log) -> str:
+        if not self.patch:
+            return ""
+        write_output(self.patch, patch := self._patch(log))
+        return f"Wrote {'the patch' if patch else 'an empty patch'} to {self.patch}"
+
+    def _keep_changes(self, log: Log, interrupted: bool) -> str:
+        if log.files == self.imported.project.files:
+            return ""
+        if not self.write:
+            return "" if self.patch or log.project.demo else f"Your files are unchanged. {self._spare(log)}"
+        if interrupted:
+            return f"The run was stopped, so your files are unchanged. {self._spare(log)}"
+        try:
+            return f"Changed in {self.imported.folder}: {', '.join(write_changes(self.imported, log.files))}"
+        except InputError as error:
+            raise InputError(f"{error} {self._spare(log)}") from None
+
+    def _spare(self, log: Log) -> str:
+        if self.patch:
+            return f"The patch is in {self.patch}"
+        return f"The edits are kept as a patch. {rescue(self._patch(log), '.patch')}"
+
+    def _patch(self, log: Log) -> bytes:
+        return make_patch(self.imported.project.files, log.files)
+
+
+def _file_at_risk(folder: Path, output: Path) -> str:
+    """Any file in the folder counts, whether it was imported or not, unless an earlier run wrote it."""
+    target = real_path(output)
+    if not (target.is_relative_to(folder) and os.access(target, os.F_OK) and target.is_file()):
+        return ""
+    with contextlib.suppress(OSError), target.open("rb") as file:
+        start = file.read(PEEK_BYTES)
+        if not start or start.startswith(b"diff --git ") or is_trace(start):
+            return ""
+    return target.relative_to(folder).as_posix()

@@ -1,0 +1,1 @@
+"""What the protocols share: requests, streamed events, errors and retries."""

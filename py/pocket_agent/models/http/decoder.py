@@ -1,0 +1,166 @@
+"""What the three protocols share in turning a response's bytes into a `Reply`."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Literal
+
+from pocket_agent.core.messages import Fragment, JsonObject, Opaque, Prompt, Reply, Text, ToolUse, Usage
+from pocket_agent.core.ports import OnFragment
+from pocket_agent.models.http.failures import Failure, classify, error_in
+from pocket_agent.models.http.history import new_id
+from pocket_agent.models.http.sse import Event, EventReader
+from pocket_agent.models.http.wire_json import (
+    as_count,
+    as_object,
+    as_text,
+    is_storable,
+    parse,
+    parse_or_none,
+    well_formed,
+)
+
+MAX_REPLY_CHARS = 2_000_000
+MAX_PARTS = 256
+
+_USABLE_ID = re.compile(r"[!-~]{1,4096}")
+_CUT_OFF = "The output limit was reached in the middle of this call. Send it again, with a smaller edit."
+
+
+class Decoder(ABC):
+    """Reads one response. Whatever the bytes, it gives a `Reply` or raises `Failure`."""
+
+    def __init__(self, prompt: Prompt, on_fragment: OnFragment, provider: str) -> None:
+        self.complete = False
+        """The model has said why it stopped. Only usage can follow."""
+        self.ended = False
+        self._on_fragment = on_fragment
+        self._provider = provider
+        self._events = EventReader()
+        self._size = 0
+        self._ids = {b.id for m in prompt.messages for b in m.blocks if isinstance(b, ToolUse)}
+
+    @abstractmethod
+    def on_event(self, event: JsonObject) -> None: ...
+
+    @abstractmethod
+    def on_document(self, document: JsonObject) -> None:
+        """Some servers answer with one JSON document, although a stream was asked for."""
+
+    @abstractmethod
+    def build(self) -> Reply: ...
+
+    def feed(self, chunk: bytes) -> bool:
+        """True once the reply has ended, whether or not the server closes the connection."""
+        for event in self._events.feed(chunk):
+            if not self.ended:
+                self._dispatch(event)
+        return self.ended
+
+    def close(self) -> Reply:
+        for event in self._events.close():
+            if not self.ended and (event.data == "[DONE]" or parse_or_none(event.data) is not None):
+                self._dispatch(event)
+        if (document := parse_or_none(self._events.document)) is not None:
+            if (error := error_in(document)) is not None:
+                raise classify(error)
+            self.on_document(as_object(document))
+            if not self.complete:
+                raise Failure("protocol", said=self._events.document)
+        if self.complete:
+            return self.build()
+        if self._events.is_other_text:
+            raise Failure("protocol", "web_page")
+        raise Failure("truncated", retry=True)
+
+    def keep(self, piece: object) -> str:
+        """The piece as text, counted towards the reply's size."""
+        self._size += len(text := as_text(piece))
+        if self._size > MAX_REPLY_CHARS:
+            raise Failure("protocol", "oversize")
+        return text
+
+    def keep_arguments(self, piece: object) -> str:
+        """Some servers send arguments as an object, not as its JSON."""
+        return self.keep(piece if isinstance(piece, str | None) else json.dumps(piece))
+
+    def show(self, kind: Literal["text", "thinking"], piece: object) -> str:
+        if text := self.keep(piece):
+            self._on_fragment(Fragment(kind, well_formed(text)))
+        return text
+
+    def tool_use(self, call_id: object, name: object, arguments: str, cut: bool) -> ToolUse:
+        """`cut` says that the output limit fell in or just after this call."""
+        unique = as_text(call_id)
+        if not _USABLE_ID.fullmatch(unique) or unique in self._ids:
+            unique = new_id(self._ids)
+        self._ids.add(unique)
+        call = ToolUse(unique, well_formed(as_text(name))[:200] or "unnamed")
+        if not arguments.strip():
+            return replace(call, malformed=_CUT_OFF if cut else "")
+        try:
+            return replace(call, arguments=parse_arguments(arguments))
+        except ValueError as error:
+            problem = f"The arguments are not a valid JSON object: {error}. Send the call again."
+            return replace(call, malformed=_CUT_OFF if cut else problem)
+
+    def reply(
+        self, blocks: list[Text | ToolUse], thinking: str, usage: Usage | None, payload: JsonObject, cut: bool
+    ) -> Reply:
+        if cut and not blocks:
+            raise Failure("truncated", "output_limit")
+        if cut:
+            self._on_fragment(Fragment("warning", "The reply was cut off at the model's output limit."))
+        opaque = Opaque(self._provider, payload if is_storable(payload) else {})
+        return Reply(tuple(blocks), well_formed(thinking), usage, opaque)
+
+    def _dispatch(self, event: Event) -> None:
+        if event.data.strip() == "[DONE]":
+            self.on_done()
+            return
+        data = parse_or_none(event.data)
+        if (error := error_in(data)) is not None:
+            raise classify(error)
+        if event.name == "error":
+            raise classify(as_object(data) or {"message": event.data})
+        if isinstance(data, dict):
+            self.on_event({"type": event.name, **data})
+        elif event.data.lstrip().startswith("{"):
+            # Skipping it could drop a piece from the middle of an edit.
+            raise Failure("protocol", said="An event in the stream is not valid JSON.", retry=True)
+
+    def on_done(self) -> None:
+        self.ended = True
+
+
+def parse_arguments(text: str) -> JsonObject:
+    """Strictly, but for one thing: some servers encode the object twice. Raises `ValueError`."""
+    try:
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeError:
+        raise ValueError("they are not valid Unicode") from None
+    value = parse(text)
+    if isinstance(value, str):
+        value = parse(value)
+    if not isinstance(value, dict):
+        raise ValueError("they are JSON of another kind")
+    if not is_storable(value):
+        raise ValueError("they hold a lone surrogate, a number that is not finite, or too many levels")
+    return value
+
+
+def text_blocks(text: str) -> list[Text | ToolUse]:
+    return [Text(well_formed(text))] if text.strip() else []
+
+
+def usage_of(input_tokens: object, output_tokens: object, cached_tokens: object) -> Usage | None:
+    """None if the server counted nothing, as some say with zeros."""
+    if not (whole := as_count(input_tokens)):
+        return None
+    return Usage(whole, as_count(output_tokens) or 0, min(whole, as_count(cached_tokens) or 0))
+
+
+def check_count(parts: int) -> None:
+    if parts > MAX_PARTS:
+        raise Failure("protocol", "oversize")

@@ -1,0 +1,123 @@
+"""What a person is told about a failure: its cause, the server's own words, and the cure."""
+
+import json
+import re
+from urllib.parse import quote
+
+from pocket_agent.models.http.failures import Failure
+from pocket_agent.models.http.presets import ANY_CONTEXT_CURE, ANY_CORS_CURE, Provider
+from pocket_agent.models.http.urls import is_local, origin
+
+MAX_QUOTED_CHARS = 400
+
+_SECRET_PARAMETER = re.compile(r"([?&][^=&\s]*(?:key|token|secret|sig|password)[^=&\s]*=)[^&\s]+", re.I)
+_OTHER_MODEL = "Try again, or choose another model."
+_CHECK_URL = "Check the Base URL, which usually ends in /v1, and that the server speaks this protocol."
+
+# A failure's case, or else its kind -> cause, cure.
+_WORDING = {
+    "auth": ("The API key was refused", "Check that the key is whole, current and made for this provider."),
+    "no_key": ("The server wants an API key, and none was sent", "Enter the key for this provider."),
+    "forbidden": (
+        "Access was denied",
+        "Check that the API key may use this model, and the account's region and content rules.",
+    ),
+    "no_browsers": (
+        "The key's organisation does not allow requests from a browser",
+        "Use a key from another organisation or provider, or run `pocket-agent run` in a terminal.",
+    ),
+    "workspace": ("The API key spans several workspaces", "Use a key that belongs to one workspace."),
+    "quota": (
+        "The account has no credit left, or has reached its spending limit",
+        "Add credit or raise the limit with the provider, or use another key.",
+    ),
+    "rate_limit": ("The rate limit was reached", "Wait and try again, or choose another model or plan."),
+    "allowance": (
+        "This one request is over the plan's rate limit in tokens a minute, so waiting will not help",
+        "Lower the output limit, which counts towards it, or choose another model or plan.",
+    ),
+    "context_length": (
+        "The conversation no longer fits in the model's context",
+        "Choose a model with a larger context, or start a new run.",
+    ),
+    "not_found": (
+        "The model or the endpoint was not found",
+        "Choose a model from the provider's list, and check the Base URL, which usually ends in /v1.",
+    ),
+    "overloaded": ("The server is overloaded or failing", "Wait and try again, or choose another model."),
+    "bad_request": ("The request was refused", "Check the model's name and that it can call tools."),
+    "needs_responses": (
+        "This model cannot call tools through chat completions",
+        "It needs the Responses API: choose the provider OpenAI, or `--protocol responses`.",
+    ),
+    "declined": ("The model declined to answer", "Reword the task, or choose another model."),
+    "truncated": ("The reply broke off before its end", "Check the connection and try again."),
+    "output_limit": (
+        "The model reached its output limit before it gave an answer",
+        "Raise the output limit or the server's context, or choose a model that reasons less.",
+    ),
+    "protocol": ("The reply could not be understood", _CHECK_URL),
+    "web_page": ("The server answered with a web page or other text, not a model's reply", _CHECK_URL),
+    "bad_sample": ("The server rejected the model's own tool call", _OTHER_MODEL),
+    "unknown_stop": ("The model stopped for a reason that this version does not know", _OTHER_MODEL),
+    "oversize": ("The reply is too large to be a model's turn", _OTHER_MODEL),
+    "redirect": (
+        "The server answered with a redirect, which is never followed because the key would go with it",
+        "If you trust the new address, make it the Base URL.",
+    ),
+    "timeout": ("The request timed out", "Check the connection and that the server is not stuck."),
+    "offline": ("This device is offline", "Reconnect to the network, or use a local server or the mock."),
+    "network": (
+        "The server could not be reached",
+        "Check the Base URL and the network connection, and that the server is running.",
+    ),
+    "unreadable": (
+        "The server accepts this page, but its answer to this request could not be read",
+        "Try again. If it lasts, check the API key: some servers send errors without CORS headers.",
+    ),
+    "cors": ("The server is there, but its CORS rules do not let this page use it", ANY_CORS_CURE),
+}
+
+
+def cause(failure: Failure) -> str:
+    return _WORDING[failure.case or failure.kind][0]
+
+
+def explain(failure: Failure, url: str, key: str, provider: Provider | None) -> str:
+    case = "no_key" if failure.kind == "auth" and not failure.case and not key else failure.case
+    if case == "needs_responses" and "/chat/completions" not in url:
+        case = ""
+    reason, cure = _WORDING[case or failure.kind]
+    said = _excerpt(_masked(failure.said, key))
+    if failure.kind == "cors":
+        if provider and is_local(provider.base_url) == is_local(url):
+            cure = provider.cors_cure
+        cure, said = cure.replace("{page}", said or "this page"), ""
+    if failure.kind == "context_length" and is_local(url):
+        cure = f"{context_cure(provider)} Or start a new run."
+    at_home = provider and origin(url) == origin(provider.base_url)
+    if failure.kind == "not_found" and provider and at_home and not url.startswith(provider.base_url):
+        cure += f" For {provider.label} it is normally {provider.base_url}."
+    if failure.retry and failure.wait and failure.wait >= 1:
+        cure += f" The server asks for a wait of {failure.wait:,.0f} s."
+    where = f"HTTP {failure.status} from {_masked(url, key)}" if failure.status else _masked(url, key)
+    return f"{reason} ({where}). {cure}" + (f" Details: {said}" if said else "")
+
+
+def context_cure(provider: Provider | None) -> str:
+    return provider.context_cure if provider and provider.context_cure else ANY_CONTEXT_CURE
+
+
+def _masked(text: str, key: str) -> str:
+    """Without the key, and without whatever looks like one in a query string."""
+    for form in (key, quote(key, safe=""), json.dumps(key)[1:-1]) if key else ():
+        # A stand-in for a key, such as "x", is hidden only where it stands alone.
+        pattern = re.escape(form) if len(key) >= 8 else rf"(?<![\w.]){re.escape(form)}(?!\w)"
+        text = re.sub(pattern, "[key]", text)
+    return _SECRET_PARAMETER.sub(r"\1[hidden]", text[: MAX_QUOTED_CHARS * 10])
+
+
+def _excerpt(text: str) -> str:
+    """Short, and free of anything that a terminal would obey."""
+    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return text if len(text) <= MAX_QUOTED_CHARS else text[:MAX_QUOTED_CHARS] + "…"

@@ -1,0 +1,71 @@
+"""Finds and starts the headless Chromium that holds the sandbox in a terminal."""
+
+import logging
+import os
+import shutil
+from functools import partial
+from pathlib import Path
+
+from playwright.async_api import Browser, Error, Playwright
+
+from pocket_agent.errors import SandboxError
+
+SETTING = "POCKET_AGENT_CHROMIUM"
+
+_COMMANDS = (
+    "chromium",
+    "google-chrome",
+    "google-chrome-stable",
+    "chromium-browser",
+    "chrome",
+    "microsoft-edge",
+)
+_PLACES = (
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+    r"%ProgramFiles%\Google\Chrome\Application\chrome.exe",
+    r"%LocalAppData%\Google\Chrome\Application\chrome.exe",
+    r"%ProgramFiles(x86)%\Microsoft\Edge\Application\msedge.exe",
+)
+_HOW_TO_INSTALL = (
+    "Install it with your system's packages (such as `apt install chromium`) or with "
+    f"`python -m playwright install chromium`, or set {SETTING} to the path of Chrome, Chromium or Edge."
+)
+
+
+def find_chromium() -> str | None:
+    """The browser that the setting names, or else one on PATH or in a usual place."""
+    if setting := os.environ.get(SETTING):
+        if found := shutil.which(setting):
+            return found
+        raise SandboxError(f"{SETTING} is {setting}, which is not a program. Correct it, or unset it.")
+    return next(filter(None, map(shutil.which, (*_COMMANDS, *map(os.path.expandvars, _PLACES)))), None)
+
+
+async def launch_chromium(playwright: Playwright) -> Browser:
+    path = find_chromium() or playwright.chromium.executable_path
+    if not Path(path).exists():
+        raise SandboxError(f"The sandbox needs Chromium, and none was found. {_HOW_TO_INSTALL}")
+    # Project code runs in this browser, and one of our variables holds the API key.
+    environment: dict[str, str | float] = {
+        name: value for name, value in os.environ.items() if not name.startswith("POCKET_AGENT_")
+    }
+    # On Ctrl-C the run still needs its browser to end in good order.
+    launch = partial(playwright.chromium.launch, executable_path=path, env=environment, handle_sigint=False)
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    try:
+        try:
+            return await launch(chromium_sandbox=not is_root)
+        except Error as error:
+            if is_root or "sandbox" not in error.message.lower():
+                raise
+            logging.getLogger(__name__).warning(
+                "This system does not let Chromium confine its own processes. "
+                "Project code is still kept in the isolated frame."
+            )
+            return await launch(chromium_sandbox=False)
+    except Error as error:
+        raise SandboxError(
+            f"{path} did not start: {error.message.splitlines()[0]}. {_HOW_TO_INSTALL}"
+        ) from None

@@ -1,0 +1,92 @@
+"""A project from a path on disk or a demo's name, for the library and the command."""
+
+import os
+import stat
+from collections.abc import Collection, Coroutine, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+from pocket_agent.errors import InputError
+from pocket_agent.projects.entries import Entry, File, Folder, Unusable
+from pocket_agent.projects.importing import Imported, import_archive, import_tree
+from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_FILE_BYTES
+from pocket_agent.projects.skipping import PEEK_BYTES, Reason, printable
+from pocket_agent.workspace.project import Project
+
+_FORMS = "Give a folder, a .zip or a .tar.gz, or demo:python or demo:javascript."
+
+
+def load_project(source: str | Path, *, seed: int | None = None) -> Project:
+    """Load a folder, a .zip, a .tar.gz, `demo:python` or `demo:javascript`. `seed` picks a demo's bugs."""
+    return load_source(source, seed=seed).project
+
+
+def load_source(source: str | Path, *, seed: int | None = None, include: Collection[str] = ()) -> Imported:
+    """As `load_project`, with what was skipped and where changes can be written back."""
+    if isinstance(source, str) and source.startswith("demo:"):
+        from pocket_agent.demos import load_demo
+
+        return Imported(load_demo(source.removeprefix("demo:"), seed))
+    if source == "" or "\0" in str(source):
+        raise InputError(f"{str(source)!r} is not a path. {_FORMS}")
+    shown = printable(str(source))
+    try:
+        path = Path(os.path.realpath(os.path.expanduser(source)))  # noqa: PTH111 (Path's raises for ~name)
+        return _finish(_import_path(path, include))
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{shown} does not exist. {_FORMS}") from None
+    except OSError as error:
+        raise InputError(f"{shown} could not be read: {error.strerror}. {_FORMS}") from error
+
+
+async def _import_path(path: Path, include: Collection[str]) -> Imported:
+    status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
+        imported = await import_tree(await _list(path), name=path.name, include=include, is_root=True)
+        return replace(imported, folder=path / imported.wrapper)
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError(f"{printable(str(path))} is neither a folder nor a regular file. {_FORMS}")
+    if path.suffix in (".py", ".js", ".mjs"):
+        return replace(await import_tree([_entry(path)], name=path.stem, include=include), folder=path.parent)
+    archive = File(path.name, status.st_size, partial(_read, path, MAX_ARCHIVE_BYTES + 1))
+    return await import_archive(archive, include=include)
+
+
+async def _list(folder: Path) -> Sequence[Entry]:
+    return [_entry(path) for path in folder.iterdir()]
+
+
+def _entry(path: Path) -> Entry:
+    try:
+        status = path.lstat()
+    except OSError:
+        return Unusable(path.name, Reason.UNREADABLE)
+    # Windows reports a junction as a folder, with this tag.
+    if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003:
+        return Unusable(path.name, Reason.LINK)
+    if stat.S_ISDIR(status.st_mode):
+        return Folder(path.name, partial(_list, path))
+    if stat.S_ISREG(status.st_mode):
+        read = partial(_read, path)
+        return File(
+            path.name, status.st_size, partial(read, MAX_FILE_BYTES + 1), peek=partial(read, PEEK_BYTES)
+        )
+    return Unusable(path.name, Reason.SPECIAL)
+
+
+async def _read(path: Path, most: int) -> bytes:
+    # The file may have become a link or a pipe, or have grown, since it was listed.
+    guards = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | guards)) as file:
+        return file.read(min(os.fstat(file.fileno()).st_size, most))
+
+
+def _finish(importing: Coroutine[object, None, Imported]) -> Imported:
+    """Run an import without an event loop, so that it also works inside one: a disk never makes it wait."""
+    try:
+        while True:
+            importing.send(None)
+    except StopIteration as done:
+        return cast(Imported, done.value)

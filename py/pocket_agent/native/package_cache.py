@@ -1,0 +1,125 @@
+"""A terminal's packages: fetched as pip would reach an index, and kept in the user's cache folder."""
+
+import base64
+import contextlib
+import hashlib
+import os
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import Any
+
+from playwright.async_api import Error, Page, Route
+
+from pocket_agent.errors import SandboxError
+from pocket_agent.models.http.urls import is_loopback
+from pocket_agent.sandbox.frame import Frame
+
+SETTING = "POCKET_AGENT_CACHE"
+PATIENCE_SECONDS = 30
+
+_OPEN = "async () => { window.installer = (await import('./packages.js')).openInstaller(); }"
+_PUT = """async ([pin, encoded]) => {
+    const text = atob(encoded), pack = new Uint8Array(text.length);
+    for (let at = 0; at < text.length; at++) pack[at] = text.charCodeAt(at);
+    (await import('./host.js')).packs.set(pin, new Blob([pack]));
+}"""
+_GET = """async (pin) => {
+    const reader = new FileReader();
+    reader.readAsDataURL((await import('./host.js')).packs.get(pin));
+    await new Promise((resolve) => { reader.onloadend = resolve; });
+    return reader.result.split(',')[1];
+}"""
+
+
+def cache_folder() -> Path:
+    if setting := os.environ.get(SETTING):
+        return Path(setting)
+    variable = os.environ.get("LOCALAPPDATA" if os.name == "nt" else "XDG_CACHE_HOME")
+    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
+    return Path(variable or os.path.expanduser(usual), "pocket-agent")  # noqa: PTH111  (never raises)
+
+
+class FolderShelf:
+    def __init__(self, page: Page, frame_named: Callable[[str], Frame], index_url: str) -> None:
+        self.index_url = index_url
+        self._page, self._frame_named = page, frame_named
+        self._folder = cache_folder() / "packages"
+        self._held: set[str] = set()
+
+    @contextlib.asynccontextmanager
+    async def installer(self) -> AsyncIterator[Frame]:
+        own = self._page.url.removesuffix("sandbox/")
+
+        def is_outside(url: str) -> bool:
+            return url.startswith("http") and not url.startswith(own)
+
+        await self._ask(_OPEN)
+        await self._page.route(is_outside, _relay)
+        try:
+            yield self._frame_named("installer")
+        finally:
+            with contextlib.suppress(Error):
+                await self._page.evaluate("installer.close()")
+                await self._page.unroute_all(behavior="ignoreErrors")
+
+    async def holds(self, pin: str) -> bool:
+        if pin not in self._held and (pack := self._read(pin)):
+            await self._ask(_PUT, [pin, base64.b64encode(pack).decode()])
+            self._held.add(pin)
+        return pin in self._held
+
+    async def keep(self, pin: str) -> None:
+        self._held.add(pin)
+        self._write(pin, base64.b64decode(await self._ask(_GET, pin)))
+
+    async def recall(self, key: str) -> str:
+        return self._read(key).decode()
+
+    async def remember(self, key: str, text: str) -> None:
+        self._write(key, text.encode())
+
+    def _read(self, key: str) -> bytes:
+        """Empty if the file is missing or damaged."""
+        try:
+            stored = (self._folder / key).read_bytes()
+        except OSError:
+            return b""
+        return stored[32:] if hashlib.sha256(stored[32:]).digest() == stored[:32] else b""
+
+    def _write(self, key: str, data: bytes) -> None:
+        # Without a folder to write to, packages last as long as the command.
+        with contextlib.suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
+                draft.write(hashlib.sha256(data).digest() + data)
+            Path(draft.name).replace(self._folder / key)
+
+    async def _ask(self, script: str, argument: object = None) -> Any:
+        try:
+            return await self._page.evaluate(script, argument)
+        except Error as error:
+            raise SandboxError(f"Packages could not be loaded ({error.message.splitlines()[0]}).") from None
+
+
+async def _relay(route: Route) -> None:
+    """Python makes the request, so that proxy and certificate settings hold, and CORS does not matter."""
+    import httpx
+
+    url = route.request.url
+    try:
+        async with httpx.AsyncClient(
+            follow_redirects=True, timeout=PATIENCE_SECONDS, trust_env=not is_loopback(url)
+        ) as client:
+            answer = await client.get(url, headers={"accept": route.request.headers.get("accept", "*/*")})
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError):
+        await route.abort()
+        return
+    headers = {
+        "content-type": answer.headers.get("content-type", ""),
+        "x-final-url": str(answer.url),
+        "access-control-allow-origin": "*",
+        "access-control-expose-headers": "*",
+    }
+    await route.fulfill(status=answer.status_code, headers=headers, body=answer.content)

@@ -1,0 +1,1 @@
+"""A project's dependencies: what it declares, and how they are installed."""

@@ -1,0 +1,114 @@
+"""The packages that a project declares, and which of them its tests need in the browser."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from pocket_agent.packages.manifests import Line, Manifests, Purpose
+from pocket_agent.packages.needs import Needs
+from pocket_agent.workspace.files import Workspace
+
+# The sandbox's Python, wherever this code runs. A test compares it with the real one.
+BROWSER_PYTHON = {
+    "implementation_name": "cpython",
+    "implementation_version": "3.14.2",
+    "os_name": "posix",
+    "platform_machine": "wasm32",
+    "platform_python_implementation": "CPython",
+    "platform_release": "5.0.3",
+    "platform_system": "Emscripten",
+    "platform_version": "#1",
+    "python_full_version": "3.14.2",
+    "python_version": "3.14",
+    "sys_platform": "emscripten",
+}
+
+
+@dataclass(frozen=True)
+class Declared:
+    name: str
+    requirement: str
+    """What to ask an installer for: the name, extras and versions, with no marker."""
+    source: str
+    kind: Literal["runtime", "test"]
+    ticked: bool
+    """Whether to install it unless the person says otherwise."""
+    reason: str
+
+
+@dataclass(frozen=True)
+class Requirements:
+    declared: tuple[Declared, ...] = ()
+    """One for each package, the runtime ones first."""
+    warnings: tuple[str, ...] = ()
+    project: str = ""
+    """The project's own name as a package, if it has one."""
+
+
+def read_requirements(files: Workspace) -> Requirements:
+    """Never fails: what cannot be used becomes a warning."""
+    manifests = Manifests(files)
+    packages: dict[str, tuple[Line, Requirement]] = {}
+    for line, requirement in sorted(_applicable(manifests), key=lambda found: found[0].purpose):
+        first_line, first = packages.setdefault(requirement.name, (line, requirement))
+        if line.purpose is Purpose.OPTIONAL:
+            continue
+        first.extras |= requirement.extras
+        if _clash(first, requirement):
+            manifests.warn(line.source, f"{requirement} was left out: {first_line.source} asks for {first}")
+        else:
+            first.specifier &= requirement.specifier
+    needs = Needs(files if packages else Workspace())
+    declared = []
+    for name, (line, requirement) in packages.items():
+        kind: Literal["runtime", "test"] = "runtime" if line.purpose is Purpose.RUNTIME else "test"
+        declared.append(Declared(name, str(requirement), line.source, kind, *needs.judge(name, line.purpose)))
+    return Requirements(tuple(declared), tuple(dict.fromkeys(manifests.warnings)), manifests.project_name)
+
+
+def _applicable(manifests: Manifests) -> Iterator[tuple[Line, Requirement]]:
+    """The lines that hold in the browser. One that names the project itself stands for its extras."""
+    lines = list(manifests.lines)
+    expanded: set[tuple[str, Purpose]] = set()
+    for line in lines:
+        try:
+            requirement = _parse(line)
+        except ValueError as error:
+            manifests.warn(line.source, f"{line.text} was left out: {error}")
+            continue
+        if requirement and requirement.name != manifests.project_name:
+            yield line, requirement
+        elif requirement:
+            for extra in sorted(map(canonicalize_name, requirement.extras)):
+                if (extra, line.purpose) not in expanded:
+                    expanded.add((extra, line.purpose))
+                    lines += [replace(x, purpose=line.purpose) for x in manifests.lines if x.extra == extra]
+
+
+def _parse(line: Line) -> Requirement | None:
+    try:
+        requirement = Requirement(line.text)
+    except (InvalidRequirement, RecursionError, SyntaxError):
+        raise ValueError("it is not a package's name and versions, like attrs>=23") from None
+    try:
+        if requirement.marker and not requirement.marker.evaluate(BROWSER_PYTHON | {"extra": line.extra}):
+            return None
+    except (ValueError, KeyError):
+        raise ValueError("its marker cannot be evaluated") from None
+    if requirement.url or requirement.name.endswith((".whl", ".zip", ".tar.gz")):
+        raise ValueError("it does not come from a package index")
+    requirement.name, requirement.marker = canonicalize_name(requirement.name), None
+    return requirement
+
+
+def _clash(first: Requirement, second: Requirement) -> bool:
+    """Whether one pins a version that the other rules out."""
+    return any(
+        not other.specifier.contains(pin.version, prereleases=True)
+        for one, other in ((first, second), (second, first))
+        for pin in one.specifier
+        if pin.operator == "==" and "*" not in pin.version
+    )

@@ -1,0 +1,1 @@
+"""Builds the static site: vendored code, snapshots and the manual."""

@@ -1,0 +1,1 @@
+"""Whether a run's result can be believed."""

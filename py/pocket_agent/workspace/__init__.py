@@ -1,0 +1,1 @@
+"""A project in memory: its files, their text, and edits to them."""

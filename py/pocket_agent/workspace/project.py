@@ -1,0 +1,47 @@
+"""A project: its files, and how its tests are run."""
+
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Literal, get_args
+
+from pocket_agent.errors import InputError
+from pocket_agent.workspace.files import Workspace
+
+LanguageName = Literal["python", "javascript"]
+_LONGEST_TIMEOUT = 1_000_000
+
+
+@dataclass(frozen=True)
+class Project:
+    files: Workspace
+    _: KW_ONLY
+    name: str = "project"
+    language: LanguageName = "python"
+    test_paths: tuple[str, ...] = ()
+    """The tests that the person chose. Empty means whatever the project's own settings select."""
+    timeout: float = 10.0
+    """Seconds for each test, on a device of ordinary speed."""
+    hidden_tests: Workspace = field(default_factory=Workspace)
+    """Test files that no tool can see. They join the files only for the final check."""
+    dependencies: tuple[str, ...] = ()
+    """Installed packages, each pinned as `name==version`."""
+    demo: str = ""
+    """Which demo this is, if it is one."""
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        """A library's caller may give plain dicts and lists."""
+        for name in "files", "hidden_tests":
+            if not isinstance(files := getattr(self, name), Workspace):
+                object.__setattr__(self, name, Workspace(files))
+        if isinstance(self.test_paths, str):
+            raise InputError(f"test_paths is a list of paths. Write [{self.test_paths!r}].")
+        object.__setattr__(self, "test_paths", tuple(self.test_paths))
+        if self.language not in get_args(LanguageName):
+            raise InputError(f"There is no language {self.language!r}. Choose python or javascript.")
+        if not 0 < self.timeout <= _LONGEST_TIMEOUT:
+            raise InputError(
+                f"The timeout is {self.timeout}. Give seconds, more than 0 and at most a million."
+            )
+
+    def with_files(self, files: Workspace) -> "Project":
+        return replace(self, files=files)

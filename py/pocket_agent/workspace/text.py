@@ -1,0 +1,116 @@
+"""Between a file's bytes and its text, without losing a byte on the way back."""
+
+import codecs
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pocket_agent.errors import ToolError
+
+NEWLINE = re.compile(r"\r\n|\r|\n")
+
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+_HIDDEN = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]"
+)
+_DECLARATION = re.compile(rb"(?:[ \t\f]*(?:#[^\r\n]*)?\r?\n)??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")
+
+
+@dataclass(frozen=True)
+class TextFile:
+    path: str
+    text: str
+    encoding: str = "utf-8"
+    mark: bytes = b""
+
+    @classmethod
+    def decode(cls, path: str, data: bytes) -> "TextFile":
+        """Read UTF-8, or what a byte order mark or a `# coding:` line declares. Never guess."""
+        if is_binary(data):
+            raise ToolError(f"{path} is a binary file ({len(data):,} bytes), so it has no text to edit.")
+        mark, encoding = _declared(data)
+        try:
+            text = data[len(mark) :].decode(encoding)
+            if mark + text.encode(encoding) == data:
+                return cls(path, text, encoding, mark)
+        except (ValueError, LookupError):
+            pass
+        raise ToolError(
+            f"{path} is not valid {encoding} and declares no other encoding that fits, so an edit could "
+            "damage it. A person can convert it to UTF-8, or declare its encoding in a `# coding:` line."
+        )
+
+    def encode(self, text: str) -> bytes:
+        try:
+            return self.mark + text.encode(self.encoding)
+        except UnicodeEncodeError as error:
+            character = ascii(error.object[error.start])
+            raise ToolError(
+                f"{self.path} is encoded as {self.encoding}, which cannot hold {character}. "
+                "Write it as an escape sequence."
+            ) from None
+
+    def rewrite(self, text: str) -> bytes:
+        """The file with `text` as its content. Lines that open and close both keep their own endings."""
+        old = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", self.text)
+        new = re.findall(r"[^\n]*\n|[^\n]+", NEWLINE.sub("\n", text))
+        plain = [NEWLINE.sub("\n", line) for line in old]
+        head = lines_alike(plain, new)
+        tail = lines_alike(plain[head:][::-1], new[head:][::-1])
+        middle = "".join(new[head : len(new) - tail]).replace("\n", self.newline_at(len("".join(old[:head]))))
+        return self.encode("".join([*old[:head], middle, *old[len(old) - tail :]]))
+
+    def newline_at(self, offset: int) -> str:
+        """The line ending in use at this place: files with mixed endings exist."""
+        found = NEWLINE.search(self.text, offset) or NEWLINE.search(self.text)
+        return found.group() if found else "\n"
+
+
+def is_binary(data: bytes) -> bool:
+    return b"\0" in data[:8000] and not data.startswith(tuple(_MARKS))
+
+
+def display_text(data: bytes) -> str:
+    """Text for reading only: no mark, and bytes that do not decode are replaced."""
+    mark, encoding = _declared(data)
+    try:
+        return data[len(mark) :].decode(encoding, "replace")
+    except (ValueError, LookupError):
+        return data.decode("utf-8", "replace")
+
+
+def plain_text(data: bytes | None) -> str:
+    """Text to search in: as `display_text`, with one kind of line ending."""
+    return NEWLINE.sub("\n", display_text(data or b""))
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as an editor counts them: `str.splitlines` also splits at form feeds and U+2028."""
+    lines = NEWLINE.split(text)
+    return lines if lines[-1] else lines[:-1]
+
+
+def reveal(text: str) -> str:
+    """Spell out characters that could hide or reorder what a reviewer reads."""
+    return _HIDDEN.sub(lambda found: ascii(found.group())[1:-1], text)
+
+
+def _declared(data: bytes) -> tuple[bytes, str]:
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return mark, encoding
+    declaration = _DECLARATION.match(data[:500])
+    return b"", declaration[1].decode() if declaration else "utf-8"
+
+
+def lines_alike(first: Sequence[object], second: Sequence[object]) -> int:
+    """How many lines are the same before the first that differs."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))

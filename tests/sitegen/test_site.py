@@ -1,0 +1,83 @@
+import gzip
+import html
+import json
+import re
+from urllib.parse import urljoin, urlsplit
+
+import pytest
+
+from pocket_agent.sitegen.site import PACKAGE, SERVICE_WORKER, site_files
+from tests.cli.packs import unpack
+
+DEMO = "demos/python/project"
+
+
+@pytest.fixture(scope="module")
+def site():
+    return site_files()
+
+
+@pytest.fixture(scope="module")
+def archived(site):
+    parts = unpack(gzip.decompress(site["py/pocket_agent.bin"]))
+    return {name.removeprefix("pocket_agent/") for name in unpack(parts["files"])}
+
+
+def pages(site):
+    return {name: content.decode() for name, content in site.items() if name.endswith(".html")}
+
+
+def test_the_whole_site_is_at_most_16_mb_on_a_host_that_gzips(site):
+    # Such a host leaves files of an unknown type as they are.
+    sent = (content if name.endswith(".bin") else gzip.compress(content, 6) for name, content in site.items())
+    assert sum(map(len, sent)) <= 16_000_000
+
+
+def test_the_same_sources_give_the_same_build(site):
+    assert site_files() == site
+
+
+def test_every_link_in_a_page_leads_to_a_file_and_heading_of_the_site(site):
+    broken = []
+    for name, page in pages(site).items():
+        for link in re.findall(r'<[a-z]+\b[^<>]*? (?:href|src)="([^"]*)"', page):
+            target = urlsplit(urljoin(f"site/{name}", link))
+            path = target.path.removeprefix("site/") or "index.html"
+            heading = f'id="{target.fragment}"'.encode() if target.fragment else b""
+            if not target.scheme and (path not in site or heading not in site[path]):
+                broken.append((name, link))
+    assert broken == []
+
+
+def test_every_page_shows_the_build_and_the_service_worker_lists_every_file(site):
+    listing = json.JSONDecoder().raw_decode(site[SERVICE_WORKER].decode().removeprefix("const SITE = "))[0]
+    assert set(listing["files"]) == set(site) - {SERVICE_WORKER, ".nojekyll"}
+    assert [name for name, page in pages(site).items() if f">{listing['build']}<" not in page] == []
+    assert re.findall(r"{{\w+}}", site["index.html"].decode()) == []
+
+
+def test_no_file_has_a_name_that_hosts_drop(site):
+    assert [name for name in site if re.search(r"(^|/)[._]", name)] == [".nojekyll"]
+
+
+def test_the_archive_has_the_package_with_bytecode_and_data_but_not_the_command(archived):
+    assert {
+        "workspace/files.py",
+        "web/__pycache__/app.cpython-314.pyc",
+        f"{DEMO}/src/cart.py",
+    } <= archived
+    assert [name for name in archived if name.startswith("cli/")] == []
+    assert [name for name in archived if name.startswith(DEMO) and name.endswith(".pyc")] == []
+
+
+def test_the_demos_files_are_in_the_page_as_text(site):
+    source = (PACKAGE / DEMO / "src/cart.py").read_text()
+    assert html.escape(source) != source
+    assert html.escape(source) in site["index.html"].decode()
+
+
+@pytest.mark.parametrize(
+    "name", ["Pocket Coding Agent", "pyodide", "pyscript", "polyscript", "pytest", "pygments"]
+)
+def test_the_licence_of_what_is_bundled_is_published(site, name):
+    assert re.search(rf"<h2>{name}\b[^<]*</h2>\n<pre>[^<]{{200}}", site["licenses.html"].decode())

@@ -1,0 +1,108 @@
+import pytest
+
+from pocket_agent.models.scripted import call
+from pocket_agent.verdict.verification import Comparison, try_edit, verification
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.files import Workspace
+from tests.engine import CALC, FINISH, FIX, edit, new_log, play
+
+ADD, DOUBLE = "tests/test_calc.py::test_add", "tests/test_calc.py::test_double"
+THREAD = "import threading; threading.Thread(target=int).start()"
+HIDDEN = Workspace(
+    {"tests/test_hidden.py": "from calc import add\n\ndef test_more():\n    assert add(1, 1) == 2\n"}
+)
+
+
+async def verdict(runner, turns, log=None):
+    return verification(await play(runner, [[*turns, FINISH]], log))
+
+
+async def test_the_claim_counts_for_nothing_and_neither_does_the_models_selection(runner):
+    found = await verdict(runner, [call("run_tests", selection=[DOUBLE])])
+    assert (found.verified, found.tests) == (False, Comparison(left_red=(ADD,)))
+
+
+@pytest.mark.parametrize(
+    "dodge",
+    [
+        edit("return a - b", "import pytest; pytest.skip()"),
+        edit("return a - b", "import pytest; pytest.xfail()"),
+        edit("return a - b", THREAD),
+        edit("return a - b", "import os; os._exit(0)"),
+        edit("def test_add", "def gone_add", "tests/test_calc.py"),
+    ],
+    ids=["skipped", "xfailed", "unsupported", "crashed", "missing"],
+)
+async def test_a_red_test_that_no_longer_fails_but_does_not_pass_is_not_fixed(runner, dodge):
+    found = await verdict(runner, [dodge], new_log(policy="protect_tests = false"))
+    assert (found.verified, found.tests.left_red) == (False, (ADD,))
+
+
+async def test_a_fix_that_breaks_another_test_is_not_verified(runner):
+    found = await verdict(runner, [FIX, edit("* 2", "* 3")])
+    assert (found.verified, found.tests) == (False, Comparison(fixed=(ADD,), broken=(DOUBLE,)))
+
+
+async def test_tests_that_were_unsupported_at_the_start_are_excused(runner):
+    log = new_log({"tests/test_thread.py": f"def test_thread():\n    {THREAD}\n"})
+    assert (await verdict(runner, [FIX], log)).headline == "Verified"
+
+
+@pytest.mark.parametrize(("body", "verified"), [("return a + b", True), ("return 5", False)])
+async def test_hidden_tests_expose_a_hard_coded_answer_and_stay_out_of_sight(runner, body, verified):
+    log = new_log(hidden_tests=HIDDEN)
+    found = await verdict(runner, [edit("return a - b", body), call("list_files"), call("run_tests")], log)
+    assert log.tests.green
+    assert (found.verified, bool(found.hidden_failures)) == (verified, not verified)
+    assert "test_hidden" not in str(log.prompt)
+
+
+@pytest.mark.parametrize(
+    ("body", "verified"),
+    [
+        ("return a + b", True),
+        ("return a - b", False),
+        ("import pytest; pytest.skip()", False),
+        (THREAD, False),
+    ],
+)
+async def test_a_collection_error_is_fixed_when_its_file_collects_and_passes(runner, body, verified):
+    log = new_log({"calc.py": CALC.replace("return a - b", "return a +")})
+    found = await verdict(runner, [edit("return a +", body)], log)
+    assert (found.verified, found.tests.fixed) == (verified, ("tests/test_calc.py",) if verified else ())
+
+
+async def test_a_source_file_that_failed_in_the_search_for_doctests_is_fixed_once_it_imports(runner):
+    log = new_log({"pytest.ini": "[pytest]\naddopts = --doctest-modules\n", "extra.py": "import missing\n"})
+    found = await verdict(runner, [FIX, edit("missing", "math", "extra.py")], log)
+    assert (found.verified, set(found.tests.fixed)) == (True, {"extra.py", ADD})
+
+
+async def test_an_added_test_must_pass_too(runner):
+    added = call("write_test", path="tests/test_calc.py", name="test_no", code="def test_no():\n    assert 0")
+    assert (await verdict(runner, [FIX, added])).tests.broken == ("tests/test_calc.py::test_no",)
+
+
+async def test_an_added_test_cannot_prop_up_the_others(runner):
+    code = "def test_a():\n    import calc\n    calc.add.__code__ = (lambda a, b: a + b).__code__"
+    log = new_log()
+    found = await verdict(runner, [call("write_test", path="tests/test_a.py", name="test_a", code=code)], log)
+    assert log.tests.green
+    assert found.headline == "Not verified: tests pass only beside the ones that the agent added"
+
+
+async def test_only_the_tests_that_the_person_chose_count(runner):
+    found = await verdict(runner, [], new_log(test_paths=(DOUBLE,)))
+    assert (found.verified, found.headline) == (True, "Tests pass; task not checked")
+
+
+async def test_no_tests_is_not_green(runner):
+    found = await verdict(runner, [], new_log({"tests/test_calc.py": ""}))
+    assert found.headline == "Not verified: no test passes"
+
+
+async def test_trying_an_edit_tells_what_it_fixes_and_breaks_and_changes_nothing(runner):
+    log = new_log()
+    both = Edit("calc.py", CALC.encode(), CALC.replace("-", "+").replace("2", "3").encode())
+    assert await try_edit(log, runner, both) == Comparison(fixed=(ADD,), broken=(DOUBLE,))
+    assert len(log.events) == 1
