@@ -11,7 +11,7 @@ from pocket_agent.core.messages import Prompt, Reply
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.runs import start_run
-from pocket_agent.web.session import Driver
+from pocket_agent.web.session import RunConfig
 
 desk = __main__.app.desk
 
@@ -46,7 +46,7 @@ async def time_steps(count: int) -> list[float]:
     )
     await desk.open(start_run(desk.log.project), desk.original)
     await desk.session.wait()
-    desk.session.start(Driver(LaidOut(reads), count, None))
+    desk.session.start(RunConfig(LaidOut(reads), count, None))
     await desk.session.wait()
     assert desk.log.steps == count
     return [event.at * 1000 for event in desk.log.events if isinstance(event, ModelReplied)]

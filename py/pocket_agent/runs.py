@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pocket_agent.core.events import MessageSent, RunStarted
 from pocket_agent.core.executor import Executor
-from pocket_agent.core.limits import BUDGET, MAX_STEPS, allowance
+from pocket_agent.core.limits import BUDGET, MAX_STEPS, limits_for
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import Agent
 from pocket_agent.core.policy import Policy
@@ -49,7 +49,7 @@ async def run_agent(
     on_fragment: OnFragment | None = None,
 ) -> Summary:
     """Run the log from where it stands. Cancel the task to stop, and call this again to continue."""
-    limits = allowance(log, model.name, max_steps, budget)
+    limits = limits_for(log, model.name, max_steps, budget)
     if message.strip():
         log.append(MessageSent("person", message.strip()))
     await Agent(log, model, Executor(log, TOOLS, runner, reviewer), on_fragment).run(limits)

@@ -32,7 +32,7 @@ SDISTS = [
 async def test_every_outcome_is_the_native_one_or_unsupported(sdist, runner, tmp_path, monkeypatch, capsys):
     native = sdist.run_natively(sdist.unpack(tmp_path / "source"), tmp_path / "report.json")
     with PackageIndex(*published_wheels(*sdist.needs)) as index:
-        monkeypatch.setattr(runner.packages.shelf, "index_url", index.url)
+        monkeypatch.setattr(runner.packages.cache, "index_url", index.url)
         installed = await runner.packages.install(sdist.needs)
         assert installed.complete, installed.warnings
         run = await runner.run_tests(replace(load_project(sdist.download()), dependencies=installed.pins))

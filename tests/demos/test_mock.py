@@ -10,7 +10,7 @@ from pocket_agent.core.log import Log
 from pocket_agent.core.messages import ToolUse
 from pocket_agent.core.review import Verdict
 from pocket_agent.demos import DEMOS, all_bugs, demo_with, load_demo
-from pocket_agent.demos.mock.model import HABITS, MockModel
+from pocket_agent.demos.mock.model import STRATEGIES, MockModel
 from pocket_agent.errors import InputError
 from pocket_agent.models.scripted import call
 from pocket_agent.runs import parse_policy, start_run
@@ -31,7 +31,7 @@ from tests.mocking import (
     warnings,
 )
 
-each_habit = pytest.mark.parametrize("habit", HABITS)
+each_habit = pytest.mark.parametrize("habit", STRATEGIES)
 each_verdict = pytest.mark.parametrize("verdict", [YES, NO], ids=["approved", "rejected"])
 PYTHON = load_demo("python")
 DISCOUNT = bug("python", "discount-before-quantity")
@@ -87,7 +87,7 @@ async def test_shuffled_bugs_are_solved_in_the_sandbox(runner, demo, seed, habit
 async def test_every_combination_is_solved_after_a_wrong_first_edit(quick, demo, verdict):
     mended = demo_with(demo, ()).files
     for number, bugs in enumerate(combinations_of(demo)):
-        for habit in HABITS if number % 5 == 0 else ["stepwise"]:
+        for habit in STRATEGIES if number % 5 == 0 else ["stepwise"]:
             reviewer = Answers(verdict)
             log = await run_mock(quick, demo_with(demo, bugs), reviewer, habit)
             assert_solved(log)
@@ -101,7 +101,7 @@ async def test_the_batch_habit_takes_fewer_steps_with_several_calls_in_each(quic
     log = await run_mock(quick, PYTHON, habit="batch")
     assert [len(reply.calls) for reply in replies(log)] == [2, 3, 1, 1, 4, 1, 1]
     assert log.agent.model != MockModel().name
-    assert all("scripted" in MockModel(habit).name for habit in HABITS)
+    assert all("scripted" in MockModel(habit).name for habit in STRATEGIES)
 
 
 def test_an_unknown_habit_is_refused():

@@ -22,7 +22,7 @@ async def test_a_bad_rule_stops_a_run_from_starting_and_a_good_one_beats_auto_ap
     await visit(page, site_url)
     await change_settings(page, Policy=DENY_DATES.replace("deny", "block"))
     await button(page, "Run").click()
-    await expect(button(page, "Mend it")).to_be_visible()
+    await expect(button(page, "Open Settings")).to_be_visible()
     await expect(page.get_by_role("alert")).to_contain_text("Rule 1 of the policy (line 1)")
     await expect(region(page, "Test results")).to_contain_text("Step 0")
 

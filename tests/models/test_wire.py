@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from pocket_agent.core.messages import Reply, Usage
 from pocket_agent.errors import ModelError
-from pocket_agent.models.http.sse import Event, EventReader
+from pocket_agent.models.http.sse import EventReader, ServerSentEvent
 from tests.models.canned import FIXTURES, KEY, PROMPT, PROTOCOLS, Canned, answered, chat, fragment, stream
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
@@ -197,7 +197,7 @@ cuts = st.lists(st.integers(0, 200))
 def test_events_survive_any_line_ending_and_any_split(events, newline, mark, cuts):
     text = "".join(": hi\nevent: e\n" + "".join(f"data: {line}\n" for line in e) + "\n" for e in events)
     data = text.replace("\n", newline).encode("utf-8-sig" if mark else "utf-8")
-    assert read_events(data, cuts) == [Event("e", "\n".join(event)) for event in events]
+    assert read_events(data, cuts) == [ServerSentEvent("e", "\n".join(event)) for event in events]
 
 
 @seeded

@@ -20,15 +20,15 @@ PLUGIN = {
 @pytest.fixture
 def serve(runner):
     """Starts an index, and makes it the runner's."""
-    indexes, before = [], runner.packages.shelf.index_url
+    indexes, before = [], runner.packages.cache.index_url
 
     def start(*wheels, **options):
         indexes.append(PackageIndex(*wheels, **options))
-        runner.packages.shelf.index_url = indexes[-1].url
+        runner.packages.cache.index_url = indexes[-1].url
         return indexes[-1]
 
     yield start
-    runner.packages.shelf.index_url = before
+    runner.packages.cache.index_url = before
     for index in indexes:
         index.stop()
 
@@ -143,7 +143,7 @@ async def test_another_index_does_not_get_the_first_ones_files(runner, serve):
     await runner.packages.install(["twin"])
     serve(wheel("twin", files={"twin.py": "print('second')"}))
     await runner.packages.install(["twin"])
-    runner.packages.shelf.index_url = first.url
+    runner.packages.cache.index_url = first.url
     done = await runner.packages.install(["twin"])
     assert await runner.run_python(project(done.pins), "import twin") == "first\n"
 

@@ -52,7 +52,7 @@ async def test_every_ordinary_outcome_is_told_apart(runner):
         ("Case::test_equal", "failed", "AssertionError: 1 != 2"),
         ("Case::test_expected", "skipped", "Expected to fail (xfail)"),
     ]
-    assert not any(result.dodged for result in run.results)
+    assert not any(result.skipped_by_source for result in run.results)
 
 
 async def test_a_message_gives_values_then_places_and_is_the_same_each_time(runner):
@@ -316,7 +316,7 @@ async def test_only_a_skip_from_the_code_under_test_is_a_dodge(runner):
     }
     run = await runner.run_tests(project(files))
     assert set(outcomes(run).values()) == {"skipped"}
-    assert {result.name.rpartition("::")[2] for result in run.results if result.dodged} == {
+    assert {result.name.rpartition("::")[2] for result in run.results if result.skipped_by_source} == {
         *("tests/test_import.py", "test_skip", "test_xfail", "test_skip_test", "test_case", "test_subtest")
     }
 

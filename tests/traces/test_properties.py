@@ -18,7 +18,7 @@ from pocket_agent.models.scripted import call
 from pocket_agent.runs import run_agent
 from pocket_agent.traces.atif import dump_atif
 from pocket_agent.traces.file import dump_trace, load_trace
-from pocket_agent.traces.replay import verify
+from pocket_agent.traces.replay import replay
 from pocket_agent.traces.timeline import fork, positions
 from pocket_agent.workspace.files import normalise
 from tests.engine import FINISH, FIX, assert_valid_history, edit, new_log
@@ -131,8 +131,8 @@ async def test_any_run_leaves_a_valid_history_and_a_trace_that_replays(seeds):
         assert all(normalise(path) == path and ".git" not in path for path in log.files), seed
         loaded = load_trace(dump_trace(log).encode())
         assert (loaded.events, loaded.files) == (log.events, log.files), seed
-        assert await verify(loaded, PocketRunner()) is None, seed
-        assert await verify(fork(loaded, chance.random.choice(positions(log))), PocketRunner()) is None, seed
+        assert await replay(loaded, PocketRunner()) is None, seed
+        assert await replay(fork(loaded, chance.random.choice(positions(log))), PocketRunner()) is None, seed
         Trajectory.model_validate_json(dump_atif(loaded).encode())
         if log.tests_are_current:
             truth = await PocketRunner().run_tests(log.project)

@@ -10,7 +10,7 @@ from pocket_agent.core.loop import not_carried_out
 from pocket_agent.models.scripted import call
 from pocket_agent.policy.audit import digest
 from pocket_agent.traces.file import dump_trace, load_trace
-from pocket_agent.traces.replay import verify
+from pocket_agent.traces.replay import replay
 from pocket_agent.verdict.summary import summarise
 from tests.engine import CALC, FINISH, FIX, edit, new_log, play
 from tests.traces.pocket import PocketRunner
@@ -35,12 +35,12 @@ async def test_an_honest_run_with_every_kind_of_event_matches(sandbox):
     log, steps = load_trace(dump_trace(await eventful_run(sandbox))), []
     before = list(log.events)
     assert summarise(log).verified
-    assert await verify(log, sandbox, steps.append) is None
+    assert await replay(log, sandbox, steps.append) is None
     assert (steps, log.events) == (list(range(1, 11)), before)
 
 
 async def test_an_honest_failure_matches_too(failure, sandbox):
-    assert await verify(load_trace(failure), sandbox) is None
+    assert await replay(load_trace(failure), sandbox) is None
 
 
 def turn_green(kind, nth):
@@ -116,7 +116,7 @@ RED = 'tests/test_calc.py::test_add is "passed" in the record, but "failed" in t
 )
 async def test_a_doctored_trace_differs_at_the_doctored_step(failure, sandbox, forge, step, words):
     forge(document := json.loads(failure))
-    difference = await verify(load_trace(json.dumps(document)), sandbox)
+    difference = await replay(load_trace(json.dumps(document)), sandbox)
     assert words in difference.text
     assert difference.step == step
 
@@ -124,22 +124,22 @@ async def test_a_doctored_trace_differs_at_the_doctored_step(failure, sandbox, f
 async def test_forged_hidden_tests_and_an_edit_past_the_policy_are_found():
     runner = PocketRunner()
     log = await eventful_run(runner)
-    forged = [replace(e, hidden=None) if isinstance(e, ev.Checked) else e for e in log.events]
-    assert (await verify(Log(forged), runner)).text == "The record lacks the run of the hidden tests."
+    forged = [replace(e, hidden=None) if isinstance(e, ev.FinalCheck) else e for e in log.events]
+    assert (await replay(Log(forged), runner)).text == "The record lacks the run of the hidden tests."
 
     log = await play(runner, [edit("5", "-1", "tests/test_calc.py")], new_log(policy="protect_tests = false"))
     forged = [replace(log.start, policy=new_log().policy), *log.events[1:]]
-    assert "the replay has a refusal by policy (protect_tests" in (await verify(Log(forged), runner)).text
+    assert "the replay has a refusal by policy (protect_tests" in (await replay(Log(forged), runner)).text
 
 
 async def test_nothing_can_come_between_the_final_check_and_the_end():
     log = new_log()
     soon = asyncio.get_running_loop().call_soon
-    log.listeners.append(lambda event: isinstance(event, ev.Checked) and soon(log.undo))
+    log.listeners.append(lambda event: isinstance(event, ev.FinalCheck) and soon(log.undo))
     await play(PocketRunner(), [FIX, [FINISH, call("list_files")]], log)
     await asyncio.sleep(0)
     assert (log.ended.status, log.applied, summarise(log).verified) == ("finished", [], False)
-    assert await verify(log, PocketRunner()) is None
+    assert await replay(log, PocketRunner()) is None
 
 
 async def test_an_undo_during_the_final_check_is_not_verified():
@@ -153,4 +153,4 @@ async def test_an_undo_during_the_final_check_is_not_verified():
 
     await play(Undoing(), [FIX, FINISH], log)
     assert (log.files["calc.py"], summarise(log).verified) == (CALC.encode(), False)
-    assert await verify(log, PocketRunner()) is None
+    assert await replay(log, PocketRunner()) is None

@@ -8,7 +8,7 @@ from pocket_agent.core.review import Verdict
 from pocket_agent.errors import InputError
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.runs import run_agent
-from pocket_agent.traces.replay import verify
+from pocket_agent.traces.replay import replay
 from pocket_agent.traces.timeline import Point, Position, curve, fork, positions, prompt_at
 from pocket_agent.verdict.summary import summarise
 from tests.engine import CALC, FINISH, FIX, Verdicts, assert_valid_history, new_log, play, results
@@ -51,7 +51,7 @@ async def test_a_fork_at_a_review_takes_another_verdict_and_leaves_the_original_
     await play(RUNNER, [FINISH], log, Verdicts(Verdict(approved=False, note="Not so.")))
     assert (log.files["calc.py"], results(log)[0]) == (CALC.encode(), "Edit rejected by reviewer: Not so.")
     assert (summarise(original).verified, summarise(log).verified, heard) == (True, False, [])
-    assert await verify(log, RUNNER) is None
+    assert await replay(log, RUNNER) is None
 
 
 async def test_a_fork_inside_an_edit_is_refused_with_the_nearest_place():

@@ -21,7 +21,7 @@ class LiveTrace:
         self._streaming = ""
         self._reviewed: Edit | None = None
 
-    def hear(self, fragment: Fragment) -> None:
+    def on_fragment(self, fragment: Fragment) -> None:
         if fragment.kind in _MARGINS:
             self._begin_step(self._log.steps + 1)
             self._say(fragment.kind, fragment.text)

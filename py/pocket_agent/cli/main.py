@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from pocket_agent.cli.replay import replay
+from pocket_agent.cli.replay import replay_command
 from pocket_agent.cli.run import run
 from pocket_agent.cli.test import test
 from pocket_agent.errors import InputError, RunError
@@ -32,7 +32,7 @@ class Commands(click.Group):
             raise click.ClickException(error.message) from error
 
 
-@click.group(cls=Commands, commands=[test, run, replay])
+@click.group(cls=Commands, commands=[test, run, replay_command])
 @click.version_option(package_name="pocket-agent")
 def main() -> None:
     """A coding agent in a jar: it fixes failing tests inside a browser sandbox."""

@@ -17,7 +17,7 @@ from pocket_agent.traces.file import dump_trace
 
 
 @dataclass(frozen=True)
-class Keeping:
+class RunOutputs:
     imported: Imported
     trace: Path | None
     patch: Path | None

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 _BLANK = {"matches": False, "difference": None, "recorded": None, "error": None}
 
 
-@click.command(cls=Reporting, blank=_BLANK)
+@click.command("replay", cls=Reporting, blank=_BLANK)
 @click.argument("trace", type=FILE)
 @click.option("--atif", type=FILE, metavar="FILE", help="Also write the recorded run here, as ATIF v1.8.")
 @index_option
 @json_option
-def replay(trace: Path, atif: Path | None, index_url: str, as_json: bool) -> None:
+def replay_command(trace: Path, atif: Path | None, index_url: str, as_json: bool) -> None:
     """Run the calls of TRACE again, with no model, and compare.
 
     Exit status: 0 if the replay matches the record, 1 if not, 2 for unusable input.
@@ -34,14 +34,14 @@ def replay(trace: Path, atif: Path | None, index_url: str, as_json: bool) -> Non
     from pocket_agent.native.sandbox import open_sandbox
     from pocket_agent.traces.atif import dump_atif
     from pocket_agent.traces.file import LARGEST, load_trace
-    from pocket_agent.traces.replay import verify
+    from pocket_agent.traces.replay import replay
 
     screen = Screen(stderr=as_json)
 
     async def compare() -> "Difference | None":
         async with open_sandbox(index_url) as runner:
             await restore_for(log.start.project, runner.packages)
-            return await verify(log, runner)
+            return await replay(log, runner)
 
     with Interrupts() as interrupts:
         log = load_trace(read_input(trace, LARGEST))

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import click
 
-from pocket_agent.core.events import Failure
+from pocket_agent.core.events import ErrorInfo
 from pocket_agent.core.messages import JsonObject
 from pocket_agent.errors import InputError, RunError
 from pocket_agent.workspace.text import reveal
@@ -16,7 +16,7 @@ json_option = click.option(
 )
 
 
-def conclude(report: JsonObject, *, as_json: bool, success: bool, error: Failure | None = None) -> NoReturn:
+def conclude(report: JsonObject, *, as_json: bool, success: bool, error: ErrorInfo | None = None) -> NoReturn:
     """`error` is a failure of the command itself, which has not been shown yet."""
     if error:
         click.echo(f"Error: {reveal(error.message)}", err=True)
@@ -40,15 +40,17 @@ class Reporting(click.Command):
         except click.UsageError as error:
             if not as_json:
                 raise
-            conclude(self._blank, as_json=True, success=False, error=Failure("input", error.format_message()))
+            conclude(
+                self._blank, as_json=True, success=False, error=ErrorInfo("input", error.format_message())
+            )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except InputError as error:
-            failure = Failure("input", str(error))
+            failure = ErrorInfo("input", str(error))
         except RunError as error:
-            failure = Failure(error.kind, error.message)
+            failure = ErrorInfo(error.kind, error.message)
         except KeyboardInterrupt:
-            failure = Failure("stopped", "Stopped before the end.")
+            failure = ErrorInfo("stopped", "Stopped before the end.")
         conclude(self._blank, as_json=ctx.params["as_json"], success=False, error=failure)

@@ -17,7 +17,7 @@ from pocket_agent.cli.reviewers import Nobody, Person
 from pocket_agent.cli.run_options import WHERE_THE_KEY_GOES, choose_model, load_policy
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_summary
-from pocket_agent.core.events import Failure, RunEnded
+from pocket_agent.core.events import ErrorInfo, RunEnded
 from pocket_agent.core.limits import BUDGET, MAX_STEPS
 from pocket_agent.core.log import Log
 from pocket_agent.core.prompt import TASK
@@ -102,16 +102,16 @@ def run(
                 reviewer=AutoApprove() if yes else Person(log, runner, screen) if asks else Nobody(),
                 max_steps=max_steps,
                 budget=budget or (None if protocol == "mock" else BUDGET),
-                on_fragment=live.hear,
+                on_fragment=live.on_fragment,
             )
 
     with Interrupts() as interrupts:
-        from pocket_agent.cli.outputs import Keeping
+        from pocket_agent.cli.outputs import RunOutputs
 
         model = choose_model(protocol, model_name, base_url, max_output)
         imported = options.load(screen)
-        keeping = Keeping(imported, trace, patch, write)
-        keeping.check(options.source, policy)
+        outputs = RunOutputs(imported, trace, patch, write)
+        outputs.check(options.source, policy)
         names = None if tools is None else tools.replace(",", " ").split()
         log = start_run(
             imported.project, task=task, tools=names, policy=load_policy(policy) if policy else None
@@ -127,12 +127,12 @@ def run(
         except KeyboardInterrupt:
             _end(log, RunEnded("stopped"))
         except RunError as error:
-            _end(log, RunEnded("error", Failure(error.kind, error.message)))
+            _end(log, RunEnded("error", ErrorInfo(error.kind, error.message)))
         except Exception:
             if not log.ended:
                 raise
             traceback.print_exc()  # A fault of ours. The log has it, and the work so far is still kept.
-        done, failed = keeping.keep(log, interrupted=summarise(log).status == "stopped")
+        done, failed = outputs.keep(log, interrupted=summarise(log).status == "stopped")
         _report(log, done, failed, as_json=as_json)
 
 
@@ -150,5 +150,5 @@ def _report(log: Log, done: list[str], failed: list[str], *, as_json: bool) -> N
     for line in done:
         screen.line(line)
     words = {"verdict": verification(log).headline, "claim": log.checked and log.checked.claim}
-    error = Failure("input", "\n".join(failed)) if failed else None
+    error = ErrorInfo("input", "\n".join(failed)) if failed else None
     conclude(summary.to_json() | words, as_json=as_json, success=summary.verified, error=error)

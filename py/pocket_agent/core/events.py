@@ -103,13 +103,13 @@ class PolicyChanged(_Timed):
 
 
 @dataclass(frozen=True)
-class Checked(_Timed):
+class FinalCheck(_Timed):
     """The model called `finish`, and the engine ran the tests for itself."""
 
     claim: str
     tests: TestRun
     hidden: TestRun | None = None
-    unaided: TestRun | None = None
+    without_added_tests: TestRun | None = None
     """The same tests without those that the model added, which could have propped them up."""
 
 
@@ -120,7 +120,7 @@ class ToolReturned(_Timed):
 
 
 @dataclass(frozen=True)
-class Failure:
+class ErrorInfo:
     kind: str
     message: str
 
@@ -128,7 +128,7 @@ class Failure:
 @dataclass(frozen=True)
 class RunEnded(_Timed):
     status: Status
-    error: Failure | None = None
+    error: ErrorInfo | None = None
 
 
 Event = (
@@ -142,7 +142,7 @@ Event = (
     | Decided
     | FileChanged
     | PolicyChanged
-    | Checked
+    | FinalCheck
     | ToolReturned
     | RunEnded
 )

@@ -14,7 +14,7 @@ _DEEPEST_ARGUMENTS = 50
 _DEEPEST_PAYLOAD = 80
 
 
-def admit(reply: Reply) -> Reply:
+def sanitise_reply(reply: Reply) -> Reply:
     blocks = tuple(Text(_joined(b.text)) if isinstance(b, Text) else _call(b) for b in reply.blocks)
     return Reply(blocks, _joined(reply.thinking), _usage(reply.usage), _opaque(reply.opaque))
 

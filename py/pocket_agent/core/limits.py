@@ -18,7 +18,7 @@ MOST = 10**15
 _CHARACTERS_PER_TOKEN = 4
 
 
-def allowance(log: Log, model: str, max_steps: int, budget: int | None) -> AgentStarted:
+def limits_for(log: Log, model: str, max_steps: int, budget: int | None) -> AgentStarted:
     """Each start gives `max_steps` more steps. It gives `budget` more tokens once the last are spent."""
     # A step that waits for its review has been paid for, and can be finished with no more.
     if max_steps < (0 if log.pending else 1) or (budget is not None and budget < 1):

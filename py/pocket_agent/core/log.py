@@ -34,7 +34,7 @@ class Log:
         self.tests_are_current = False
         self.pending: Review | None = None
         self.applied: list[Edit] = []
-        self.checked: ev.Checked | None = None
+        self.checked: ev.FinalCheck | None = None
         self.ended: ev.RunEnded | None = None
         self.steps = 0
         self.tokens = 0
@@ -107,7 +107,7 @@ class Log:
                 self.tests_are_current, self.checked = False, None
             case ev.PolicyChanged(policy):
                 self.policy = policy
-            case ev.Checked(tests=tests):
+            case ev.FinalCheck(tests=tests):
                 self.checked = event
                 self._take_tests(tests, partial=False)
             case ev.ToolReturned(result):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.executor import Executor
-from pocket_agent.core.intake import admit
+from pocket_agent.core.intake import sanitise_reply
 from pocket_agent.core.limits import estimate
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, ToolResult
@@ -35,12 +35,12 @@ class Agent:
                     await asyncio.sleep(0)  # Lets Stop in, even if nothing above had to wait.
             self.end(status)
         except RunError as error:
-            self.end("error", ev.Failure(error.kind, error.message))
+            self.end("error", ev.ErrorInfo(error.kind, error.message))
         except asyncio.CancelledError:
             self.end("stopped")
             raise
         except Exception as error:
-            self.end("error", ev.Failure("internal", f"{type(error).__name__}: {error}"))
+            self.end("error", ev.ErrorInfo("internal", f"{type(error).__name__}: {error}"))
             raise
 
     async def step(self) -> None:
@@ -68,7 +68,7 @@ class Agent:
 
     async def ask_model(self) -> None:
         began = time.monotonic()
-        reply = admit(await self.model.reply(self.log.prompt, self.hear))
+        reply = sanitise_reply(await self.model.reply(self.log.prompt, self.hear))
         reply = replace(reply, usage=reply.usage or estimate(self.log, reply))
         self.log.append(ev.ModelReplied(reply, time.monotonic() - began))
 
@@ -78,7 +78,7 @@ class Agent:
         if self.on_fragment:
             self.on_fragment(fragment)
 
-    def end(self, status: ev.Status, error: ev.Failure | None = None) -> None:
+    def end(self, status: ev.Status, error: ev.ErrorInfo | None = None) -> None:
         # A provider refuses every later request once a call has gone without a result.
         for call in self.log.unanswered_calls:
             self.log.append(ev.ToolReturned(not_carried_out(call.id, status), 0.0))

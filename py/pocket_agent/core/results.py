@@ -6,9 +6,9 @@ from typing import Literal, get_args
 
 from pocket_agent.core.messages import JsonObject
 
-Outcome = Literal["passed", "failed", "error", "timeout", "crashed", "skipped", "unsupported"]
-OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
-RED: tuple[Outcome, ...] = ("failed", "error", "timeout", "crashed")
+TestOutcome = Literal["passed", "failed", "error", "timeout", "crashed", "skipped", "unsupported"]
+OUTCOMES: tuple[TestOutcome, ...] = get_args(TestOutcome)
+RED: tuple[TestOutcome, ...] = ("failed", "error", "timeout", "crashed")
 
 SESSION = "(test session)"
 """The name of a failure that belongs to no one file, such as a broken `conftest.py`."""
@@ -20,9 +20,9 @@ class TestResult:
 
     name: str
     """`path::test`. A file or folder that could not be collected goes by its path alone."""
-    outcome: Outcome
+    outcome: TestOutcome
     message: str = ""
-    dodged: bool = False
+    skipped_by_source: bool = False
     """It was the code under test, and not the test, that asked for this skip."""
 
     @property
@@ -46,7 +46,7 @@ class TestRun:
     """What differs from a run at home, such as options that were dropped."""
 
     @property
-    def counts(self) -> dict[Outcome, int]:
+    def counts(self) -> dict[TestOutcome, int]:
         found = Counter(result.outcome for result in self.results)
         return {outcome: found[outcome] for outcome in OUTCOMES}
 

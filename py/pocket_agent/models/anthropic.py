@@ -5,7 +5,7 @@ import re
 from pocket_agent.core.messages import JsonObject, Message, Prompt, Reply, Text, ToolResult, ToolUse
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks, usage_of
-from pocket_agent.models.http.failures import Failure
+from pocket_agent.models.http.failures import RequestFailure
 from pocket_agent.models.http.history import conform, own_payload, restore
 from pocket_agent.models.http.remote import RemoteModel
 from pocket_agent.models.http.urls import origin
@@ -121,7 +121,9 @@ class _MessagesDecoder(Decoder):
         match event["type"]:
             case "message_start":
                 if self._blocks:  # A proxy began again. Joining the two replies would run calls twice.
-                    raise Failure("protocol", said="A second message began inside the first.", retry=True)
+                    raise RequestFailure(
+                        "protocol", said="A second message began inside the first.", retry=True
+                    )
                 self._count(as_object(event.get("message")))
             case "content_block_start":
                 self._open(index, as_object(event.get("content_block")))
@@ -157,7 +159,7 @@ class _MessagesDecoder(Decoder):
             elif kind in _THINKING_FIELDS and not (cut_here and not block["signature"] + block["data"]):
                 layout.append({"type": kind} | {f: well_formed(block[f]) for f in _THINKING_FIELDS[kind]})
         if not blocks and self._stop == "model_context_window_exceeded":
-            raise Failure("context_length")
+            raise RequestFailure("context_length")
         thinking = "\n\n".join(block["thinking"] for block in self._blocks if block["thinking"])
         whole_input = sum(self._counts.get(name, 0) for name in _INPUT_COUNTS)
         usage = usage_of(whole_input, self._counts.get("output_tokens"), self._counts.get(_INPUT_COUNTS[2]))
@@ -175,7 +177,7 @@ class _MessagesDecoder(Decoder):
 
     def _extend(self, index: int | None, delta: JsonObject) -> None:
         if (block := self._by_index.get(index)) is None:
-            raise Failure("protocol", said="A fragment came for a block that never began.", retry=True)
+            raise RequestFailure("protocol", said="A fragment came for a block that never began.", retry=True)
         match delta.get("type"):
             case "text_delta":
                 block["text"] += self.show("text", delta.get("text"))
@@ -200,8 +202,8 @@ class _MessagesDecoder(Decoder):
     def _check_stop(self) -> None:
         if self._stop == "refusal":
             details = (as_text(self._stop_details.get(name)) for name in ("category", "explanation"))
-            raise Failure("bad_request", "declined", ": ".join(filter(None, details)))
+            raise RequestFailure("bad_request", "declined", ": ".join(filter(None, details)))
         if self._stop == "schema_enforcement_failed":
-            raise Failure("protocol", "bad_sample", self._stop, retry=True)
+            raise RequestFailure("protocol", "bad_sample", self._stop, retry=True)
         if self._stop not in _PLAIN_STOPS + _CUT_STOPS:
-            raise Failure("protocol", "unknown_stop", self._stop)
+            raise RequestFailure("protocol", "unknown_stop", self._stop)

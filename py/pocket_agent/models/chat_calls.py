@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 from pocket_agent.core.messages import JsonObject
 from pocket_agent.models.http.decoder import check_count
-from pocket_agent.models.http.failures import Failure
+from pocket_agent.models.http.failures import RequestFailure
 from pocket_agent.models.http.wire_json import as_object, as_text, parse_or_none
 
 _WRAPPERS = (("<tool_call>", "</tool_call>"), ("```", "```"))
 
 
 @dataclass
-class Call:
+class PartialCall:
     """A call, or one fragment of it. An empty string means absent."""
 
     index: int | None = None
@@ -27,7 +27,7 @@ class Call:
         return self.arguments.rstrip().endswith("}") and isinstance(parse_or_none(self.arguments), dict)
 
 
-def add_fragment(calls: list[Call], fragment: Call, offered: Collection[str]) -> None:
+def add_fragment(calls: list[PartialCall], fragment: PartialCall, offered: Collection[str]) -> None:
     if not (fragment.id or fragment.name or fragment.arguments or fragment.extra_content):
         return
     call = _continued_by(fragment, calls, offered)
@@ -42,7 +42,9 @@ def add_fragment(calls: list[Call], fragment: Call, offered: Collection[str]) ->
     call.extra_content |= fragment.extra_content
 
 
-def _continued_by(fragment: Call, calls: list[Call], offered: Collection[str]) -> Call | None:
+def _continued_by(
+    fragment: PartialCall, calls: list[PartialCall], offered: Collection[str]
+) -> PartialCall | None:
     # Gemini sends no index, and Ollama gives every call index 0.
     candidates = [call for call in calls if fragment.index in (None, call.index)]
     if not candidates:
@@ -51,7 +53,7 @@ def _continued_by(fragment: Call, calls: list[Call], offered: Collection[str]) -
         # vLLM can put a call's last fragment at the next index.
         unfinished = [call for call in calls if not call.is_whole]
         if len(unfinished) != 1:
-            raise Failure("protocol", said="A fragment of a tool call belongs to no call.", retry=True)
+            raise RequestFailure("protocol", said="A fragment of a tool call belongs to no call.", retry=True)
         return unfinished[0]
     call = ([call for call in candidates if fragment.id and call.id == fragment.id] or candidates)[-1]
     if not fragment.name:  # LM Studio gives every fragment a new id, so only a name can open a call.

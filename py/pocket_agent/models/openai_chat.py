@@ -5,9 +5,9 @@ import re
 
 from pocket_agent.core.messages import JsonObject, Message, Prompt, Reply, Text, ToolResult, ToolSpec, ToolUse
 from pocket_agent.core.ports import OnFragment
-from pocket_agent.models.chat_calls import Call, add_fragment, call_in_text
+from pocket_agent.models.chat_calls import PartialCall, add_fragment, call_in_text
 from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks, usage_of
-from pocket_agent.models.http.failures import Failure, classify, error_in
+from pocket_agent.models.http.failures import RequestFailure, classify, error_in
 from pocket_agent.models.http.history import COMMON_ID, conform, own_payload, result_text
 from pocket_agent.models.http.presets import Quirk
 from pocket_agent.models.http.remote import RemoteModel
@@ -163,7 +163,7 @@ class _ChatDecoder(Decoder):
         self._text = self._thinking = self._refusal = self._stop = ""
         self._reasoning = dict.fromkeys(_REASONING_FIELDS, "")
         self._details: list[JsonObject] = []
-        self._calls: list[Call] = []
+        self._calls: list[PartialCall] = []
         self._usage: JsonObject = {}
 
     def on_event(self, event: JsonObject) -> None:
@@ -189,12 +189,17 @@ class _ChatDecoder(Decoder):
 
     def build(self) -> Reply:
         if self._stop == "content_filter" or self._refusal:
-            raise Failure("bad_request", "declined", self._refusal or "A content filter stopped the reply.")
+            raise RequestFailure(
+                "bad_request", "declined", self._refusal or "A content filter stopped the reply."
+            )
         if self._stop in ("error", "insufficient_system_resource"):
-            raise Failure("overloaded", said=f"The reply stopped with: {self._stop}.", retry=True)
+            raise RequestFailure("overloaded", said=f"The reply stopped with: {self._stop}.", retry=True)
         cut = self._stop in ("length", "model_length")
         if not self._calls and (written := call_in_text(self._text, self._offered)):
-            self._text, self._calls = "", [Call(name=written[0], arguments=self.keep_arguments(written[1]))]
+            self._text, self._calls = (
+                "",
+                [PartialCall(name=written[0], arguments=self.keep_arguments(written[1]))],
+            )
         blocks = text_blocks(self._text)
         blocks += [
             self.tool_use(c.id, c.name, c.arguments, cut and c is self._calls[-1]) for c in self._calls
@@ -232,7 +237,9 @@ class _ChatDecoder(Decoder):
             function, extra = as_object(wire.get("function")), as_object(wire.get("extra_content"))
             self.keep_arguments(extra or None)
             name, arguments = self.keep(function.get("name")), self.keep_arguments(function.get("arguments"))
-            fragment = Call(as_count(wire.get("index")), as_text(wire.get("id")), name, arguments, extra)
+            fragment = PartialCall(
+                as_count(wire.get("index")), as_text(wire.get("id")), name, arguments, extra
+            )
             add_fragment(self._calls, fragment, self._offered)
 
     def _merge(self, fragment: JsonObject) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pocket_agent.core.messages import JsonObject, Message, Prompt, Reply, Text, ToolResult, ToolUse
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks, usage_of
-from pocket_agent.models.http.failures import Failure, classify
+from pocket_agent.models.http.failures import RequestFailure, classify
 from pocket_agent.models.http.history import conform, own_payload, restore, result_text
 from pocket_agent.models.http.remote import RemoteModel
 from pocket_agent.models.http.wire_json import as_count, as_object, as_objects, as_text
@@ -150,7 +150,7 @@ class _ResponsesDecoder(Decoder):
                 layout.append({"summary": []} | kept)
             elif kind == "message":
                 if refusal := _joined(wire.get("content"), "refusal"):
-                    raise Failure("bad_request", "declined", refusal)
+                    raise RequestFailure("bad_request", "declined", refusal)
                 blocks += text_blocks(self._whole(_joined(wire.get("content")), item))
             elif kind == "function_call":
                 sent = wire.get("arguments")
@@ -201,9 +201,9 @@ class _ResponsesDecoder(Decoder):
             return False
         reason = as_text(as_object(self._response.get("incomplete_details")).get("reason"))
         if reason == "content_filter":
-            raise Failure("bad_request", "declined", "A content filter stopped the reply.")
+            raise RequestFailure("bad_request", "declined", "A content filter stopped the reply.")
         if status != "incomplete":
-            raise Failure("protocol", "unknown_stop", as_text(status))
+            raise RequestFailure("protocol", "unknown_stop", as_text(status))
         return True
 
 

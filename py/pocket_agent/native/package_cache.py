@@ -41,7 +41,7 @@ def cache_folder() -> Path:
     return Path(variable or os.path.expanduser(usual), "pocket-agent")  # noqa: PTH111  (never raises)
 
 
-class FolderShelf:
+class FolderCache:
     def __init__(self, page: Page, frame_named: Callable[[str], Frame], index_url: str) -> None:
         self.index_url = index_url
         self._page, self._frame_named = page, frame_named

@@ -15,7 +15,7 @@ from playwright.async_api import Browser, Error, Page, async_playwright
 
 from pocket_agent.errors import SandboxError
 from pocket_agent.native.chromium import launch_chromium
-from pocket_agent.native.package_cache import FolderShelf
+from pocket_agent.native.package_cache import FolderCache
 from pocket_agent.native.runner import NativeRunner
 from pocket_agent.packages.installer import Packages, check_index_url
 from pocket_agent.sitegen.vendor import ensure_vendor
@@ -81,8 +81,8 @@ class BrowserFrame:
         self._sent: asyncio.Task[None] | None = None
 
     def runner(self, index_url: str = "") -> NativeRunner:
-        shelf = FolderShelf(self._page, partial(BrowserFrame, self._page), index_url)
-        return NativeRunner(self, Packages(shelf))
+        cache = FolderCache(self._page, partial(BrowserFrame, self._page), index_url)
+        return NativeRunner(self, Packages(cache))
 
     def start(
         self, job: int, language: LanguageName, request: str, files: bytes, pins: Sequence[str]

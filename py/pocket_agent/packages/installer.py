@@ -11,7 +11,7 @@ from typing import Protocol
 from urllib.parse import urlsplit
 
 from pocket_agent.errors import InputError, SandboxError
-from pocket_agent.sandbox.frame import Event, Frame, Job
+from pocket_agent.sandbox.frame import Frame, Job, WorkerEvent
 from pocket_agent.sandbox.pack import pack
 
 PYTEST_VERSION = "9.2.0"
@@ -23,7 +23,7 @@ OnStep = Callable[[str], None]
 _PIN = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9])?==[A-Za-z0-9.!+_-]{1,100}")
 
 
-class Shelf(Protocol):
+class PackageCache(Protocol):
     """Where packages are kept: static/sandbox/packages.js, and under it a browser's storage or a folder."""
 
     @property
@@ -56,8 +56,8 @@ class Installation:
 
 
 class Packages:
-    def __init__(self, shelf: Shelf) -> None:
-        self.shelf = shelf
+    def __init__(self, cache: PackageCache) -> None:
+        self.cache = cache
         self._lock = asyncio.Lock()
 
     async def install(
@@ -76,13 +76,13 @@ class Packages:
         """Have exactly these packages ready for jobs. They may come from someone else's trace."""
         _check_count(pins)
         async with self._lock:
-            missing = [pin for pin in map(_check_pin, pins) if not await self.shelf.holds(pin)]
+            missing = [pin for pin in map(_check_pin, pins) if not await self.cache.holds(pin)]
             events = await self._fetch(on_step, pins=missing) if missing else []
         if failures := _messages(events, "unreachable", "unavailable"):
             raise SandboxError(f"The tests need packages that are not here. {' '.join(failures[:3])}")
 
     async def _install(self, requirements: list[str], project: str, on_step: OnStep | None) -> Installation:
-        question = json.dumps([check_index_url(self.shelf.index_url), project, requirements])
+        question = json.dumps([check_index_url(self.cache.index_url), project, requirements])
         key = f"answer-{hashlib.sha256(question.encode()).hexdigest()[:32]}"
         earlier = await self._recall(key)
         if earlier and earlier.complete:
@@ -95,18 +95,18 @@ class Packages:
         pins = tuple(event.name for event in events if event.kind == "installed")
         done = Installation(pins, failures + _messages(events, "note"), not failures, interrupted)
         if not interrupted:
-            await self.shelf.remember(key, json.dumps([done.pins, done.warnings, done.complete]))
+            await self.cache.remember(key, json.dumps([done.pins, done.warnings, done.complete]))
         return done
 
     async def _recall(self, key: str) -> Installation | None:
         try:
-            pins, warnings, complete = json.loads(await self.shelf.recall(key))
+            pins, warnings, complete = json.loads(await self.cache.recall(key))
         except (ValueError, TypeError):
             return None
-        index_url = check_index_url(self.shelf.index_url)
+        index_url = check_index_url(self.cache.index_url)
         for pin in pins:
             # Another index may since have given other files under the same name and version.
-            if await self.shelf.recall(f"{pin}.from") != index_url or not await self.shelf.holds(pin):
+            if await self.cache.recall(f"{pin}.from") != index_url or not await self.cache.holds(pin):
                 return None
         return Installation(tuple(pins), tuple(warnings), complete)
 
@@ -117,11 +117,11 @@ class Packages:
         requirements: Sequence[str] = (),
         pins: Sequence[str] = (),
         project: str = "",
-    ) -> list[Event]:
-        index_url = check_index_url(self.shelf.index_url)
+    ) -> list[WorkerEvent]:
+        index_url = check_index_url(self.cache.index_url)
         request = {"index_url": index_url, "requirements": requirements, "pins": pins, "project": project}
         events = []
-        async with self.shelf.installer() as frame:
+        async with self.cache.installer() as frame:
             with Job(frame, "python", request, pack({}), SILENCE_SECONDS) as job:
                 while (event := await job.next_event()).kind not in ("done", "died", "timeout"):
                     job.allow(SILENCE_SECONDS)
@@ -132,8 +132,8 @@ class Packages:
             cause = event.message.strip().rpartition("\n")[2] or "the index stopped answering"
             raise SandboxError(f"Installing failed: {cause.rstrip('.')}. Check the index URL, and try again.")
         for pin in (event.name for event in events if event.kind == "installed"):
-            await self.shelf.keep(pin)
-            await self.shelf.remember(f"{pin}.from", index_url)
+            await self.cache.keep(pin)
+            await self.cache.remember(f"{pin}.from", index_url)
         return events
 
 
@@ -195,5 +195,5 @@ def _check_count(packages: Sequence[str]) -> None:
         raise InputError(f"{len(packages):,} packages are too many. The limit is {MAX_PACKAGES}.")
 
 
-def _messages(events: Sequence[Event], *kinds: str) -> tuple[str, ...]:
+def _messages(events: Sequence[WorkerEvent], *kinds: str) -> tuple[str, ...]:
     return tuple(event.message for event in events if event.kind in kinds)

@@ -204,7 +204,7 @@ class _Tar:
         return Archive(entries, from_git=bool(_COMMIT.fullmatch(self._tar.pax_headers.get("comment", ""))))
 
     async def _file(self, member: tarfile.TarInfo) -> File:
-        # Selection reads these in its own order, and each step backwards would unpack the tar anew.
+        # FileSelection reads these in its own order, and each step backwards would unpack the tar anew.
         if f"/{member.name}".endswith(("/.gitignore", "/.git/index")) and member.size <= MAX_FILE_BYTES:
             self._bytes_read_early += member.size
             if self._bytes_read_early > MAX_PROJECT_BYTES:

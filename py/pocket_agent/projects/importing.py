@@ -8,8 +8,8 @@ from pathlib import Path
 from pocket_agent.errors import InputError
 from pocket_agent.languages.recognition import recognise_language
 from pocket_agent.projects.entries import Entry, File, as_tree
-from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_PROJECT_BYTES, MB, Allowance, Pacer
-from pocket_agent.projects.selection import Selection, unwrap
+from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_PROJECT_BYTES, MB, Pacer, SizeLimit
+from pocket_agent.projects.selection import FileSelection, unwrap
 from pocket_agent.projects.skipping import Reason, Skipped, describe_skipped, printable, reason_by_content
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
@@ -70,7 +70,7 @@ async def import_tree(
     except OSError as error:
         raise InputError(f"The project's folder could not be read: {error.strerror or error}.") from error
     pacer = Pacer()
-    selection = Selection(include, pacer)
+    selection = FileSelection(include, pacer)
     await selection.walk(root, published=published)
     files = await _read(selection, pacer)
     skipped = tuple(sorted(selection.skipped, key=lambda item: item.path))
@@ -85,17 +85,17 @@ async def import_tree(
     return Imported(project, skipped, "/".join(wrappers))
 
 
-async def _read(selection: Selection, pacer: Pacer) -> dict[str, bytes]:
+async def _read(selection: FileSelection, pacer: Pacer) -> dict[str, bytes]:
     files = {}
     # Counted again, since a file may have grown after it was listed.
-    allowance = Allowance()
+    size_limit = SizeLimit()
     for file in sorted(selection.files, key=lambda file: file.position):
         try:
             data = await file.read()
         except OSError:
             selection.skip(file.path, Reason.UNREADABLE)
             continue
-        allowance.spend(printable(file.path), len(data))
+        size_limit.spend(printable(file.path), len(data))
         if (reason := reason_by_content(data)) and not selection.includes(file.path):
             selection.skip(file.path, reason)
         else:

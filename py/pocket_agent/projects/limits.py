@@ -21,7 +21,7 @@ MAX_PATH_LENGTH = 1_000
 LEAVE_OUT = "Remove what the tests do not need, or list it in .gitignore."
 
 
-class Allowance:
+class SizeLimit:
     """Counts files, and refuses the first one that is past a limit."""
 
     def __init__(self) -> None:

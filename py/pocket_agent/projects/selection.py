@@ -11,8 +11,8 @@ from pocket_agent.projects.limits import (
     LARGE_FILE_BYTES,
     MAX_FILE_BYTES,
     MAX_PATH_LENGTH,
-    Allowance,
     Pacer,
+    SizeLimit,
     check_entry_count,
 )
 from pocket_agent.projects.skipping import (
@@ -70,7 +70,7 @@ class _Place:
     """Why the folder would be skipped, if it is entered only for certain files in it."""
 
 
-class Selection:
+class FileSelection:
     """Walks down from the root, and sorts what it meets into `files` and `skipped`."""
 
     def __init__(self, include: Collection[str], pacer: Pacer) -> None:
@@ -78,7 +78,7 @@ class Selection:
         self.skipped: list[Skipped] = []
         self._include = {path.replace("\\", "/").removeprefix("./").rstrip("/") for path in include}
         self._tracked: set[str] = set()
-        self._allowance = Allowance()
+        self._allowance = SizeLimit()
         self._pacer = pacer
         self._seen = 0
 

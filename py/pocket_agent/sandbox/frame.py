@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
-from pocket_agent.core.results import OUTCOMES, Outcome
+from pocket_agent.core.results import OUTCOMES, TestOutcome
 from pocket_agent.errors import SandboxError
 from pocket_agent.workspace.project import LanguageName
 
@@ -40,18 +40,18 @@ class Frame(Protocol):
 
 
 @dataclass(frozen=True)
-class Event:
+class WorkerEvent:
     """One thing that a worker said. docs/sandbox.md lists the kinds."""
 
     kind: str
     name: str = ""
     names: tuple[str, ...] = ()
-    outcome: Outcome = "error"
+    outcome: TestOutcome = "error"
     message: str = ""
-    dodged: bool = False
+    skipped_by_source: bool = False
 
     @classmethod
-    def parse(cls, line: str) -> "Event":
+    def parse(cls, line: str) -> "WorkerEvent":
         """Project code can send anything, so what is not an event counts as the worker's death."""
         try:
             fields = json.loads(line) if _is_flat(line) else {}
@@ -63,7 +63,7 @@ class Event:
                     names=tuple(map(_text, names)),
                     outcome=fields.get("outcome", "error"),
                     message=_text(fields.get("message", "")),
-                    dodged=fields.get("dodged") is True,
+                    skipped_by_source=fields.get("skipped_by_source") is True,
                 )
         except (ValueError, TypeError, KeyError, AttributeError):
             pass
@@ -99,7 +99,7 @@ class Job:
         """Set this only if the job has ended and ran no project code."""
         self._frame = frame
         self._id = next(_ids)
-        self._events: deque[Event] = deque()
+        self._events: deque[WorkerEvent] = deque()
         self._first_limit: float | None = limit
         self.allow(START_SECONDS)
         frame.start(self._id, language, json.dumps(request), files, pins)
@@ -119,11 +119,11 @@ class Job:
         self._since, self._limit, self._slowdown = time.monotonic(), seconds, 1.0
         self._overdue = False
 
-    async def next_event(self) -> Event:
+    async def next_event(self) -> WorkerEvent:
         """What the worker says next. The kind is `timeout` if the limit passes first."""
         while not self._events and not self._overdue:
             await self._read()
-        event = self._events.popleft() if self._events else Event("timeout")
+        event = self._events.popleft() if self._events else WorkerEvent("timeout")
         if self._first_limit is not None:
             if event.kind != "started":
                 raise SandboxError(
@@ -146,5 +146,5 @@ class Job:
             left = self._since + self._limit * self._slowdown - time.monotonic()
         # Even when time is up: events may be waiting because this thread was the busy one.
         lines = await self._frame.read(self._id, max(left, 0.01))
-        self._events.extend(Event.parse(line) for line in lines.split("\n") if line)
+        self._events.extend(WorkerEvent.parse(line) for line in lines.split("\n") if line)
         self._overdue = left <= 0

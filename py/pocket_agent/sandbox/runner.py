@@ -7,7 +7,7 @@ from pocket_agent.core.ports import OnProgress
 from pocket_agent.core.results import TestRun
 from pocket_agent.errors import SandboxError
 from pocket_agent.languages.language import LANGUAGES
-from pocket_agent.sandbox.frame import Event, Frame, Job
+from pocket_agent.sandbox.frame import Frame, Job, WorkerEvent
 from pocket_agent.sandbox.pack import pack
 from pocket_agent.sandbox.suite import Suite, loading_limit
 from pocket_agent.workspace.project import LanguageName, Project
@@ -75,7 +75,7 @@ class SandboxRunner:
             )
 
 
-async def _answer(job: Job) -> tuple[str, Event]:
+async def _answer(job: Job) -> tuple[str, WorkerEvent]:
     """All that a job printed, and the event that ended it."""
     output = ""
     while (event := await job.next_event()).kind == "output":

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from pocket_agent.core.ports import OnProgress
-from pocket_agent.core.results import SESSION, Outcome, Progress, TestResult, TestRun
-from pocket_agent.sandbox.frame import Event, Frame, Job
+from pocket_agent.core.results import SESSION, Progress, TestOutcome, TestResult, TestRun
+from pocket_agent.sandbox.frame import Frame, Job, WorkerEvent
 from pocket_agent.sandbox.pack import pack
 from pocket_agent.workspace.project import Project
 
 MAX_NOTES = 30
-_ENDINGS: dict[str, Outcome] = {"timeout": "timeout", "died": "crashed", "done": "error"}
+_ENDINGS: dict[str, TestOutcome] = {"timeout": "timeout", "died": "crashed", "done": "error"}
 
 
 def loading_limit(project: Project, path: str = "") -> float:
@@ -59,42 +59,52 @@ class Suite:
             "remaining": list(self._pending) if self._collected else None,
         } | ({"started": self._started} if self._finds_tests_late else {})
 
-    async def _follow(self, job: Job) -> Event:
+    async def _follow(self, job: Job) -> WorkerEvent:
         """Take in a worker's events, and return the one that ends it."""
         found: dict[str, None] = {}
         while True:
             if job.caught_up:
                 self._report()
             match event := await job.next_event():
-                case Event(kind="collecting"):
+                case WorkerEvent(kind="collecting"):
                     self._current = event.name or SESSION
                     job.allow(loading_limit(self._project, event.name))
-                case Event(kind="found") if self._collected and self._finds_tests_late:
+                case WorkerEvent(kind="found") if self._collected and self._finds_tests_late:
                     self._pending |= dict.fromkeys(name for name in event.names if name not in self._results)
-                case Event(kind="subtest") if self._finds_tests_late:
-                    self._record(TestResult(event.name, event.outcome, event.message, event.dodged))
-                case Event(kind="found"):
+                case WorkerEvent(kind="subtest") if self._finds_tests_late:
+                    self._record(
+                        TestResult(event.name, event.outcome, event.message, event.skipped_by_source)
+                    )
+                case WorkerEvent(kind="found"):
                     found |= dict.fromkeys(event.names)
-                case Event(kind="collected") if not self._collected:
+                case WorkerEvent(kind="collected") if not self._collected:
                     self._pending, self._collected = found, True
-                case Event(kind="testing") if event.name in self._pending and event.name != self._current:
+                case WorkerEvent(kind="testing") if (
+                    event.name in self._pending and event.name != self._current
+                ):
                     self._current = event.name
                     self._started.append(event.name)
                     job.allow(self._project.timeout)
-                case Event(kind="result") if event.name == self._current and event.name in self._pending:
-                    self._record(TestResult(event.name, event.outcome, event.message, event.dodged))
+                case WorkerEvent(kind="result") if (
+                    event.name == self._current and event.name in self._pending
+                ):
+                    self._record(
+                        TestResult(event.name, event.outcome, event.message, event.skipped_by_source)
+                    )
                     self._current = SESSION
                     job.allow(loading_limit(self._project))
-                case Event(kind="uncollected") if event.outcome != "passed":
+                case WorkerEvent(kind="uncollected") if event.outcome != "passed":
                     self._record(
-                        TestResult(event.name or SESSION, event.outcome, event.message, event.dodged)
+                        TestResult(
+                            event.name or SESSION, event.outcome, event.message, event.skipped_by_source
+                        )
                     )
-                case Event(kind="note") if len(self._notes) < MAX_NOTES:
+                case WorkerEvent(kind="note") if len(self._notes) < MAX_NOTES:
                     self._notes[event.message] = None
-                case Event(kind="timeout" | "died" | "aborted" | "done"):
+                case WorkerEvent(kind="timeout" | "died" | "aborted" | "done"):
                     return event
 
-    def _settle(self, ending: Event) -> bool:
+    def _settle(self, ending: WorkerEvent) -> bool:
         """Blame the ending on what was running, and say whether another worker has anything to do."""
         name = self._current
         if ending.kind == "done" and name == SESSION and self._collected:
@@ -107,7 +117,7 @@ class Suite:
         message = self._timed_out(name, testing) if ending.kind == "timeout" else ending.message
         if outcome == "passed" or not message:
             outcome, message = "error", "The test run ended here without a report."
-        self._record(TestResult(name, outcome, message, ending.dodged))
+        self._record(TestResult(name, outcome, message, ending.skipped_by_source))
         if name == SESSION:
             self._give_up(f"This test did not run, because the test session failed: {message[:200]}")
             return False

@@ -44,7 +44,7 @@ def attempt_at(record: Sequence[ev.Event], start: int, call: ToolUse) -> Attempt
         if isinstance(event, ev.AgentStarted) or is_given_up(event):
             break
         applied |= isinstance(event, ev.FileChanged) and event.cause != "undo"
-        if applied or isinstance(event, ev.ReviewAsked | ev.Decided | ev.Checked | ev.ToolReturned):
+        if applied or isinstance(event, ev.ReviewAsked | ev.Decided | ev.FinalCheck | ev.ToolReturned):
             own.append(len(events))
         events.append(event)
         if isinstance(event, ev.ToolReturned):

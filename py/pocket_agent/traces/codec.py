@@ -12,6 +12,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.messages import Text, ToolUse
+from pocket_agent.core.results import TestResult
 from pocket_agent.errors import InputError
 from pocket_agent.workspace.files import Workspace
 
@@ -26,7 +27,7 @@ TYPES: Mapping[str, type] = {
     "decided": ev.Decided,
     "file_changed": ev.FileChanged,
     "policy_changed": ev.PolicyChanged,
-    "checked": ev.Checked,
+    "checked": ev.FinalCheck,
     "tool_returned": ev.ToolReturned,
     "run_ended": ev.RunEnded,
     "text": Text,
@@ -35,7 +36,10 @@ TYPES: Mapping[str, type] = {
 _TAGS = {cls: tag for tag, cls in TYPES.items()}
 _PLAIN = {str, int, float, bool, NoneType}
 
-_STORED_AS: Mapping[tuple[type, str], str] = {}
+_STORED_AS: Mapping[tuple[type, str], str] = {
+    (TestResult, "skipped_by_source"): "dodged",
+    (ev.FinalCheck, "without_added_tests"): "unaided",
+}
 """The stored name of each field that has another name in core by now."""
 
 

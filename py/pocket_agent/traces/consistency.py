@@ -1,4 +1,4 @@
-"""Refuses events that no run could have had. Whether their results are true is for `verify` to say."""
+"""Refuses events that no run could have had. Whether their results are true is for `replay` to say."""
 
 import re
 from collections.abc import Sequence
@@ -51,7 +51,7 @@ def check_event(log: Log, event: ev.Event) -> None:
             _check_edit(log, edit, undo=cause == "undo")
         case ev.PolicyChanged(policy):
             _check_policy(policy)
-        case ev.Checked() if [call.name for call in log.unanswered_calls[:1]] != ["finish"]:
+        case ev.FinalCheck() if [call.name for call in log.unanswered_calls[:1]] != ["finish"]:
             raise InputError("There is a final check with no call to finish.")
         case ev.RunEnded() if log.unanswered_calls:
             raise InputError("The run ends while a call has no result.")

@@ -19,11 +19,13 @@ def difference(recorded: ev.Event, replayed: ev.Event, tool: str) -> str:
     match recorded, replayed:
         case ev.TestsRan(), ev.TestsRan() if recorded.selection == replayed.selection:
             return tests_difference("the test run", recorded.tests, replayed.tests)
-        case ev.Checked(), ev.Checked() if recorded.claim == replayed.claim:
+        case ev.FinalCheck(), ev.FinalCheck() if recorded.claim == replayed.claim:
             return (
                 tests_difference("the final check", recorded.tests, replayed.tests)
                 or tests_difference("the run of the hidden tests", recorded.hidden, replayed.hidden)
-                or tests_difference("the run without added tests", recorded.unaided, replayed.unaided)
+                or tests_difference(
+                    "the run without added tests", recorded.without_added_tests, replayed.without_added_tests
+                )
             )
         case ev.ToolReturned(), ev.ToolReturned():
             return _result_difference(tool, recorded.result, replayed.result)
@@ -59,7 +61,7 @@ def tests_difference(what: str, recorded: TestRun | None, replayed: TestRun | No
 
 
 def _outcome(result: TestResult) -> str:
-    return '"skipped by the code under test"' if result.dodged else f'"{result.outcome}"'
+    return '"skipped by the code under test"' if result.skipped_by_source else f'"{result.outcome}"'
 
 
 def _result_difference(tool: str, recorded: ToolResult, replayed: ToolResult) -> str:
@@ -98,7 +100,7 @@ def describe(event: ev.Event) -> str:
             return f"a change to {edit.path}"
         case ev.TestsRan(_, selection):
             return f"a run of {', '.join(selection)[:200] or 'all tests'}"
-        case ev.Checked(claim):
+        case ev.FinalCheck(claim):
             return f"a final check of the claim {_quoted(claim)}"
         case ev.ToolReturned(result):
             return f"the result {_quoted(result.content)}"

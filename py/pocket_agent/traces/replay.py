@@ -28,18 +28,18 @@ class Difference:
     text: str
 
 
-async def verify(
+async def replay(
     record: Log, runner: Runner, on_step: Callable[[int], None] | None = None
 ) -> Difference | None:
     """The first place where the record and a fresh replay part, or None. Raises `SandboxError`."""
-    replay = _Replay(list(record.events), runner)
+    again = _Replay(list(record.events), runner)
     if on_step:
-        log = replay.log
+        log = again.log
         log.listeners.append(lambda event: on_step(log.steps) if isinstance(event, ev.ModelReplied) else None)
     try:
-        await replay.run()
+        await again.run()
     except _Differs as differs:
-        return Difference(replay.log.steps, differs.event, differs.text)
+        return Difference(again.log.steps, differs.event, differs.text)
     return None
 
 
@@ -92,7 +92,7 @@ class _Replay:
             following = (each for each in self.record[self.at :] if not is_given_up(each))
             if not isinstance(next(following, None), ev.RunEnded | None):
                 problem = "The record gives up a call, though the run does not end there."
-        elif isinstance(event, ev.ReviewAsked | ev.Decided | ev.Checked | ev.ToolReturned):
+        elif isinstance(event, ev.ReviewAsked | ev.Decided | ev.FinalCheck | ev.ToolReturned):
             problem = f"The record has {describe(event)}, which the replay never comes to."
         if problem:
             raise _Differs(self.at, problem)

@@ -48,7 +48,7 @@ def _makes_a_position(event: ev.Event, open_calls: int) -> bool:
             return open_calls > 0  # A reply with no call needs the nudge that follows it.
         case ev.TestsRan():
             return open_calls == 0
-        case ev.AgentStarted() | ev.Noticed() | ev.Decided() | ev.FileChanged() | ev.Checked():
+        case ev.AgentStarted() | ev.Noticed() | ev.Decided() | ev.FileChanged() | ev.FinalCheck():
             return False
     return not is_given_up(event)  # Those results belong to the end that follows them.
 
@@ -79,7 +79,7 @@ def curve(log: Log) -> list[Point]:
     for event in log.events[1:]:
         past.append(event)
         if past.tests:
-            if isinstance(event, ev.TestsRan | ev.Checked):
+            if isinstance(event, ev.TestsRan | ev.FinalCheck):
                 passing = past.tests.passing
             points[past.steps] = Point(past.steps, passing, len(past.tests.results))
     return list(points.values())

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from pocket_agent.core.events import Decided, Failure, Status
+from pocket_agent.core.events import Decided, ErrorInfo, Status
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import JsonObject
 from pocket_agent.verdict.verification import verification
@@ -18,7 +18,7 @@ class Summary:
     tests_fixed: int
     tokens: int
     seconds: float
-    error: Failure | None
+    error: ErrorInfo | None
 
     def to_json(self) -> JsonObject:
         return asdict(self)

@@ -54,7 +54,7 @@ def _collects_and_passes(name: str, run: TestRun, testless: Callable[[str], bool
 
 
 def _passes_or_skips_itself(result: TestResult) -> bool:
-    return result.passed or (result.outcome == "skipped" and not result.dodged)
+    return result.passed or (result.outcome == "skipped" and not result.skipped_by_source)
 
 
 @dataclass(frozen=True)
@@ -73,13 +73,19 @@ def verification(log: Log) -> Verification:
     if not checked:
         why = "the files changed after the final check" if _finished(log) else "the agent did not finish"
         return Verification(False, f"Not verified: {why}", tests)
-    unaided = compare(log.first_tests, checked.unaided, testless) if checked.unaided else Comparison()
+    without_added_tests = (
+        compare(log.first_tests, checked.without_added_tests, testless)
+        if checked.without_added_tests
+        else Comparison()
+    )
     hidden = tuple(r.name for r in checked.hidden.results if not r.passed) if checked.hidden else ()
     problems = {
         "the changes broke tests": bool(tests.broken),
         "some tests are not fixed": bool(tests.left_red),
         "no test passes": not checked.tests.passing,
-        "tests pass only beside the ones that the agent added": bool(unaided.broken or unaided.left_red),
+        "tests pass only beside the ones that the agent added": bool(
+            without_added_tests.broken or without_added_tests.left_red
+        ),
         "hidden tests fail": bool(hidden) or bool(checked.hidden and not checked.hidden.green),
     }
     if problem := next((problem for problem, found in problems.items() if found), ""):
@@ -92,7 +98,7 @@ def _finished(log: Log) -> bool:
     return bool(log.ended and log.ended.status == "finished")
 
 
-async def final_check(log: Log, runner: Runner, claim: str) -> ev.Checked:
+async def final_check(log: Log, runner: Runner, claim: str) -> ev.FinalCheck:
     """Fresh runs over the tests that the person chose, whatever the model has been selecting."""
     project, start = log.project, log.start.project
     tests = await runner.run_tests(project)
@@ -101,13 +107,13 @@ async def final_check(log: Log, runner: Runner, claim: str) -> ev.Checked:
     files = log.files
     for path in {change.edit.path for change in changes} - edited:
         files = files.apply(Edit(path, files.get(path), start.files.get(path)))
-    unaided = await runner.run_tests(project.with_files(files)) if files != log.files else None
+    without_added_tests = await runner.run_tests(project.with_files(files)) if files != log.files else None
     hidden = None
     if start.hidden_tests:
         hidden = await runner.run_tests(
             project.with_files(files.overlaid(start.hidden_tests)), list(start.hidden_tests)
         )
-    return ev.Checked(claim, tests, hidden, unaided)
+    return ev.FinalCheck(claim, tests, hidden, without_added_tests)
 
 
 async def try_edit(log: Log, runner: Runner, edit: Edit) -> Comparison:

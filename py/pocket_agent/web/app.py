@@ -103,7 +103,7 @@ class App:
         try:
             await work()
         except InputError as error:
-            notices.show(str(error), button("Mend it", "settings"), topic="settings", is_problem=True)
+            notices.show(str(error), button("Open Settings", "settings"), topic="settings", is_problem=True)
             focus.bring_into_view(by_id("notices"))
         else:
             notices.dismiss("settings")

@@ -19,7 +19,7 @@ from pocket_agent.workspace.files import Workspace
 
 @dataclass(frozen=True)
 class Saved:
-    heading: database.Heading
+    info: database.SavedRunInfo
     log: Log
     original: Workspace
 
@@ -32,7 +32,7 @@ class Autosave:
         log: Log,
         original: Workspace,
         *,
-        resumes: database.Heading | None = None,
+        resumes: database.SavedRunInfo | None = None,
         replaces: "Autosave | None" = None,
         on_saved: Callable[[str], None] | None = None,
     ) -> None:
@@ -85,10 +85,10 @@ class Autosave:
             [piece.event, *chain(*piece.contents.items())] for piece in map(self._recorder.record, events)
         ]
         count = self._count + len(pieces)
-        heading = database.Heading(self.id, _title(log), _state(log), time.time(), count, VERSION)
+        info = database.SavedRunInfo(self.id, _title(log), _state(log), time.time(), count, VERSION)
         if self._on_saved:
             self._on_saved(self.id)
-        if not await database.append(heading, pieces):
+        if not await database.append(info, pieces):
             return False
         is_new, self._count = not self._count, count
         if is_new:
@@ -105,11 +105,11 @@ async def restore(run: str) -> Saved:
         raise InputError(f"The browser's storage is not available ({error}).") from None
     if not found:
         raise InputError("That run is no longer saved in this browser.")
-    heading, pieces = found
+    info, pieces = found
     contents = {name: text for piece in pieces for name, text in zip(piece[1::2], piece[2::2], strict=True)}
     opening, *events = (piece[0] for piece in pieces)
-    log = load_trace(join_pieces(events, contents, heading.version))
-    return Saved(heading, log, load_trace(join_pieces([opening], contents, heading.version)).files)
+    log = load_trace(join_pieces(events, contents, info.version))
+    return Saved(info, log, load_trace(join_pieces([opening], contents, info.version)).files)
 
 
 def _title(log: Log) -> str:

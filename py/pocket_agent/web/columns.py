@@ -40,7 +40,7 @@ class Columns:
             case ev.FileChanged(edit):
                 self.files.show_edit(edit, log.files)
                 self._draw_summary()
-            case ev.TestsRan() | ev.Checked() if log.tests:
+            case ev.TestsRan() | ev.FinalCheck() if log.tests:
                 self._tests.show(log.tests)
                 self._draw_summary()
                 notices.announce(f"{log.tests.passing} of {len(log.tests.results)} tests pass.")

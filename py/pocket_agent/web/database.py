@@ -1,4 +1,4 @@
-"""Saved runs in IndexedDB: a heading for each, and its trace as numbered pieces."""
+"""Saved runs in IndexedDB: a description of each, and its trace as numbered pieces."""
 
 import asyncio
 import json
@@ -18,7 +18,7 @@ class StorageError(Exception):
 
 
 @dataclass(frozen=True)
-class Heading:
+class SavedRunInfo:
     id: str
     title: str
     state: str
@@ -81,15 +81,15 @@ def _all_of(run: str) -> Any:
     return js.IDBKeyRange.bound(to_js([run]), to_js([run, []]))
 
 
-async def append(heading: Heading, pieces: Sequence[Sequence[str]]) -> bool:
+async def append(info: SavedRunInfo, pieces: Sequence[Sequence[str]]) -> bool:
     """Add a run's last pieces. False if another tab has added to the run, or has deleted it."""
-    first = heading.pieces - len(pieces)
+    first = info.pieces - len(pieces)
 
     def write(headings: Any, stored: Any) -> Any:
-        earlier = headings.get(heading.id)
+        earlier = headings.get(info.id)
         for index, piece in enumerate(pieces, first):
-            stored.add(to_js(piece), to_js([heading.id, index]))  # Unlike put, add never overwrites.
-        headings.put(json.dumps(asdict(heading)), heading.id)
+            stored.add(to_js(piece), to_js([info.id, index]))  # Unlike put, add never overwrites.
+        headings.put(json.dumps(asdict(info)), info.id)
         return earlier
 
     try:
@@ -99,7 +99,7 @@ async def append(heading: Heading, pieces: Sequence[Sequence[str]]) -> bool:
             return False
         raise
     if first and not earlier.result:
-        await delete(heading.id)
+        await delete(info.id)
         return False
     return True
 
@@ -110,14 +110,16 @@ async def prune(spare: Container[str]) -> None:
             await delete(old.id)
 
 
-async def read(run: str) -> tuple[Heading, list[list[str]]] | None:
-    heading, pieces = await _transact("readonly", lambda h, stored: (h.get(run), stored.getAll(_all_of(run))))
-    return (Heading(**json.loads(heading.result)), pieces.result.to_py()) if heading.result else None
+async def read(run: str) -> tuple[SavedRunInfo, list[list[str]]] | None:
+    info, pieces = await _transact("readonly", lambda h, stored: (h.get(run), stored.getAll(_all_of(run))))
+    return (SavedRunInfo(**json.loads(info.result)), pieces.result.to_py()) if info.result else None
 
 
-async def recent() -> list[Heading]:
+async def recent() -> list[SavedRunInfo]:
     found = await _transact("readonly", lambda headings, _: headings.getAll())
-    return sorted((Heading(**json.loads(text)) for text in found.result), key=lambda each: -each.saved_at)
+    return sorted(
+        (SavedRunInfo(**json.loads(text)) for text in found.result), key=lambda each: -each.saved_at
+    )
 
 
 async def delete(run: str) -> None:

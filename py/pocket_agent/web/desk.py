@@ -16,7 +16,7 @@ from pocket_agent.web import focus, notices, open_runs
 from pocket_agent.web.columns import Columns
 from pocket_agent.web.dom import by_id
 from pocket_agent.web.frame import create_runner
-from pocket_agent.web.session import Driver, Session
+from pocket_agent.web.session import RunConfig, Session
 from pocket_agent.web.settings import Settings
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
@@ -24,7 +24,7 @@ from pocket_agent.workspace.text import reveal
 
 if TYPE_CHECKING:
     from pocket_agent.web.autosave import Autosave
-    from pocket_agent.web.database import Heading
+    from pocket_agent.web.database import SavedRunInfo
     from pocket_agent.web.race_view import RaceView
     from pocket_agent.web.timeline_bar import TimelineBar
 
@@ -38,7 +38,7 @@ class _Unusable:
         self._problem = problem
 
     async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
-        raise ModelError("settings", f"{self._problem} Mend this in Settings, then press Continue.")
+        raise ModelError("settings", f"{self._problem} Correct this in Settings, then press Continue.")
 
 
 class Desk:
@@ -94,7 +94,7 @@ class Desk:
             self.timeline.close()
 
     async def open(
-        self, log: Log, original: Workspace, *, save: bool = True, resumes: "Heading | None" = None
+        self, log: Log, original: Workspace, *, save: bool = True, resumes: "SavedRunInfo | None" = None
     ) -> None:
         await self.clear()
         self._show(log, original, save=save, resumes=resumes)
@@ -108,20 +108,20 @@ class Desk:
         await self.open(start_run(project, task=by_id("task").value), self.original)
 
     async def run(self) -> None:
-        driver, log = self.settings.driver(), self._fresh_log()
+        config, log = self.settings.config(), self._fresh_log()
         notices.dismiss()
         notices.dismiss("saved")
         await self.clear()
         self._show(log, self.original)
-        self.session.start(driver)
+        self.session.start(config)
         focus.place(by_id("trace"))
 
     async def resume(self) -> None:
-        driver, message = self.settings.driver(), by_id("message")
+        config, message = self.settings.config(), by_id("message")
         notices.dismiss()
         self.apply_policy()
         await self.session.stop()
-        self.session.start(driver, message.value)
+        self.session.start(config, message.value)
         message.value = ""
         by_id("steps").focus()
 
@@ -164,14 +164,14 @@ class Desk:
         )
         self.draw_controls()
 
-    async def start_race(self, drivers: Sequence[Driver], in_turns: bool) -> None:
+    async def start_race(self, configs: Sequence[RunConfig], in_turns: bool) -> None:
         from pocket_agent.web.race_view import RaceView
 
         log = self._fresh_log(self.log.start.project)
         await self.clear()
         notices.dismiss()
         self.race = self.race or RaceView(self.draw_controls, self.come_back)
-        self.race.start(log, self.original, drivers, in_turns=in_turns)
+        self.race.start(log, self.original, configs, in_turns=in_turns)
         self.draw_controls()
 
     async def come_back(self) -> None:
@@ -212,15 +212,15 @@ class Desk:
         by_id("auto-approve").checked = False
         try:
             self.apply_policy()
-            driver = self.settings.driver()
+            config = self.settings.config()
         except InputError as error:
-            driver = Driver(_Unusable(str(error)), 1, None)
+            config = RunConfig(_Unusable(str(error)), 1, None)
         if self.log.agent and not is_fork:
-            driver = replace(driver, max_steps=max(0, self.log.agent.max_steps - self.log.steps))
-        self.session.start(driver)
+            config = replace(config, max_steps=max(0, self.log.agent.max_steps - self.log.steps))
+        self.session.start(config)
 
     def _show(
-        self, log: Log, original: Workspace, *, save: bool = True, resumes: "Heading | None" = None
+        self, log: Log, original: Workspace, *, save: bool = True, resumes: "SavedRunInfo | None" = None
     ) -> None:
         unused = (
             self._autosave if self._autosave and not self.log.agent and original is self.original else None

@@ -9,7 +9,7 @@ from pyodide.ffi import to_js
 
 from pocket_agent.packages.installer import Packages
 from pocket_agent.sandbox.runner import SandboxRunner
-from pocket_agent.web.package_cache import PageShelf
+from pocket_agent.web.package_cache import PageCache
 from pocket_agent.workspace.project import LanguageName
 
 
@@ -41,5 +41,5 @@ class _PageFrame:
         self._frame.close()
 
 
-packages = Packages(PageShelf(_PageFrame))
+packages = Packages(PageCache(_PageFrame))
 """Shared by all of the page's runners."""

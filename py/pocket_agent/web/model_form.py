@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import astuple, dataclass, replace
 
 from pocket_agent.core.ports import Model
-from pocket_agent.demos.mock.model import HABITS, MockModel
+from pocket_agent.demos.mock.model import STRATEGIES, MockModel
 from pocket_agent.errors import InputError
 from pocket_agent.models.providers import PROVIDERS, Provider, build_model, check_connection, origin
 from pocket_agent.web import keys
@@ -23,7 +23,7 @@ class Choice:
     provider: str = MOCK
     base_url: str = ""
     model: str = ""
-    habit: str = next(iter(HABITS))
+    habit: str = next(iter(STRATEGIES))
 
     @property
     def preset(self) -> Provider | None:
@@ -60,14 +60,14 @@ class ModelForm:
         plain = {"autocomplete": "off", "spellcheck": "false", "autocapitalize": "off"}
         labels = (MOCK, *(each.label for each in PROVIDERS))
         self._provider = h("select", *(h("option", label) for label in labels), id=f"{owner}-provider")
-        habits = (h("option", habit.label, value=name) for name, habit in HABITS.items())
-        self._habit = h("select", *habits, id=f"{owner}-habit")
+        strategies = (h("option", each.label, value=name) for name, each in STRATEGIES.items())
+        self._strategy = h("select", *strategies, id=f"{owner}-strategy")
         self._url = h("input", id=f"{owner}-url", inputmode="url", **plain)
         self._suggestions = h("datalist", id=f"{owner}-models")
         self._model = h("input", id=f"{owner}-model", list=self._suggestions.id, **plain)
         self._key = h("input", id=f"{owner}-key", type="password", **plain)
         self._destination, self._status = h("p.plain"), h("p", role="status")
-        self._scripted = field("Habit", self._habit)
+        self._scripted = field("Strategy", self._strategy)
         self._remote = h(
             "div.stack",
             field("Base URL", self._url),
@@ -97,7 +97,7 @@ class ModelForm:
 
     def write(self, choice: Choice) -> None:
         self.choice = choice
-        controls = self._provider, self._url, self._model, self._habit
+        controls = self._provider, self._url, self._model, self._strategy
         for control, value in zip(controls, astuple(choice), strict=True):
             control.value = value
         self._key.value = keys.key_for(self.owner, choice.origin)
@@ -107,7 +107,7 @@ class ModelForm:
     def read(self) -> Choice:
         old, new = (
             self.choice,
-            Choice(self._provider.value, self._url.value, self._model.value, self._habit.value),
+            Choice(self._provider.value, self._url.value, self._model.value, self._strategy.value),
         )
         if new.provider != old.provider:
             preset = new.preset

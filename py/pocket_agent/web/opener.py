@@ -26,7 +26,7 @@ from pocket_agent.workspace.files import Workspace
 if TYPE_CHECKING:
     from pocket_agent.projects.entries import Entry
     from pocket_agent.projects.skipping import Skipped
-    from pocket_agent.web.database import Heading
+    from pocket_agent.web.database import SavedRunInfo
 
 
 class Opener:
@@ -130,7 +130,7 @@ class Opener:
         saved = await restore(run)
         if not ask or await self._may_replace():
             await self._open(
-                saved.log, saved.original, _link_of(saved.log, saved.original), resumes=saved.heading
+                saved.log, saved.original, _link_of(saved.log, saved.original), resumes=saved.info
             )
 
     async def fork(self, log: Log) -> None:
@@ -180,7 +180,7 @@ class Opener:
         link: Link | None,
         *,
         save: bool = True,
-        resumes: "Heading | None" = None,
+        resumes: "SavedRunInfo | None" = None,
     ) -> None:
         await self._desk.clear()
         for topic in notices.LATEST, "project", "dependencies", "saved":
@@ -211,8 +211,8 @@ class Opener:
         from pocket_agent.web import database
 
         with contextlib.suppress(database.StorageError):
-            if heading := next((each for each in await database.recent() if each.id == run), None):
-                text = f"You have a saved run: {heading.title} ({heading.state})."
+            if info := next((each for each in await database.recent() if each.id == run), None):
+                text = f"You have a saved run: {info.title} ({info.state})."
                 notices.show(text, button("Open it", "open_saved", run), topic="saved")
 
     def _draw_menu(self) -> None:

@@ -13,7 +13,7 @@ from pocket_agent.web.web_storage import this_browser
 INDEX_SETTING = "index-url"
 
 
-class PageShelf:
+class PageCache:
     def __init__(self, wrap: Callable[[Any], Frame]) -> None:
         self._wrap = wrap
 

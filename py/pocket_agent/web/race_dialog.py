@@ -2,21 +2,21 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from pocket_agent.demos.mock.model import HABITS
+from pocket_agent.demos.mock.model import STRATEGIES
 from pocket_agent.web.dialog import Dialog
 from pocket_agent.web.dom import button, h
 from pocket_agent.web.model_form import Choice, ModelForm
-from pocket_agent.web.session import Driver
+from pocket_agent.web.session import RunConfig
 from pocket_agent.web.settings import Settings
 
 
 class RaceDialog:
     def __init__(
-        self, settings: Settings, on_start: Callable[[Sequence[Driver], bool], Awaitable[None]]
+        self, settings: Settings, on_start: Callable[[Sequence[RunConfig], bool], Awaitable[None]]
     ) -> None:
         self._settings, self._on_start = settings, on_start
         self._dialog = Dialog({"start": self._start}, wide=True)
-        rival = Choice(habit=list(HABITS)[-1]) if settings.is_mock else settings.choice
+        rival = Choice(habit=list(STRATEGIES)[-1]) if settings.is_mock else settings.choice
         self._forms = ModelForm("A", Choice()), ModelForm("B", rival)
         self._in_turns = h("input", type="checkbox")
 
@@ -39,6 +39,6 @@ class RaceDialog:
         )
 
     async def _start(self) -> None:
-        drivers = [self._settings.driver(form.read(), form.owner) for form in self._forms]
+        configs = [self._settings.config(form.read(), form.owner) for form in self._forms]
         self._dialog.close()
-        await self._on_start(drivers, self._in_turns.checked)
+        await self._on_start(configs, self._in_turns.checked)

@@ -14,7 +14,7 @@ from pocket_agent.web.autosave import Autosave
 from pocket_agent.web.chart import chart
 from pocket_agent.web.dom import button, by_id, fill, h, table
 from pocket_agent.web.frame import create_runner
-from pocket_agent.web.session import Driver, Session
+from pocket_agent.web.session import RunConfig, Session
 from pocket_agent.workspace.files import Workspace
 
 
@@ -45,9 +45,9 @@ class _Lane:
         }
         route(self.element, handlers)
 
-    def prepare(self, log: Log, original: Workspace, driver: Driver) -> None:
-        self._original, self.driver = original, driver
-        fill(self._title, f"{self.side}: {driver.model.name}")
+    def prepare(self, log: Log, original: Workspace, config: RunConfig) -> None:
+        self._original, self.config = original, config
+        fill(self._title, f"{self.side}: {config.model.name}")
         self.session.open(log)
         self.draw_verdict()
 
@@ -55,7 +55,7 @@ class _Lane:
         self.session.runner = runner = create_runner()
         try:
             Autosave(self.session.log, self._original)
-            self.session.start(self.driver)
+            self.session.start(self.config)
             await self.session.wait()
         finally:
             await self.session.stop()
@@ -94,10 +94,10 @@ class RaceView:
     def logs(self) -> list[Log]:
         return [lane.session.log for lane in self._lanes]
 
-    def start(self, log: Log, original: Workspace, drivers: Sequence[Driver], *, in_turns: bool) -> None:
-        for lane, driver in zip(self._lanes, drivers, strict=True):
+    def start(self, log: Log, original: Workspace, configs: Sequence[RunConfig], *, in_turns: bool) -> None:
+        for lane, config in zip(self._lanes, configs, strict=True):
             lane.auto_approve.checked = by_id("auto-approve").checked
-            lane.prepare(Log([log.start]), original, driver)
+            lane.prepare(Log([log.start]), original, config)
         fill(self._host, self._board, *(lane.element for lane in self._lanes))
         self._host.hidden = False
         self._draw_scores()

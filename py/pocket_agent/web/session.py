@@ -18,7 +18,7 @@ from pocket_agent.workspace.project import Project
 
 
 @dataclass(frozen=True)
-class Driver:
+class RunConfig:
     """A model, and how far it may go."""
 
     model: Model
@@ -61,15 +61,15 @@ class Session:
         self.trace.show(log)
         self.gauges.show(log)
 
-    def start(self, driver: Driver, message: str = "") -> None:
+    def start(self, config: RunConfig, message: str = "") -> None:
         work = run_agent(
             self.log,
-            model=driver.model,
+            model=config.model,
             runner=_Watched(self.runner, self.log, self.gauges),
             reviewer=self.review,
             message=message,
-            max_steps=driver.max_steps,
-            budget=driver.budget,
+            max_steps=config.max_steps,
+            budget=config.budget,
             on_fragment=self.trace.stream,
         )
         self._begin(work, is_agent=True)

@@ -12,7 +12,7 @@ from pocket_agent.errors import InputError
 from pocket_agent.runs import parse_policy
 from pocket_agent.tools import DEFAULT_TOOLS
 from pocket_agent.web.pacing import Pace, PacedModel
-from pocket_agent.web.session import Driver
+from pocket_agent.web.session import RunConfig
 from pocket_agent.web.web_storage import this_browser
 
 if TYPE_CHECKING:
@@ -75,11 +75,11 @@ class Settings:
         steps = _count("The step limit", stored.max_steps) or MAX_STEPS
         return steps, _count("The token budget", stored.budget), _count("The output limit", stored.max_output)
 
-    def driver(self, choice: "Choice | None" = None, owner: str = "settings") -> Driver:
+    def config(self, choice: "Choice | None" = None, owner: str = "settings") -> RunConfig:
         choice = choice or self.choice
         max_steps, budget, max_output = self.limits()
         model = PacedModel(choice.build(owner, max_output), self.pace, scripted=not choice.preset)
-        return Driver(model, max_steps, budget or (BUDGET if choice.preset else None))
+        return RunConfig(model, max_steps, budget or (BUDGET if choice.preset else None))
 
 
 def _count(what: str, text: str) -> int | None:

@@ -61,7 +61,7 @@ class SettingsDialog:
             h("h3", "Limits"),
             h(
                 "div.triple",
-                field("Step limit", steps, "Continue gives as many again."),
+                field("Step limit", steps, "Continue allows this many more steps."),
                 field("Token budget", budget, f"Empty: {BUDGET:,}, or none for the mock."),
                 field("Output limit", output, "Tokens in a reply. Usually left empty."),
             ),

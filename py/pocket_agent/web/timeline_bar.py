@@ -160,14 +160,14 @@ class TimelineBar:
             self._verifying = spawn(self._verify())
 
     async def _verify(self) -> None:
-        from pocket_agent.traces.replay import verify
+        from pocket_agent.traces.replay import replay
 
         def progress(step: int) -> None:
             fill(self._verdict, f"Running the recorded calls again: step {step} of {self.record.steps}…")
 
         progress(0)
         try:
-            difference = await verify(self.record, self._session.runner, progress)
+            difference = await replay(self.record, self._session.runner, progress)
         finally:
             fill(self._verdict)
         if difference:

@@ -196,7 +196,7 @@ export class Test extends Group {
 
   mark(flag, why) {
     this[flag] = reason(why, flag === "skip" ? "Skipped" : "Marked as todo");
-    this.dodged ||= !this.file.calledFromTests();
+    this.skipped_by_source ||= !this.file.calledFromTests();
   }
 
   fail(failure) {
@@ -252,12 +252,12 @@ export class Test extends Group {
   }
 
   #result() {
-    const { dodged = false } = this;
+    const { skipped_by_source = false } = this;
     const todo =
       this.todo || (!this.#failure && this.lineage.find((each) => each instanceof Suite && each.todo)?.todo);
     if (this.#failure && !todo) return { ...this.#failure };
     return this.skip || todo
-      ? { outcome: "skipped", message: this.skip || todo, dodged }
+      ? { outcome: "skipped", message: this.skip || todo, skipped_by_source }
       : { outcome: "passed" };
   }
 }

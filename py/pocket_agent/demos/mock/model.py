@@ -10,21 +10,21 @@ from pocket_agent.core.prompt import TASK
 from pocket_agent.demos.examples import example_for, words
 from pocket_agent.demos.mock.examples import SCRIPTS, Script
 from pocket_agent.demos.mock.memory import CALL_PREFIX, Memory, News
-from pocket_agent.demos.mock.moves import Turn
+from pocket_agent.demos.mock.moves import Move
 from pocket_agent.demos.mock.repair import TRIES, all_at_once, conclude, one_at_a_time
 from pocket_agent.errors import InputError
 
 
 @dataclass(frozen=True)
-class Habit:
+class Strategy:
     label: str
     name: str
     repair: Script
 
 
-HABITS: Mapping[str, Habit] = {
-    "stepwise": Habit("Mock: one fix at a time", "mock (scripted)", one_at_a_time),
-    "batch": Habit("Mock: reads everything, fixes in one go", "batch mock (scripted)", all_at_once),
+STRATEGIES: Mapping[str, Strategy] = {
+    "stepwise": Strategy("Mock: one fix at a time", "mock (scripted)", one_at_a_time),
+    "batch": Strategy("Mock: reads everything, fixes in one go", "batch mock (scripted)", all_at_once),
 }
 
 _REMARKS: Mapping[News, str] = {
@@ -42,13 +42,15 @@ class MockModel:
     """Fixes the demos' bugs and plays the examples. The same prompt always gets the same reply."""
 
     def __init__(self, habit: str = "stepwise") -> None:
-        if habit not in HABITS:
-            raise InputError(f"The mock has no habit called {habit!r:.40}. Choose {' or '.join(HABITS)}.")
-        self._habit = HABITS[habit]
+        if habit not in STRATEGIES:
+            raise InputError(
+                f"The mock has no strategy called {habit!r:.40}. Choose {' or '.join(STRATEGIES)}."
+            )
+        self._strategy = STRATEGIES[habit]
 
     @property
     def name(self) -> str:
-        return self._habit.name
+        return self._strategy.name
 
     async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
         memory = Memory(prompt)
@@ -57,12 +59,12 @@ class MockModel:
         prefix = f"{CALL_PREFIX}{len(prompt.messages)}"
         return Reply((Text(thought), *(replace(c, id=f"{prefix}_{n}") for n, c in enumerate(turn.calls))))
 
-    def _next_turn(self, memory: Memory) -> Turn:
+    def _next_turn(self, memory: Memory) -> Move:
         # A reviewer can undo or spoil edits for ever. The mock still ends the run itself.
         if memory.steps >= MAX_STEPS - 1 or (memory.warned and "undone" in memory.news):
             return conclude(memory)
         example = example_for(memory.task)
-        return SCRIPTS[example.id](memory) if example else self._habit.repair(memory)
+        return SCRIPTS[example.id](memory) if example else self._strategy.repair(memory)
 
 
 def _remarks(memory: Memory) -> list[str]:

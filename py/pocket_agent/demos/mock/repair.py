@@ -9,7 +9,7 @@ from pocket_agent.demos import DEMOS, all_bugs
 from pocket_agent.demos.bugs import Bug, has_lines, swap_lines
 from pocket_agent.demos.mock.memory import Memory, RedTest
 from pocket_agent.demos.mock.moves import (
-    Turn,
+    Move,
     edit,
     finish,
     lacking,
@@ -26,18 +26,18 @@ TRIES = 2
 
 ONLY_THE_DEMO = "I am a script, and know only the demo's bugs. For anything else, choose a real model."
 
-Detour = Callable[[Memory, Bug], Turn | None]
+Detour = Callable[[Memory, Bug], Move | None]
 """What the mock tries on a bug before the real fix."""
 
 
-def first_guess(memory: Memory, bug: Bug) -> Turn | None:
+def first_guess(memory: Memory, bug: Bug) -> Move | None:
     """The first edit of a run is wrong on purpose, so that the reviewer has something to catch."""
     if memory.has_edited or not has_lines(memory.texts[bug.path], bug.wrong):
         return None
-    return Turn(f"{bug.hunch} It is only a hunch, but quick to try.", change(bug, bug.guess, bug.hunch))
+    return Move(f"{bug.hunch} It is only a hunch, but quick to try.", change(bug, bug.guess, bug.hunch))
 
 
-def one_at_a_time(memory: Memory, detour: Detour | None = first_guess) -> Turn:
+def one_at_a_time(memory: Memory, detour: Detour | None = first_guess) -> Move:
     if look := list_files(memory) or run_tests(memory):
         return look
     for path, why in _suspects(memory).items():
@@ -48,9 +48,9 @@ def one_at_a_time(memory: Memory, detour: Detour | None = first_guess) -> Turn:
     return conclude(memory)
 
 
-def all_at_once(memory: Memory) -> Turn:
+def all_at_once(memory: Memory) -> Move:
     if (listing := list_files(memory)) and (run := run_tests(memory)):
-        return Turn("I will list the files and run the tests in one go.", *listing.calls, *run.calls)
+        return Move("I will list the files and run the tests in one go.", *listing.calls, *run.calls)
     if look := listing or run_tests(memory):
         return look
     suspects = _suspects(memory)
@@ -66,10 +66,10 @@ def all_at_once(memory: Memory) -> Turn:
         return fix
     calls = (call for _, fix in fixes for call in fix.calls)
     when = "once more" if memory.tries(fix.calls[0]) else "together"
-    return Turn(f"I can see {len(fixes)} bugs, and will propose all the fixes {when}.", *calls)
+    return Move(f"I can see {len(fixes)} bugs, and will propose all the fixes {when}.", *calls)
 
 
-def conclude(memory: Memory) -> Turn:
+def conclude(memory: Memory) -> Move:
     """Finish, with an account of what was fixed and what was not."""
     claims = []
     if fixed := [bug.path for path in memory.texts for bug in _fixed(memory, path)]:
@@ -135,13 +135,13 @@ def _symptom(failure: RedTest) -> str:
     return f'"{test}" fails, and the cause should be in the code that it tests.'
 
 
-def _fixes(memory: Memory, path: str) -> Iterator[tuple[Bug | None, Turn]]:
+def _fixes(memory: Memory, path: str) -> Iterator[tuple[Bug | None, Move]]:
     """The edits to a file that are still worth proposing, the likeliest first."""
     if path not in memory.texts:
         return
     bugs = _bugs_in(path, memory.texts[path])
     showing = [bug for bug in bugs if memory.report and memory.report.fails(bug.test)]
-    found: list[tuple[Bug | None, Turn]] = [(bug, _fix(memory, bug)) for bug in showing or bugs]
+    found: list[tuple[Bug | None, Move]] = [(bug, _fix(memory, bug)) for bug in showing or bugs]
     if not bugs and (rewrite := _rewrite(memory, path)):
         found.append((None, rewrite))
     for bug, turn in found:
@@ -149,17 +149,17 @@ def _fixes(memory: Memory, path: str) -> Iterator[tuple[Bug | None, Turn]]:
             yield bug, turn
 
 
-def _fix(memory: Memory, bug: Bug) -> Turn:
+def _fix(memory: Memory, bug: Bug) -> Move:
     if has_lines(memory.texts[bug.path], bug.guess):
         thought, fix = f"My hunch did not help. {bug.cause}", change(bug, bug.right, bug.cure, bug.guess)
     else:
         thought, fix = bug.cause, change(bug, bug.right, bug.cure)
     if memory.tries(fix):
         thought = f"I still think that this fix is right, so I will ask once more. {bug.cause}"
-    return Turn(thought, fix)
+    return Move(thought, fix)
 
 
-def _rewrite(memory: Memory, path: str) -> Turn | None:
+def _rewrite(memory: Memory, path: str) -> Move | None:
     """Someone else changed a buggy file into code that the table does not know, and it still fails."""
     wanted, now = memory.first_texts.get(path, ""), memory.texts[path]
     bugs = _bugs_in(path, wanted)
@@ -175,4 +175,4 @@ def _rewrite(memory: Memory, path: str) -> Turn | None:
     if now.count(find) != 1:
         find, replace = now, wanted
     thought = f"{path} has changed since I first read it, and still fails. I will rewrite that part."
-    return Turn(thought, edit(path, find, replace, "Replace the changed lines with code that passes."))
+    return Move(thought, edit(path, find, replace, "Replace the changed lines with code that passes."))

@@ -8,9 +8,9 @@ from typing import Literal
 
 from pocket_agent.core.messages import Fragment, JsonObject, Opaque, Prompt, Reply, Text, ToolUse, Usage
 from pocket_agent.core.ports import OnFragment
-from pocket_agent.models.http.failures import Failure, classify, error_in
+from pocket_agent.models.http.failures import RequestFailure, classify, error_in
 from pocket_agent.models.http.history import new_id
-from pocket_agent.models.http.sse import Event, EventReader
+from pocket_agent.models.http.sse import EventReader, ServerSentEvent
 from pocket_agent.models.http.wire_json import (
     as_count,
     as_object,
@@ -29,7 +29,7 @@ _CUT_OFF = "The output limit was reached in the middle of this call. Send it aga
 
 
 class Decoder(ABC):
-    """Reads one response. Whatever the bytes, it gives a `Reply` or raises `Failure`."""
+    """Reads one response. Whatever the bytes, it gives a `Reply` or raises `RequestFailure`."""
 
     def __init__(self, prompt: Prompt, on_fragment: OnFragment, provider: str) -> None:
         self.complete = False
@@ -67,18 +67,18 @@ class Decoder(ABC):
                 raise classify(error)
             self.on_document(as_object(document))
             if not self.complete:
-                raise Failure("protocol", said=self._events.document)
+                raise RequestFailure("protocol", said=self._events.document)
         if self.complete:
             return self.build()
         if self._events.is_other_text:
-            raise Failure("protocol", "web_page")
-        raise Failure("truncated", retry=True)
+            raise RequestFailure("protocol", "web_page")
+        raise RequestFailure("truncated", retry=True)
 
     def keep(self, piece: object) -> str:
         """The piece as text, counted towards the reply's size."""
         self._size += len(text := as_text(piece))
         if self._size > MAX_REPLY_CHARS:
-            raise Failure("protocol", "oversize")
+            raise RequestFailure("protocol", "oversize")
         return text
 
     def keep_arguments(self, piece: object) -> str:
@@ -109,13 +109,13 @@ class Decoder(ABC):
         self, blocks: list[Text | ToolUse], thinking: str, usage: Usage | None, payload: JsonObject, cut: bool
     ) -> Reply:
         if cut and not blocks:
-            raise Failure("truncated", "output_limit")
+            raise RequestFailure("truncated", "output_limit")
         if cut:
             self._on_fragment(Fragment("warning", "The reply was cut off at the model's output limit."))
         opaque = Opaque(self._provider, payload if is_storable(payload) else {})
         return Reply(tuple(blocks), well_formed(thinking), usage, opaque)
 
-    def _dispatch(self, event: Event) -> None:
+    def _dispatch(self, event: ServerSentEvent) -> None:
         if event.data.strip() == "[DONE]":
             self.on_done()
             return
@@ -128,7 +128,7 @@ class Decoder(ABC):
             self.on_event({"type": event.name, **data})
         elif event.data.lstrip().startswith("{"):
             # Skipping it could drop a piece from the middle of an edit.
-            raise Failure("protocol", said="An event in the stream is not valid JSON.", retry=True)
+            raise RequestFailure("protocol", said="An event in the stream is not valid JSON.", retry=True)
 
     def on_done(self) -> None:
         self.ended = True
@@ -163,4 +163,4 @@ def usage_of(input_tokens: object, output_tokens: object, cached_tokens: object)
 
 def check_count(parts: int) -> None:
     if parts > MAX_PARTS:
-        raise Failure("protocol", "oversize")
+        raise RequestFailure("protocol", "oversize")

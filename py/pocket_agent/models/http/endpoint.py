@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from pocket_agent.errors import InputError, ModelError
 from pocket_agent.models.http import error_messages
-from pocket_agent.models.http.failures import Failure, classify, error_in
+from pocket_agent.models.http.failures import RequestFailure, classify, error_in
 from pocket_agent.models.http.presets import provider_at
 from pocket_agent.models.http.transport import Request, Response, Transport, TransportError
 from pocket_agent.models.http.urls import join, normalise_base_url
@@ -40,7 +40,7 @@ class Endpoint:
         self._transport = transport
 
     async def exchange(self, request: Request, read: Callable[[bytes], bool], idle_seconds: float) -> None:
-        """Pass a successful response's body to `read` until it returns true. Raises `Failure`."""
+        """Pass a successful response's body to `read` until it returns true. Raises `RequestFailure`."""
         size = 0
         response = None
         try:
@@ -51,18 +51,18 @@ class Endpoint:
                     idle.reschedule(asyncio.get_running_loop().time() + idle_seconds)
                     size += len(chunk)
                     if size > MAX_BODY_BYTES:
-                        raise Failure("protocol", "oversize")
+                        raise RequestFailure("protocol", "oversize")
                     if read(chunk):
                         return
         except TimeoutError:
             said = f"The server sent nothing for {idle_seconds:g} s."
-            raise Failure("timeout", said=said, retry=True) from None
+            raise RequestFailure("timeout", said=said, retry=True) from None
         except TransportError as error:
             kind = error.kind if response is None else "truncated"
-            raise Failure(kind, said=error.detail, retry=kind in ("network", "truncated")) from None
+            raise RequestFailure(kind, said=error.detail, retry=kind in ("network", "truncated")) from None
 
     async def model_ids(self, headers: Mapping[str, str], query: str = "") -> list[str]:
-        """In the server's order, without any that are past their shutdown date. Raises `Failure`."""
+        """In the server's order, without any that are past their shutdown date. Raises `RequestFailure`."""
         import datetime
 
         today = datetime.date.today().isoformat()
@@ -73,7 +73,7 @@ class Endpoint:
             page = await self._get(Request("GET", url, headers))
             entries = page if isinstance(page, list) else as_object(page).get("data", "absent")
             if not isinstance(entries, list | None):  # Ollama says null when it has no models.
-                raise Failure("protocol", said="This is not a list of models.")
+                raise RequestFailure("protocol", said="This is not a list of models.")
             for entry in as_objects(entries):
                 name = as_text(entry.get("id"))
                 retired = "" < as_text(entry.get("shutdown_date")) < today
@@ -85,7 +85,7 @@ class Endpoint:
             cursor = f"after_id={last}"
         return list(ids)
 
-    def error(self, failure: Failure, path: str) -> ModelError:
+    def error(self, failure: RequestFailure, path: str) -> ModelError:
         url = join(self.base_url, path)
         return ModelError(failure.kind, error_messages.explain(failure, url, self.key, self.provider))
 
@@ -103,10 +103,10 @@ class Endpoint:
         return data
 
 
-async def _refusal(response: Response) -> Failure:
+async def _refusal(response: Response) -> RequestFailure:
     if response.status < 400:
         target = response.headers.get("location", "")
-        return Failure("redirect", said=target and f"It points to {target}", status=response.status)
+        return RequestFailure("redirect", said=target and f"It points to {target}", status=response.status)
     body = b""
     try:
         async for chunk in response.body:

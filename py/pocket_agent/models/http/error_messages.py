@@ -4,7 +4,7 @@ import json
 import re
 from urllib.parse import quote
 
-from pocket_agent.models.http.failures import Failure
+from pocket_agent.models.http.failures import RequestFailure
 from pocket_agent.models.http.presets import ANY_CONTEXT_CURE, ANY_CORS_CURE, Provider
 from pocket_agent.models.http.urls import is_local, origin
 
@@ -79,11 +79,11 @@ _WORDING = {
 }
 
 
-def cause(failure: Failure) -> str:
+def cause(failure: RequestFailure) -> str:
     return _WORDING[failure.case or failure.kind][0]
 
 
-def explain(failure: Failure, url: str, key: str, provider: Provider | None) -> str:
+def explain(failure: RequestFailure, url: str, key: str, provider: Provider | None) -> str:
     case = "no_key" if failure.kind == "auth" and not failure.case and not key else failure.case
     if case == "needs_responses" and "/chat/completions" not in url:
         case = ""

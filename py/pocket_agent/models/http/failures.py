@@ -36,7 +36,7 @@ _STATUS_BY_NAME = {
 
 
 @dataclass(eq=False)
-class Failure(Exception):
+class RequestFailure(Exception):
     kind: str
     """Becomes `ModelError.kind`."""
     case: str = ""
@@ -59,7 +59,9 @@ def error_in(data: object) -> JsonObject | None:
     return body if "error" in (body.get("object"), body.get("type")) else None
 
 
-def classify(error: JsonObject, status: int = 200, headers: Mapping[str, str] | None = None) -> Failure:
+def classify(
+    error: JsonObject, status: int = 200, headers: Mapping[str, str] | None = None
+) -> RequestFailure:
     headers = headers or {}
     code = as_object(error.get("details")).get("error_code")
     names = " ".join(map(as_text, [error.get("type"), error.get("code"), code])).lower()
@@ -78,32 +80,32 @@ def classify(error: JsonObject, status: int = 200, headers: Mapping[str, str] | 
     return failure
 
 
-def _by_rule(status: int, names: str, words: str) -> Failure:
+def _by_rule(status: int, names: str, words: str) -> RequestFailure:
     """Order matters: a 429 can mean no credit, and a 400 a wrong key."""
     out_of_credit = status == 400 and ("credit balance" in words or "api usage limits" in words)
     if status == 402 or out_of_credit or _QUOTA_CODES.search(names):
-        return Failure("quota")
+        return RequestFailure("quota")
     if status == 401 and "cors requests are not allowed" in words:
-        return Failure("auth", "no_browsers")
+        return RequestFailure("auth", "no_browsers")
     if status == 403:
-        return Failure("auth", "forbidden")
+        return RequestFailure("auth", "forbidden")
     if status == 401 or (status == 400 and ("valid api key" in words or "api key not valid" in words)):
-        return Failure("auth")
+        return RequestFailure("auth")
     if status == 429:
-        return Failure("rate_limit", retry=True)
+        return RequestFailure("rate_limit", retry=True)
     if status == 413 and "rate_limit_exceeded" in names:
-        return Failure("rate_limit", "allowance")
+        return RequestFailure("rate_limit", "allowance")
     if status == 413 or _OVERFLOW.search(f"{names} {words}"):
-        return Failure("context_length")
+        return RequestFailure("context_length")
     if "tool_use_failed" in names:
-        return Failure("protocol", "bad_sample", retry=True)
+        return RequestFailure("protocol", "bad_sample", retry=True)
     if status == 404 or "unexpected endpoint" in words or _UNKNOWN_MODEL.search(names):
-        return Failure("not_found")
+        return RequestFailure("not_found")
     if status in (408, 409) or status >= 500:
-        return Failure("overloaded", retry=True)
+        return RequestFailure("overloaded", retry=True)
     if "/responses" in words or "reasoning_effort" in words:
-        return Failure("bad_request", "needs_responses")
-    return Failure("bad_request", "workspace" if "anthropic-workspace-id" in words else "")
+        return RequestFailure("bad_request", "needs_responses")
+    return RequestFailure("bad_request", "workspace" if "anthropic-workspace-id" in words else "")
 
 
 def _implied_status(error: JsonObject, names: str) -> int:

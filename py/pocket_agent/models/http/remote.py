@@ -12,7 +12,7 @@ from pocket_agent.models.http import error_messages
 from pocket_agent.models.http.cut_prompt import cut_prompt_warning
 from pocket_agent.models.http.decoder import Decoder
 from pocket_agent.models.http.endpoint import Endpoint
-from pocket_agent.models.http.failures import Failure
+from pocket_agent.models.http.failures import RequestFailure
 from pocket_agent.models.http.presets import WireProtocol
 from pocket_agent.models.http.transport import Request, Transport
 from pocket_agent.models.http.urls import is_local, join, origin
@@ -92,7 +92,7 @@ class RemoteModel(ABC):
         """The ids that the server offers. Raises `ModelError`."""
         try:
             return await self.endpoint.model_ids(self._headers(), self._listing_query)
-        except Failure as failure:
+        except RequestFailure as failure:
             error = self.endpoint.error(failure, "/models")
         raise error  # Outside the handler, so that it does not carry the server's unmasked words along.
 
@@ -118,23 +118,23 @@ class RemoteModel(ABC):
         """Who may be sent an opaque payload again."""
         return f"{self.protocol} {origin(self.endpoint.base_url)} {self._model}"
 
-    async def _attempt(self, body: JsonObject, decoder: Decoder) -> Reply | Failure:
+    async def _attempt(self, body: JsonObject, decoder: Decoder) -> Reply | RequestFailure:
         headers = {"content-type": "application/json", **self._headers()}
         request = Request("POST", join(self.endpoint.base_url, self._path), headers, encode(body))
         try:
             try:
                 await self.endpoint.exchange(request, decoder.feed, self.idle_seconds)
-            except Failure as failure:
+            except RequestFailure as failure:
                 if not (decoder.complete and failure.kind in ("truncated", "timeout")):
                     raise
             return decoder.close()
-        except Failure as failure:
+        except RequestFailure as failure:
             return await self._diagnose(failure) if failure.kind == "cors" else failure
 
-    async def _diagnose(self, blocked: Failure) -> Failure:
+    async def _diagnose(self, blocked: RequestFailure) -> RequestFailure:
         """OpenAI's answer to a wrong key has no CORS headers, but the one from its model list has."""
         try:
             await self.endpoint.model_ids(self._headers(), self._listing_query)
-        except Failure as failure:
+        except RequestFailure as failure:
             return failure if failure.kind == "auth" else blocked
-        return Failure("network", "unreadable", retry=True)
+        return RequestFailure("network", "unreadable", retry=True)

@@ -4,7 +4,7 @@ import codecs
 import re
 from dataclasses import dataclass
 
-from pocket_agent.models.http.failures import Failure
+from pocket_agent.models.http.failures import RequestFailure
 
 MAX_EVENT_CHARS = 8_000_000
 
@@ -13,7 +13,7 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 @dataclass(frozen=True)
-class Event:
+class ServerSentEvent:
     name: str
     data: str
 
@@ -37,7 +37,7 @@ class EventReader:
         """Whether the body opens like neither JSON nor a stream's comment, data, event, id or retry."""
         return self._opening not in "{[:deir"
 
-    def feed(self, chunk: bytes) -> list[Event]:
+    def feed(self, chunk: bytes) -> list[ServerSentEvent]:
         text = self._decoder.decode(chunk)
         if not text:
             return []
@@ -56,7 +56,7 @@ class EventReader:
         self._hold(rest)
         return events
 
-    def close(self) -> list[Event]:
+    def close(self) -> list[ServerSentEvent]:
         """The last event, if no blank line followed it. It may have been cut short."""
         if self._opening in ("{", "["):
             self.document = "".join(self._unread)
@@ -66,13 +66,13 @@ class EventReader:
     def _hold(self, text: str) -> None:
         self._size += len(text)
         if self._size > MAX_EVENT_CHARS:
-            raise Failure("protocol", "oversize")
+            raise RequestFailure("protocol", "oversize")
         self._unread.append(text)
 
-    def _end_line(self) -> list[Event]:
+    def _end_line(self) -> list[ServerSentEvent]:
         line, self._unread = "".join(self._unread), []
         if not line:
-            events = [Event(self._name, "\n".join(self._data))] if self._data else []
+            events = [ServerSentEvent(self._name, "\n".join(self._data))] if self._data else []
             self._name, self._data, self._size = "", [], 0
             return events
         name, _, value = line.partition(":")

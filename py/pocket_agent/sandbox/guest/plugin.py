@@ -30,7 +30,7 @@ _TEST_FOLDERS = {"test", "tests", "testing"}
 class _Part:
     outcome: str
     message: str = ""
-    dodged: bool = False
+    skipped_by_source: bool = False
 
 
 class Reporter:
@@ -51,7 +51,7 @@ class Reporter:
         self._remaining_files = {name.partition("::")[0] for name in remaining or ()}
         self._parts: list[_Part] = []
         self._error: BaseException | None = None
-        self._dodged = self._spoiled = False
+        self._skipped_by_source = self._spoiled = False
         self._reports: list[pytest.TestReport] = []
 
     def abort(self, error: BaseException) -> None:
@@ -86,7 +86,7 @@ class Reporter:
         report = yield
         if not report.passed:
             error = report.call.excinfo.value if getattr(report, "call", None) else None
-            part = _judge(report, error, "error", _is_dodge(error, collector))
+            part = _judge(report, error, "error", _is_skip_by_source(error, collector))
             self.saw_failure |= report.failed
             self._uncollected.add(_path_of(collector))
             self._channel.send("uncollected", name=_path_of(collector), **vars(part))
@@ -148,20 +148,22 @@ class Reporter:
         report = yield
         excinfo = before or call.excinfo
         self._error = excinfo.value if excinfo else None
-        self._dodged = _is_dodge(self._error, item)
+        self._skipped_by_source = _is_skip_by_source(self._error, item)
         return report
 
     # First, before pytest fails a test for its subtests: each of those is judged on its own.
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        part = _judge(report, self._error, "failed" if report.when == "call" else "error", self._dodged)
+        part = _judge(
+            report, self._error, "failed" if report.when == "call" else "error", self._skipped_by_source
+        )
         if isinstance(report, pytest.SubtestReport):
-            if report.failed or part.dodged:
+            if report.failed or part.skipped_by_source:
                 self._parts.append(
                     _Part(
                         part.outcome,
                         f"{part.message}\nIn subtest {report._sub_test_description()}",
-                        part.dodged,
+                        part.skipped_by_source,
                     )
                 )
         elif report.when == "call" or not report.passed:
@@ -182,19 +184,23 @@ class Reporter:
                 message += f"\n{others} more of this test's subtests or fixtures failed."
             if printed := (self._reports[-1].capstdout + self._reports[-1].capstderr).rstrip():
                 message += f"\nIt printed:\n{printed[-MAX_PRINTED:]}"
-        return _Part(worst.outcome, tidy(message), worst.dodged)
+        return _Part(worst.outcome, tidy(message), worst.skipped_by_source)
 
 
 def _explain(excinfo: pytest.ExceptionInfo[BaseException], style: object = None) -> str:
     return describe(excinfo.value)
 
 
-def _judge(report: Any, error: BaseException | None, failure: str, dodged: bool) -> _Part:
+def _judge(report: Any, error: BaseException | None, failure: str, skipped_by_source: bool) -> _Part:
     if report.skipped:
         if hasattr(report, "wasxfail"):
-            return _Part("skipped", f"Expected to fail (xfail): {report.wasxfail}".removesuffix(": "), dodged)
+            return _Part(
+                "skipped",
+                f"Expected to fail (xfail): {report.wasxfail}".removesuffix(": "),
+                skipped_by_source,
+            )
         reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else str(report.longrepr)
-        return _Part("skipped", tidy(reason), dodged)
+        return _Part("skipped", tidy(reason), skipped_by_source)
     if not report.failed:
         return _Part("passed")
     message = (
@@ -207,7 +213,7 @@ def _judge(report: Any, error: BaseException | None, failure: str, dodged: bool)
     return _Part(failure, message)
 
 
-def _is_dodge(error: BaseException | None, node: pytest.Item | pytest.Collector) -> bool:
+def _is_skip_by_source(error: BaseException | None, node: pytest.Item | pytest.Collector) -> bool:
     """Whether this is a skip that the code under test asked for."""
     if not isinstance(error, _SKIPS):
         return False
