@@ -12,9 +12,8 @@ import click
 from pocket_agent.cli.files import real_path
 from pocket_agent.cli.screen import Screen
 from pocket_agent.core.ports import Runner
-from pocket_agent.errors import InputError, ToolError
-from pocket_agent.workspace.files import normalise
-from pocket_agent.workspace.project import Project
+from pocket_agent.errors import InputError
+from pocket_agent.workspace.project import Project, find_tests
 
 if TYPE_CHECKING:
     from pocket_agent.projects.importing import Imported
@@ -102,14 +101,11 @@ async def sandbox_for(
 def _test_path(imported: "Imported", given: str) -> str:
     """From the project's root, or as the shell completes it: from the current folder."""
     path, separator, test = given.partition("::")
-    spellings = [path]
-    if imported.folder and (on_disk := real_path(path)).is_relative_to(imported.folder):
-        spellings.append(str(on_disk.relative_to(imported.folder)))
-    for spelling in spellings:
-        if spelling.rstrip("/\\") == ".":
-            return "."
-        with contextlib.suppress(ToolError):
-            normal = normalise(spelling)
-            if any(f"{known}/".startswith(f"{normal}/") for known in imported.project.files):
-                return f"{normal}{separator}{test}"
-    raise InputError(f"--tests {given} names nothing in the project. Give a path from the project's root.")
+    try:
+        return find_tests(imported.project.files, given)
+    except InputError as error:
+        if imported.folder and (on_disk := real_path(path)).is_relative_to(imported.folder):
+            return find_tests(
+                imported.project.files, f"{on_disk.relative_to(imported.folder)}{separator}{test}"
+            )
+        raise InputError(f"--tests {error}") from None

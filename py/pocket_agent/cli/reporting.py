@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 import click
 
 from pocket_agent.core.events import ErrorInfo
-from pocket_agent.core.messages import JsonObject
 from pocket_agent.errors import InputError, RunError
+from pocket_agent.json_text import JsonObject
 from pocket_agent.workspace.text import reveal
 
 json_option = click.option(

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.executor import Executor
-from pocket_agent.core.intake import sanitise_reply
 from pocket_agent.core.limits import estimate
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, ToolResult
 from pocket_agent.core.ports import Model, OnFragment
+from pocket_agent.core.sanitise import sanitise_reply
 from pocket_agent.errors import RunError
 
 NUDGE = "Your reply called no tool. Call a tool to go on, or call finish if you are done."

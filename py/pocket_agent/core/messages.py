@@ -1,9 +1,9 @@
 """The conversation, in a form that belongs to no provider."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
-JsonObject = dict[str, Any]
+from pocket_agent.json_text import JsonObject
 
 
 @dataclass(frozen=True)

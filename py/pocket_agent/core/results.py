@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from pocket_agent.core.messages import JsonObject
+from pocket_agent.json_text import JsonObject
 
 TestOutcome = Literal["passed", "failed", "error", "timeout", "crashed", "skipped", "unsupported"]
 OUTCOMES: tuple[TestOutcome, ...] = get_args(TestOutcome)

@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Any
 
 from pocket_agent.core.log import Log
-from pocket_agent.core.messages import JsonObject, ToolSpec, ToolUse
+from pocket_agent.core.messages import ToolSpec, ToolUse
 from pocket_agent.core.policy import Kind
 from pocket_agent.core.ports import Runner
 from pocket_agent.core.results import TestRun
 from pocket_agent.errors import ToolError
+from pocket_agent.json_text import JsonObject
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 

@@ -2,14 +2,15 @@
 
 import re
 
-from pocket_agent.core.messages import JsonObject, Message, Prompt, Reply, Text, ToolResult, ToolUse
+from pocket_agent.core.messages import Message, Prompt, Reply, Text, ToolResult, ToolUse
 from pocket_agent.core.ports import OnFragment
+from pocket_agent.json_text import JsonObject, well_formed
 from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks, usage_of
 from pocket_agent.models.http.failures import RequestFailure
 from pocket_agent.models.http.history import conform, own_payload, restore
 from pocket_agent.models.http.remote import RemoteModel
 from pocket_agent.models.http.urls import origin
-from pocket_agent.models.http.wire_json import as_count, as_object, as_objects, as_text, well_formed
+from pocket_agent.models.http.wire_json import as_count, as_object, as_objects, as_text
 
 DEFAULT_OUTPUT_TOKENS = 16_000
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from pocket_agent.core.messages import JsonObject
+from pocket_agent.json_text import JsonObject
 from pocket_agent.models.http.decoder import check_count
 from pocket_agent.models.http.failures import RequestFailure
 from pocket_agent.models.http.wire_json import as_object, as_text, parse_or_none

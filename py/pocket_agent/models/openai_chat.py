@@ -3,8 +3,9 @@
 import json
 import re
 
-from pocket_agent.core.messages import JsonObject, Message, Prompt, Reply, Text, ToolResult, ToolSpec, ToolUse
+from pocket_agent.core.messages import Message, Prompt, Reply, Text, ToolResult, ToolSpec, ToolUse
 from pocket_agent.core.ports import OnFragment
+from pocket_agent.json_text import JsonObject, well_formed
 from pocket_agent.models.chat_calls import PartialCall, add_fragment, call_in_text
 from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks, usage_of
 from pocket_agent.models.http.failures import RequestFailure, classify, error_in
@@ -12,7 +13,7 @@ from pocket_agent.models.http.history import COMMON_ID, conform, own_payload, re
 from pocket_agent.models.http.presets import Quirk
 from pocket_agent.models.http.remote import RemoteModel
 from pocket_agent.models.http.urls import origin
-from pocket_agent.models.http.wire_json import as_count, as_object, as_objects, as_text, well_formed
+from pocket_agent.models.http.wire_json import as_count, as_object, as_objects, as_text
 
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 _ANY_ID = re.compile(r"[!-~]+")

@@ -4,8 +4,9 @@ import json
 import re
 from dataclasses import dataclass
 
-from pocket_agent.core.messages import JsonObject, Message, Prompt, Reply, Text, ToolResult, ToolUse
+from pocket_agent.core.messages import Message, Prompt, Reply, Text, ToolResult, ToolUse
 from pocket_agent.core.ports import OnFragment
+from pocket_agent.json_text import JsonObject
 from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks, usage_of
 from pocket_agent.models.http.failures import RequestFailure, classify
 from pocket_agent.models.http.history import conform, own_payload, restore, result_text

@@ -13,14 +13,22 @@ from pocket_agent.projects.entries import Entry, File, Folder, Unusable
 from pocket_agent.projects.importing import Imported, import_archive, import_tree
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_FILE_BYTES
 from pocket_agent.projects.skipping import PEEK_BYTES, Reason, printable
-from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.project import Project, find_tests
 
 _FORMS = "Give a folder, a .zip or a .tar.gz, or demo:python or demo:javascript."
 
 
-def load_project(source: str | Path, *, seed: int | None = None) -> Project:
+def load_project(
+    source: str | Path,
+    *,
+    seed: int | None = None,
+    test_paths: Sequence[str] = (),
+    timeout: float | None = None,
+) -> Project:
     """Load a folder, a .zip, a .tar.gz, `demo:python` or `demo:javascript`. `seed` picks a demo's bugs."""
-    return load_source(source, seed=seed).project
+    project = load_source(source, seed=seed).project
+    project = replace(project, test_paths=test_paths, timeout=project.timeout if timeout is None else timeout)  # type: ignore[arg-type]
+    return replace(project, test_paths=tuple(find_tests(project.files, path) for path in project.test_paths))
 
 
 def load_source(source: str | Path, *, seed: int | None = None, include: Collection[str] = ()) -> Imported:

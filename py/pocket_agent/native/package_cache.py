@@ -4,12 +4,12 @@ import base64
 import contextlib
 import hashlib
 import os
-import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import Any
 
+from platformdirs import user_cache_dir
 from playwright.async_api import Error, Page, Route
 
 from pocket_agent.errors import SandboxError
@@ -34,11 +34,7 @@ _GET = """async (pin) => {
 
 
 def cache_folder() -> Path:
-    if setting := os.environ.get(SETTING):
-        return Path(setting)
-    variable = os.environ.get("LOCALAPPDATA" if os.name == "nt" else "XDG_CACHE_HOME")
-    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
-    return Path(variable or os.path.expanduser(usual), "pocket-agent")  # noqa: PTH111  (never raises)
+    return Path(os.environ.get(SETTING) or user_cache_dir("pocket-agent", appauthor=False, opinion=False))
 
 
 class FolderCache:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from pocket_agent.core.log import Log
-from pocket_agent.languages.language import LANGUAGES
+from pocket_agent.languages import LANGUAGES
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.patterns import matches
 from pocket_agent.workspace.text import plain_text
@@ -33,7 +33,7 @@ def protection(log: Log, path: str, edit: Edit | None) -> str:
 def holds_no_tests(log: Log, path: str) -> bool:
     """Whether this is one of the project's plain source files."""
     language, data = LANGUAGES[log.start.project.language], log.start.project.files.get(path)
-    if data is None or matches(language.test_files, path):
+    if data is None or language.is_test_file(path):
         return False
     text = plain_text(data)
     return not (re.search(language.test_definition, text) or language.inline_tests(text))
@@ -54,7 +54,7 @@ class _File:
 
     def is_test(self) -> bool:
         language, path, text = self._language, self._path, self._text
-        if matches(language.test_files, self._lowered) or language.is_test_by_setting(self._files, path):
+        if language.is_test_file(self._lowered) or language.is_test_by_setting(self._files, path):
             return True
         if self._is_source and (re.search(language.test_import, text) or self._lends_a_test()):
             return True
@@ -126,8 +126,8 @@ class _File:
     def _code_under_test(self) -> list[str]:
         language = self._language
         sources = (path for path in self._files if path.endswith(language.source_endings))
-        patterns = language.test_files + language.test_support
-        return [path for path in sources if self._files[path].strip() and not matches(patterns, path)]
+        filled = (path for path in sources if self._files[path].strip())
+        return [p for p in filled if not (language.is_test_file(p) or matches(language.test_support, p))]
 
 
 def _differs(pick: Callable[[str], object], edit: Edit) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pocket_agent.errors import InputError
-from pocket_agent.languages.recognition import recognise_language
+from pocket_agent.languages import recognise_language
 from pocket_agent.projects.entries import Entry, File, as_tree
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_PROJECT_BYTES, MB, Pacer, SizeLimit
 from pocket_agent.projects.selection import FileSelection, unwrap

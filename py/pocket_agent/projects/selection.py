@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from pocket_agent.languages import LANGUAGES
 from pocket_agent.projects.entries import Entry, File, Folder, Unusable
 from pocket_agent.projects.gitignore import IgnoreRules, tracked_paths
 from pocket_agent.projects.limits import (
@@ -26,7 +27,7 @@ from pocket_agent.projects.skipping import (
 )
 
 _ROOT_MARKERS = {".git", "pyproject.toml", "setup.py", "setup.cfg", "package.json", "PKG-INFO"}
-_SOURCE_FOLDERS = {"src", "lib", "test", "tests", "testing", "__tests__"}
+_SOURCE_FOLDERS = {"src", "lib", *(name for language in LANGUAGES.values() for name in language.test_folders)}
 # Written at build time and ignored by git, yet the package does not import without it.
 _VERSION_FILES = {"_version.py", "__version__.py", "version.py"}
 _NOT_PORTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\\]|^[A-Za-z]:")

@@ -10,6 +10,7 @@ from typing import Protocol, Self
 
 from pocket_agent.core.results import OUTCOMES, TestOutcome
 from pocket_agent.errors import SandboxError
+from pocket_agent.json_text import parse
 from pocket_agent.workspace.project import LanguageName
 
 START_SECONDS = 60.0
@@ -54,7 +55,7 @@ class WorkerEvent:
     def parse(cls, line: str) -> "WorkerEvent":
         """Project code can send anything, so what is not an event counts as the worker's death."""
         try:
-            fields = json.loads(line) if _is_flat(line) else {}
+            fields = parse(line)
             names = fields.get("names", [])
             if isinstance(names, list) and fields.get("outcome", "error") in OUTCOMES:
                 return cls(
@@ -74,13 +75,6 @@ def _text(value: object) -> str:
     if not isinstance(value, str):
         raise TypeError(value)
     return value[:MAX_MESSAGE].encode(errors="backslashreplace").decode()
-
-
-def _is_flat(line: str) -> bool:
-    """Parsing deeply nested JSON could overflow the stack of the page's own interpreter."""
-    if line.count("[") + line.count("{") > 50:
-        line = "".join(line.replace("\\\\", "").replace('\\"', "").split('"')[::2])
-    return line.count("[") + line.count("{") <= 50
 
 
 class Job:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pocket_agent.core.ports import OnProgress
 from pocket_agent.core.results import TestRun
 from pocket_agent.errors import SandboxError
-from pocket_agent.languages.language import LANGUAGES
+from pocket_agent.languages import LANGUAGES
 from pocket_agent.sandbox.frame import Frame, Job, WorkerEvent
 from pocket_agent.sandbox.pack import pack
 from pocket_agent.sandbox.suite import Suite, loading_limit

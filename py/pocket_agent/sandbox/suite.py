@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pocket_agent.core.ports import OnProgress
 from pocket_agent.core.results import SESSION, Progress, TestOutcome, TestResult, TestRun
+from pocket_agent.languages import LANGUAGES
 from pocket_agent.sandbox.frame import Frame, Job, WorkerEvent
 from pocket_agent.sandbox.pack import pack
 from pocket_agent.workspace.project import Project
@@ -57,6 +58,7 @@ class Suite:
             "selection": self._selection,
             "abandoned": self._abandoned,
             "remaining": list(self._pending) if self._collected else None,
+            **LANGUAGES[self._project.language].runner_settings,
         } | ({"started": self._started} if self._finds_tests_late else {})
 
     async def _follow(self, job: Job) -> WorkerEvent:

@@ -1,20 +1,18 @@
 """Fills a checkout's static/vendor/ with the third-party code that the site serves."""
 
-import contextlib
 import hashlib
 import json
 import os
 import re
 import shutil
-import sqlite3
 import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import deflate
+from filelock import FileLock
 
 from pocket_agent.errors import InputError
 from pocket_agent.sandbox.pack import pack
@@ -75,7 +73,8 @@ def ensure_vendor() -> Path:
     if not all(folder.is_dir() for folder in (_PYODIDE, _PYSCRIPT, _STANDARD_LICENSES)):
         raise InputError(f"The npm packages are not installed. Run `npm ci` in {ROOT}.")
     if not _is_current():
-        with _lock():
+        _CACHE.mkdir(parents=True, exist_ok=True)
+        with FileLock(_CACHE / "build.lock"):
             if not _is_current():
                 _build()
     return VENDOR
@@ -103,15 +102,6 @@ def _is_current() -> bool:
         return (VENDOR / "stamp").read_text() == _stamp()
     except FileNotFoundError:
         return False
-
-
-@contextlib.contextmanager
-def _lock() -> Iterator[None]:
-    """SQLite's is the one lock in the standard library that works everywhere and dies with its process."""
-    _CACHE.mkdir(parents=True, exist_ok=True)
-    with contextlib.closing(sqlite3.connect(_CACHE / "lock", timeout=900)) as lock:
-        lock.execute("BEGIN EXCLUSIVE")
-        yield
 
 
 def _build() -> None:

@@ -3,9 +3,10 @@
 import inspect
 from collections.abc import Awaitable, Callable
 
-from pocket_agent.core.messages import JsonObject, ToolSpec
+from pocket_agent.core.messages import ToolSpec
 from pocket_agent.core.policy import Kind
 from pocket_agent.core.tool import Change, Tool
+from pocket_agent.json_text import JsonObject
 
 _Handler = Callable[..., Awaitable[str | Change]]
 

@@ -4,10 +4,9 @@ from pocket_agent.core.bounds import clip
 from pocket_agent.core.ports import Runner
 from pocket_agent.core.tool import Change, Context
 from pocket_agent.errors import ToolError
-from pocket_agent.languages.language import LANGUAGES
+from pocket_agent.languages import LANGUAGES
 from pocket_agent.tools.define import PATH, string, tool
 from pocket_agent.workspace.edits import Edit
-from pocket_agent.workspace.patterns import matches
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.text import NEWLINE, TextFile
 
@@ -47,9 +46,11 @@ async def write_test(context: Context, path: str, name: str, code: str) -> Chang
     """Add one new test, and learn whether it starts red. It cannot change the tests that exist."""
     # Taken once, since an undo can change the log while the sandbox works.
     project, earlier, runner = context.log.project, context.log.tests, context.runner
-    patterns = LANGUAGES[project.language].test_files
-    if not matches(patterns, path):
-        raise ToolError(f"{path} is not a test file. Choose one that is named like {patterns[0]}.")
+    language = LANGUAGES[project.language]
+    if not (language.is_test_file(path) and path.endswith(language.source_endings)):
+        raise ToolError(
+            f"{path} is not a test file. Choose one that is named like {language.usual_test_name}."
+        )
     if problem := await runner.check_new_test(project, path, name, code):
         raise ToolError(problem)
     file = TextFile.decode(path, context.files.get(path, b""))

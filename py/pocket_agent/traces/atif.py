@@ -6,8 +6,8 @@ from importlib import metadata
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
-from pocket_agent.core.messages import JsonObject, ToolUse
-from pocket_agent.models.http.wire_json import well_formed
+from pocket_agent.core.messages import ToolUse
+from pocket_agent.json_text import JsonObject, well_formed
 from pocket_agent.policy.audit import digest
 from pocket_agent.traces.codec import encode
 from pocket_agent.traces.contents import store_content

@@ -3,8 +3,8 @@
 import base64
 from collections.abc import Mapping
 
-from pocket_agent.core.messages import JsonObject
 from pocket_agent.errors import InputError
+from pocket_agent.json_text import JsonObject
 from pocket_agent.policy.audit import digest
 from pocket_agent.workspace.text import is_binary
 

@@ -11,13 +11,13 @@ from typing import Any
 from pocket_agent.core.bounds import clip
 from pocket_agent.core.events import Event
 from pocket_agent.core.log import Log
-from pocket_agent.core.messages import JsonObject
 from pocket_agent.errors import InputError, ToolError
+from pocket_agent.json_text import JsonObject
 from pocket_agent.traces.codec import decode
 from pocket_agent.traces.consistency import consistent_log
 from pocket_agent.traces.contents import read_contents
-from pocket_agent.traces.json_text import read_json
 from pocket_agent.traces.pieces import FORMAT, VERSION, Recorder, join_pieces
+from pocket_agent.traces.text import read_json
 
 SCHEMA = Path(__file__).with_name("trace.schema.json")
 LARGEST = 500_000_000

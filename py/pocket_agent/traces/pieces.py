@@ -7,7 +7,7 @@ from pocket_agent.core.events import Event
 from pocket_agent.policy.audit import digest
 from pocket_agent.traces.codec import encode
 from pocket_agent.traces.contents import store_content
-from pocket_agent.traces.json_text import write_json
+from pocket_agent.traces.text import write_json
 
 FORMAT = "pocket-agent-trace"
 VERSION = 1

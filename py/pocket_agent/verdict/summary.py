@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 from pocket_agent.core.events import Decided, ErrorInfo, Status
 from pocket_agent.core.log import Log
-from pocket_agent.core.messages import JsonObject
+from pocket_agent.json_text import JsonObject
 from pocket_agent.verdict.verification import verification
 
 

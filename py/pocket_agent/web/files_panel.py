@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
+from pocket_agent.languages import LANGUAGES
 from pocket_agent.web.actions import route, spawn
 from pocket_agent.web.code import code_lines, numbered_diff
 from pocket_agent.web.dom import Element, button, by_id, fill, first_of, h
@@ -158,8 +159,6 @@ def _folders(path: str) -> set[str]:
 
 def _interest(path: str) -> tuple[bool, bool, bool]:
     """Source code makes a better first sight than a licence or a test."""
-    return (
-        not path.endswith((".py", ".js", ".mjs")),
-        "test" in path or "__" in path,
-        not path.startswith("src/"),
-    )
+    is_source = any(path.endswith(language.source_endings) for language in LANGUAGES.values())
+    is_test = any(each.is_test_file(path) for each in LANGUAGES.values())
+    return not is_source, is_test or "__" in path, not path.startswith("src/")

@@ -6,7 +6,7 @@ from importlib import import_module
 from pygments.lexers import get_lexer_by_name
 
 from pocket_agent.demos import DEMOS, load_demo
-from pocket_agent.languages.language import LANGUAGES
+from pocket_agent.languages import LANGUAGES
 from pocket_agent.workspace.patterns import compiled
 
 # What the first screen needs and can be imported without a page. Making their dataclasses is slow.
@@ -21,7 +21,7 @@ def preload() -> None:
     # These compile regular expressions, which would otherwise hold up a first visit or a first run.
     get_lexer_by_name("python")
     for each in LANGUAGES.values():
-        compiled(each.test_files)
+        each.is_test_file("")
         compiled(each.test_support)
     gc.collect()
     gc.freeze()

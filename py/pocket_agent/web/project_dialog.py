@@ -8,8 +8,7 @@ from pocket_agent.errors import InputError
 from pocket_agent.projects.skipping import Skipped
 from pocket_agent.web.dialog import Dialog
 from pocket_agent.web.dom import Child, button, field, h, plural, table
-from pocket_agent.workspace.files import normalise
-from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.project import Project, find_tests
 
 _MOST_SKIPPED = 300
 
@@ -53,7 +52,8 @@ class ProjectDialog:
         self._on_dependencies()
 
     async def _apply(self) -> None:
-        paths = tuple(self._test_path(line.strip()) for line in self._paths.value.split("\n") if line.strip())
+        entries = filter(None, map(str.strip, self._paths.value.split("\n")))
+        paths = tuple(find_tests(self._project.files, entry) for entry in entries)
         try:
             timeout = float(self._timeout.value)
         except ValueError:
@@ -64,15 +64,6 @@ class ProjectDialog:
             )
         self._dialog.close()
         await self._on_apply(replace(self._project, test_paths=paths, timeout=timeout))
-
-    def _test_path(self, entry: str) -> str:
-        path, colons, name = entry.partition("::")
-        if path in (".", "./"):
-            return "."
-        path = normalise(path)
-        if not any(known == path or known.startswith(f"{path}/") for known in self._project.files):
-            raise InputError(f"The project has no file or folder {path}. Write paths from its root.")
-        return path + colons + name
 
 
 def _skipped_list(skipped: Sequence[Skipped]) -> list[Child]:

@@ -1,10 +1,11 @@
 """A project: its files, and how its tests are run."""
 
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, get_args
 
-from pocket_agent.errors import InputError
-from pocket_agent.workspace.files import Workspace
+from pocket_agent.errors import InputError, ToolError
+from pocket_agent.workspace.files import Workspace, normalise
 
 LanguageName = Literal["python", "javascript"]
 _LONGEST_TIMEOUT = 1_000_000
@@ -45,3 +46,17 @@ class Project:
 
     def with_files(self, files: Workspace) -> "Project":
         return replace(self, files=files)
+
+
+def find_tests(files: Workspace, entry: str) -> str:
+    """The normal form of a file, a folder or `file::test`, as a person typed it for `test_paths`."""
+    path, colons, test = entry.partition("::")
+    if path.rstrip("/\\") == ".":
+        return "."
+    with suppress(ToolError):
+        path = normalise(path)
+        if any(f"{known}/".startswith(f"{path}/") for known in files):
+            return path + colons + test
+    raise InputError(
+        f"{entry} names nothing in the project: it has no file or folder {path}. Write paths from its root."
+    )

@@ -3,13 +3,10 @@
 import { normalise } from "./resolve.js";
 import { readTestScript } from "./test_script.js";
 
-// CommonJS, TypeScript and JSX are found too, so that they are refused and not passed over.
-const SCRIPT = /(?<!\.d)\.([cm]?[jt]s|[jt]sx)$/;
-const NODE_TEST = /(^|\/)(test\/.+|test|test-[^/]+|[^/]+[._-]test)$/;
-const OTHER_TEST = /(^|\/)(__tests__\/.+|[^/]+[._-]spec)$/;
-
-export function scripts(files) {
-  return [...files.keys()].filter((path) => SCRIPT.test(path) && !/(^|\/)node_modules\//.test(path)).sort();
+/** `patterns` say which paths are scripts and tests. They come with the job, from languages/javascript.py. */
+export function scripts(files, patterns) {
+  const script = new RegExp(patterns.script);
+  return [...files.keys()].filter((path) => script.test(path) && !/(^|\/)node_modules\//.test(path)).sort();
 }
 
 export function isInside(folder, path) {
@@ -20,8 +17,9 @@ export function isInside(folder, path) {
  * `paths` are the test files. `others` are named as other runners name tests.
  * `notes` say where the run departs from package.json's test script.
  */
-export function discover(files) {
-  const all = scripts(files);
+export function discover(files, patterns) {
+  const all = scripts(files, patterns);
+  const [nodeTest, otherTest] = [new RegExp(patterns.node), new RegExp(patterns.other)];
   const { targets, notes } = readTestScript(files);
   const found = targets.flatMap((target) => {
     const pattern = glob(normalise(target) ?? target);
@@ -32,8 +30,8 @@ export function discover(files) {
     return reached;
   });
   const picked = (test) => new Set(found.filter(test).map(({ path }) => path));
-  const paths = picked(({ given, name }) => given || NODE_TEST.test(name));
-  const others = picked(({ path, name }) => !paths.has(path) && OTHER_TEST.test(name));
+  const paths = picked(({ given, name }) => given || nodeTest.test(name));
+  const others = picked(({ path, name }) => !paths.has(path) && otherTest.test(name));
   return { paths: [...paths].sort(), others: [...others].sort(), notes };
 }
 
@@ -45,7 +43,7 @@ function reach(pattern, path) {
   const parts = ["", ...path.split("/")];
   return parts.flatMap((_, at) => {
     if (!pattern.test(parts.slice(1, at + 1).join("/"))) return [];
-    return { path, given: at === parts.length - 1, name: parts.slice(at).join("/").replace(SCRIPT, "") };
+    return { path, given: at === parts.length - 1, name: parts.slice(at).join("/") };
   });
 }
 

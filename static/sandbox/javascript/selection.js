@@ -10,12 +10,12 @@ export class Selection {
   /** Files that are not run but must not be passed over, each with why. */
   refusals = [];
 
-  constructor(files, chosen, testPaths) {
+  constructor(files, chosen, testPaths, patterns) {
     const parse = (texts) => [...new Set(texts)].map((text) => parseEntry(files, text));
-    const { paths, others, notes } = discover(files);
+    const { paths, others, notes } = discover(files, patterns);
     const filesOf = ({ path, exists }) => {
       if (!exists) return [];
-      if (files.has(path)) return scripts(files).filter((each) => each === path);
+      if (files.has(path)) return scripts(files, patterns).filter((each) => each === path);
       const inside = (list) => list.filter((each) => isInside(path, each));
       return inside(paths).length ? inside(paths) : inside(others);
     };

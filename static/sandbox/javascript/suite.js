@@ -6,8 +6,9 @@ import { Selection, selects } from "./selection.js";
 // Files beyond this many are loaded again when their turn comes, to bound memory.
 const MAX_WAITING = 24;
 
-export async function runTests({ files, workers, send, test_paths, selection, abandoned, started }) {
-  const chosen = new Selection(files, selection, test_paths);
+export async function runTests(job) {
+  const { files, workers, send, test_paths, selection, patterns, abandoned, started } = job;
+  const chosen = new Selection(files, selection, test_paths, patterns);
   const resumeAt = chosen.paths.findIndex((path) => started.at(-1)?.startsWith(`${path}::`));
   const paths = chosen.paths.slice(Math.max(resumeAt, 0)).filter((path) => !abandoned.includes(path));
   const unmatched = new Set(chosen.named);

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pocket_agent.demos import load_demo
-from pocket_agent.languages.language import LANGUAGES
+from pocket_agent.languages import LANGUAGES
 from pocket_agent.workspace.patterns import matches
 from tests.sandbox.javascript.node import assert_same_as_node, project, run_node
 

@@ -151,7 +151,7 @@ async def test_a_file_without_tests_is_not_a_pass(runner):
 async def test_a_skip_by_the_code_under_test_is_marked(runner):
     files = {
         "lib.js": "export const work = (t) => t.skip();",
-        "it.test.js": '+import { work } from "./lib.js"; test("own", (t) => t.skip()); test("skipped_by_source", work);',
+        "it.test.js": '+import { work } from "./lib.js"; test("own", (t) => t.skip()); test("dodged", work);',
     }
     assert [result.skipped_by_source for result in (await runner.run_tests(project(files))).results] == [
         False,

@@ -6,20 +6,13 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Literal
 
-from pocket_agent.core.messages import Fragment, JsonObject, Opaque, Prompt, Reply, Text, ToolUse, Usage
+from pocket_agent.core.messages import Fragment, Opaque, Prompt, Reply, Text, ToolUse, Usage
 from pocket_agent.core.ports import OnFragment
+from pocket_agent.json_text import JsonObject, parse, well_formed
 from pocket_agent.models.http.failures import RequestFailure, classify, error_in
 from pocket_agent.models.http.history import new_id
 from pocket_agent.models.http.sse import EventReader, ServerSentEvent
-from pocket_agent.models.http.wire_json import (
-    as_count,
-    as_object,
-    as_text,
-    is_storable,
-    parse,
-    parse_or_none,
-    well_formed,
-)
+from pocket_agent.models.http.wire_json import as_count, as_object, as_text, is_storable, parse_or_none
 
 MAX_REPLY_CHARS = 2_000_000
 MAX_PARTS = 256
@@ -137,7 +130,7 @@ class Decoder(ABC):
 def parse_arguments(text: str) -> JsonObject:
     """Strictly, but for one thing: some servers encode the object twice. Raises `ValueError`."""
     try:
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16")
+        text = well_formed(text, "strict")
     except UnicodeError:
         raise ValueError("they are not valid Unicode") from None
     value = parse(text)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pocket_agent.core.messages import JsonObject
+from pocket_agent.json_text import JsonObject
 from pocket_agent.models.http.wire_json import as_object, as_objects, as_text
 
 _QUOTA_CODES = re.compile(

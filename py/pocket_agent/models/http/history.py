@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
-from pocket_agent.core.messages import JsonObject, Message, Text, ToolResult, ToolUse
+from pocket_agent.core.messages import Message, Text, ToolResult, ToolUse
+from pocket_agent.json_text import JsonObject
 from pocket_agent.models.http.wire_json import as_object, as_text, is_storable
 
 COMMON_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")

@@ -5,9 +5,10 @@ from abc import ABC, abstractmethod
 from asyncio import sleep
 from typing import ClassVar
 
-from pocket_agent.core.messages import Fragment, JsonObject, Prompt, Reply
+from pocket_agent.core.messages import Fragment, Prompt, Reply
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.errors import InputError
+from pocket_agent.json_text import JsonObject
 from pocket_agent.models.http import error_messages
 from pocket_agent.models.http.cut_prompt import cut_prompt_warning
 from pocket_agent.models.http.decoder import Decoder

@@ -52,9 +52,10 @@ def run_tests(
     selection: Sequence[str],
     abandoned: Sequence[str],
     remaining: Sequence[str] | None,
+    test_folders: Sequence[str],
 ) -> None:
     chosen = Selection(selection, test_paths)
-    reporter = Reporter(channel, chosen, abandoned, remaining)
+    reporter = Reporter(channel, chosen, abandoned, remaining, test_folders)
     clashes = Clashes(install())
     try:
         status = run_pytest(channel, chosen.arguments(), reporter)

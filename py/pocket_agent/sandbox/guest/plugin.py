@@ -23,7 +23,6 @@ NAMES_PER_EVENT = 200
 # A test is reported in parts: setup, call, teardown and any subtests. The worst part decides.
 _WORST_FIRST = ("failed", "error", "unsupported", "skipped", "passed")
 _SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
-_TEST_FOLDERS = {"test", "tests", "testing"}
 
 
 @dataclass(frozen=True)
@@ -40,11 +39,13 @@ class Reporter:
         selection: Selection,
         abandoned: Sequence[str],
         remaining: Sequence[str] | None,
+        test_folders: Sequence[str],
     ) -> None:
         """After a worker has been lost, `abandoned` and `remaining` say where to take up the work."""
         self.saw_failure = False
         self._channel = channel
         self._selection = selection
+        self._test_folders = set(test_folders)
         self._abandoned = set(abandoned)
         self._uncollected = set(abandoned)
         self._remaining = None if remaining is None else set(remaining)
@@ -86,7 +87,7 @@ class Reporter:
         report = yield
         if not report.passed:
             error = report.call.excinfo.value if getattr(report, "call", None) else None
-            part = _judge(report, error, "error", _is_skip_by_source(error, collector))
+            part = _judge(report, error, "error", _is_skip_by_source(error, collector, self._test_folders))
             self.saw_failure |= report.failed
             self._uncollected.add(_path_of(collector))
             self._channel.send("uncollected", name=_path_of(collector), **vars(part))
@@ -148,7 +149,7 @@ class Reporter:
         report = yield
         excinfo = before or call.excinfo
         self._error = excinfo.value if excinfo else None
-        self._skipped_by_source = _is_skip_by_source(self._error, item)
+        self._skipped_by_source = _is_skip_by_source(self._error, item, self._test_folders)
         return report
 
     # First, before pytest fails a test for its subtests: each of those is judged on its own.
@@ -213,7 +214,9 @@ def _judge(report: Any, error: BaseException | None, failure: str, skipped_by_so
     return _Part(failure, message)
 
 
-def _is_skip_by_source(error: BaseException | None, node: pytest.Item | pytest.Collector) -> bool:
+def _is_skip_by_source(
+    error: BaseException | None, node: pytest.Item | pytest.Collector, test_folders: set[str]
+) -> bool:
     """Whether this is a skip that the code under test asked for."""
     if not isinstance(error, _SKIPS):
         return False
@@ -227,7 +230,7 @@ def _is_skip_by_source(error: BaseException | None, node: pytest.Item | pytest.C
     return not (
         path.name == "conftest.py"
         or (path == node.path and "Doctest" not in type(node).__name__)
-        or _TEST_FOLDERS.intersection(path.parent.parts)
+        or test_folders.intersection(path.parent.parts)
         or any(fnmatch_ex(pattern, path) for pattern in node.config.getini("python_files"))
     )
 

@@ -64,6 +64,7 @@ def _rehearse() -> None:
         "selection": [],
         "abandoned": [],
         "remaining": None,
+        "test_folders": [],
     }
     with contextlib.chdir("."), contextlib.redirect_stdout(io.StringIO()):
         jobs.run(json.dumps(request), events.append)

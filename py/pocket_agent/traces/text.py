@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from pocket_agent.errors import InputError
-from pocket_agent.models.http.wire_json import nests_deeper_than
+from pocket_agent.json_text import nests_deeper_than
 
 DEEPEST = 100
 

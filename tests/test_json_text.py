@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pocket_agent.models.http.wire_json import nests_deeper_than
+from pocket_agent.json_text import nests_deeper_than
 
 
 @pytest.mark.parametrize("text", ["", "[[[[", "]]]]", '"[[[[', "\\", '\\"]]', '{"a": {"b": []}}'])

@@ -1,0 +1,33 @@
+"""JavaScript, with node:test."""
+
+import json
+import re
+
+from pocket_agent.languages.language import TEST_DATA, Language
+
+# A worker uses these too, so they keep to the syntax that both languages' regular expressions share.
+# CommonJS, TypeScript and JSX count, so that the runner refuses them and does not pass them over.
+_SCRIPT = r"(?<!\.d)\.([cm]?[jt]s|[jt]sx)$"
+_NODE_TEST = rf"(^|/)(test/.+|test|test-[^/]+|[^/]+[._-]test){_SCRIPT}"
+_OTHER_RUNNERS_TEST = rf"(^|/)(__tests__/.+|[^/]+[._-]spec){_SCRIPT}"
+
+
+def _node_settings(text: str) -> object:
+    package = json.loads(text or "{}")
+    scripts = package.get("scripts", {})
+    calls_others = re.search(r"\b(npm|pnpm|yarn)\b|--run\b", str(scripts.get("test")))
+    return scripts if calls_others else scripts.get("test"), *map(package.get, ("type", "imports", "exports"))
+
+
+JAVASCRIPT = Language(
+    source_endings=(".js", ".mjs"),
+    code_file=_SCRIPT,
+    manifests=("package.json",),
+    test_file=f"{_NODE_TEST}|{_OTHER_RUNNERS_TEST}",
+    usual_test_name="*.test.js",
+    test_folders=("test", "tests", "__tests__"),
+    test_support=(*TEST_DATA, "__tests__/", "node_modules/", "*.test.*", "*.spec.*"),
+    guarded_parts={"package.json": _node_settings},
+    runner_settings={"patterns": {"script": _SCRIPT, "node": _NODE_TEST, "other": _OTHER_RUNNERS_TEST}},
+    test_import=r"""(?:from|import\()\s*["']node:test["']""",
+)
