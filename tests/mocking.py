@@ -1,10 +1,14 @@
 """A short way to let the mock loose on a demo."""
 
+from dataclasses import replace
+
 from pocket_agent.core.events import MessageSent, ModelReplied
-from pocket_agent.core.review import Verdict
+from pocket_agent.core.messages import ToolResult, ToolUse
+from pocket_agent.core.ports import Verdict
 from pocket_agent.demos import all_bugs
 from pocket_agent.demos.mock.model import MockModel
 from pocket_agent.runs import run_agent, start_run
+from pocket_agent.traces.version_1 import data_in
 
 SANDBOXED = ("python", "javascript")
 """The demos that the sandbox has a runner for."""
@@ -57,3 +61,21 @@ def warnings(log):
 async def run_hidden(runner, project):
     files = project.files.overlaid(project.hidden_tests)
     return await runner.run_tests(project.with_files(files), list(project.hidden_tests))
+
+
+class OverHttp(MockModel):
+    """The mock behind a server. HTTP carries only a result's text, so this reads it, as a real model does."""
+
+    async def reply(self, prompt, on_fragment):
+        blocks = [block for message in prompt.messages for block in message.blocks]
+        tools = {block.id: block.name for block in blocks if isinstance(block, ToolUse)}
+
+        def read(block):
+            if not isinstance(block, ToolResult):
+                return block
+            if "This call was not carried out" in block.content:
+                return replace(block, status="interrupted")
+            return replace(block, data=data_in(tools[block.call_id], block.content))
+
+        messages = tuple(replace(each, blocks=tuple(map(read, each.blocks))) for each in prompt.messages)
+        return await super().reply(replace(prompt, messages=messages), on_fragment)

@@ -10,7 +10,7 @@ from functools import cache
 
 import pytest
 
-from pocket_agent.core.results import TestResult, TestRun
+from pocket_agent.workspace.results import TestResult, TestRun
 
 NODE = """
 const lines = require("node:readline").createInterface({ input: process.stdin });

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 import pocket_agent
-from pocket_agent import AnthropicModel, MockModel, ScriptedModel, parse_policy
+from pocket_agent import AnthropicModel, ScriptedModel, parse_policy
 from tests.engine import FINISH, FIX
+from tests.mocking import OverHttp
 from tests.models.provider_server import ProviderServer
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -19,7 +20,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    ("page", "model"), [("library.md", MockModel("batch")), ("guide.md", ScriptedModel([FIX, FINISH]))]
+    ("page", "model"), [("library.md", OverHttp("batch")), ("guide.md", ScriptedModel([FIX, FINISH]))]
 )
 async def test_each_example_prints_what_its_page_says(page, model, monkeypatch, capsys):
     names = {}

@@ -4,6 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pocket_agent.core.events import AgentStarted as AgentStarted
+    from pocket_agent.core.events import Decided as Decided
+    from pocket_agent.core.events import Event as Event
+    from pocket_agent.core.events import FilesChanged as FilesChanged
+    from pocket_agent.core.events import FinalCheck as FinalCheck
+    from pocket_agent.core.events import MessageSent as MessageSent
+    from pocket_agent.core.events import ModelReplied as ModelReplied
+    from pocket_agent.core.events import Noticed as Noticed
+    from pocket_agent.core.events import PolicyChanged as PolicyChanged
+    from pocket_agent.core.events import ReviewAsked as ReviewAsked
+    from pocket_agent.core.events import RunEnded as RunEnded
+    from pocket_agent.core.events import RunStarted as RunStarted
+    from pocket_agent.core.events import TestsRan as TestsRan
+    from pocket_agent.core.events import ToolReturned as ToolReturned
     from pocket_agent.core.log import Log as Log
     from pocket_agent.core.messages import Fragment as Fragment
     from pocket_agent.core.messages import Message as Message
@@ -14,14 +28,17 @@ if TYPE_CHECKING:
     from pocket_agent.core.messages import ToolUse as ToolUse
     from pocket_agent.core.messages import Usage as Usage
     from pocket_agent.core.ports import Model as Model
+    from pocket_agent.core.ports import Review as Review
     from pocket_agent.core.ports import Reviewer as Reviewer
-    from pocket_agent.core.review import AutoApprove as AutoApprove
-    from pocket_agent.core.review import Review as Review
-    from pocket_agent.core.review import Verdict as Verdict
+    from pocket_agent.core.ports import Runner as Runner
+    from pocket_agent.core.ports import Verdict as Verdict
+    from pocket_agent.core.tool import Context as Context
+    from pocket_agent.core.tool import Outcome as Outcome
     from pocket_agent.demos.mock.model import MockModel as MockModel
     from pocket_agent.errors import InputError as InputError
     from pocket_agent.errors import ModelError as ModelError
     from pocket_agent.errors import SandboxError as SandboxError
+    from pocket_agent.errors import ToolError as ToolError
     from pocket_agent.models.anthropic import AnthropicModel as AnthropicModel
     from pocket_agent.models.openai_chat import OpenAIChatModel as OpenAIChatModel
     from pocket_agent.models.openai_responses import OpenAIResponsesModel as OpenAIResponsesModel
@@ -30,37 +47,54 @@ if TYPE_CHECKING:
     from pocket_agent.native.loading import load_project as load_project
     from pocket_agent.native.sandbox import open_sandbox as open_sandbox
     from pocket_agent.native.transport import HttpxTransport as HttpxTransport
+    from pocket_agent.policy.reviewers import AutoApprove as AutoApprove
     from pocket_agent.projects.patch import make_patch as make_patch
+    from pocket_agent.runs import call_tool as call_tool
     from pocket_agent.runs import parse_policy as parse_policy
     from pocket_agent.runs import run_agent as run_agent
     from pocket_agent.runs import start_run as start_run
+    from pocket_agent.tools.define import tool as tool
     from pocket_agent.traces.file import dump_trace as dump_trace
     from pocket_agent.traces.file import load_trace as load_trace
+    from pocket_agent.traces.replay import replay as replay
+    from pocket_agent.traces.timeline import fork as fork
     from pocket_agent.verdict.summary import Summary as Summary
+    from pocket_agent.verdict.summary import summarise as summarise
+    from pocket_agent.workspace.edits import Edit as Edit
     from pocket_agent.workspace.files import Workspace as Workspace
     from pocket_agent.workspace.project import Project as Project
+    from pocket_agent.workspace.results import TestResult as TestResult
+    from pocket_agent.workspace.results import TestRun as TestRun
 
 # Each is imported on first use: the page has none of the terminal's modules, and no time to spare.
 _HOMES = {
-    "native.sandbox": "open_sandbox",
-    "native.transport": "HttpxTransport",
-    "errors": "InputError ModelError SandboxError",
+    "core.events": "AgentStarted Decided Event FilesChanged FinalCheck MessageSent ModelReplied "
+    "Noticed PolicyChanged ReviewAsked RunEnded RunStarted TestsRan ToolReturned",
     "core.log": "Log",
     "core.messages": "Fragment Message Prompt Reply Text ToolResult ToolUse Usage",
-    "core.ports": "Model Reviewer",
-    "workspace.project": "Project",
-    "core.review": "AutoApprove Review Verdict",
-    "verdict.summary": "Summary",
-    "workspace.files": "Workspace",
-    "models.anthropic": "AnthropicModel",
+    "core.ports": "Model Review Reviewer Runner Verdict",
+    "workspace.results": "TestResult TestRun",
+    "core.tool": "Context Outcome",
     "demos.mock.model": "MockModel",
+    "errors": "InputError ModelError SandboxError ToolError",
+    "models.anthropic": "AnthropicModel",
     "models.openai_chat": "OpenAIChatModel",
     "models.openai_responses": "OpenAIResponsesModel",
     "models.scripted": "ScriptedModel call",
     "native.loading": "load_project",
+    "native.sandbox": "open_sandbox",
+    "native.transport": "HttpxTransport",
+    "policy.reviewers": "AutoApprove",
     "projects.patch": "make_patch",
-    "runs": "parse_policy run_agent start_run",
+    "runs": "call_tool parse_policy run_agent start_run",
+    "tools.define": "tool",
     "traces.file": "dump_trace load_trace",
+    "traces.replay": "replay",
+    "traces.timeline": "fork",
+    "verdict.summary": "Summary summarise",
+    "workspace.edits": "Edit",
+    "workspace.files": "Workspace",
+    "workspace.project": "Project",
 }
 _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
 

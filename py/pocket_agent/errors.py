@@ -10,7 +10,7 @@ class ToolError(ValueError):
 
 
 class RunError(Exception):
-    """The run cannot go on until a person mends the cause. It can then be continued."""
+    """The run cannot go on until a person corrects the cause. It can then be continued."""
 
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(message)

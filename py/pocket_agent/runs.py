@@ -1,20 +1,35 @@
 """Starting a run and driving it: the one way in, for the page, the terminal and the library."""
 
-from collections.abc import Sequence
+import inspect
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
-from pocket_agent.core.events import MessageSent, RunStarted
+from pocket_agent.core.events import AgentStarted, Event, MessageSent, ModelReplied, RunStarted
 from pocket_agent.core.executor import Executor
-from pocket_agent.core.limits import BUDGET, MAX_STEPS, limits_for
+from pocket_agent.core.limits import BUDGET, MAX_STEPS, MOST
 from pocket_agent.core.log import Log
-from pocket_agent.core.loop import Agent
+from pocket_agent.core.loop import Agent, end, ending_on_failure, run_first_tests
+from pocket_agent.core.messages import Reply, ToolResult, ToolUse
 from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model, OnFragment, Reviewer, Runner
-from pocket_agent.core.prompt import SYSTEM, TASK
+from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError
+from pocket_agent.models.prompt import SYSTEM, TASK
+from pocket_agent.models.sanitise import SanitisedModel, sanitise_reply
+from pocket_agent.policy.gate import PolicyGate
+from pocket_agent.policy.reviewers import FileByFile
 from pocket_agent.policy.toml import read_policy
 from pocket_agent.tools import DEFAULT_TOOLS, TOOLS
+from pocket_agent.tools.define import DEFINED
+from pocket_agent.tools.reading import read_file
+from pocket_agent.tools.running import finish
 from pocket_agent.verdict.summary import Summary, summarise
+from pocket_agent.verdict.verification import final_check
 from pocket_agent.workspace.project import Project
+
+OnEvent = Callable[[Event], object]
 
 
 def default_tools(project: Project) -> tuple[str, ...]:
@@ -23,18 +38,31 @@ def default_tools(project: Project) -> tuple[str, ...]:
 
 
 def parse_policy(toml: str) -> Policy:
-    return read_policy(toml, TOOLS)
+    """A rule may name a built-in tool, or one that `@tool` has made by now."""
+    return read_policy(toml, TOOLS | {tool.name: tool for tool in DEFINED})
 
 
 def start_run(
-    project: Project, *, task: str = TASK, tools: Sequence[str] | None = None, policy: Policy | None = None
+    project: Project,
+    *,
+    task: str = TASK,
+    tools: Sequence[str | Tool] | None = None,
+    policy: Policy | None = None,
+    system: str = SYSTEM,
 ) -> Log:
     """A new log. Nothing runs until it is given to `run_agent`. `finish` is always among the tools."""
-    names = {*(default_tools(project) if tools is None else tools), "finish"}
-    if unknown := sorted(names - TOOLS.keys()):
-        raise InputError(f"There is no tool called {unknown[0]!r}. Choose from: {', '.join(TOOLS)}.")
-    specs = tuple(tool.spec for name, tool in TOOLS.items() if name in names)
-    return Log([RunStarted(project, task.strip() or TASK, SYSTEM, specs, policy or Policy())])
+    if not isinstance(system, str):
+        raise InputError(
+            f"system must be text, and not {type(system).__name__}. Leave it out for the usual prompt."
+        )
+    chosen = dict.fromkeys(map(_tool, [*(default_tools(project) if tools is None else tools), finish]))
+    custom = [tool for tool in chosen if tool not in TOOLS.values()]
+    specs = tuple(tool.spec for tool in (*TOOLS.values(), *custom) if tool in chosen)
+    names = [spec.name for spec in specs]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two of the run's tools are called {twice[0]}. Rename one, or leave it out.")
+    own = tuple(tool.name for tool in custom)
+    return Log([RunStarted(project, task.strip() or TASK, system, specs, policy or Policy(), own)], custom)
 
 
 async def run_agent(
@@ -47,10 +75,91 @@ async def run_agent(
     max_steps: int = MAX_STEPS,
     budget: int | None = BUDGET,
     on_fragment: OnFragment | None = None,
+    on_event: OnEvent | None = None,
 ) -> Summary:
     """Run the log from where it stands. Cancel the task to stop, and call this again to continue."""
-    limits = limits_for(log, model.name, max_steps, budget)
-    if message.strip():
-        log.append(MessageSent("person", message.strip()))
-    await Agent(log, model, Executor(log, TOOLS, runner, reviewer), on_fragment).run(limits)
+    limits = _limits(log, model.name, max_steps, budget)
+    with _watching(log, on_event):
+        if message.strip():
+            log.append(MessageSent("person", message.strip()))
+        await Agent(log, SanitisedModel(model, log), executor_for(log, runner, reviewer), on_fragment).run(
+            limits
+        )
     return summarise(log)
+
+
+async def call_tool(
+    log: Log, call: ToolUse, *, runner: Runner, reviewer: Reviewer, on_event: OnEvent | None = None
+) -> ToolResult:
+    """Execute one call as a step of the run, with the caller in the model's place and no limits."""
+    async with log.lock:
+        if log.unanswered_calls:
+            raise InputError("The run has a call that is still open. Let run_agent answer it first.")
+        reply = sanitise_reply(Reply((replace(call, id=call.id or f"direct_{log.steps + 1}"),)))
+        with _watching(log, on_event), ending_on_failure(log):
+            if log.ended or not log.agent or log.agent.max_steps is not None:
+                log.append(AgentStarted("direct calls", None, None))
+            await run_first_tests(log, runner)
+            log.append(ModelReplied(reply, 0.0))
+            result = await executor_for(log, runner, reviewer).answer(reply.calls[0])
+            if log.checked:
+                end(log, "finished")
+            return result
+
+
+def executor_for(log: Log, runner: Runner, reviewer: Reviewer) -> Executor:
+    return Executor(log, tools_of(log), runner, FileByFile(reviewer), gate_for(log), final_check)
+
+
+def gate_for(log: Log) -> PolicyGate:
+    return PolicyGate(log, reader=read_file)
+
+
+def tools_of(log: Log) -> dict[str, Tool]:
+    """Those of the run's tools that are at hand. A later built-in tool never stands in for a custom one."""
+    homes = {
+        spec.name: log.custom_tools if spec.name in log.start.custom_tools else TOOLS
+        for spec in log.start.tools
+    }
+    return {name: home[name] for name, home in homes.items() if name in home}
+
+
+def _tool(given: object) -> Tool:
+    if isinstance(given, Tool):
+        return given
+    if callable(given):
+        raise InputError(f"{getattr(given, '__name__', given)} is not a tool yet. Put @tool above it.")
+    if not isinstance(given, str) or given not in TOOLS:
+        raise InputError(f"There is no tool called {given!r}. Choose from: {', '.join(TOOLS)}.")
+    return TOOLS[given]
+
+
+def _limits(log: Log, model: str, max_steps: int, budget: int | None) -> AgentStarted:
+    """Each start gives `max_steps` more steps. It gives `budget` more tokens once the last are spent."""
+    # A step that waits for its review has been paid for, and can be finished with no more.
+    if max_steps < (0 if log.pending else 1) or (budget is not None and budget < 1):
+        raise InputError("The step limit and the token budget must each be at least 1.")
+    if budget is not None and budget <= log.tokens:
+        earlier = (log.agent and log.agent.budget) or 0
+        budget = earlier if earlier > log.tokens or (earlier and log.pending) else log.tokens + budget
+    return AgentStarted(model, min(log.steps + max_steps, MOST), budget and min(budget, MOST))
+
+
+@contextmanager
+def _watching(log: Log, on_event: OnEvent | None) -> Iterator[None]:
+    if inspect.iscoroutinefunction(on_event):
+        raise InputError("on_event must not be async. To await events, pass put_nowait of an asyncio.Queue.")
+
+    def listener(event: Event) -> None:
+        try:
+            if on_event:
+                on_event(event)
+        except Exception:
+            # Raised here, it could leave an edit in the log with half of its events.
+            logging.getLogger(__name__).exception("on_event failed on %s.", type(event).__name__)
+
+    log.listeners.append(listener)
+    try:
+        yield
+    finally:
+        log.listeners.remove(listener)

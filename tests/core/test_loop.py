@@ -5,9 +5,10 @@ import pytest
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, Reply, Text, ToolUse, Usage
-from pocket_agent.core.review import AutoApprove, Verdict
+from pocket_agent.core.ports import Verdict
 from pocket_agent.errors import InputError, ModelError
 from pocket_agent.models.scripted import call
+from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import run_agent, start_run
 from pocket_agent.verdict.summary import summarise
 from tests.engine import CALC, FINISH, FIX, Verdicts, assert_valid_history, edit, new_log, play, results
@@ -170,9 +171,9 @@ async def test_the_same_call_on_changing_files_is_no_repeat(runner):
 
 async def test_a_spent_budget_keeps_the_edits_and_continue_gives_more(runner):
     log = await play(runner, [Reply((FIX,), usage=Usage(900, 200)), FINISH], budget=1000)
-    assert (log.ended.status, log.tokens, log.tokens_estimated) == ("budget", 1100, False)
+    assert (log.ended.status, log.tokens, log.usage.estimated) == ("budget", 1100, False)
     await play(runner, [FINISH], log, budget=1000)
-    assert (log.agent.budget, summarise(log).verified, log.tokens_estimated) == (2100, True, True)
+    assert (log.agent.budget, summarise(log).verified, log.usage.estimated) == (2100, True, True)
 
 
 async def test_undo_takes_back_edits_last_first_and_withdraws_the_verdict(runner):

@@ -8,7 +8,7 @@ import pytest
 from pocket_agent.core.events import ModelReplied
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import ToolUse
-from pocket_agent.core.review import Verdict
+from pocket_agent.core.ports import Verdict
 from pocket_agent.demos import DEMOS, all_bugs, demo_with, load_demo
 from pocket_agent.demos.mock.model import STRATEGIES, MockModel
 from pocket_agent.errors import InputError

@@ -6,7 +6,6 @@ import pytest
 from playwright.async_api import expect
 
 from pocket_agent.core.messages import Reply, Text
-from pocket_agent.demos.mock.model import MockModel
 from pocket_agent.models.scripted import ScriptedModel, call
 from tests.e2e.driving import (
     bar,
@@ -23,6 +22,7 @@ from tests.e2e.driving import (
     use_server,
     visit,
 )
+from tests.mocking import OverHttp
 from tests.models.provider_server import ProviderServer, Redirect, Stall, Status
 
 KEY = "sk-test-key"
@@ -62,7 +62,7 @@ def failed_requests(console_errors):
     ],
 )
 async def test_each_protocol_drives_the_page_to_green(page, site_url, provider, path):
-    with ProviderServer(MockModel("batch"), key=KEY) as server:
+    with ProviderServer(OverHttp("batch"), key=KEY) as server:
         await visit(page, site_url)
         await use_server(page, server, provider)
         await expect(await run_to_end(page)).to_contain_text("✓ Verified")
@@ -152,7 +152,7 @@ async def test_the_key_is_in_session_storage_alone_until_it_is_forgotten(page, s
 
 async def test_the_key_goes_to_no_other_origin(page, site_url, failed_requests):
     with (
-        ProviderServer(MockModel(), key=KEY) as home,
+        ProviderServer(OverHttp(), key=KEY) as home,
         ProviderServer(ScriptedModel([FINISH]), key="") as other,
     ):
         await visit(page, site_url)

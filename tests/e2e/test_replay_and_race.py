@@ -27,6 +27,7 @@ from tests.e2e.driving import (
     run_to_review,
     visit,
 )
+from tests.mocking import OverHttp
 from tests.models.provider_server import ProviderServer
 
 
@@ -199,7 +200,7 @@ async def test_a_rule_added_during_a_race_holds_for_its_agents(page, site_url):
 
 
 async def test_in_turns_one_side_failing_does_not_stop_the_other(page, site_url, trace, console_errors):
-    with ProviderServer(MockModel(), key="sk-right") as server:
+    with ProviderServer(OverHttp(), key="sk-right") as server:
         await visit(page, site_url)
         await button(page, "Race").click()
         side = page.get_by_role("group", name="Agent A")

@@ -5,7 +5,7 @@ from hypothesis import given, seed
 from hypothesis import strategies as st
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.review import Verdict
+from pocket_agent.core.ports import Verdict
 from pocket_agent.errors import InputError
 from pocket_agent.models.scripted import call
 from pocket_agent.runs import parse_policy
@@ -109,8 +109,12 @@ async def test_the_audit_trail_names_the_rule_the_answerer_the_note_and_both_has
         "person",
         "Good",
     )
-    assert edited.hash_before == hashlib.sha256(CALC.encode()).hexdigest()
-    assert edited.hash_after == hashlib.sha256(log.files["calc.py"]).hexdigest() != edited.hash_before
+    assert edited.files[0].hash_before == hashlib.sha256(CALC.encode()).hexdigest()
+    assert (
+        edited.files[0].hash_after
+        == hashlib.sha256(log.files["calc.py"]).hexdigest()
+        != edited.files[0].hash_before
+    )
 
 
 @pytest.mark.parametrize("tool", ["read", "read_file", "*"])
@@ -160,5 +164,9 @@ async def test_a_read_that_asks_is_listed_but_not_searched_and_can_be_rejected(r
     log = await play(runner, [turns], new_log(policy=rule("ask", "read", "calc.py")), reviewer, max_steps=1)
     listed, searched, rejected, read = results(log)
     assert "calc.py" in listed.split()
-    assert (searched, rejected) == ("No file holds 'a - b'.", "Call rejected by reviewer")
+    assert (
+        searched
+        == "No file holds 'a - b'.\n[Not searched, since reading them needs approval: 1 of the files.]"
+    )
+    assert rejected == "Call rejected by reviewer"
     assert "a - b" in read

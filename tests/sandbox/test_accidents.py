@@ -1,6 +1,6 @@
 import pytest
 
-from pocket_agent.core.results import SESSION
+from pocket_agent.workspace.results import SESSION
 from tests.sandbox.samples import PASSING, outcomes, project, result_of
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from pocket_agent.core.results import SESSION
+from pocket_agent.workspace.results import SESSION
 from tests.native_pytest import native_environment
 from tests.sandbox.samples import PASSING, outcomes, project, result_of
 

@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from pocket_agent.core.bounds import RESULT_LIMIT
-from pocket_agent.core.results import TestResult, TestRun
+from pocket_agent.core.executor import RESULT_LIMIT
 from pocket_agent.models.scripted import call
 from pocket_agent.tools.running import report
+from pocket_agent.workspace.results import TestResult, TestRun
 from tests.engine import CALC, TESTS, edit, new_log, play, results
 
 

@@ -6,7 +6,7 @@ its caller wait, which is when a person can act.
 
 import asyncio
 
-from pocket_agent.core.results import TestResult, TestRun
+from pocket_agent.workspace.results import TestResult, TestRun
 
 
 class PocketRunner:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pocket_agent.core.events import PolicyChanged
 from pocket_agent.core.messages import Fragment, Opaque, Reply, Text, ToolUse, Usage
-from pocket_agent.core.review import Verdict
+from pocket_agent.core.ports import Verdict
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.runs import run_agent
 from pocket_agent.traces.file import load_trace

@@ -13,13 +13,13 @@ from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Opaque, Reply, ToolUse, Usage
 from pocket_agent.errors import InputError
-from pocket_agent.policy.audit import digest
 from pocket_agent.traces import file
 from pocket_agent.traces.atif import dump_atif
 from pocket_agent.traces.file import SCHEMA, dump_trace, load_trace
 from pocket_agent.traces.pieces import Recorder, join_pieces
 from pocket_agent.traces.timeline import curve, fork
 from pocket_agent.verdict.summary import summarise
+from pocket_agent.workspace.edits import digest
 from tests.engine import CALC, new_log, play, results
 from tests.traces.pocket import PocketRunner
 from tests.traces.recording import VERSION_1, of_type, stored, version_1
@@ -89,7 +89,7 @@ async def test_arguments_that_json_cannot_hold_are_a_tool_error_and_the_trace_lo
     )
     log = await play(PocketRunner(), [reply], max_steps=10**30, budget=10**30)
     assert "must be a JSON object with finite numbers" in results(log)[0]
-    assert log.tokens_estimated
+    assert log.usage.estimated
     assert load_trace(dump_trace(log)).events == log.events
 
 
@@ -128,7 +128,7 @@ def test_a_trace_that_is_cut_anywhere_is_called_cut_off(encoding):
         (b'{"name": "left-pad"}', "not a trace"),
         (b"\x89PNG\r\n\x1a\n\xff", "not text"),
         (b"PK\3\4", "archive"),
-        (b'{"format": "pocket-agent-trace", "version": 2, "novel": 1}', "newer .* version 2"),
+        (b'{"format": "pocket-agent-trace", "version": 3, "novel": 1}', "newer .* version 3"),
         (b'{"format": "pocket-agent-trace", "version": "1"}', "version is not a whole number"),
         (b'{"format": "pocket-agent-trace", "version": 1}', "must contain"),
         (b'{"a": 1,\n "b" 2}', "line 2, column 6"),

@@ -12,7 +12,7 @@ from atif import Trajectory
 from pocket_agent.core import events as ev
 from pocket_agent.core.messages import Reply, Text, ToolUse
 from pocket_agent.core.policy import Policy, Rule
-from pocket_agent.core.review import Verdict
+from pocket_agent.core.ports import Verdict
 from pocket_agent.errors import ModelError
 from pocket_agent.models.scripted import call
 from pocket_agent.runs import run_agent
@@ -131,8 +131,10 @@ async def test_any_run_leaves_a_valid_history_and_a_trace_that_replays(seeds):
         assert all(normalise(path) == path and ".git" not in path for path in log.files), seed
         loaded = load_trace(dump_trace(log).encode())
         assert (loaded.events, loaded.files) == (log.events, log.files), seed
-        assert await replay(loaded, PocketRunner()) is None, seed
-        assert await replay(fork(loaded, chance.random.choice(positions(log))), PocketRunner()) is None, seed
+        assert (await replay(loaded, PocketRunner())).matches, seed
+        assert (await replay(fork(loaded, chance.random.choice(positions(log))), PocketRunner())).matches, (
+            seed
+        )
         Trajectory.model_validate_json(dump_atif(loaded).encode())
         if log.tests_are_current:
             truth = await PocketRunner().run_tests(log.project)

@@ -1,6 +1,6 @@
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Reply, Usage
-from pocket_agent.core.review import Verdict
+from pocket_agent.core.ports import Verdict
 from pocket_agent.traces.race import Row, compare_runs
 from tests.engine import FINISH, FIX, Verdicts, play
 from tests.traces.pocket import PocketRunner

@@ -6,12 +6,11 @@ import pytest
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
-from pocket_agent.core.loop import not_carried_out
 from pocket_agent.models.scripted import call
-from pocket_agent.policy.audit import digest
 from pocket_agent.traces.file import dump_trace, load_trace
 from pocket_agent.traces.replay import replay
 from pocket_agent.verdict.summary import summarise
+from pocket_agent.workspace.edits import digest
 from tests.engine import CALC, FINISH, FIX, edit, new_log, play
 from tests.traces.pocket import PocketRunner
 from tests.traces.recording import Remembering, eventful_run, of_type
@@ -35,12 +34,12 @@ async def test_an_honest_run_with_every_kind_of_event_matches(sandbox):
     log, steps = load_trace(dump_trace(await eventful_run(sandbox))), []
     before = list(log.events)
     assert summarise(log).verified
-    assert await replay(log, sandbox, steps.append) is None
+    assert (await replay(log, sandbox, steps.append)).matches
     assert (steps, log.events) == (list(range(1, 11)), before)
 
 
 async def test_an_honest_failure_matches_too(failure, sandbox):
-    assert await replay(load_trace(failure), sandbox) is None
+    assert (await replay(load_trace(failure), sandbox)).matches
 
 
 def turn_green(kind, nth):
@@ -52,7 +51,7 @@ def turn_green(kind, nth):
 
 
 def swap_the_edit(document):
-    wrong = of_type(document, "file_changed")[0]["edit"]["after"]
+    wrong = of_type(document, "file_changed")[0]["edits"][0]["after"]
     del document["contents"][wrong]
     document["contents"][digest(FIXED.encode())] = {"text": FIXED}
     document["events"] = json.loads(json.dumps(document["events"]).replace(wrong, digest(FIXED.encode())))
@@ -60,7 +59,7 @@ def swap_the_edit(document):
 
 def swap_only_what_is_applied(document):
     document["contents"][digest(FIXED.encode())] = {"text": FIXED}
-    of_type(document, "file_changed")[0]["edit"]["after"] = digest(FIXED.encode())
+    of_type(document, "file_changed")[0]["edits"][0]["after"] = digest(FIXED.encode())
 
 
 def tell_the_model(nth, content):
@@ -82,12 +81,12 @@ def forge_the_check_and_cut(document):
 
 def add_a_test_run(document):
     turn_green("tests_ran", -1)(forged := json.loads(json.dumps(document)))
-    document["events"].append(of_type(forged, "tests_ran")[-1])
+    document["events"].append(of_type(forged, "tests_ran")[-1] | {"call_id": None})
 
 
 def give_up_a_call(document):
     result = of_type(document, "tool_returned")[0]["result"]
-    result.update(content=not_carried_out("", "stopped").content, is_error=True)
+    result.update(status="interrupted", is_error=True)
 
 
 RED = 'tests/test_calc.py::test_add is "passed" in the record, but "failed" in the replay.'
@@ -116,7 +115,7 @@ RED = 'tests/test_calc.py::test_add is "passed" in the record, but "failed" in t
 )
 async def test_a_doctored_trace_differs_at_the_doctored_step(failure, sandbox, forge, step, words):
     forge(document := json.loads(failure))
-    difference = await replay(load_trace(json.dumps(document)), sandbox)
+    difference = (await replay(load_trace(json.dumps(document)), sandbox)).difference
     assert words in difference.text
     assert difference.step == step
 
@@ -125,11 +124,16 @@ async def test_forged_hidden_tests_and_an_edit_past_the_policy_are_found():
     runner = PocketRunner()
     log = await eventful_run(runner)
     forged = [replace(e, hidden=None) if isinstance(e, ev.FinalCheck) else e for e in log.events]
-    assert (await replay(Log(forged), runner)).text == "The record lacks the run of the hidden tests."
+    assert (
+        await replay(Log(forged), runner)
+    ).difference.text == "The record lacks the run of the hidden tests."
 
     log = await play(runner, [edit("5", "-1", "tests/test_calc.py")], new_log(policy="protect_tests = false"))
     forged = [replace(log.start, policy=new_log().policy), *log.events[1:]]
-    assert "the replay has a refusal by policy (protect_tests" in (await replay(Log(forged), runner)).text
+    assert (
+        "the replay has a refusal by policy (protect_tests"
+        in (await replay(Log(forged), runner)).difference.text
+    )
 
 
 async def test_nothing_can_come_between_the_final_check_and_the_end():
@@ -139,7 +143,7 @@ async def test_nothing_can_come_between_the_final_check_and_the_end():
     await play(PocketRunner(), [FIX, [FINISH, call("list_files")]], log)
     await asyncio.sleep(0)
     assert (log.ended.status, log.applied, summarise(log).verified) == ("finished", [], False)
-    assert await replay(log, PocketRunner()) is None
+    assert (await replay(log, PocketRunner())).matches
 
 
 async def test_an_undo_during_the_final_check_is_not_verified():
@@ -153,4 +157,4 @@ async def test_an_undo_during_the_final_check_is_not_verified():
 
     await play(Undoing(), [FIX, FINISH], log)
     assert (log.files["calc.py"], summarise(log).verified) == (CALC.encode(), False)
-    assert await replay(log, PocketRunner()) is None
+    assert (await replay(log, PocketRunner())).matches

@@ -4,7 +4,7 @@ import pytest
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
-from pocket_agent.core.review import Verdict
+from pocket_agent.core.ports import Verdict
 from pocket_agent.errors import InputError
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.runs import run_agent
@@ -51,12 +51,12 @@ async def test_a_fork_at_a_review_takes_another_verdict_and_leaves_the_original_
     await play(RUNNER, [FINISH], log, Verdicts(Verdict(approved=False, note="Not so.")))
     assert (log.files["calc.py"], results(log)[0]) == (CALC.encode(), "Edit rejected by reviewer: Not so.")
     assert (summarise(original).verified, summarise(log).verified, heard) == (True, False, [])
-    assert await replay(log, RUNNER) is None
+    assert (await replay(log, RUNNER)).matches
 
 
 async def test_a_fork_inside_an_edit_is_refused_with_the_nearest_place():
     log = await play(RUNNER, [FIX, FINISH])
-    assert isinstance(log.events[6], ev.FileChanged)
+    assert isinstance(log.events[6], ev.FilesChanged)
     with pytest.raises(InputError, match="The nearest place is 8"):
         fork(log, 7)
 

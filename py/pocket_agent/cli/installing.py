@@ -1,12 +1,12 @@
-"""What the commands install unasked: a project's runtime dependencies, and whatever `--with` names."""
+"""Installing a project's packages, as the commands report it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from pocket_agent.cli.screen import Screen
 from pocket_agent.errors import InputError
-from pocket_agent.packages.installer import Packages, check_requirement, name_in, pytest_clash
-from pocket_agent.packages.requirements import read_requirements
+from pocket_agent.packages.declared import install_declared
+from pocket_agent.packages.installer import Packages, check_requirement
 from pocket_agent.workspace.project import Project
 
 
@@ -17,26 +17,16 @@ def check_added(project: Project, requirements: Sequence[str]) -> list[str]:
 
 
 async def install_for(project: Project, added: Sequence[str], packages: Packages) -> Project:
-    """The project with its pins. A package that `added` names replaces the one that the project declares."""
-    if project.language != "python":
-        return project
-    screen, found = Screen(stderr=True), read_requirements(project.files)
-    overruled = set(map(name_in, added))
-    declared = [each for each in found.declared if each.name not in overruled]
-    runtime = [each.requirement for each in declared if each.ticked and each.kind == "runtime"]
-    done = await packages.install([*added, *runtime], found.project, lambda step: screen.line(step, "dim"))
-    if done.pins:
-        screen.line(f"Installed {', '.join(done.pins)}", "dim")
-    clashes = filter(None, (pytest_clash(each.requirement) for each in declared))
-    for warning in (*found.warnings, *clashes, *done.warnings):
+    """The project with its pins."""
+    screen = Screen(stderr=True)
+    installed = await install_declared(project, added, packages, lambda step: screen.line(step, "dim"))
+    if pins := installed.installation.pins:
+        screen.line(f"Installed {', '.join(pins)}", "dim")
+    for warning in installed.warnings:
         screen.line(f"Warning: {warning}", "yellow")
-    settled = set(map(name_in, done.pins))
-    for each in declared:
-        if each.ticked and each.kind == "test" and each.name not in settled:
-            screen.line(
-                f"Not installed: {each.name} ({each.reason}). Add --with '{each.requirement}'.", "yellow"
-            )
-    return replace(project, dependencies=done.pins)
+    for each in installed.left_out:
+        screen.line(f"Not installed: {each.name} ({each.reason}). Add --with '{each.requirement}'.", "yellow")
+    return replace(project, dependencies=pins)
 
 
 async def restore_for(project: Project, packages: Packages) -> None:

@@ -3,7 +3,7 @@
 import json
 
 from pocket_agent.cli.screen import Screen, shorten
-from pocket_agent.cli.views import show_bar, show_diff
+from pocket_agent.cli.views import show_bar, show_diffs
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, Reply
@@ -19,7 +19,7 @@ class LiveTrace:
         self._step = log.steps
         self._streamed: set[str] = set()
         self._streaming = ""
-        self._reviewed: Edit | None = None
+        self._reviewed: tuple[Edit, ...] = ()
 
     def on_fragment(self, fragment: Fragment) -> None:
         if fragment.kind in _MARGINS:
@@ -43,20 +43,20 @@ class LiveTrace:
                 screen.line(f"  {kind}: {text}", "yellow")
                 if kind == "retry":
                     self._streamed.clear()
-            case ev.ReviewAsked(review) if review.edit:
-                self._reviewed = review.edit
-                show_diff(screen, review.edit)
+            case ev.ReviewAsked(review) if review.edits:
+                self._reviewed = review.edits
+                show_diffs(screen, review.edits)
             case ev.ReviewAsked(review):
                 # The line of the call is shortened, and a person must see all that they approve.
                 for name, value in review.call.arguments.items():
                     screen.block(f"{name}:\n{value}", margin="    : ")
             case ev.Decided(allowed=True, by=by) if by != "policy":
                 screen.line(f"    approved ({by})", "green")
-            case ev.FileChanged(edit) if edit != self._reviewed:
-                show_diff(screen, edit)
+            case ev.FilesChanged(edits) if edits != self._reviewed:
+                show_diffs(screen, edits)
             case ev.ToolReturned(result):
                 screen.block(result.content, "red" if result.is_error else "dim", margin="    < ", most=6)
-                self._reviewed = None
+                self._reviewed = ()
                 self._show_next_call()
 
     def _show_reply(self, reply: Reply) -> None:

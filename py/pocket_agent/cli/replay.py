@@ -11,13 +11,14 @@ from pocket_agent.cli.interrupts import Interrupts
 from pocket_agent.cli.project_options import index_option
 from pocket_agent.cli.reporting import Reporting, conclude, json_option
 from pocket_agent.cli.screen import Screen
+from pocket_agent.json_text import JsonObject
 from pocket_agent.verdict.summary import summarise
 from pocket_agent.verdict.verification import verification
 
 if TYPE_CHECKING:
-    from pocket_agent.traces.replay import Difference
+    from pocket_agent.traces.replay import ReplayReport
 
-_BLANK = {"matches": False, "difference": None, "recorded": None, "error": None}
+_BLANK: JsonObject = {"matches": False, "difference": None, "skipped": [], "recorded": None, "error": None}
 
 
 @click.command("replay", cls=Reporting, blank=_BLANK)
@@ -38,7 +39,7 @@ def replay_command(trace: Path, atif: Path | None, index_url: str, as_json: bool
 
     screen = Screen(stderr=as_json)
 
-    async def compare() -> "Difference | None":
+    async def compare() -> "ReplayReport":
         async with open_sandbox(index_url) as runner:
             await restore_for(log.start.project, runner.packages)
             return await replay(log, runner)
@@ -50,16 +51,19 @@ def replay_command(trace: Path, atif: Path | None, index_url: str, as_json: bool
             write_output(atif, dump_atif(log).encode())
             screen.line(f"Wrote ATIF to {atif}")
         screen.line(f"Replaying {log.project.name[:200]}. Steps: {log.steps}.", "bold")
-        difference = interrupts.run(compare)
-    if difference:
+        found = interrupts.run(compare)
+    if difference := found.difference:
         screen.line(f"Step {difference.step} differs from the record.", "bold red")
         screen.line(f"    {difference.text}")
     else:
         screen.line("The replay matches the record.", "bold green")
         screen.line(f"Its verdict: {verification(log).headline}")
+    if found.caveat:
+        screen.line(found.caveat, "yellow")
     report = {
         "matches": not difference,
         "difference": difference and asdict(difference),
+        "skipped": [asdict(call) for call in found.skipped],
         "recorded": summarise(log).to_json(),
     }
     conclude(_BLANK | report, as_json=as_json, success=not difference)

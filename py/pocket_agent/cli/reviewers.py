@@ -9,8 +9,7 @@ import threading
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_names
 from pocket_agent.core.log import Log
-from pocket_agent.core.ports import Runner
-from pocket_agent.core.review import Review, Verdict
+from pocket_agent.core.ports import Review, Runner, Verdict
 from pocket_agent.errors import SandboxError
 from pocket_agent.verdict.verification import try_edit
 from pocket_agent.workspace.edits import Edit
@@ -22,16 +21,18 @@ class Nobody:
 
 
 class Person:
+    whole_changes = True  # The live trace has shown every diff by the time that it is asked.
+
     def __init__(self, log: Log, runner: Runner, screen: Screen) -> None:
         self._log, self._runner, self._screen = log, runner, screen
 
     async def review(self, review: Review) -> Verdict:
-        always = ", [a]lways for this file" if review.edit else ""
+        always = f", [a]lways for {'this file' if review.edit else 'these files'}" if review.edits else ""
         question = f"  Approve? [y]es{always}, [n]o: "
-        trial = asyncio.create_task(self._try(review.edit, question)) if review.edit else None
+        trial = asyncio.create_task(self._try(review.edits, question)) if review.edits else None
         _drop_typed_ahead()
         try:
-            choice, note = await self._choose(question, can_grant=bool(review.edit))
+            choice, note = await self._choose(question, can_grant=bool(review.edits))
         finally:
             if trial:
                 trial.cancel()
@@ -56,10 +57,10 @@ class Person:
         self._screen.end_line(echoed=line.endswith("\n"))
         return line.strip() if line.endswith("\n") else None
 
-    async def _try(self, edit: Edit, question: str) -> None:
+    async def _try(self, edits: tuple[Edit, ...], question: str) -> None:
         """The question does not wait for this, so it is asked again below the result."""
         try:
-            trial = await try_edit(self._log, self._runner, edit)
+            trial = await try_edit(self._log, self._runner, *edits)
         except SandboxError as error:
             self._screen.line(f"  The edit could not be tried: {error.message}", "yellow")
         else:

@@ -20,15 +20,14 @@ from pocket_agent.cli.views import show_summary
 from pocket_agent.core.events import ErrorInfo, RunEnded
 from pocket_agent.core.limits import BUDGET, MAX_STEPS
 from pocket_agent.core.log import Log
-from pocket_agent.core.prompt import TASK
-from pocket_agent.core.review import AutoApprove
 from pocket_agent.errors import RunError
 from pocket_agent.models.http.presets import WireProtocol
+from pocket_agent.models.prompt import TASK
+from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import run_agent, start_run
 from pocket_agent.verdict.summary import Summary, summarise
-from pocket_agent.verdict.verification import verification
 
-_BLANK = Summary("error", False, 0, 0, 0, 0, 0, 0.0, None).to_json() | {"verdict": None, "claim": None}
+_BLANK = Summary("error", False, 0, 0, 0, 0, 0, 0.0, None).to_json()
 _MOCK = (
     "The mock knows only the demo's bugs. For your own project, choose a model with --protocol and --model."
 )
@@ -94,7 +93,6 @@ def run(
         async with sandbox_for(log.project, options.requirements, options.index_url) as (ready, runner):
             log = Log([replace(log.start, project=ready)])
             live = LiveTrace(log, screen)
-            log.listeners.append(live.show)
             await run_agent(
                 log,
                 model=model,
@@ -103,6 +101,7 @@ def run(
                 max_steps=max_steps,
                 budget=budget or (None if protocol == "mock" else BUDGET),
                 on_fragment=live.on_fragment,
+                on_event=live.show,
             )
 
     with Interrupts() as interrupts:
@@ -149,6 +148,5 @@ def _report(log: Log, done: list[str], failed: list[str], *, as_json: bool) -> N
         screen.line(WHERE_THE_KEY_GOES)
     for line in done:
         screen.line(line)
-    words = {"verdict": verification(log).headline, "claim": log.checked and log.checked.claim}
     error = ErrorInfo("input", "\n".join(failed)) if failed else None
-    conclude(summary.to_json() | words, as_json=as_json, success=summary.verified, error=error)
+    conclude(summary.to_json(), as_json=as_json, success=summary.verified, error=error)

@@ -7,8 +7,8 @@ from pocket_agent.cli.project_options import ProjectOptions, project_options, sa
 from pocket_agent.cli.reporting import Reporting, conclude, json_option
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_tests
-from pocket_agent.core.results import TestRun
 from pocket_agent.json_text import JsonObject
+from pocket_agent.workspace.results import TestRun
 
 
 def _report(tests: TestRun) -> JsonObject:

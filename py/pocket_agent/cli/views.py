@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from pocket_agent.cli.screen import Screen, shorten
 from pocket_agent.core.log import Log
-from pocket_agent.core.results import TestRun
 from pocket_agent.verdict.summary import ENDINGS, summarise
 from pocket_agent.verdict.verification import verification
 from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.results import TestRun
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_FATES = {"create": " (new file)", "delete": " (deleted)", "edit": ""}
 _MOST_NAMES = 10
 
 
@@ -30,10 +31,11 @@ def show_bar(screen: Screen, tests: TestRun, label: str = "") -> None:
     screen.line(label + tests.headline + (others and f" ({others})"), "green" if tests.green else "red")
 
 
-def show_diff(screen: Screen, edit: Edit) -> None:
-    screen.line(f"    {edit.path}{' (new file)' if edit.before is None else ''}", "bold")
-    for line in edit.diff() or ["No line's text changes: only line endings, or the file is empty."]:
-        screen.line(f"    {line}", _DIFF_STYLES.get(line[:1], ""))
+def show_diffs(screen: Screen, edits: Sequence[Edit]) -> None:
+    for edit in edits:
+        screen.line(f"    {edit.path}{_FATES[edit.verb]}", "bold")
+        for line in edit.diff() or ["No line's text changes: only line endings, or the file is empty."]:
+            screen.line(f"    {line}", _DIFF_STYLES.get(line[:1], ""))
 
 
 def show_names(screen: Screen, label: str, names: Sequence[str], style: str) -> None:
@@ -62,6 +64,6 @@ def show_summary(screen: Screen, log: Log) -> None:
     screen.line(
         f"Steps: {summary.steps}. "
         f"Edits: {summary.edits_approved} approved, {summary.edits_rejected} rejected. "
-        f"Tokens: {summary.tokens:,}{' (estimated)' if log.tokens_estimated else ''}. "
+        f"Tokens: {summary.tokens:,}{' (estimated)' if log.usage.estimated else ''}. "
         f"Time: {summary.seconds:.1f} s."
     )

@@ -4,12 +4,12 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pocket_agent.core.messages import Reply, ToolResult, ToolSpec, ToolUse
+from pocket_agent.core.messages import CallStatus, Reply, ToolResult, ToolSpec, ToolUse
 from pocket_agent.core.policy import Action, Policy
-from pocket_agent.core.results import TestRun
-from pocket_agent.core.review import Answerer, Review
+from pocket_agent.core.ports import Answerer, Review
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.results import TestRun
 
 Status = Literal["finished", "stopped", "step_limit", "budget", "stuck", "error"]
 
@@ -17,6 +17,12 @@ Status = Literal["finished", "stopped", "step_limit", "budget", "stuck", "error"
 @dataclass(frozen=True)
 class _Timed:
     at: float = field(default_factory=time.time, kw_only=True)
+
+
+@dataclass(frozen=True)
+class CallEvent(_Timed):
+    call_id: str | None = field(default=None, kw_only=True)
+    """The tool call that caused this. None if it came from the person or the loop."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,10 @@ class RunStarted(_Timed):
     system: str
     tools: tuple[ToolSpec, ...]
     policy: Policy
+    custom_tools: tuple[str, ...] = ()
+    """The tools that are not built in. Their code is no part of the log."""
+    migrated_from: int | None = None
+    """The version of the older trace format in which the run was first recorded."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +45,12 @@ class AgentStarted(_Timed):
     """The loop began, or went on after an end. The limits are totals for the whole run."""
 
     model: str
-    max_steps: int
+    max_steps: int | None
     budget: int | None
 
 
 @dataclass(frozen=True)
-class TestsRan(_Timed):
+class TestsRan(CallEvent):
     __test__ = False
 
     tests: TestRun
@@ -67,43 +77,53 @@ class MessageSent(_Timed):
 
     kind: Literal["person", "nudge", "warning", "undo"]
     text: str
+    paths: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class ReviewAsked(_Timed):
+class ReviewAsked(CallEvent):
     review: Review
 
 
 @dataclass(frozen=True)
-class Decided(_Timed):
-    """One line of the audit trail."""
+class FileHashes:
+    path: str
+    hash_before: str
+    hash_after: str
+
+
+@dataclass(frozen=True)
+class Decided(CallEvent):
+    """One entry of the audit trail."""
 
     call: ToolUse
     action: Action
     rule: str
     by: Answerer
     allowed: bool
+    status: CallStatus
+    """`ok` if the call was allowed, and otherwise why it was not."""
     note: str = ""
-    path: str = ""
-    hash_before: str = ""
-    hash_after: str = ""
+    files: tuple[FileHashes, ...] = ()
     is_edit: bool = False
     amended: bool = False
 
 
 @dataclass(frozen=True)
-class FileChanged(_Timed):
-    edit: Edit
+class FilesChanged(CallEvent):
+    """These edits were applied, or taken back, as one."""
+
+    edits: tuple[Edit, ...]
     cause: Literal["edit", "new_test", "undo"]
 
 
 @dataclass(frozen=True)
-class PolicyChanged(_Timed):
+class PolicyChanged(CallEvent):
     policy: Policy
 
 
 @dataclass(frozen=True)
-class FinalCheck(_Timed):
+class FinalCheck(CallEvent):
     """The model called `finish`, and the engine ran the tests for itself."""
 
     claim: str
@@ -114,7 +134,7 @@ class FinalCheck(_Timed):
 
 
 @dataclass(frozen=True)
-class ToolReturned(_Timed):
+class ToolReturned(CallEvent):
     result: ToolResult
     seconds: float
 
@@ -140,7 +160,7 @@ Event = (
     | MessageSent
     | ReviewAsked
     | Decided
-    | FileChanged
+    | FilesChanged
     | PolicyChanged
     | FinalCheck
     | ToolReturned

@@ -1,27 +1,52 @@
-"""One tool call: validate, policy, prepare, review, apply. A failure at any stage is a tool result."""
+"""One tool call, in five phases. A failure in any of them is the call's result, and the run goes on."""
 
 import asyncio
+import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal, Protocol
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.bounds import clip
 from pocket_agent.core.log import Log
-from pocket_agent.core.messages import ToolResult, ToolUse
+from pocket_agent.core.messages import CallStatus, ToolResult, ToolUse
 from pocket_agent.core.policy import Decision
-from pocket_agent.core.ports import Reviewer, Runner
-from pocket_agent.core.review import Review, Verdict
-from pocket_agent.core.tool import Change, Context, Tool
-from pocket_agent.errors import ToolError
-from pocket_agent.policy.audit import audit
-from pocket_agent.policy.gate import decide, redact, screen_error, visible_files
+from pocket_agent.core.ports import Review, Reviewer, Runner, Verdict
+from pocket_agent.core.tool import Call, Context, Outcome, Tool
+from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace, normalise
+from pocket_agent.workspace.text import clip
 
-STOPPED_IN_REVIEW = "The run was stopped before an answer came."
+RESULT_LIMIT = 20_000
+"""Characters. The built-in tools stay below it by themselves, and say how to get the rest."""
 
-_ROOT = Decision("deny", "built in: paths stay inside the project")
+
+class Gate(Protocol):
+    """The policy's port. Rules, protected tests, redaction and the audit trail are all behind it."""
+
+    def decide(self, call: Call, edits: Sequence[Edit] | None = None) -> Decision:
+        """Before the tool runs, or once its edits are known."""
+
+    def granted(self, call: Call, edits: Sequence[Edit]) -> bool:
+        """Whether the person has said to stop asking about these files."""
+
+    def visible_files(self, call: Call) -> tuple[Workspace, int]:
+        """What the call may see, and how many more files it could see with approval."""
+
+    def redact(self, call: Call, outcome: Outcome, *, failed: bool = False) -> Outcome:
+        """Without what the model may not read."""
+
+    def audit(
+        self, call: Call, decision: Decision, verdict: Verdict, status: CallStatus, edits: Sequence[Edit] = ()
+    ) -> ev.Decided: ...
+
+
+class Refusal(ToolError):
+    def __init__(self, status: CallStatus, message: str) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 @dataclass(frozen=True)
@@ -30,102 +55,171 @@ class Executor:
     tools: Mapping[str, Tool]
     runner: Runner
     reviewer: Reviewer
+    gate: Gate
+    final_check: Callable[[Log, Runner, str], Awaitable[ev.FinalCheck]]
 
-    async def answer(self, call: ToolUse) -> None:
+    async def answer(self, use: ToolUse) -> ToolResult:
         began = time.monotonic()
         try:
-            result = ToolResult(call.id, clip(await self._carry_out(call)))
+            result = await self.execute(use)
         except ToolError as error:
-            result = ToolResult(call.id, clip(str(error)), is_error=True)
-        self.log.append(ev.ToolReturned(result, time.monotonic() - began))
+            result = ToolResult(
+                use.id, str(error), status=error.status if isinstance(error, Refusal) else "error"
+            )
+        result = replace(result, content=clip(result.content, RESULT_LIMIT))
+        self.log.append(ev.ToolReturned(result, time.monotonic() - began, call_id=use.id))
+        return result
 
-    async def _carry_out(self, call: ToolUse) -> str:
-        tool = self._tool_for(call)
-        arguments = tool.arguments_of(call)
-        path = ""
-        if "path" in arguments:
-            path = arguments["path"] = self._inside_root(call, arguments["path"])
-        decision = self._unless_denied(call, tool, path)
-        if tool.kind != "edit":
-            verdict = await self._review(call, tool, path, decision)
-            self.log.append(audit(self.log, call, decision, verdict, path))
-        files = self.log.files
+    async def execute(self, use: ToolUse) -> ToolResult:
+        call = self.validate(use)
+        await self.authorise(call)
+        outcome = await self.run(call)
+        outcome, verdict = await self.review(call, outcome)
+        return self.commit(call, outcome, verdict)
+
+    def validate(self, use: ToolUse) -> Call:
+        """The tool exists, the arguments fit it, and its paths are inside the project."""
+        if use.name not in self.tools:
+            raise ToolError(
+                f"There is no tool called {use.name[:80]!r}. Use one of: {', '.join(self.tools)}."
+            )
+        tool = self.tools[use.name]
+        call = Call(use, tool, tool.parse(use))
         try:
-            context = Context(self.log, self.runner, visible_files(self.log, tool, path))
-            outcome = await tool.handler(context, **arguments)
+            paths = {name: normalise(call.arguments[name]) for name in tool.paths if name in call.arguments}
         except ToolError as error:
-            if tool.kind == "edit":
-                self._refuse(call, decision, path, f"Could not be prepared: {error}")
-            raise ToolError(screen_error(self.log, tool, path, str(error))) from None
-        if isinstance(outcome, Change):
-            return await self._apply(call, tool, outcome, files)
-        return redact(self.log, outcome) if tool.kind == "run" else outcome
+            self._refuse(
+                call, Decision("deny", "built in: paths stay inside the project"), "denied", str(error)
+            )
+            raise Refusal("denied", str(error)) from None
+        return Call(use, tool, call.arguments | paths, tuple(paths.values()))
 
-    async def _apply(self, call: ToolUse, tool: Tool, change: Change, prepared_on: Workspace) -> str:
-        edit = change.edit
-        decision = self._unless_denied(call, tool, edit.path, edit)
-        verdict = await self._review(call, tool, edit.path, decision, edit)
-        if self.log.files.get(edit.path) != edit.before:
-            problem = f"{edit.path} changed while this edit waited. Read it again."
-            self._refuse(call, decision, edit.path, problem)
-            raise ToolError(problem)
-        report = redact(self.log, change.report)
-        if verdict.amended not in (None, edit.after):
-            edit = replace(edit, after=verdict.amended)
-            report = "\n".join(["The reviewer amended your edit. This is what was applied:", *edit.diff()])
-        as_tested = edit == change.edit and self.log.files is prepared_on
-        self.log.append(audit(self.log, call, decision, verdict, edit.path, change.edit, edit))
-        self.log.append(ev.FileChanged(edit, "new_test" if tool.adds_tests else "edit"))
-        if change.tests and as_tested:
-            self.log.append(ev.TestsRan(change.tests))
-        if verdict.always:
-            self.log.append(ev.PolicyChanged(self.log.policy.granting(edit.path)))
-        return f"{report}\nNote from the reviewer: {verdict.note}" if verdict.note else report
+    async def authorise(self, call: Call) -> None:
+        """The policy lets the tool run. One that edits is asked about later, when there is a diff to show."""
+        if call.tool.kind == "edit":
+            self._decide(call)
+        else:
+            await self._approve(call)
 
-    async def _review(
-        self, call: ToolUse, tool: Tool, path: str, decision: Decision, edit: Edit | None = None
-    ) -> Verdict:
-        """The approval that lets the call go on. A rejection is raised, as the model's tool error."""
+    async def run(self, call: Call) -> Outcome:
+        """The tool does its work, on a view of the project that it cannot change."""
+        before = self.log.files
+        try:
+            outcome = await call.tool.run(self._context(call), call.arguments)
+        except SandboxError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise self._failure(call, error) from None
+        if self.log.files is not before and (outcome.tests or outcome.check):
+            # An undo came while tests ran, so their results are those of files that are gone.
+            if not outcome.edits:
+                return await self.run(call)
+            outcome = replace(outcome, tests=None)
+        return self.gate.redact(call, outcome)
+
+    async def review(self, call: Call, outcome: Outcome) -> tuple[Outcome, Verdict | None]:
+        """Edits are approved as one, whatever kind of tool made them. The reviewer may amend them."""
+        if not outcome.edits and call.tool.kind != "edit":
+            return outcome, None
+        before = self.log.files
+        verdict = await self._approve(call, outcome.edits)
+        if (edits := verdict.amend(outcome.edits)) != outcome.edits:
+            outcome = _amended(outcome, edits)
+        if self.log.files is not before:
+            outcome = replace(outcome, tests=None)
+        if verdict.note:
+            outcome = replace(outcome, text=f"{outcome.text}\nNote from the reviewer: {verdict.note}")
+        return outcome, verdict
+
+    def commit(self, call: Call, outcome: Outcome, verdict: Verdict | None) -> ToolResult:
+        """The only place where a call changes the files, or what is known of the tests."""
+        log, call_id = self.log, call.use.id
+        if outcome.edits:
+            cause: Literal["new_test", "edit"] = "new_test" if call.tool.adds_tests else "edit"
+            log.append(ev.FilesChanged(tuple(outcome.edits), cause, call_id=call_id))
+        if outcome.tests:
+            log.append(ev.TestsRan(outcome.tests, outcome.selection, call_id=call_id))
+        if outcome.check:
+            log.append(replace(outcome.check, call_id=call_id))
+        if verdict and (paths := verdict.grants(outcome.edits)):
+            log.append(ev.PolicyChanged(log.policy.granting(*paths), call_id=call_id))
+        return ToolResult(call_id, outcome.text, data=outcome.data)
+
+    def _context(self, call: Call) -> Context:
+        log, (files, withheld) = self.log, self.gate.visible_files(call)
+        runner = None if call.tool.kind == "read" else self.runner
+        return Context(
+            files, withheld, log.tests, partial(self.final_check, log, self.runner), log.project, runner
+        )
+
+    def _failure(self, call: Call, error: BaseException) -> ToolError:
+        text = str(error)
+        if not isinstance(error, ToolError):
+            logging.getLogger(__name__).info("The tool %s failed.", call.tool.name, exc_info=error)
+            text = f"{call.tool.name} failed with {type(error).__name__}: {error}"
+        if call.tool.kind == "edit":
+            self._refuse(call, self.gate.decide(call), "error", f"Could not be prepared: {text}")
+        return ToolError(self.gate.redact(call, Outcome(text), failed=True).text)
+
+    async def _approve(self, call: Call, edits: Sequence[Edit] | None = None) -> Verdict:
+        """Get an approval, and put it in the audit trail. Anything else is raised."""
+        decision, shown = self._decide(call, edits), tuple(edits or ())
+        self._check_fit(call, decision, shown)
         if decision.action == "allow":
-            return Verdict(approved=True, by="policy")
-        if edit and path in self.log.policy.grants:
-            return Verdict(approved=True, by="grant")
-        review = Review(call, decision.rule, edit)
-        self.log.append(ev.ReviewAsked(review))
+            verdict = Verdict(approved=True, by="policy")
+        elif shown and self.gate.granted(call, shown):
+            verdict = Verdict(approved=True, by="grant")
+        else:
+            verdict = await self._ask(call, decision, shown)
+            # The rules and the files can change while a review waits.
+            self._decide(call, edits)
+            self._check_fit(call, decision, verdict.amend(shown))
+        self.log.append(self.gate.audit(call, decision, verdict, "ok", shown))
+        return verdict
+
+    async def _ask(self, call: Call, decision: Decision, edits: tuple[Edit, ...]) -> Verdict:
+        review = Review(call.use, decision.rule, edits=edits)
+        self.log.append(ev.ReviewAsked(review, call_id=call.use.id))
         try:
             verdict = await self.reviewer.review(review)
         except asyncio.CancelledError:
-            self._refuse(call, decision, path, STOPPED_IN_REVIEW)
+            self._refuse(call, decision, "interrupted", "The run was stopped before an answer came.")
             raise
         verdict = replace(verdict, note=verdict.note.strip())
         if not verdict.approved:
-            self.log.append(audit(self.log, call, decision, verdict, path, edit))
-            rejection = f"{'Edit' if edit else 'Call'} rejected by reviewer"
-            raise ToolError(f"{rejection}: {verdict.note}" if verdict.note else rejection)
-        self._unless_denied(call, tool, path, edit)  # The rules can change while a review waits.
+            self.log.append(self.gate.audit(call, decision, verdict, "rejected", edits))
+            rejection = f"{'Edit' if edits else 'Call'} rejected by reviewer"
+            raise Refusal("rejected", f"{rejection}: {verdict.note}" if verdict.note else rejection)
         return verdict
 
-    def _tool_for(self, call: ToolUse) -> Tool:
-        offered = [spec.name for spec in self.log.start.tools if spec.name in self.tools]
-        if call.name not in offered:
-            raise ToolError(f"There is no tool called {call.name[:80]!r}. Use one of: {', '.join(offered)}.")
-        return self.tools[call.name]
-
-    def _inside_root(self, call: ToolUse, path: str) -> str:
-        try:
-            return normalise(path)
-        except ToolError as error:
-            self._refuse(call, _ROOT, "", str(error))
-            raise
-
-    def _unless_denied(self, call: ToolUse, tool: Tool, path: str, edit: Edit | None = None) -> Decision:
-        decision = decide(self.log, tool, path, edit)
+    def _decide(self, call: Call, edits: Sequence[Edit] | None = None) -> Decision:
+        decision = self.gate.decide(call, edits)
         if decision.action == "deny":
-            self._refuse(call, decision, path)
-            what = f"{call.name} on {path}" if path else call.name
-            raise ToolError(f"The policy denies {what} ({decision.rule}). Find another way, or call finish.")
+            self._refuse(call, decision, "denied")
+            what = f"{call.tool.name} on {decision.path}" if decision.path else call.tool.name
+            advice = "" if call.tool.finishes else " Find another way, or call finish."
+            raise Refusal("denied", f"The policy denies {what} ({decision.rule}).{advice}")
         return decision
 
-    def _refuse(self, call: ToolUse, decision: Decision, path: str, note: str = "") -> None:
+    def _check_fit(self, call: Call, decision: Decision, edits: Sequence[Edit]) -> None:
+        try:
+            for edit in edits:
+                if self.log.files.get(edit.path) != edit.before:
+                    raise ToolError(f"{edit.path} changed while this edit waited. Read it again.")
+            self.log.files.apply(*edits)
+        except ToolError as error:
+            self._refuse(call, decision, "error", str(error))
+            raise
+
+    def _refuse(self, call: Call, decision: Decision, status: CallStatus, note: str = "") -> None:
         verdict = Verdict(approved=False, note=note.partition("\n")[0][:300], by="policy")
-        self.log.append(audit(self.log, call, decision, verdict, path))
+        self.log.append(self.gate.audit(call, decision, verdict, status))
+
+
+def _amended(outcome: Outcome, edits: tuple[Edit, ...]) -> Outcome:
+    """What the tool said of its own edits no longer holds."""
+    lines = ["The reviewer amended your edit. This is what was applied:"]
+    for edit in edits:
+        lines += [edit.path, *edit.diff()] if len(edits) > 1 else edit.diff()
+    paths = [edit.path for edit in edits if edit not in outcome.edits]
+    return Outcome("\n".join(lines), edits, data={"amended": paths})

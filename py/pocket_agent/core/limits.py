@@ -1,12 +1,10 @@
-"""How far a run may go."""
+"""How far a run may go: in steps, in tokens, and in repeating itself."""
 
 import json
+from collections import Counter
 
-from pocket_agent.core.conversation import size_of
-from pocket_agent.core.events import AgentStarted
-from pocket_agent.core.log import Log
-from pocket_agent.core.messages import Reply, Usage
-from pocket_agent.errors import InputError
+from pocket_agent.core.messages import ToolUse
+from pocket_agent.workspace.files import Workspace
 
 MAX_STEPS = 25
 BUDGET = 500_000
@@ -15,23 +13,50 @@ BUDGET = 500_000
 MOST = 10**15
 """No count in a log is larger, so that JavaScript reads each one exactly."""
 
-_CHARACTERS_PER_TOKEN = 4
+WARN_AT = 3
+STUCK_AT = 5
+SILENT_REPLIES = 3
+
+_Key = tuple[str, str, int]
 
 
-def limits_for(log: Log, model: str, max_steps: int, budget: int | None) -> AgentStarted:
-    """Each start gives `max_steps` more steps. It gives `budget` more tokens once the last are spent."""
-    # A step that waits for its review has been paid for, and can be finished with no more.
-    if max_steps < (0 if log.pending else 1) or (budget is not None and budget < 1):
-        raise InputError("The step limit and the token budget must each be at least 1.")
-    if budget is not None and budget <= log.tokens:
-        earlier = (log.agent and log.agent.budget) or 0
-        budget = earlier if earlier > log.tokens or (earlier and log.pending) else log.tokens + budget
-    return AgentStarted(model, min(log.steps + max_steps, MOST), budget and min(budget, MOST))
+class Repeats:
+    """Counts each call together with the files' content, so alternating calls and edits count too."""
 
+    def __init__(self) -> None:
+        self._counts: Counter[_Key] = Counter()
+        self._this_step: set[_Key] = set()
+        self._warned: set[_Key] = set()
+        self._silent = 0
 
-def estimate(log: Log, reply: Reply) -> Usage:
-    """For a model that reports no usage."""
-    tools = sum(len(tool.description) + len(json.dumps(tool.schema)) for tool in log.start.tools)
-    sent = len(log.start.system) + tools + log.conversation.characters
-    received = size_of(reply) + len(reply.thinking)
-    return Usage(sent // _CHARACTERS_PER_TOKEN, received // _CHARACTERS_PER_TOKEN, estimated=True)
+    def begin_step(self, *, has_calls: bool) -> None:
+        self._this_step = set()
+        self._silent = 0 if has_calls else self._silent + 1
+
+    def note_call(self, call: ToolUse, files: Workspace) -> None:
+        arguments = {name: value for name, value in call.arguments.items() if name != "reason"}
+        key = (call.name, json.dumps(arguments, sort_keys=True, default=repr), hash(files))
+        self._counts[key] += 1
+        self._this_step.add(key)
+
+    def note_warning(self) -> None:
+        # A warning always leaves the model the same number of chances to heed it.
+        for key in self._due():
+            self._warned.add(key)
+            self._counts[key] = WARN_AT
+
+    @property
+    def warning(self) -> str:
+        tools = " and ".join(sorted({name for name, _, _ in self._due()}))
+        return tools and (
+            f"You keep calling {tools} with the same arguments on the same files, and the answer will "
+            "not change. Do something else, or call finish. If you go on repeating it, the run will end."
+        )
+
+    @property
+    def stuck(self) -> bool:
+        ignored = any(self._counts[key] >= STUCK_AT for key in self._this_step & self._warned)
+        return ignored or self._silent >= SILENT_REPLIES
+
+    def _due(self) -> list[_Key]:
+        return [key for key in self._this_step - self._warned if self._counts[key] >= WARN_AT]

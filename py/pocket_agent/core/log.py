@@ -1,28 +1,33 @@
 """The append-only log that is the truth of a run, and the state that follows from it."""
 
+import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import assert_never
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.conversation import Conversation
-from pocket_agent.core.messages import Prompt, ToolUse
-from pocket_agent.core.repeats import Repeats
-from pocket_agent.core.results import TestRun
-from pocket_agent.core.review import Review
+from pocket_agent.core.limits import Repeats
+from pocket_agent.core.messages import Conversation, Prompt, Text, ToolUse, Usage
+from pocket_agent.core.ports import Review
+from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.results import TestRun
 
 
 class Log:
     """Only `append` changes anything here, so `Log(log.events[:n])` is the run as it was then."""
 
-    def __init__(self, events: Iterable[ev.Event]) -> None:
+    def __init__(self, events: Iterable[ev.Event], custom_tools: Iterable[Tool] = ()) -> None:
         start, *rest = events
         if not isinstance(start, ev.RunStarted):
             raise InputError(f"A run must open with RunStarted, not with {type(start).__name__}.")
         self.start = start
         self.events: list[ev.Event] = [start]
+        self.custom_tools = {tool.name: tool for tool in custom_tools}
+        self.lock = asyncio.Lock()
+        """For a program whose direct calls overlap: they take turns."""
         self.listeners: list[Callable[[ev.Event], None]] = []
         self.conversation = Conversation(start.task)
         self.repeats = Repeats()
@@ -33,12 +38,11 @@ class Log:
         self.tests: TestRun | None = None
         self.tests_are_current = False
         self.pending: Review | None = None
-        self.applied: list[Edit] = []
+        self.applied: list[tuple[Edit, ...]] = []
         self.checked: ev.FinalCheck | None = None
         self.ended: ev.RunEnded | None = None
         self.steps = 0
-        self.tokens = 0
-        self.tokens_estimated = False
+        self.usage = Usage(0, 0)
         self.seconds = 0.0
         self._clock = start.at
         for event in rest:
@@ -53,6 +57,10 @@ class Log:
         return Prompt(self.start.system, tuple(self.conversation.messages), self.start.tools)
 
     @property
+    def tokens(self) -> int:
+        return self.usage.total
+
+    @property
     def unanswered_calls(self) -> tuple[ToolUse, ...]:
         return tuple(self.conversation.unanswered)
 
@@ -64,17 +72,20 @@ class Log:
             listener(event)
 
     def undo(self) -> Edit:
-        """Take back the last edit that still stands, and tell the model."""
+        """Take back all of the last change that still stands, and tell the model. Gives its first edit."""
         if not self.applied:
             raise InputError("There is no edit to undo.")
-        edit = self.applied[-1].reverse()
-        self.append(ev.FileChanged(edit, "undo"))
-        self.append(ev.MessageSent("undo", f"The reviewer undid your last edit to {edit.path}."))
-        return edit
+        edits = tuple(edit.reverse() for edit in self.applied[-1])
+        paths = tuple(edit.path for edit in edits)
+        self.append(ev.FilesChanged(edits, "undo"))
+        self.append(
+            ev.MessageSent("undo", f"The reviewer undid your last edit to {', '.join(paths)}.", paths)
+        )
+        return edits[0]
 
     def _count_time(self, event: ev.Event) -> None:
         # A person can do these to a fork, days after its last event and before it goes on.
-        if isinstance(event, ev.MessageSent | ev.FileChanged | ev.PolicyChanged):
+        if isinstance(event, ev.MessageSent | ev.FilesChanged | ev.PolicyChanged):
             return
         if self.agent and not self.ended and not isinstance(event, ev.AgentStarted):
             self.seconds += max(0.0, event.at - self._clock)
@@ -91,19 +102,18 @@ class Log:
                 self.conversation.add_reply(reply)
                 self.repeats.begin_step(has_calls=bool(reply.calls))
                 self.steps += 1
-                self.tokens += reply.usage.total if reply.usage else 0
-                self.tokens_estimated |= bool(reply.usage and reply.usage.estimated)
-            case ev.MessageSent(kind, text):
-                self.conversation.add_text(text)
+                self.usage += reply.usage or Usage(0, 0)
+            case ev.MessageSent(kind, text, paths):
+                self.conversation.add_text(Text(text, data={"kind": kind, "paths": list(paths)}))
                 if kind == "warning":
                     self.repeats.note_warning()
             case ev.ReviewAsked(review):
                 self.pending = review
             case ev.Decided():
                 self.pending = None
-            case ev.FileChanged(edit, cause):
-                self.files = self.files.apply(edit)
-                self.applied = self.applied[:-1] if cause == "undo" else [*self.applied, edit]
+            case ev.FilesChanged(edits, cause):
+                self.files = self.files.apply(*edits, undo=cause == "undo")
+                self.applied = self.applied[:-1] if cause == "undo" else [*self.applied, edits]
                 self.tests_are_current, self.checked = False, None
             case ev.PolicyChanged(policy):
                 self.policy = policy
@@ -115,6 +125,10 @@ class Log:
                 self.pending = None
             case ev.RunEnded():
                 self.ended = event
+            case ev.RunStarted() | ev.Noticed():
+                pass
+            case _:
+                assert_never(event)
 
     def _take_tests(self, tests: TestRun, *, partial: bool) -> None:
         if not partial:

@@ -3,12 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pocket_agent.errors import InputError
 from pocket_agent.json_text import JsonObject
+
+CallStatus = Literal["ok", "error", "denied", "rejected", "interrupted"]
 
 
 @dataclass(frozen=True)
 class Text:
     text: str
+    data: JsonObject | None = field(default=None, kw_only=True, compare=False, repr=False)
+    """In a message of the engine's or the person's: its `kind`, and the `paths` that it is about."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,16 @@ class ToolResult:
     call_id: str
     content: str
     is_error: bool = False
+    """Whether the status is any but `ok`. It is all that a provider is told of it."""
+    status: CallStatus = field(default="ok", kw_only=True, compare=False)
+    data: JsonObject | None = field(default=None, kw_only=True, compare=False)
+    """What `content` says, for a model that is a program. It is sent to no provider."""
+
+    def __post_init__(self) -> None:
+        if self.status != "ok":
+            object.__setattr__(self, "is_error", True)
+        elif self.is_error:
+            object.__setattr__(self, "status", "error")
 
 
 @dataclass(frozen=True)
@@ -55,6 +70,10 @@ class Usage:
     @property
     def total(self) -> int:
         return self.input + self.output
+
+    def __add__(self, other: "Usage") -> "Usage":
+        counts = self.input + other.input, self.output + other.output, self.cached + other.cached
+        return Usage(*counts, self.estimated or other.estimated)
 
 
 @dataclass(frozen=True)
@@ -95,3 +114,41 @@ class Fragment:
 
     kind: Literal["text", "thinking", "retry", "warning"]
     text: str
+
+
+class Conversation:
+    """Keeps the messages in the order that every provider demands."""
+
+    def __init__(self, task: str) -> None:
+        self.messages = [Message("user", (Text(task),))]
+        self.unanswered: list[ToolUse] = []
+        self.characters = len(task)
+
+    def add_reply(self, reply: Reply) -> None:
+        if self.unanswered or self.messages[-1].role == "assistant":
+            raise InputError("The model replied again before its last turn was answered.")
+        # Providers refuse an empty turn, so the history has none.
+        if reply.calls or reply.text.strip():
+            self.messages.append(Message("assistant", reply.blocks, reply.opaque))
+        self.unanswered = list(reply.calls)
+        self.characters += size_of(reply)
+
+    def add_result(self, result: ToolResult) -> ToolUse:
+        if not self.unanswered or self.unanswered[0].id != result.call_id:
+            raise InputError(f"The result for {result.call_id!r} does not answer the next open call.")
+        self._add_to_user_turn(result)
+        self.characters += len(result.content)
+        return self.unanswered.pop(0)
+
+    def add_text(self, text: Text) -> None:
+        self._add_to_user_turn(text)
+        self.characters += len(text.text)
+
+    def _add_to_user_turn(self, block: Text | ToolResult) -> None:
+        earlier = self.messages.pop().blocks if self.messages[-1].role == "user" else ()
+        results_first = sorted((*earlier, block), key=lambda each: isinstance(each, Text))
+        self.messages.append(Message("user", tuple(results_first)))
+
+
+def size_of(reply: Reply) -> int:
+    return len(reply.text) + sum(len(call.name) + len(str(call.arguments)) for call in reply.calls)

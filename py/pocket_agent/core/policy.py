@@ -32,6 +32,8 @@ class Rule:
 class Decision:
     action: Action
     rule: str
+    path: str = ""
+    """The file that it is about, if it is about one."""
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,13 @@ class Policy:
         for action in STRONGEST_FIRST:
             for number, rule in enumerate(self.rules, 1):
                 if rule.decision == action and rule.covers(tool, kind, path):
-                    return Decision(action, f"rule {number}: {rule}")
+                    return Decision(action, f"rule {number}: {rule}", path)
         if kind == "edit":
-            return Decision("ask", "default: changing asks")
-        return Decision("allow", "default: what changes nothing is allowed")
+            return Decision("ask", "default: changing asks", path)
+        return Decision("allow", "default: what changes nothing is allowed", path)
 
-    def granting(self, path: str) -> "Policy":
-        return replace(self, grants=tuple(sorted({*self.grants, path})))
+    def granting(self, *paths: str) -> "Policy":
+        return replace(self, grants=tuple(sorted({*self.grants, *paths})))
 
     def revoking(self, path: str) -> "Policy":
         return replace(self, grants=tuple(grant for grant in self.grants if grant != path))

@@ -1,15 +1,16 @@
 """What the loop is handed. Cancelling the task that awaits any of these abandons the work at once."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Protocol
 
-from pocket_agent.core.messages import Fragment, Prompt, Reply
-from pocket_agent.core.results import Progress, TestRun
-from pocket_agent.core.review import Review, Verdict
+from pocket_agent.core.messages import Fragment, Prompt, Reply, ToolUse
+from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.results import TestRun
 
 OnFragment = Callable[[Fragment], None]
-OnProgress = Callable[[Progress], None]
+Answerer = Literal["policy", "person", "auto-approve", "grant"]
 
 
 class Model(Protocol):
@@ -22,23 +23,53 @@ class Model(Protocol):
 
 
 class Runner(Protocol):
-    """Runs project code where it can do no harm. Calls may overlap. Each may raise `SandboxError`."""
+    """Runs project code where it can do no harm. It may also have the other methods of `SandboxRunner`."""
 
-    async def run_tests(
-        self, project: Project, selection: Sequence[str] = (), on_progress: OnProgress | None = None
-    ) -> TestRun:
-        """Run the selected paths or test names, or else `project.test_paths`, in a fresh interpreter."""
+    async def run_tests(self, project: Project, selection: Sequence[str] = ()) -> TestRun:
+        """Run the selected paths or test names, or else `project.test_paths`. Raises `SandboxError`."""
 
-    async def check_syntax(self, project: Project, path: str) -> str:
-        """The file's syntax error, with its line. Empty if there is none, or if it is not source code."""
 
-    async def check_new_test(self, project: Project, path: str, name: str, code: str) -> str:
-        """Why appending `code` to `path` would do more than add one test called `name`. Empty if not."""
+@dataclass(frozen=True)
+class Review:
+    call: ToolUse
+    rule: str
+    """The rule that said to ask."""
+    edit: Edit | None = None
+    """The edit, where there is exactly one."""
+    edits: tuple[Edit, ...] = ()
+    """What approval would change. A rule can also ask about a call that changes nothing."""
 
-    async def run_python(self, project: Project, code: str) -> str:
-        """What `code` prints when run from the project's root, with any traceback or timeout."""
+    def __post_init__(self) -> None:
+        edits = self.edits or ((self.edit,) if self.edit else ())
+        object.__setattr__(self, "edits", edits)
+        object.__setattr__(self, "edit", edits[0] if len(edits) == 1 else None)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    approved: bool
+    note: str = ""
+    amended: bytes | Mapping[str, bytes] | None = None
+    """The file as the reviewer wants it, in place of what was proposed. For several, by path."""
+    always: bool | tuple[str, ...] = False
+    """Also grant all later edits to the reviewed files, or to these of them."""
+    by: Answerer = "person"
+
+    def amend(self, edits: Sequence[Edit]) -> tuple[Edit, ...]:
+        wanted = self.amended
+        if isinstance(wanted, bytes):
+            if len(edits) > 1:
+                raise TypeError("To amend a change of several files, give a mapping of paths to bytes.")
+            wanted = {edit.path: wanted for edit in edits}
+        return tuple(replace(edit, after=(wanted or {}).get(edit.path, edit.after)) for edit in edits)
+
+    def grants(self, edits: Sequence[Edit]) -> list[str]:
+        chosen = self.always
+        return [edit.path for edit in edits if (edit.path in chosen if isinstance(chosen, tuple) else chosen)]
 
 
 class Reviewer(Protocol):
+    """It is asked about one file at a time, unless it has the attribute `whole_changes = True`."""
+
     async def review(self, review: Review) -> Verdict:
         """Answer a call that the policy says to ask about."""

@@ -1,67 +1,112 @@
 """What a tool is, what it is handed, and what it may answer."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from pocket_agent.core.log import Log
+from pocket_agent.core.events import FinalCheck
 from pocket_agent.core.messages import ToolSpec, ToolUse
 from pocket_agent.core.policy import Kind
 from pocket_agent.core.ports import Runner
-from pocket_agent.core.results import TestRun
 from pocket_agent.errors import ToolError
 from pocket_agent.json_text import JsonObject
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import LanguageName, Project
+from pocket_agent.workspace.results import TestRun
 
 
 @dataclass(frozen=True)
 class Context:
-    log: Log
-    runner: Runner
+    """All that a call may see and do. Nothing here changes the run."""
+
     files: Workspace
-    """The files that the policy lets this call see. Others do not exist, as far as a tool can tell."""
+    """Those that the policy lets this call see. Others do not exist, as far as a tool can tell."""
+    withheld: int
+    """How many others could be read, with approval."""
+    tests: TestRun | None
+    """The latest results."""
+    final_check: Callable[[str], Awaitable[FinalCheck]]
+    _project: Project
+    _runner: Runner | None
+
+    @property
+    def language(self) -> LanguageName:
+        return self._project.language
+
+    async def run_tests(self, selection: Sequence[str] = (), edits: Sequence[Edit] = ()) -> TestRun:
+        """On a copy of the whole project, with these edits in place."""
+        tests: TestRun = await self._sandbox("run_tests")(self._with(edits), selection)
+        return tests
+
+    async def run_python(self, code: str) -> str:
+        return str(await self._sandbox("run_python")(self._project.with_files(self.files), code))
+
+    async def check_syntax(self, path: str, edits: Sequence[Edit] = ()) -> str:
+        check = getattr(self._runner, "check_syntax", None)
+        return str(await check(self._with(edits), path)) if check else ""
+
+    async def check_new_test(self, path: str, name: str, code: str) -> str:
+        return str(await self._sandbox("check_new_test")(self._project, path, name, code))
+
+    def _with(self, edits: Sequence[Edit]) -> Project:
+        return self._project.with_files(self._project.files.apply(*edits))
+
+    def _sandbox(self, method: str) -> Any:
+        if self._runner is None:
+            raise ToolError(
+                "A tool of the kind 'read' cannot run code. Its author can give it the kind 'run'."
+            )
+        if not hasattr(self._runner, method):
+            raise ToolError(f"This run's runner has no {method}, which the tool needs. Find another way.")
+        return getattr(self._runner, method)
 
 
 @dataclass(frozen=True)
-class Change:
-    """An edit that a tool has prepared. Tools never write: the executor does, once it is allowed."""
+class Outcome:
+    """What a tool found out or prepared. Nothing has happened until the executor commits it."""
 
-    edit: Edit
-    report: str
+    text: str
+    edits: Sequence[Edit] = ()
+    _: KW_ONLY
+    data: JsonObject | None = None
+    facts: str = ""
+    """The part of the text that is no matter of wording, such as a file's lines. A replay looks for it."""
     tests: TestRun | None = None
-    """The results with the edit in place, where the tool had to find them out."""
+    """With the edits in place."""
+    selection: tuple[str, ...] = ()
+    """Which tests those are, if not all."""
+    check: FinalCheck | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    """`@tool` makes one from a function. All that the engine knows of a tool is declared here."""
+
+    spec: ToolSpec
+    parse: Callable[[ToolUse], JsonObject]
+    """A call's arguments, checked against the schema. Raises `ToolError`."""
+    run: Callable[[Context, JsonObject], Awaitable[Outcome]]
+    kind: Kind
+    paths: tuple[str, ...] = ()
+    """The arguments that name files."""
+    repeatable: bool = True
+    """Whether the same call on the same files always gets the same answer."""
+    names_only: bool = False
+    """It shows which files there are, but not what they hold."""
+    adds_tests: bool = False
+    finishes: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
 
 
 @dataclass(frozen=True)
-class Tool:
-    spec: ToolSpec
-    kind: Kind
-    handler: Callable[..., Awaitable[str | Change]]
-    adds_tests: bool = False
+class Call:
+    """A valid call."""
 
-    def arguments_of(self, call: ToolUse) -> JsonObject:
-        """The call's arguments, checked against the schema."""
-        import fastjsonschema
-
-        if call.malformed:
-            raise ToolError(f"The arguments of {call.name} could not be read. {call.malformed}")
-        # Models often send null for an optional argument that they mean to leave out.
-        arguments = {name: value for name, value in call.arguments.items() if value is not None}
-        usage = f"Call it as {call.name}({', '.join(self.spec.schema['properties'])})."
-        # The schema does not forbid other names, since some providers refuse that keyword.
-        if unknown := sorted(arguments.keys() - self.spec.schema["properties"].keys()):
-            raise ToolError(f"Bad arguments for {call.name}: it has no argument {unknown[0]!r}. {usage}")
-        try:
-            self._validate(arguments)
-        except fastjsonschema.JsonSchemaException as error:
-            problem = str(error).replace("data.", "", 1).replace("data must", "they must", 1)
-            raise ToolError(f"Bad arguments for {call.name}: {problem}. {usage}") from None
-        return arguments
-
-    @cached_property
-    def _validate(self) -> Any:
-        import fastjsonschema
-
-        return fastjsonschema.compile(self.spec.schema)
+    use: ToolUse
+    tool: Tool
+    arguments: JsonObject
+    paths: tuple[str, ...] = ()

@@ -61,7 +61,11 @@ class Packages:
         self._lock = asyncio.Lock()
 
     async def install(
-        self, requirements: Sequence[str], project: str = "", on_step: OnStep | None = None
+        self,
+        requirements: Sequence[str],
+        project: str = "",
+        on_step: OnStep | None = None,
+        index_url: str = "",
     ) -> Installation:
         """`project` is the project's own package name, which is never fetched."""
         wanted = dict.fromkeys(map(check_requirement, requirements))
@@ -69,7 +73,7 @@ class Packages:
         others = [text for text in wanted if name_in(text) != "pytest"]
         _check_count(others)
         async with self._lock:
-            done = await self._install(others, project, on_step) if others else Installation()
+            done = await self._install(others, project, on_step, index_url) if others else Installation()
         return replace(done, warnings=clashes + done.warnings)
 
     async def restore(self, pins: Sequence[str], on_step: OnStep | None = None) -> None:
@@ -77,17 +81,20 @@ class Packages:
         _check_count(pins)
         async with self._lock:
             missing = [pin for pin in map(_check_pin, pins) if not await self.cache.holds(pin)]
-            events = await self._fetch(on_step, pins=missing) if missing else []
+            events = await self._fetch(on_step, self._index(""), pins=missing) if missing else []
         if failures := _messages(events, "unreachable", "unavailable"):
             raise SandboxError(f"The tests need packages that are not here. {' '.join(failures[:3])}")
 
-    async def _install(self, requirements: list[str], project: str, on_step: OnStep | None) -> Installation:
-        question = json.dumps([check_index_url(self.cache.index_url), project, requirements])
+    async def _install(
+        self, requirements: list[str], project: str, on_step: OnStep | None, index_url: str
+    ) -> Installation:
+        index_url = self._index(index_url)
+        question = json.dumps([index_url, project, requirements])
         key = f"answer-{hashlib.sha256(question.encode()).hexdigest()[:32]}"
-        earlier = await self._recall(key)
+        earlier = await self._recall(key, index_url)
         if earlier and earlier.complete:
             return earlier
-        events = await self._fetch(on_step, requirements=requirements, project=project)
+        events = await self._fetch(on_step, index_url, requirements=requirements, project=project)
         interrupted = bool(_messages(events, "unreachable"))
         if earlier and interrupted:
             return earlier
@@ -98,12 +105,14 @@ class Packages:
             await self.cache.remember(key, json.dumps([done.pins, done.warnings, done.complete]))
         return done
 
-    async def _recall(self, key: str) -> Installation | None:
+    def _index(self, given: str) -> str:
+        return check_index_url(given or self.cache.index_url)
+
+    async def _recall(self, key: str, index_url: str) -> Installation | None:
         try:
             pins, warnings, complete = json.loads(await self.cache.recall(key))
         except (ValueError, TypeError):
             return None
-        index_url = check_index_url(self.cache.index_url)
         for pin in pins:
             # Another index may since have given other files under the same name and version.
             if await self.cache.recall(f"{pin}.from") != index_url or not await self.cache.holds(pin):
@@ -113,12 +122,12 @@ class Packages:
     async def _fetch(
         self,
         on_step: OnStep | None,
+        index_url: str,
         *,
         requirements: Sequence[str] = (),
         pins: Sequence[str] = (),
         project: str = "",
     ) -> list[WorkerEvent]:
-        index_url = check_index_url(self.cache.index_url)
         request = {"index_url": index_url, "requirements": requirements, "pins": pins, "project": project}
         events = []
         async with self.cache.installer() as frame:

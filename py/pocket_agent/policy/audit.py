@@ -1,39 +1,41 @@
-"""Writes one line of the audit trail."""
+"""Writes one entry of the audit trail."""
 
-import hashlib
+from collections.abc import Sequence
 
-from pocket_agent.core.events import Decided
-from pocket_agent.core.log import Log
-from pocket_agent.core.messages import ToolUse
+from pocket_agent.core.events import Decided, FileHashes
+from pocket_agent.core.messages import CallStatus
 from pocket_agent.core.policy import Decision
-from pocket_agent.core.review import Verdict
-from pocket_agent.workspace.edits import Edit
-
-
-def digest(data: bytes | None) -> str:
-    return "" if data is None else hashlib.sha256(data).hexdigest()
+from pocket_agent.core.ports import Verdict
+from pocket_agent.core.tool import Call
+from pocket_agent.workspace.edits import Edit, digest
+from pocket_agent.workspace.files import Workspace
 
 
 def audit(
-    log: Log,
-    call: ToolUse,
+    files: Workspace,
+    call: Call,
     decision: Decision,
     verdict: Verdict,
-    path: str,
-    proposed: Edit | None = None,
-    applied: Edit | None = None,
+    status: CallStatus,
+    edits: Sequence[Edit],
 ) -> Decided:
-    before = digest(log.files.get(path))
+    """`edits` are as they were proposed, and `files` as they are before any is applied."""
+    applied = verdict.amend(edits) if status == "ok" else ()
+    after = {edit.path: edit.after for edit in applied}
+    paths = [edit.path for edit in edits] or dict.fromkeys(filter(None, (*call.paths, decision.path)))
+    hashes = (
+        FileHashes(path, digest(files.get(path)), digest(after.get(path, files.get(path)))) for path in paths
+    )
     return Decided(
-        call,
+        call.use,
         decision.action,
         decision.rule,
         by=verdict.by,
-        allowed=verdict.approved,
+        allowed=status == "ok",
+        status=status,
         note=verdict.note,
-        path=path,
-        hash_before=before,
-        hash_after=digest(applied.after) if applied else before,
-        is_edit=proposed is not None,
-        amended=applied not in (None, proposed),
+        files=tuple(hashes),
+        is_edit=bool(edits),
+        amended=applied not in ((), tuple(edits)),
+        call_id=call.use.id,
     )

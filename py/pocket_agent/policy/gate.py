@@ -1,72 +1,127 @@
 """Puts the person's rules and the protection of tests together, and keeps denied files out of sight."""
 
-import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from pocket_agent.core.events import Decided
 from pocket_agent.core.log import Log
-from pocket_agent.core.policy import STRONGEST_FIRST, Action, Decision
-from pocket_agent.core.tool import Tool
+from pocket_agent.core.messages import CallStatus
+from pocket_agent.core.policy import STRONGEST_FIRST, Action, Decision, Policy
+from pocket_agent.core.ports import Verdict
+from pocket_agent.core.tool import Call, Outcome, Tool
+from pocket_agent.policy.audit import audit
 from pocket_agent.policy.protection import protection
+from pocket_agent.policy.redaction import blank, secrets_in
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.text import display_text, is_binary, split_lines
-
-_SHORTEST_SECRET = 6
-"""Shorter lines, such as `else:`, are in every file."""
+from pocket_agent.workspace.text import display_text
 
 
-def decide(log: Log, tool: Tool, path: str, edit: Edit | None = None) -> Decision:
-    decisions = [log.policy.decide(tool.spec.name, tool.kind, path)]
-    if tool.kind == "edit":
-        # Whether `find` matches tells what a file holds, so editing needs the right to read.
-        if (reading := _reading(log, path)).action == "deny":
-            decisions.append(reading)
-        if log.policy.protect_tests and not tool.adds_tests and (reason := protection(log, path, edit)):
-            decisions.append(Decision("deny", f"protect_tests: {reason}"))
+@dataclass(frozen=True)
+class PolicyGate:
+    log: Log
+    reader: Tool
+    """The tool that shows a file. A rule about it holds for every other way to learn what a file holds."""
+
+    def decide(self, call: Call, edits: Sequence[Edit] | None = None) -> Decision:
+        tool, paths = call.tool, call.paths or ("",)
+        if edits:
+            return _strongest(
+                [
+                    *(self.editing(tool.name, edit.path, edit, adds_tests=tool.adds_tests) for edit in edits),
+                    *self._denials(call),
+                ]
+            )
+        if edits is None and tool.kind == "edit":
+            return _strongest(self.editing(tool.name, path, adds_tests=tool.adds_tests) for path in paths)
+        # A tool that could have edited, and only answers, has done no more than read.
+        kind = "read" if tool.kind == "edit" else tool.kind
+        own = (self._policy_for(tool).decide(tool.name, kind, path) for path in paths)
+        return _strongest([*own, *map(self._reading, call.paths)])
+
+    def granted(self, call: Call, edits: Sequence[Edit]) -> bool:
+        ungranted = (edit for edit in edits if edit.path not in self.log.policy.grants)
+        return all(self.decide(call, [edit]).action == "allow" for edit in ungranted)
+
+    def visible_files(self, call: Call) -> tuple[Workspace, int]:
+        files, policy, tool = self.log.files, self.log.policy, call.tool
+        if not policy.rules:
+            return files, 0
+        rules = policy.rules
+        if not call.paths and tool.kind != "edit":
+            # The reviewer has approved a call about the whole project, and so answered each rule that asked.
+            rules = tuple(
+                r for r in rules if not (r.decision == "ask" and r.covers(tool.name, tool.kind, ""))
+            )
+        readers = (self.reader.name, tool.name) if tool.kind == "read" else (self.reader.name,)
+
+        def access(path: str) -> Action:
+            return _strongest(Policy(rules).decide(name, "read", path) for name in readers).action
+
+        closed = {
+            path: action for path in files if path not in call.paths and (action := access(path)) != "allow"
+        }
+        if tool.names_only:  # A model must learn of a file before it can ask to read it.
+            closed = {path: action for path, action in closed.items() if action == "deny"}
+        return files.only(lambda path: path not in closed), list(closed.values()).count("ask")
+
+    def redact(self, call: Call, outcome: Outcome, *, failed: bool = False) -> Outcome:
+        files = self.log.files
+        if call.tool.kind == "read" or not self.log.policy.rules:
+            return outcome  # A tool that only reads was shown nothing that must be hidden.
+        named = [path for path in call.paths if path in files]
+        unread = [path for path in named if not self._may_read(path)]
+        if failed and call.tool.kind == "edit" and unread:  # A missed edit quotes its file.
+            return Outcome(f"The edit does not apply. Read {unread[0]} first, which needs approval.")
+        # What the call's own files hold too is no secret, and the model may have to copy it exactly.
+        known = "\n".join(display_text(files[path]) for path in named if path not in unread)
+        denied = (data for path, data in files.items() if self._reading(path).action == "deny")
+        secrets = [secret for secret in secrets_in(denied) if secret not in known]
+        text, facts, data = blank([outcome.text, outcome.facts, outcome.data], secrets)
+        return replace(outcome, text=text, facts=facts, data=data)
+
+    def audit(
+        self, call: Call, decision: Decision, verdict: Verdict, status: CallStatus, edits: Sequence[Edit] = ()
+    ) -> Decided:
+        return audit(self.log.files, call, decision, verdict, status, edits)
+
+    def editing(
+        self, tool: str, path: str, edit: Edit | None = None, *, adds_tests: bool = False
+    ) -> Decision:
+        decision = self.log.policy.decide(tool, "edit", path)
+        if decision.action == "deny" or not path:
+            return decision
+        # Whether an edit applies tells what a file holds, so editing needs the right to read.
+        if (reading := self._reading(path)).action == "deny":
+            return reading
+        if self.log.policy.protect_tests and not adds_tests and (why := protection(self.log, path, edit)):
+            return Decision("deny", f"protect_tests: {why}", path)
+        return decision
+
+    def _denials(self, call: Call) -> Iterator[Decision]:
+        """A call can be denied after it was let run, by a rule that is added while its edits wait."""
+        if call.tool.kind != "edit" and (decision := self.decide(call)).action == "deny":
+            yield decision
+
+    def _policy_for(self, tool: Tool) -> Policy:
+        """A run must be able to end, so only a rule that names that tool itself can deny it."""
+        policy = self.log.policy
+        if not tool.finishes:
+            return policy
+        rules = (
+            r if r.decision != "deny" or r.tool == tool.name else replace(r, tool="") for r in policy.rules
+        )
+        return Policy(tuple(rules))  # The others stay, covering nothing, since rules go by their numbers.
+
+    def _reading(self, path: str) -> Decision:
+        return self.log.policy.decide(self.reader.name, "read", path)
+
+    def _may_read(self, path: str) -> bool:
+        """Without asking, or because a reviewer has allowed it earlier in the run."""
+        allowed = (event for event in self.log.events if isinstance(event, Decided) and event.allowed)
+        read = (file.path for event in allowed if event.call.name == self.reader.name for file in event.files)
+        return self._reading(path).action == "allow" or path in read
+
+
+def _strongest(decisions: Iterable[Decision]) -> Decision:
     return min(decisions, key=lambda decision: STRONGEST_FIRST.index(decision.action))
-
-
-def visible_files(log: Log, tool: Tool, path: str) -> Workspace:
-    """A call sees the file that it was allowed for, and those that may be read without asking."""
-    if not log.policy.rules:
-        return log.files
-    # A name is not a file's content: a model must learn of a file before it can ask to read it.
-    shown: tuple[Action, ...] = ("allow", "ask") if tool.spec.name == "list_files" else ("allow",)
-
-    def visible(other: str) -> bool:
-        denied = tool.kind == "read" and log.policy.decide(tool.spec.name, "read", other).action == "deny"
-        return other == path or (_reading(log, other).action in shown and not denied)
-
-    return log.files.only(visible)
-
-
-def screen_error(log: Log, tool: Tool, path: str, error: str) -> str:
-    """A missed edit quotes its file, and a new test that does not load can quote any file."""
-    if tool.kind == "edit" and path in log.files and not _may_read(log, path):
-        return f"The edit does not apply. Read {path} first, which needs approval."
-    return redact(log, error) if tool.adds_tests else error
-
-
-def _may_read(log: Log, path: str) -> bool:
-    """Without asking, or because a reviewer has allowed it earlier in the run."""
-    reads = (event for event in log.events if isinstance(event, Decided) and event.call.name == "read_file")
-    return _reading(log, path).action == "allow" or any(read.allowed and read.path == path for read in reads)
-
-
-def redact(log: Log, output: str) -> str:
-    """Tests run on every file, so a traceback or a print can quote one that the model may not read."""
-    if not any(rule.decision == "deny" for rule in log.policy.rules):
-        return output
-    denied = (data for path, data in log.files.items() if _reading(log, path).action == "deny")
-    texts = [display_text(data) for data in denied if not is_binary(data)]
-    lines = {line.strip() for text in texts for line in split_lines(text)}
-    # A failed assertion shows a value without the line that it is on.
-    values = {found[1] for text in texts for found in re.findall(r"([\"'])([^\"'\n]+)\1", text)}
-    for secret in sorted(lines | values, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
-            output = output.replace(secret, "[hidden by the policy]")
-    return output
-
-
-def _reading(log: Log, path: str) -> Decision:
-    return log.policy.decide("read_file", "read", path)

@@ -1,29 +1,17 @@
 """Changes as a patch for `git apply`. It is made from bytes, so every encoding and line ending survives."""
 
 import base64
-import difflib
 import hashlib
 import re
 import string
 import zlib
-from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from pocket_agent.workspace.diffs import Change, byte_lines, changed_lines
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.text import lines_alike
 
 _CONTEXT = 3
-# difflib compares every pair of equal lines. Past this many, one large hunk is the better deal.
-_MOST_LINE_PAIRS = 5_000_000
-
-
-class _Change(NamedTuple):
-    old_start: int
-    old_end: int
-    new_start: int
-    new_end: int
 
 
 def make_patch(before: Workspace, after: Workspace) -> bytes:
@@ -48,8 +36,8 @@ def _file_patch(edit: Edit) -> Iterator[bytes]:
     elif old or new:
         yield b"--- %s\n" % (b"/dev/null" if edit.before is None else old_name)
         yield b"+++ %s\n" % (b"/dev/null" if edit.after is None else new_name)
-        old_lines, new_lines = _lines(old), _lines(new)
-        for changes in _grouped(_changes(old_lines, new_lines)):
+        old_lines, new_lines = byte_lines(old), byte_lines(new)
+        for changes in _grouped(changed_lines(old_lines, new_lines)):
             yield from _hunk(changes, old_lines, new_lines)
 
 
@@ -77,27 +65,8 @@ def _literal(data: bytes) -> Iterator[bytes]:
     yield b"\n"
 
 
-def _lines(data: bytes) -> list[bytes]:
-    """To git only LF ends a line. A CR is one more byte of it."""
-    return re.findall(rb"[^\n]*\n|[^\n]+", data)
-
-
-def _changes(old: list[bytes], new: list[bytes]) -> list[_Change]:
-    head = lines_alike(old, new)
-    tail = lines_alike(old[head:][::-1], new[head:][::-1])
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    counts = Counter(new)
-    if sum(counts[line] for line in old) > _MOST_LINE_PAIRS:
-        return [_Change(head, head + len(old), head, head + len(new))]
-    return [
-        _Change(*(head + line for line in lines))
-        for kind, *lines in difflib.SequenceMatcher(None, old, new).get_opcodes()
-        if kind != "equal"
-    ]
-
-
-def _grouped(changes: list[_Change]) -> list[list[_Change]]:
-    groups: list[list[_Change]] = []
+def _grouped(changes: list[Change]) -> list[list[Change]]:
+    groups: list[list[Change]] = []
     for change in changes:
         if groups and change.old_start - groups[-1][-1].old_end <= 2 * _CONTEXT:
             groups[-1].append(change)
@@ -106,7 +75,7 @@ def _grouped(changes: list[_Change]) -> list[list[_Change]]:
     return groups
 
 
-def _hunk(changes: list[_Change], old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
+def _hunk(changes: list[Change], old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
     first, last = changes[0], changes[-1]
     above, below = min(_CONTEXT, first.old_start), min(_CONTEXT, len(old) - last.old_end)
     yield b"@@ -%s +%s @@\n" % (

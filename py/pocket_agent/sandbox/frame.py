@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
-from pocket_agent.core.results import OUTCOMES, TestOutcome
 from pocket_agent.errors import SandboxError
 from pocket_agent.json_text import parse
 from pocket_agent.workspace.project import LanguageName
+from pocket_agent.workspace.results import OUTCOMES, TestOutcome
 
 START_SECONDS = 60.0
 ORDINARY_SPEED = 100.0

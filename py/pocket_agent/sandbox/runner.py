@@ -3,19 +3,20 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 
-from pocket_agent.core.ports import OnProgress
-from pocket_agent.core.results import TestRun
 from pocket_agent.errors import SandboxError
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.sandbox.frame import Frame, Job, WorkerEvent
 from pocket_agent.sandbox.pack import pack
-from pocket_agent.sandbox.suite import Suite, loading_limit
+from pocket_agent.sandbox.suite import OnProgress, Suite, loading_limit
 from pocket_agent.workspace.project import LanguageName, Project
+from pocket_agent.workspace.results import TestRun
 
 MAX_OUTPUT = 20_000
 
 
 class SandboxRunner:
+    """Calls may overlap. Each may raise `SandboxError`."""
+
     def __init__(self, frame: Frame, restore: Callable[[Sequence[str]], Awaitable[None]]) -> None:
         """`restore` has the packages with the given pins ready for a job."""
         self._restore = restore
@@ -25,11 +26,13 @@ class SandboxRunner:
     async def run_tests(
         self, project: Project, selection: Sequence[str] = (), on_progress: OnProgress | None = None
     ) -> TestRun:
+        """Run the selected paths or test names, or else `project.test_paths`, in a fresh interpreter."""
         self._check_usable(project.language)
         await self._restore(project.dependencies)
         return await Suite(project, selection, on_progress).run(self._frame)
 
     async def check_syntax(self, project: Project, path: str) -> str:
+        """The file's syntax error, with its line. Empty if there is none, or if it is not source code."""
         self._check_usable(project.language)
         if path not in project.files or not path.endswith(LANGUAGES[project.language].source_endings):
             return ""
@@ -41,6 +44,7 @@ class SandboxRunner:
         return answer if job.reuse else f"{path} is too deeply nested or too large to compile."
 
     async def check_new_test(self, project: Project, path: str, name: str, code: str) -> str:
+        """Why appending `code` to `path` would do more than add one test called `name`. Empty if not."""
         self._check_usable(project.language)
         request = {"job": "check_new_test", "path": path, "name": name, "code": code}
         with await self._job_in(project, request, loading_limit(project, path)) as job:
@@ -50,6 +54,7 @@ class SandboxRunner:
         return f"With this code, {path} could not be loaded. {ending.message or 'Loading it timed out.'}"
 
     async def run_python(self, project: Project, code: str) -> str:
+        """What `code` prints when run from the project's root, with any traceback or timeout."""
         self._check_usable("python")
         request = {"job": "run_python", "code": code, "max_output": MAX_OUTPUT}
         with await self._job_in(replace(project, language="python"), request, project.timeout) as job:

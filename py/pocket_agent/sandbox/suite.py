@@ -1,16 +1,29 @@
 """One run of a test suite, over as many workers as its timeouts and crashes take."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from pocket_agent.core.ports import OnProgress
-from pocket_agent.core.results import SESSION, Progress, TestOutcome, TestResult, TestRun
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.sandbox.frame import Frame, Job, WorkerEvent
 from pocket_agent.sandbox.pack import pack
 from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.results import SESSION, TestOutcome, TestResult, TestRun
 
 MAX_NOTES = 30
 _ENDINGS: dict[str, TestOutcome] = {"timeout": "timeout", "died": "crashed", "done": "error"}
+
+
+@dataclass(frozen=True)
+class Progress:
+    """News of a test run that is still going."""
+
+    total: int
+    """All the tests that were collected."""
+    results: tuple[TestResult, ...]
+    """Only those that arrived since the last report."""
+
+
+OnProgress = Callable[[Progress], None]
 
 
 def loading_limit(project: Project, path: str = "") -> float:

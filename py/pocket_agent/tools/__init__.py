@@ -1,9 +1,9 @@
-"""The tools. Every model is offered the same list, and can do nothing that is not on it."""
+"""The built-in tools, and how a tool is made. A model can do nothing that is not among its run's tools."""
 
 from pocket_agent.tools import editing, reading, running
 
 TOOLS = {
-    tool.spec.name: tool
+    tool.name: tool
     for tool in (
         reading.list_files,
         reading.read_file,

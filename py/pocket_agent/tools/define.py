@@ -1,35 +1,137 @@
-"""Turns a handler into a tool."""
+"""Makes a tool from a typed function and its docstring."""
 
 import inspect
-from collections.abc import Awaitable, Callable
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Annotated, Any, get_args, get_type_hints, overload
+from weakref import WeakSet
 
 from pocket_agent.core.messages import ToolSpec
 from pocket_agent.core.policy import Kind
-from pocket_agent.core.tool import Change, Tool
-from pocket_agent.json_text import JsonObject
+from pocket_agent.core.tool import Context, Outcome, Tool
+from pocket_agent.errors import InputError
+from pocket_agent.json_text import JsonObject, plain_object
+from pocket_agent.tools.schema import ArgumentParser, object_schema
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.files import normalise
 
-_Handler = Callable[..., Awaitable[str | Change]]
+Function = Callable[..., object]
+Path = Annotated[str, "A path relative to the project's root, such as src/cart.py."]
 
-
-def tool(kind: Kind, *, adds_tests: bool = False, **properties: JsonObject) -> Callable[[_Handler], Tool]:
-    """The docstring is what the model reads, and a parameter with no default is required."""
-
-    def define(handler: _Handler) -> Tool:
-        parameters = inspect.signature(handler).parameters
-        required = [name for name in properties if parameters[name].default is inspect.Parameter.empty]
-        schema = {"type": "object", "properties": properties, "required": required}
-        description = " ".join((handler.__doc__ or "").split())
-        return Tool(ToolSpec(handler.__name__, description, schema), kind, handler, adds_tests)
-
-    return define
+DEFINED: WeakSet[Tool] = WeakSet()
+"""The tools of this program. A policy may name these, and any other name is a mistake."""
 
 
-def string(description: str) -> JsonObject:
-    return {"type": "string", "description": description}
+@overload
+def tool(
+    function: Function, /, *, kind: Kind = ..., paths: Sequence[str] | None = ..., repeatable: bool = ...
+) -> Tool: ...
+@overload
+def tool(
+    *, kind: Kind = ..., paths: Sequence[str] | None = ..., repeatable: bool = ...
+) -> Callable[[Function], Tool]: ...
+def tool(
+    function: Function | None = None,
+    /,
+    *,
+    kind: Kind = "read",
+    paths: Sequence[str] | None = None,
+    repeatable: bool = True,
+) -> Tool | Callable[[Function], Tool]:
+    """The model reads the docstring, and the hints of all parameters but a `Context`.
+
+    `paths` are the parameters that name files: by default `path`, if there is one.
+    """
+
+    def define(function: Function) -> Tool:
+        try:
+            made = _tool_from(function, kind, paths, repeatable)
+        except (InputError, NameError) as error:
+            raise InputError(
+                f"{getattr(function, '__name__', function)!r} cannot be a tool: {error}"
+            ) from None
+        DEFINED.add(made)
+        return made
+
+    return define if function is None else define(function)
 
 
-def integer(description: str) -> JsonObject:
-    return {"type": "integer", "description": description}
+def built_in(kind: Kind, *, repeatable: bool = True, **traits: Any) -> Callable[[Function], Tool]:
+    """As `tool`, with the fields of `Tool` that only the product's own tools may set."""
+    return lambda function: replace(_tool_from(function, kind, None, repeatable), **traits)
 
 
-PATH = string("A path relative to the project's root, such as src/cart.py.")
+def _tool_from(function: Function, kind: Kind, paths: Sequence[str] | None, repeatable: bool) -> Tool:
+    name, description = _describe(function)
+    if kind not in get_args(Kind):
+        raise InputError(f"there is no kind {kind!r}. Use one of: {', '.join(get_args(Kind))}.")
+    parameters = inspect.signature(function).parameters
+    hints = get_type_hints(function, include_extras=True)
+    for key, parameter in parameters.items():
+        if key not in hints or parameter.kind not in (
+            parameter.POSITIONAL_OR_KEYWORD,
+            parameter.KEYWORD_ONLY,
+        ):
+            raise InputError(
+                f"its parameter {key} needs a type hint, and must be one that is passed by name."
+            )
+    contexts = [key for key in parameters if hints[key] is Context]
+    hints = {key: hints[key] for key in parameters if key not in contexts}
+    bare = [key for key in hints if parameters[key].default is inspect.Parameter.empty]
+    # A null is taken as an argument left out, so one that may be None cannot be required.
+    nulls = {key: None for key in bare if type(None) in get_args(get_type_hints(function)[key])}
+    schema = object_schema(hints, [key for key in bare if key not in nulls])
+
+    async def run(context: Context, arguments: JsonObject) -> Outcome:
+        answer = function(**dict.fromkeys(contexts, context), **nulls | arguments)
+        return _outcome(await answer if inspect.isawaitable(answer) else answer, repeatable)
+
+    spec = ToolSpec(name, description, schema)
+    return Tool(spec, ArgumentParser(schema), run, kind, _path_parameters(schema, paths), repeatable)
+
+
+def _describe(function: Function) -> tuple[str, str]:
+    if not inspect.isroutine(function):
+        raise InputError('it is not a function. Give options by name, as in @tool(kind="edit").')
+    name = function.__name__
+    # Providers take no other names, and a rule could not tell a tool from the kind of the same name.
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) or name in get_args(Kind):
+        raise InputError("name it with up to 64 ASCII letters, digits and _, and not read, edit or run.")
+    if not (description := inspect.getdoc(function)):
+        raise InputError("it has no docstring. Write one that tells the model what the tool does.")
+    return name, description
+
+
+def _path_parameters(schema: JsonObject, declared: Sequence[str] | None) -> tuple[str, ...]:
+    texts = [name for name, each in schema["properties"].items() if each.get("type") == "string"]
+    if declared is None:
+        return ("path",) if "path" in texts else ()
+    paths = (declared,) if isinstance(declared, str) else tuple(declared)
+    for name in set(paths).difference(texts):
+        raise InputError(f"paths names {name!r}, which is not one of its parameters of type str.")
+    return paths
+
+
+def _outcome(answer: object, repeatable: bool) -> Outcome:
+    """What a function returned, in a form that the log can hold."""
+    if isinstance(answer, str):
+        return Outcome(answer, facts=answer if repeatable else "")
+    if not isinstance(answer, Outcome) or not isinstance(answer.text, str):
+        found = answer.text if isinstance(answer, Outcome) else answer
+        raise TypeError(f"It must return text, or an Outcome with text, and not {type(found).__name__}.")
+    data = plain_object(answer.data, 50)
+    if data is None and answer.data is not None:
+        raise TypeError("Its data must be a dict that JSON can hold.")
+    edits = [_edit(each) for each in answer.edits]
+    if len({edit.path for edit in edits}) < len(edits):
+        raise ValueError("It has two edits to one file. Make them one.")
+    return replace(answer, edits=tuple(edit for edit in edits if edit.before != edit.after), data=data)
+
+
+def _edit(edit: object) -> Edit:
+    if not (
+        isinstance(edit, Edit) and all(isinstance(side, bytes | None) for side in (edit.before, edit.after))
+    ):
+        raise TypeError("Each edit must be an Edit, with bytes or None as its before and after.")
+    return replace(edit, path=normalise(edit.path))

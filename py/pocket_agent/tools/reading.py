@@ -1,58 +1,68 @@
 """Tools that look at files."""
 
 from itertools import islice
+from typing import Annotated
 
-from pocket_agent.core.bounds import page
-from pocket_agent.core.tool import Context
+from pocket_agent.core.tool import Context, Outcome
 from pocket_agent.errors import ToolError
-from pocket_agent.tools.define import PATH, integer, string, tool
+from pocket_agent.json_text import JsonObject
+from pocket_agent.tools.define import Path, built_in
+from pocket_agent.tools.paging import page
 from pocket_agent.workspace.text import display_text, is_binary, split_lines
 
 _LONGEST_LINE = 2000
 _MOST_MATCHES = 100
 
 
-@tool("read", folder=string("List only this folder. Leave it out for the whole project."))
-async def list_files(context: Context, folder: str = "") -> str:
+@built_in("read", names_only=True)
+async def list_files(
+    context: Context,
+    folder: Annotated[str, "List only this folder. Leave it out for the whole project."] = "",
+) -> Outcome:
     """List the paths of the project's files."""
     prefix = "".join(f"{part}/" for part in folder.replace("\\", "/").split("/") if part not in ("", "."))
     paths = [path for path in context.files if path.startswith(prefix)]
+    shown, remarks = page(paths), []
     if not paths:
-        return f"There are no files in {prefix or 'the project'}."
-    shown = page(paths)
+        remarks.append(f"There are no files in {prefix or 'the project'}.")
     if rest := paths[len(shown) :]:
         inner = (path.removeprefix(prefix).partition("/") for path in rest)
         folders = sorted({prefix + name for name, slash, _ in inner if slash})
         where = f" Pass one of these as folder: {', '.join(page(folders, 2000))}" if folders else ""
-        shown.append(f"[{len(rest):,} more files left out.{where}]")
-    return "\n".join(shown)
+        remarks.append(f"[{len(rest):,} more files left out.{where}]")
+    return _listing(shown, remarks, {"paths": shown, "truncated": bool(rest)})
 
 
-@tool(
-    "read",
-    path=PATH,
-    start_line=integer("The first line to show, counted from 1."),
-    end_line=integer("The last line to show."),
-)
-async def read_file(context: Context, path: str, start_line: int = 1, end_line: int | None = None) -> str:
+@built_in("read")
+async def read_file(
+    context: Context,
+    path: Path,
+    start_line: Annotated[int, "The first line to show, counted from 1."] = 1,
+    end_line: Annotated[int | None, "The last line to show."] = None,
+) -> Outcome:
     """Read a text file. Each line starts with its number and a tab, which are not part of the file."""
     data = context.files.read(path)
     if is_binary(data):
         raise ToolError(f"{path} is a binary file ({len(data):,} bytes), so it has no text to read.")
     lines = split_lines(display_text(data))
     if not lines:
-        return f"{path} is empty."
-    first, last = int(start_line), len(lines) if end_line is None else min(int(end_line), len(lines))
+        return _listing([], [f"{path} is empty."], {"lines": [], "truncated": False})
+    first, last = start_line, len(lines) if end_line is None else min(end_line, len(lines))
     if not 1 <= first <= last:
         raise ToolError(f"{path} has lines 1 to {len(lines)}. Choose start_line and end_line among them.")
     shown = page(f"{n:>4}\t{_shortened(lines[n - 1], _LONGEST_LINE)}" for n in range(first, last + 1))
+    remarks = []
     if (following := first + len(shown)) <= last:
-        shown.append(f"[Lines {following} to {last} left out. Read on with start_line={following}.]")
-    return "\n".join(shown)
+        remarks.append(f"[Lines {following} to {last} left out. Read on with start_line={following}.]")
+    texts = [line[:_LONGEST_LINE] for line in lines[first - 1 : following - 1]]
+    return _listing(shown, remarks, {"lines": texts, "truncated": texts != lines[first - 1 : last]})
 
 
-@tool("read", text=string("The exact text to look for, on one line. It is not a regular expression."))
-async def search(context: Context, text: str) -> str:
+@built_in("read")
+async def search(
+    context: Context,
+    text: Annotated[str, "The exact text to look for, on one line. It is not a regular expression."],
+) -> Outcome:
     """Find the lines that hold some text, in all files. Case matters."""
     if not text or "\n" in text:
         raise ToolError("text must be one line, and not empty.")
@@ -65,13 +75,25 @@ async def search(context: Context, text: str) -> str:
         if text in line
     )
     first = list(islice(found, _MOST_MATCHES))
-    shown = page(first)
+    shown, remarks = page(first), []
+    if not shown:
+        remarks.append(f"No file holds {text!r}.")
     if more := len(first) - len(shown) + sum(1 for _ in found):
-        shown.append(f"[{more:,} more lines left out. Search for longer text to narrow it down.]")
-    return "\n".join(shown) or f"No file holds {text!r}."
+        remarks.append(f"[{more:,} more lines left out. Search for longer text to narrow it down.]")
+    if context.withheld:
+        remarks.append(
+            f"[Not searched, since reading them needs approval: {context.withheld:,} of the files.]"
+        )
+    return _listing(shown, remarks, {"matches": len(shown) + more, "truncated": bool(more)})
+
+
+def _listing(lines: list[str], remarks: list[str], data: JsonObject) -> Outcome:
+    return Outcome("\n".join([*lines, *remarks]), data=data, facts="\n".join(lines))
 
 
 def _shortened(line: str, limit: int) -> str:
-    if len(line) <= limit:
-        return line
-    return f"{line[:limit]} [{len(line) - limit:,} more characters of this line left out]"
+    return (
+        line
+        if len(line) <= limit
+        else f"{line[:limit]} [{len(line) - limit:,} more characters of this line left out]"
+    )

@@ -1,59 +1,52 @@
 """Tools that run code, always in the sandbox."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
+from typing import Annotated
 
-from pocket_agent.core.bounds import PAGE, clip, page
-from pocket_agent.core.events import TestsRan
-from pocket_agent.core.results import TestResult, TestRun
-from pocket_agent.core.tool import Context
-from pocket_agent.tools.define import string, tool
-from pocket_agent.verdict.verification import final_check
+from pocket_agent.core.tool import Context, Outcome
+from pocket_agent.tools.define import built_in
+from pocket_agent.tools.paging import PAGE, page
+from pocket_agent.workspace.results import TestResult, TestRun
+from pocket_agent.workspace.text import clip
 
 _MOST_DETAILED = 10
 
-_Result = TypeVar("_Result")
 
-
-@tool(
-    "run",
-    selection={
-        "type": "array",
-        "items": {"type": "string"},
-        "description": "Test files or test names to run. Leave it out to run them all.",
-    },
-)
-async def run_tests(context: Context, selection: Sequence[str] = ()) -> str:
+# Failure messages and printed output hold addresses, times and random values, so these two do not repeat.
+@built_in("run", repeatable=False)
+async def run_tests(
+    context: Context,
+    selection: Annotated[
+        Sequence[str], "Test files or test names to run. Leave it out to run them all."
+    ] = (),
+) -> Outcome:
     """Run the tests, and get the assertion message of each failure."""
-    tests = await _current(context, lambda: context.runner.run_tests(context.log.project, selection))
-    context.log.append(TestsRan(tests, tuple(selection)))
-    return report(tests)
+    tests = await context.run_tests(selection)
+    red = [result for result in tests.results if result.red][:_MOST_DETAILED]
+    failures = [{"name": r.name, "outcome": r.outcome, "message": clip(r.message, 1200)} for r in red]
+    data = {"passing": tests.passing, "total": len(tests.results), "failures": failures}
+    score = f"{tests.passing} / {len(tests.results)}"
+    return Outcome(report(tests), data=data, facts=score, tests=tests, selection=tuple(selection))
 
 
-@tool("run", code=string("Python source. Print what you want to see."))
-async def run_python(context: Context, code: str) -> str:
+@built_in("run", repeatable=False)
+async def run_python(
+    context: Context, code: Annotated[str, "Python source. Print what you want to see."]
+) -> str:
     """Run Python from the project's root, with a time limit. Changes to files are discarded."""
-    output = await context.runner.run_python(context.log.project.with_files(context.files), code)
+    output = await context.run_python(code)
     if len(output) > PAGE:
         return f"{clip(output, PAGE)}\n[Print less to see all of it.]"
     return output or "The code ran and printed nothing."
 
 
-@tool("run", summary=string("What you changed and why, and anything that is still wrong."))
-async def finish(context: Context, summary: str) -> str:
+@built_in("run", finishes=True)
+async def finish(
+    context: Context, summary: Annotated[str, "What you changed and why, and anything that is still wrong."]
+) -> Outcome:
     """End the run. The tests are then run once more, and their result is shown beside your summary."""
-    checked = await _current(context, lambda: final_check(context.log, context.runner, summary))
-    context.log.append(checked)
-    return f"Finished, with {checked.tests.headline}."
-
-
-async def _current(context: Context, run: Callable[[], Awaitable[_Result]]) -> _Result:
-    """An undo can come while tests run. Their results would then be those of files that are gone."""
-    while True:
-        files = context.log.files
-        result = await run()
-        if context.log.files is files:
-            return result
+    check = await context.final_check(summary)
+    return Outcome(f"Finished, with {check.tests.headline}.", check=check)
 
 
 def report(tests: TestRun) -> str:

@@ -8,10 +8,10 @@ from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import ToolUse
 from pocket_agent.json_text import JsonObject, well_formed
-from pocket_agent.policy.audit import digest
 from pocket_agent.traces.codec import encode
-from pocket_agent.traces.contents import store_content
+from pocket_agent.traces.contents import SMALL, store_content
 from pocket_agent.verdict.summary import summarise
+from pocket_agent.workspace.edits import digest
 
 
 def dump_atif(log: Log) -> str:
@@ -25,7 +25,9 @@ def dump_atif(log: Log) -> str:
         for t in start.tools
     ]
     usages = [e.reply.usage for e in log.events if isinstance(e, ev.ModelReplied) and e.reply.usage]
-    steps = _steps(log)
+    keep = _InPlace()
+    starting = {"project": encode(project, keep), "policy": encode(start.policy, keep)}
+    steps = _steps(log, keep)
     trajectory = {
         "schema_version": "ATIF-v1.8",
         "session_id": digest(f"{start.at} {project.name!a}".encode())[:16],
@@ -44,15 +46,28 @@ def dump_atif(log: Log) -> str:
         },
         "extra": {
             "summary": summarise(log).to_json(),
-            "project": encode(project, store_content),
-            "policy": encode(start.policy, store_content),
+            **starting,
         },
     }
     # The readers of ATIF refuse a lone surrogate, even an escaped one.
     return well_formed(json.dumps(trajectory, ensure_ascii=False, indent=2)) + "\n"
 
 
-def _steps(log: Log) -> list[JsonObject]:
+class _InPlace:
+    """Gives each content where it is used. A large one that is used again goes by its hash."""
+
+    def __init__(self) -> None:
+        self._seen: set[bytes] = set()
+
+    def __call__(self, data: bytes, base: bytes | None) -> JsonObject:
+        if data in self._seen:
+            return {"sha256": digest(data)}
+        if len(data) > SMALL:
+            self._seen.add(data)
+        return store_content(data, base)
+
+
+def _steps(log: Log, keep: _InPlace) -> list[JsonObject]:
     steps = [_step(log.start, "system", log.start.system), _step(log.start, "user", log.start.task)]
     turn, model = steps[-1], ""
     for event in log.events[1:]:
@@ -60,7 +75,7 @@ def _steps(log: Log) -> list[JsonObject]:
             case ev.ModelReplied():
                 steps.append(turn := _agent_step(event, model))
             case ev.ToolReturned(result, seconds):
-                extra = {"is_error": result.is_error, "seconds": seconds}
+                extra = {"is_error": result.is_error, "status": result.status, "seconds": seconds}
                 answer = {"source_call_id": result.call_id, "content": result.content, "extra": extra}
                 turn.setdefault("observation", {"results": []})["results"].append(answer)
             case ev.MessageSent(kind, text):
@@ -71,7 +86,7 @@ def _steps(log: Log) -> list[JsonObject]:
             case _:
                 model = event.model if isinstance(event, ev.AgentStarted) else model
                 key = "approvals" if isinstance(event, ev.Decided) else "events"
-                turn.setdefault("extra", {}).setdefault(key, []).append(encode(event, store_content))
+                turn.setdefault("extra", {}).setdefault(key, []).append(encode(event, keep))
     return steps
 
 

@@ -2,60 +2,51 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import get_args
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.executor import STOPPED_IN_REVIEW
-from pocket_agent.core.loop import not_carried_out
-from pocket_agent.core.messages import ToolUse
-from pocket_agent.core.review import Review, Verdict
+from pocket_agent.core.ports import Verdict
 
 
 @dataclass(frozen=True)
 class Attempt:
     """One try at a call. A stop, a reload or a fork can leave it with no result."""
 
-    events: Sequence[ev.Event]
-    own: Sequence[int]
-    """The indices of the events that the call itself appended."""
+    own: dict[int, ev.Event]
+    """The events that the call itself caused, by their indices in the record."""
+    end: int
 
-    def verdict(self, review: Review) -> Verdict | None:
+    def verdict(self, asked_at: int) -> Verdict | None:
         """What the reviewer must have answered. None if the run was stopped first."""
-        own = [self.events[index] for index in self.own]
-        decided = next((event for event in own if isinstance(event, ev.Decided)), None)
-        if not decided or (decided.by, decided.note) == ("policy", STOPPED_IN_REVIEW):
+        later = [event for index, event in self.own.items() if index >= asked_at]
+        decided = next((event for event in later if isinstance(event, ev.Decided)), None)
+        if not decided or decided.status == "interrupted":
             return None
-        if decided.action == "deny" or (review.edit and not decided.is_edit):
-            return Verdict(approved=True)  # The engine refused afterwards: a rule or the file had changed.
-        applied = next((event.edit.after for event in own if isinstance(event, ev.FileChanged)), None)
-        always = any(isinstance(event, ev.PolicyChanged) for event in own)
-        return Verdict(
-            decided.allowed, decided.note, applied if decided.amended else None, always, decided.by
+        if decided.status in ("denied", "error"):
+            return Verdict(approved=True)  # The engine refused afterwards: a rule or a file had changed.
+        changes = (event for event in later if isinstance(event, ev.FilesChanged) and decided.amended)
+        amended = {
+            edit.path: edit.after for change in changes for edit in change.edits if edit.after is not None
+        }
+        granted = (
+            path for event in later if isinstance(event, ev.PolicyChanged) for path in event.policy.grants
         )
+        return Verdict(decided.allowed, decided.note, amended, tuple(granted), decided.by)
 
 
-def attempt_at(record: Sequence[ev.Event], start: int, call: ToolUse) -> Attempt:
-    """The attempt at `call` that begins with event number `start`."""
-    events: list[ev.Event] = []
-    own: list[int] = []
-    applied = False
+def attempt_at(record: Sequence[ev.Event], start: int) -> Attempt:
+    """The attempt at the next open call, which begins with event number `start`."""
+    own: dict[int, ev.Event] = {}
     for index in range(start, len(record)):
         event = record[index]
         if isinstance(event, ev.AgentStarted) or is_given_up(event):
-            break
-        applied |= isinstance(event, ev.FileChanged) and event.cause != "undo"
-        if applied or isinstance(event, ev.ReviewAsked | ev.Decided | ev.FinalCheck | ev.ToolReturned):
-            own.append(len(events))
-        events.append(event)
+            return Attempt(own, index)
+        if isinstance(event, ev.CallEvent) and event.call_id is not None:
+            own[index] = event
         if isinstance(event, ev.ToolReturned):
-            if call.name == "run_tests" and not event.result.is_error and len(events) > 1:
-                own = sorted({*own, len(events) - 2})  # Its test run comes just before its result.
-            break
-    return Attempt(events, own)
+            return Attempt(own, index + 1)
+    return Attempt(own, len(record))
 
 
 def is_given_up(event: ev.Event) -> bool:
     """Whether this is the result that the loop gives to a call when the run ends first."""
-    return isinstance(event, ev.ToolReturned) and any(
-        event.result == not_carried_out(event.result.call_id, status) for status in get_args(ev.Status)
-    )
+    return isinstance(event, ev.ToolReturned) and event.result.status == "interrupted"

@@ -12,9 +12,12 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.messages import Text, ToolUse
-from pocket_agent.core.results import TestResult
+from pocket_agent.core.ports import Review
 from pocket_agent.errors import InputError
+from pocket_agent.traces.contents import Contents
+from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.results import TestResult
 
 TYPES: Mapping[str, type] = {
     "run_started": ev.RunStarted,
@@ -25,7 +28,7 @@ TYPES: Mapping[str, type] = {
     "message_sent": ev.MessageSent,
     "review_asked": ev.ReviewAsked,
     "decided": ev.Decided,
-    "file_changed": ev.FileChanged,
+    "file_changed": ev.FilesChanged,
     "policy_changed": ev.PolicyChanged,
     "checked": ev.FinalCheck,
     "tool_returned": ev.ToolReturned,
@@ -42,15 +45,19 @@ _STORED_AS: Mapping[tuple[type, str], str] = {
 }
 """The stored name of each field that has another name in core by now."""
 
+_DERIVED = {(Text, "data"), (Review, "edit")}
 
-def encode(value: Any, keep: Callable[[bytes], object]) -> Any:
-    """`value` as JSON data. `keep` takes a file's bytes, and gives what stands for them."""
+
+def encode(value: Any, keep: Callable[[bytes, bytes | None], object]) -> Any:
+    """`value` as JSON data. `keep` gives what stands for a file's bytes, from them and those before."""
     if type(value) in _PLAIN:
         return value
-    if isinstance(value, bytes):
-        return keep(value)
+    if isinstance(value, Edit):
+        before = None if value.before is None else keep(value.before, None)
+        after = None if value.after is None else keep(value.after, value.before)
+        return {"path": value.path, "before": before, "after": after}
     if isinstance(value, Workspace):
-        return {path: keep(data) for path, data in value.items()}
+        return {path: keep(data, None) for path, data in value.items()}
     if isinstance(value, tuple | list):
         return [encode(item, keep) for item in value]
     if is_dataclass(value):
@@ -60,21 +67,20 @@ def encode(value: Any, keep: Callable[[bytes], object]) -> Any:
     return value
 
 
-def decode(hint: Any, stored: Any, contents: Mapping[str, bytes]) -> Any:
+def decode(hint: Any, stored: Any, contents: Contents) -> Any:
     """The value of type `hint` that `stored` stands for. The schema has checked its shape."""
     if stored is None:
         return None
     if get_origin(hint) in (Union, UnionType):
         options = [option for option in get_args(hint) if option is not NoneType]
         hint = options[0] if len(options) == 1 else TYPES[stored["type"]]
-    if hint is bytes:
-        if stored not in contents:
-            raise InputError(f"the file content {stored[:12]!a} is missing.")
-        return contents[stored]
+    if hint is Edit:
+        names = stored["before"], stored["after"]
+        return Edit(stored["path"], *(name and contents.read(name, stored["path"]) for name in names))
     if hint is Workspace:
-        files = Workspace({path: decode(bytes, name, contents) for path, name in stored.items()})
+        files = Workspace({path: contents.read(name, path) for path, name in stored.items()})
         for path in stored.keys() - files.keys():
-            raise InputError(f"the path {path[:200]!a} is not in its normal form.")
+            raise InputError(f"The path {path[:200]!a} is not in its normal form.")
         return files
     if get_origin(hint) is tuple:
         return tuple(decode(get_args(hint)[0], item, contents) for item in stored)
@@ -89,4 +95,8 @@ def decode(hint: Any, stored: Any, contents: Mapping[str, bytes]) -> Any:
 def _fields(cls: type) -> list[tuple[str, str, Any]]:
     """The name, the stored name and the type of each field."""
     hints = get_type_hints(cls)
-    return [(f.name, _STORED_AS.get((cls, f.name), f.name), hints[f.name]) for f in fields(cls)]
+    return [
+        (f.name, _STORED_AS.get((cls, f.name), f.name), hints[f.name])
+        for f in fields(cls)
+        if (cls, f.name) not in _DERIVED
+    ]

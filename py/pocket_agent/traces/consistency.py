@@ -1,14 +1,15 @@
 """Refuses events that no run could have had. Whether their results are true is for `replay` to say."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import ToolUse
 from pocket_agent.core.policy import Policy
-from pocket_agent.errors import InputError, ToolError
-from pocket_agent.workspace.edits import Edit
+from pocket_agent.errors import InputError
+from pocket_agent.runs import tools_of
 from pocket_agent.workspace.files import Workspace, normalise
 from pocket_agent.workspace.patterns import compiled
 
@@ -17,23 +18,21 @@ MOST_FILES = 20_000
 MOST_BYTES = 200_000_000
 
 
-def consistent_log(events: Sequence[ev.Event]) -> Log:
-    log = Log(events[:1])
+def check_start(log: Log) -> None:
     _check_policy(log.policy)
     _check_size(log.start.project.hidden_tests)
     _check_size(log.files)
-    for number, event in enumerate(events[1:], 2):
-        try:
-            check_event(log, event)
-            log.append(event)
-            if isinstance(event, ev.FileChanged):
-                _check_size(log.files)
-        except (InputError, ToolError) as error:
-            raise InputError(f"event {number} does not fit those before it. {error}") from None
-    return log
 
 
-def check_event(log: Log, event: ev.Event) -> None:
+def extend(log: Log, event: ev.Event) -> None:
+    """Append the event, or raise why it cannot come next."""
+    _check_event(log, event)
+    log.append(event)
+    if isinstance(event, ev.FilesChanged):
+        _check_size(log.files)
+
+
+def _check_event(log: Log, event: ev.Event) -> None:
     match event:
         case ev.RunStarted():
             raise InputError("The run starts a second time.")
@@ -42,36 +41,67 @@ def check_event(log: Log, event: ev.Event) -> None:
         case ev.ModelReplied() if not log.first_tests:
             raise InputError("The model replies before the first test run.")
         case ev.ReviewAsked(review):
-            _check_open(log, review.call)
-            if review.edit:
-                _check_path(review.edit.path)
+            _check_open(log, review.call, [edit.path for edit in review.edits])
         case ev.Decided(call):
-            _check_open(log, call)
-        case ev.FileChanged(edit, cause):
-            _check_edit(log, edit, undo=cause == "undo")
+            _check_open(log, call, [file.path for file in event.files])
+            if event.allowed != (event.status == "ok"):
+                raise InputError("The call is both allowed and refused.")
+        case ev.FilesChanged():
+            _check_change(log, event)
         case ev.PolicyChanged(policy):
             _check_policy(policy)
-        case ev.FinalCheck() if [call.name for call in log.unanswered_calls[:1]] != ["finish"]:
+        case ev.FinalCheck() if not any(_finishes(log, call) for call in log.unanswered_calls[:1]):
             raise InputError("There is a final check with no call to finish.")
         case ev.RunEnded() if log.unanswered_calls:
             raise InputError("The run ends while a call has no result.")
         case ev.RunEnded("finished") if not log.checked:
             raise InputError("The run finishes with no final check.")
+    if isinstance(event, ev.CallEvent) and event.call_id not in (
+        None,
+        *(c.id for c in log.unanswered_calls[:1]),
+    ):
+        raise InputError("It is marked with a call that is not the next open one.")
 
 
-def _check_open(log: Log, call: ToolUse) -> None:
+def _finishes(log: Log, call: ToolUse) -> bool:
+    tool = tools_of(log).get(call.name)
+    return bool(tool and tool.finishes)
+
+
+def _check_open(log: Log, call: ToolUse, paths: Sequence[str]) -> None:
+    for path in paths:
+        _check_path(path)
     if log.unanswered_calls[:1] != (call,):
-        raise InputError("It is about a call that is not the next open one.")
+        about = f"{call.name[:80]!a}{''.join(f' on {path[:200]!a}' for path in paths[:1])}"
+        raise InputError(
+            f"It is about a call to {about} that is not the next open one, as the model made it."
+        )
 
 
-def _check_edit(log: Log, edit: Edit, *, undo: bool) -> None:
-    _check_path(edit.path)
-    if edit.before != log.files.get(edit.path):
-        raise InputError(f"The edit starts from content that {edit.path[:200]!a} did not have.")
-    if undo and log.applied[-1:] != [edit.reverse()]:
-        raise InputError("The undo does not take back the last edit.")
-    if not undo and not log.unanswered_calls:
-        raise InputError(f"{edit.path[:200]!a} changes with no call to change it.")
+def _check_change(log: Log, change: ev.FilesChanged) -> None:
+    paths = Counter(edit.path for edit in change.edits)
+    for edit in change.edits:
+        _check_path(edit.path)
+        if paths[edit.path] > 1:
+            raise InputError(f"{edit.path[:200]!a} is edited twice at once.")
+        if edit.before != log.files.get(edit.path):
+            since = _last_change(log, edit.path)
+            raise InputError(f"The edit starts from content that {edit.path[:200]!a} did not have{since}.")
+    first = ascii(change.edits[0].path[:200])
+    if change.cause != "undo" and (change.call_id is None or not log.unanswered_calls):
+        raise InputError(f"{first} changes with no call to change it.")
+    if change.cause == "undo" and log.applied[-1:] != [tuple(edit.reverse() for edit in change.edits)]:
+        raise InputError(f"The undo in {first} does not take back the last edit.")
+
+
+def _last_change(log: Log, path: str) -> str:
+    """Either edit can be the one that was tampered with."""
+    step, since = 0, ""
+    for event in log.events:
+        step += isinstance(event, ev.ModelReplied)
+        if isinstance(event, ev.FilesChanged) and any(edit.path == path for edit in event.edits):
+            since = f" after the edit of step {step}"
+    return since
 
 
 def _check_path(path: str) -> None:
@@ -84,9 +114,9 @@ def _check_policy(policy: Policy) -> None:
         try:
             compiled(rule.paths)
         except (ValueError, re.error, RecursionError):
-            raise InputError(f"rule {number} of the policy has a pattern that cannot be read.") from None
+            raise InputError(f"Rule {number} of the policy has a pattern that cannot be read.") from None
 
 
 def _check_size(files: Workspace) -> None:
     if len(files) > MOST_FILES or sum(map(len, files.values())) > MOST_BYTES:
-        raise InputError(f"the project has over {MOST_FILES:,} files or {MOST_BYTES // 10**6} MB.")
+        raise InputError(f"The project has over {MOST_FILES:,} files or {MOST_BYTES // 10**6} MB.")

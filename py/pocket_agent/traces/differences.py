@@ -1,21 +1,21 @@
 """Says in plain words how an event of a replay differs from the record's."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.messages import ToolResult
-from pocket_agent.core.results import TestResult, TestRun
+from pocket_agent.core.ports import Review
 from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.results import TestResult, TestRun
 from pocket_agent.workspace.text import display_text, split_lines
 
-# Failure messages and printed output hold addresses, times and random values.
-_LINES_THAT_REPEAT = {"run_tests": 1, "write_test": 1, "run_python": 0}
 
-
-def difference(recorded: ev.Event, replayed: ev.Event, tool: str) -> str:
-    """Empty if the two agree. `tool` names the call that is being answered."""
+def difference(recorded: ev.Event, replayed: ev.Event, name: str, facts: str, *, repeatable: bool) -> str:
+    """Empty if the two agree in all but their wording. `name` is the tool that was called."""
     match recorded, replayed:
         case ev.TestsRan(), ev.TestsRan() if recorded.selection == replayed.selection:
             return tests_difference("the test run", recorded.tests, replayed.tests)
@@ -28,20 +28,33 @@ def difference(recorded: ev.Event, replayed: ev.Event, tool: str) -> str:
                 )
             )
         case ev.ToolReturned(), ev.ToolReturned():
-            return _result_difference(tool, recorded.result, replayed.result)
-        case _ if replace(recorded, at=replayed.at) == replayed:
+            return _result_difference(name, recorded.result, replayed.result, facts, repeatable)
+        case _ if _substance(recorded) == _substance(replayed):
             return ""
-        case ev.FileChanged(edit=Edit() as old), ev.FileChanged(edit=Edit() as new) if old != new:
-            return _edit_difference(tool, old, new)
-        case ev.ReviewAsked(old_review), ev.ReviewAsked(new_review) if old_review.edit and new_review.edit:
-            if old_review.edit != new_review.edit:
-                return _edit_difference(tool, old_review.edit, new_review.edit)
-        case ev.Decided(allowed=True), ev.Decided(allowed=True) if recorded.hash_after != replayed.hash_after:
-            return f"The record has a change to {recorded.path} that {tool} does not make."
+        case ev.FilesChanged(old), ev.FilesChanged(new) if old != new:
+            return _edit_difference(name, old, new)
+        case ev.ReviewAsked(Review(edits=old)), ev.ReviewAsked(Review(edits=new)) if old != new:
+            return _edit_difference(name, old, new)
+        case ev.Decided(allowed=True), ev.Decided(allowed=True):
+            for file in recorded.files:
+                if file not in replayed.files and file.hash_before != file.hash_after:
+                    return f"The record has a change to {file.path} that {name} does not make."
     old_words, new_words = describe(recorded), describe(replayed)
     if old_words == new_words:
-        return f"For {tool}, both have {old_words}, but its details differ."
-    return f"For {tool}, the record has {old_words}, but the replay has {new_words}."
+        return f"For {name}, both have {old_words}, but its details differ."
+    return f"For {name}, the record has {old_words}, but the replay has {new_words}."
+
+
+def _substance(event: ev.Event) -> ev.Event:
+    """Without its time, and without the engine's own sentences."""
+    match event:
+        case ev.ReviewAsked(review):
+            return replace(event, at=0, review=replace(review, rule=""))
+        case ev.Decided(status="error"):  # No rule had a part in this.
+            return replace(event, at=0, rule="", note="", action="ask")
+        case ev.Decided():
+            return replace(event, at=0, rule="", note="")
+    return replace(event, at=0)
 
 
 def tests_difference(what: str, recorded: TestRun | None, replayed: TestRun | None) -> str:
@@ -64,19 +77,40 @@ def _outcome(result: TestResult) -> str:
     return '"skipped by the code under test"' if result.skipped_by_source else f'"{result.outcome}"'
 
 
-def _result_difference(tool: str, recorded: ToolResult, replayed: ToolResult) -> str:
+def _result_difference(
+    name: str, recorded: ToolResult, replayed: ToolResult, facts: str, repeatable: bool
+) -> str:
     if recorded.is_error != replayed.is_error:
         failed, where = (recorded, "record") if recorded.is_error else (replayed, "replay")
-        return f"{tool} fails only in the {where}: {_quoted(failed.content)}."
-    count = None if recorded.is_error else _LINES_THAT_REPEAT.get(tool)
-    old, new = (result.content.split("\n")[:count] for result in (recorded, replayed))
-    return "" if old == new else f"The result of {tool} differs. {_first_line_apart(old, new)}"
+        return f"{name} fails only in the {where}: {_quoted(failed.content)}."
+    if recorded.status != replayed.status:
+        return f'{name} ends as "{recorded.status}" in the record, but as "{replayed.status}" in the replay.'
+    if not (recorded.is_error or _states(recorded.content, replayed.content, facts)):
+        old, new = (result.content.split("\n") for result in (recorded, replayed))
+        return f"The result of {name} differs. {_first_line_apart(old, new)}"
+    # A later release may say more than the record does.
+    for key, value in (recorded.data or {}).items() if repeatable else ():
+        if value != (now := (replayed.data or {}).get(key)):
+            both = f"{value!r:.160} in the record, but {now!r:.160} in the replay"
+            return f"The result of {name} differs. Its {key[:80]} is {both}."
+    return ""
 
 
-def _edit_difference(tool: str, recorded: Edit, replayed: Edit) -> str:
-    old, new = (split_lines(display_text(edit.after or b"")) for edit in (recorded, replayed))
-    where = _first_line_apart(old, new) if recorded.path == replayed.path else f"It changes {replayed.path}."
-    return f"The record has a change to {recorded.path} that {tool} does not make. {where}".strip()
+def _states(recorded: str, replayed: str, facts: str) -> bool:
+    """Whether the recorded text holds the facts. Where they are all of the text, it may hold no more."""
+    if facts == replayed or facts not in replayed:  # Or they were too long to be shown whole.
+        return recorded == replayed
+    return not facts or bool(re.search(rf"(?<!\S){re.escape(facts)}(?!\S)", recorded))
+
+
+def _edit_difference(name: str, recorded: Sequence[Edit], replayed: Sequence[Edit]) -> str:
+    made = {edit.path: edit for edit in replayed}
+    for old in recorded:
+        if old != (new := made.pop(old.path, None)):
+            lines = (split_lines(display_text(edit.after or b"")) for edit in (old, new or old))
+            where = _first_line_apart(*lines)
+            return f"The record has a change to {old.path} that {name} does not make. {where}".strip()
+    return f"{name} changes {', '.join(made)[:200] or 'its files in another order'}, and the record does not."
 
 
 def _first_line_apart(recorded: list[str], replayed: list[str]) -> str:
@@ -96,8 +130,8 @@ def describe(event: ev.Event) -> str:
             return f"{'an approval' if event.allowed else 'a refusal'} by {event.by} ({event.rule})"
         case ev.ReviewAsked(review):
             return f"a review ({review.rule})"
-        case ev.FileChanged(edit):
-            return f"a change to {edit.path}"
+        case ev.FilesChanged(edits):
+            return f"a change to {', '.join(edit.path for edit in edits)[:200]}"
         case ev.TestsRan(_, selection):
             return f"a run of {', '.join(selection)[:200] or 'all tests'}"
         case ev.FinalCheck(claim):

@@ -3,26 +3,29 @@
 import codecs
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pocket_agent.core.bounds import clip
 from pocket_agent.core.events import Event
 from pocket_agent.core.log import Log
+from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError, ToolError
 from pocket_agent.json_text import JsonObject
+from pocket_agent.traces import version_1
 from pocket_agent.traces.codec import decode
-from pocket_agent.traces.consistency import consistent_log
-from pocket_agent.traces.contents import read_contents
+from pocket_agent.traces.consistency import check_start, extend
+from pocket_agent.traces.contents import Contents
 from pocket_agent.traces.pieces import FORMAT, VERSION, Recorder, join_pieces
 from pocket_agent.traces.text import read_json
+from pocket_agent.workspace.text import clip
 
 SCHEMA = Path(__file__).with_name("trace.schema.json")
-LARGEST = 500_000_000
+LARGEST = 1_000_000_000
 
-MIGRATIONS: Mapping[int, Callable[[JsonObject], JsonObject]] = {}
+MIGRATIONS: Mapping[int, Callable[[JsonObject], JsonObject]] = {1: version_1.migrate}
 """For each older version, what turns its document into one of the next."""
 
 _FOREIGN = "This is not a trace of Pocket Coding Agent"
@@ -36,22 +39,44 @@ def dump_trace(log: Log) -> str:
     return join_pieces([piece.event for piece in pieces], contents)
 
 
-def load_trace(data: bytes | str) -> Log:
-    """Any input gives a log or an `InputError`. Nothing in it is run."""
-    document = _document(_text(data))
-    for version in range(_version(document), VERSION):
-        document = MIGRATIONS[version](document) | {"version": version + 1}
+def load_trace(data: bytes | str, *, tools: Sequence[Tool | str] = ()) -> Log:
+    """Any input gives a log or an `InputError`. Nothing in it is run. `tools` are the run's custom ones."""
     try:
+        return _load(_document(_text(data)), [tool for tool in tools if isinstance(tool, Tool)])
+    except MemoryError:
+        raise InputError("This trace needs more memory than there is. Try `pocket-agent replay`.") from None
+
+
+def _load(document: JsonObject, tools: Sequence[Tool]) -> Log:
+    older = range(_version(document), VERSION)
+    with _damage():
+        for version in older:
+            document = MIGRATIONS[version](document) | {"version": version + 1}
         _check_shape(document)
-        contents = read_contents(document["contents"])
-        return consistent_log([decode(Event, event, contents) for event in document["events"]])
+    contents, (start, *rest) = Contents(document["contents"]), document["events"]
+    with _damage("its start does not fit. "):
+        log = Log([decode(Event, start, contents)], tools)
+        check_start(log)
+    for stored in rest:
+        step = log.steps + (stored["type"] == "model_replied")
+        with _damage(f"step {step} does not fit (events[{len(log.events)}]). "):
+            extend(log, decode(Event, stored, contents))
+    return log
+
+
+@contextmanager
+def _damage(place: str = "") -> Iterator[None]:
+    try:
+        yield
     except (InputError, ToolError) as error:
-        raise InputError(f"The trace is damaged: {clip(str(error), 600)} Export it again.") from None
+        raise InputError(f"The trace is damaged: {place}{clip(str(error), 600)} Export it again.") from None
 
 
 def _text(data: bytes | str) -> str:
     if len(data) > LARGEST:
-        raise InputError(f"This file is over {LARGEST // 10**6} MB, which is too large for a trace. {_CURE}")
+        raise InputError(
+            f"This file is over {LARGEST // 10**6:,} MB, which is too large for a trace. {_CURE}"
+        )
     if isinstance(data, bytes):
         if data.startswith((b"PK\3\4", b"\x1f\x8b")):
             raise InputError("This is an archive, not a trace. If a trace is inside, unpack it first.")
@@ -98,7 +123,23 @@ def _check_shape(document: JsonObject) -> None:
         _validator()(document)
     except fastjsonschema.JsonSchemaValueException as error:
         problem = re.sub(r"^data\.?", "", error.message)
-        raise InputError(f"{'it' if problem.startswith(' ') else ''}{problem}.") from None
+        raise InputError(
+            f"{'it' if problem.startswith(' ') else ''}{problem}{_place_of(document, error.path)}."
+        ) from None
+
+
+def _place_of(document: JsonObject, keys: list[str]) -> str:
+    """The step and the file that a path into the document leads to, if it leads into an event."""
+    if keys[1:2] != ["events"] or len(keys) < 3:
+        return ""
+    earlier = document["events"][: int(keys[2])]
+    place, value = f"step {sum(event['type'] == 'model_replied' for event in earlier)}", document["events"]
+    with suppress(LookupError, TypeError, ValueError):
+        for key in keys[2:]:
+            value = value[int(key) if isinstance(value, list) else key]
+            if isinstance(value, dict) and "path" in value:
+                place += f", {str(value['path'])[:200]!a}"
+    return f" ({place})"
 
 
 @cache

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from pocket_agent.core.events import Event
-from pocket_agent.policy.audit import digest
 from pocket_agent.traces.codec import encode
 from pocket_agent.traces.contents import store_content
 from pocket_agent.traces.text import write_json
+from pocket_agent.workspace.edits import digest
 
 FORMAT = "pocket-agent-trace"
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,11 @@ class Recorder:
         contents, self._unrecorded = self._unrecorded, {}
         return Piece(encoded, contents)
 
-    def keep(self, data: bytes) -> str:
+    def keep(self, data: bytes, base: bytes | None = None) -> str:
         """The hash that stands for this content. A new content joins the next piece."""
         if data not in self._hashes:
             name = self._hashes[data] = digest(data)
-            self._unrecorded[name] = write_json(store_content(data))
+            self._unrecorded[name] = write_json(store_content(data, base))
         return self._hashes[data]
 
 

@@ -26,7 +26,7 @@ def compare_runs(first: Log, second: Log) -> list[Row]:
         return Row(label, values, pair.index(min(pair)) if comparable else None)
 
     winner = None if a.verified == b.verified else int(b.verified)
-    estimated = first.tokens_estimated or second.tokens_estimated
+    estimated = first.usage.estimated or second.usage.estimated
     return [
         Row("Verified", (_verified(first, a), _verified(second, b)), winner),
         cost("Steps", (a.steps, b.steps)),
@@ -49,4 +49,4 @@ def _verified(log: Log, summary: Summary) -> str:
 
 
 def _tokens(log: Log) -> str:
-    return f"{log.tokens:,} (estimated)" if log.tokens_estimated else f"{log.tokens:,}"
+    return f"{log.tokens:,} (estimated)" if log.usage.estimated else f"{log.tokens:,}"

@@ -1,22 +1,24 @@
 """Runs a record's calls again, with no model, to find out whether it tells the truth."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, cast
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.executor import Executor
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import ToolUse
-from pocket_agent.core.ports import OnProgress, Runner
-from pocket_agent.core.results import TestRun
-from pocket_agent.core.review import Review, Verdict
-from pocket_agent.errors import InputError
-from pocket_agent.tools import TOOLS
+from pocket_agent.core.ports import Review, Runner, Verdict
+from pocket_agent.core.tool import Context, Outcome, Tool
+from pocket_agent.errors import InputError, ToolError
+from pocket_agent.json_text import JsonObject
+from pocket_agent.runs import executor_for, gate_for, tools_of
 from pocket_agent.traces.attempts import Attempt, attempt_at, is_given_up
-from pocket_agent.traces.consistency import check_event
+from pocket_agent.traces.consistency import extend
 from pocket_agent.traces.differences import describe, difference, tests_difference
-from pocket_agent.workspace.project import Project
+
+_OLDER_RELEASE = "This trace is from an older release, whose behaviour may have been corrected since."
 
 
 @dataclass(frozen=True)
@@ -28,23 +30,53 @@ class Difference:
     text: str
 
 
-async def replay(
-    record: Log, runner: Runner, on_step: Callable[[int], None] | None = None
-) -> Difference | None:
-    """The first place where the record and a fresh replay part, or None. Raises `SandboxError`."""
-    again = _Replay(list(record.events), runner)
+@dataclass(frozen=True)
+class SkippedCall:
+    step: int
+    tool: str
+
+
+@dataclass(frozen=True)
+class ReplayReport:
+    difference: Difference | None
+    """The first place where the record and the replay part."""
+    skipped: tuple[SkippedCall, ...] = ()
+    """Calls whose tool is not at hand. Their results and edits were taken from the record."""
+
+    @property
+    def matches(self) -> bool:
+        return self.difference is None
+
+    @property
+    def caveat(self) -> str:
+        """For a person: what the replay could not check."""
+        steps = list(dict.fromkeys(str(call.step) for call in self.skipped))
+        tools = ", ".join(dict.fromkeys(call.tool[:64] for call in self.skipped))
+        return tools and (
+            f"{'Steps' if len(steps) > 1 else 'Step'} {', '.join(steps)} could not be run again, for lack of "
+            f"the run's own tools: {tools[:300]}. What they answered and edited was taken from the record."
+        )
+
+
+async def replay(log: Log, runner: Runner, on_step: Callable[[int], None] | None = None) -> ReplayReport:
+    """Raises `SandboxError`."""
+    again = _Replay(log, runner)
     if on_step:
-        log = again.log
-        log.listeners.append(lambda event: on_step(log.steps) if isinstance(event, ev.ModelReplied) else None)
+        again.log.listeners.append(
+            lambda e: on_step(again.log.steps) if isinstance(e, ev.ModelReplied) else None
+        )
     try:
         await again.run()
     except _Differs as differs:
-        return Difference(again.log.steps, differs.event, differs.text)
-    return None
+        text = f"{differs.text} {_OLDER_RELEASE}" if log.start.migrated_from else differs.text
+        return ReplayReport(Difference(again.log.steps, differs.event, text), tuple(again.skipped))
+    return ReplayReport(None, tuple(again.skipped))
 
 
 @dataclass
-class _Differs(Exception):
+class _Differs(BaseException):
+    """Not an `Exception`, which the executor would take for a tool's failure."""
+
     event: int
     text: str
 
@@ -56,10 +88,11 @@ class _Interrupted(asyncio.CancelledError):
 class _Replay:
     """A new log that keeps pace with the record: its next event is always the record's next."""
 
-    def __init__(self, record: Sequence[ev.Event], runner: Runner) -> None:
-        self.record = record
-        self.runner = runner
-        self.log = Log(record[:1])
+    def __init__(self, record: Log, runner: Runner) -> None:
+        self.record, self.runner = list(record.events), runner
+        self.log = Log([record.start], record.custom_tools.values())
+        self.skipped: list[SkippedCall] = []
+        self._missing = {spec.name for spec in record.start.tools} - tools_of(record).keys()
 
     @property
     def at(self) -> int:
@@ -68,50 +101,77 @@ class _Replay:
     async def run(self) -> None:
         while self.at < len(self.record):
             calls = self.log.unanswered_calls
-            attempt = attempt_at(self.record, self.at, calls[0]) if calls else Attempt((), ())
-            end = self.at + max(len(attempt.events), 1)
-            if attempt.own:
+            attempt = attempt_at(self.record, self.at) if calls else Attempt({}, 0)
+            end = max(attempt.end, self.at + 1)
+            skipped = calls[0] if attempt.own and calls[0].name in self._missing else None
+            if skipped:
+                self.skipped.append(SkippedCall(self.log.steps, skipped.name))
+            elif attempt.own:
                 await _Call(self, calls[0], attempt).execute()
             while self.at < end:
-                await self.take_over()
+                await self.take_over(skipped)
             await asyncio.sleep(0)  # Lets the page draw, even if no call had to wait.
 
-    async def take_over(self) -> None:
-        """Copy the next event, which came from a model, a person or the loop. Tests are run again."""
-        event = self.record[self.at]
+    async def take_over(self, skipped: ToolUse | None = None) -> None:
+        """Copy the next event, which came from a model, a person, the loop or a tool that is not at hand."""
+        at, event = self.at, self.record[self.at]
+        if problem := await self._doubt(event, skipped):
+            raise _Differs(at, problem)
         try:
-            check_event(self.log, event)
-        except InputError as error:
-            raise _Differs(self.at, str(error)) from None
-        problem = ""
-        if isinstance(event, ev.TestsRan):
-            tests = await self.runner.run_tests(self.log.project, event.selection)
-            what = "the test run" if self.log.first_tests else "the first test run"
-            problem = tests_difference(what, event.tests, tests)
-        elif is_given_up(event):
-            following = (each for each in self.record[self.at :] if not is_given_up(each))
-            if not isinstance(next(following, None), ev.RunEnded | None):
-                problem = "The record gives up a call, though the run does not end there."
-        elif isinstance(event, ev.ReviewAsked | ev.Decided | ev.FinalCheck | ev.ToolReturned):
-            problem = f"The record has {describe(event)}, which the replay never comes to."
-        if problem:
-            raise _Differs(self.at, problem)
-        self.log.append(event)
+            extend(self.log, event)
+        except (InputError, ToolError) as error:
+            raise _Differs(at, str(error)) from None
+
+    async def _doubt(self, event: ev.Event, skipped: ToolUse | None) -> str:
+        """Whatever the event's source, tests are run again and edits are put to the policy."""
+        match event:
+            case ev.TestsRan():
+                tests = await self.runner.run_tests(self.log.project, event.selection)
+                what = "the test run" if self.log.first_tests else "the first test run"
+                return tests_difference(what, event.tests, tests)
+            case ev.ToolReturned() if is_given_up(event):
+                following = (each for each in self.record[self.at :] if not is_given_up(each))
+                if not isinstance(next(following, None), ev.RunEnded | None):
+                    return "The record gives up a call, though the run does not end there."
+            case ev.FilesChanged(edits, cause) if skipped and cause != "undo":
+                for edit in edits:
+                    decision = gate_for(self.log).editing(skipped.name, edit.path, edit)
+                    if decision.action == "deny":
+                        return f"The record has a change to {edit.path} that is denied ({decision.rule})."
+            case ev.ReviewAsked() | ev.Decided() | ev.ToolReturned() if skipped:
+                pass
+            case (
+                ev.ReviewAsked()
+                | ev.Decided()
+                | ev.ToolReturned()
+                | ev.FinalCheck()
+                | ev.FilesChanged(cause="edit" | "new_test")
+            ):
+                return f"The record has {describe(event)}, which the replay never comes to."
+        return ""
 
 
 class _Call:
-    """The runner and the reviewer of one call. A person can act only while a call waits for either."""
+    """The runner and the reviewer of one call. A person can act only while a call waits."""
+
+    whole_changes = True
 
     def __init__(self, replay: _Replay, call: ToolUse, attempt: Attempt) -> None:
         self._replay, self._call, self._attempt = replay, call, attempt
-        self._due = [replay.at + index for index in attempt.own]
+        self._tool = tools_of(replay.log).get(call.name)
+        self._due = list(attempt.own)
         self._waiting = False
+        self._facts = ""
 
     async def execute(self) -> None:
         log = self._replay.log
+        executor = executor_for(log, cast(Runner, self), self)
+        if self._tool:
+            watched = replace(self._tool, run=partial(self._run, self._tool))
+            executor = replace(executor, tools={watched.name: watched})
         log.listeners.append(self._compare)
         try:
-            await Executor(log, TOOLS, self, self).answer(self._call)
+            await executor.answer(self._call)
         except _Interrupted:
             if self._due:
                 problem = f"The record goes on with {self._call.name}, though its review got no answer."
@@ -119,40 +179,46 @@ class _Call:
         finally:
             log.listeners.remove(self._compare)
 
+    async def review(self, review: Review) -> Verdict:
+        await self._wait()
+        if verdict := self._attempt.verdict(self._replay.at):
+            return verdict
+        raise _Interrupted
+
+    def __getattr__(self, name: str) -> Any:
+        """Whichever methods the real runner has."""
+        method = getattr(self._replay.runner, name)
+
+        async def after_waiting(*arguments: object) -> object:
+            await self._wait()
+            return await method(*arguments)
+
+        return after_waiting
+
+    async def _run(self, tool: Tool, context: Context, arguments: JsonObject) -> Outcome:
+        try:
+            outcome = await tool.run(context, arguments)
+        except (Exception, SystemExit):
+            await self._wait()
+            raise
+        await self._wait()  # A custom tool may have waited for something other than the runner.
+        self._facts = outcome.facts
+        return outcome
+
     def _compare(self, event: ev.Event) -> None:
         if self._waiting:
             return
-        index = self._replay.at - 1
-        if problem := difference(self._replay.record[index], event, self._call.name[:80]):
+        index, repeatable = self._replay.at - 1, bool(self._tool and self._tool.repeatable)
+        recorded = self._replay.record[index]
+        if problem := difference(recorded, event, self._call.name[:80], self._facts, repeatable=repeatable):
             raise _Differs(index, problem)
         self._due = [each for each in self._due if each > index]
         if not self._due:
             raise _Interrupted
 
-    async def _wait(self) -> Runner:
+    async def _wait(self) -> None:
         """Let in what the person did meanwhile, such as an undo or a new rule."""
         self._waiting = True
         while self._replay.at < self._due[0]:
             await self._replay.take_over()
         self._waiting = False
-        return self._replay.runner
-
-    async def review(self, review: Review) -> Verdict:
-        await self._wait()
-        if verdict := self._attempt.verdict(review):
-            return verdict
-        raise _Interrupted
-
-    async def run_tests(
-        self, project: Project, selection: Sequence[str] = (), on_progress: OnProgress | None = None
-    ) -> TestRun:
-        return await (await self._wait()).run_tests(project, selection, on_progress)
-
-    async def check_syntax(self, project: Project, path: str) -> str:
-        return await (await self._wait()).check_syntax(project, path)
-
-    async def check_new_test(self, project: Project, path: str, name: str, code: str) -> str:
-        return await (await self._wait()).check_new_test(project, path, name, code)
-
-    async def run_python(self, project: Project, code: str) -> str:
-        return await (await self._wait()).run_python(project, code)

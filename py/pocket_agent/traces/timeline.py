@@ -48,19 +48,23 @@ def _makes_a_position(event: ev.Event, open_calls: int) -> bool:
             return open_calls > 0  # A reply with no call needs the nudge that follows it.
         case ev.TestsRan():
             return open_calls == 0
-        case ev.AgentStarted() | ev.Noticed() | ev.Decided() | ev.FileChanged() | ev.FinalCheck():
+        case ev.AgentStarted() | ev.Noticed() | ev.Decided() | ev.FilesChanged() | ev.FinalCheck():
             return False
     return not is_given_up(event)  # Those results belong to the end that follows them.
 
 
-def fork(log: Log, position: Position | int | None = None) -> Log:
-    """A new log of the run as it was at a position, or else at its last. `run_agent` can go on with it."""
-    counts = [each.events for each in positions(log)]
+def fork(log: Log, position: Position | int | None = None, *, step: int | None = None) -> Log:
+    """A new log of the run as it was after some events, after a step, or else at its last position."""
+    counts = [each.events for each in positions(log) if step in (None, each.step)]
+    if not counts:
+        raise InputError(f"The run has {log.steps} steps, so it cannot be forked after step {step}.")
     count = position.events if isinstance(position, Position) else position
     if count is not None and count not in counts:
-        nearest = min(counts, key=lambda each: abs(each - count))
+        _, nearest = min((abs(each - count), each) for each in counts)
         raise InputError(f"The run cannot be forked after {count} events. The nearest place is {nearest}.")
-    return Log(log.events[: count or counts[-1]])
+    if count is None and step is not None:
+        count = next((each for each in counts if not Log(log.events[:each]).unanswered_calls), None)
+    return Log(log.events[: count or counts[-1]], log.custom_tools.values())
 
 
 def prompt_at(log: Log, step: int) -> Prompt:

@@ -19,6 +19,12 @@ class Summary:
     tokens: int
     seconds: float
     error: ErrorInfo | None
+    verdict: str | None = None
+    claim: str | None = None
+    input_tokens: int = 0
+    """Cached ones included, so that `tokens` is this and `output_tokens` together."""
+    cached_tokens: int = 0
+    output_tokens: int = 0
 
     def to_json(self) -> JsonObject:
         return asdict(self)
@@ -37,6 +43,11 @@ def summarise(log: Log) -> Summary:
         tokens=log.tokens,
         seconds=round(log.seconds, 3),
         error=log.ended.error if log.ended else None,
+        verdict=checked.headline,
+        claim=log.checked.claim if log.checked else None,
+        input_tokens=log.usage.input,
+        cached_tokens=log.usage.cached,
+        output_tokens=log.usage.output,
     )
 
 

@@ -7,9 +7,9 @@ from functools import partial
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.ports import Runner
-from pocket_agent.core.results import SESSION, TestResult, TestRun
 from pocket_agent.policy.protection import holds_no_tests
 from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.results import SESSION, TestResult, TestRun
 
 
 @dataclass(frozen=True)
@@ -102,11 +102,12 @@ async def final_check(log: Log, runner: Runner, claim: str) -> ev.FinalCheck:
     """Fresh runs over the tests that the person chose, whatever the model has been selecting."""
     project, start = log.project, log.start.project
     tests = await runner.run_tests(project)
-    changes = [event for event in log.events if isinstance(event, ev.FileChanged)]
-    edited = {change.edit.path for change in changes if change.cause == "edit"}
-    files = log.files
-    for path in {change.edit.path for change in changes} - edited:
-        files = files.apply(Edit(path, files.get(path), start.files.get(path)))
+    changes = [event for event in log.events if isinstance(event, ev.FilesChanged)]
+    added = {edit.path for change in changes if change.cause == "new_test" for edit in change.edits}
+    added -= {edit.path for change in changes if change.cause == "edit" for edit in change.edits}
+    files = log.files.apply(
+        *(Edit(path, log.files.get(path), start.files.get(path)) for path in added), undo=True
+    )
     without_added_tests = await runner.run_tests(project.with_files(files)) if files != log.files else None
     hidden = None
     if start.hidden_tests:
@@ -116,9 +117,9 @@ async def final_check(log: Log, runner: Runner, claim: str) -> ev.FinalCheck:
     return ev.FinalCheck(claim, tests, hidden, without_added_tests)
 
 
-async def try_edit(log: Log, runner: Runner, edit: Edit) -> Comparison:
-    """What an edit would do to the tests, found out on a copy."""
+async def try_edit(log: Log, runner: Runner, *edits: Edit) -> Comparison:
+    """What edits would do to the tests, found out on a copy."""
     project = log.project
     before = log.tests if log.tests and log.tests_are_current else await runner.run_tests(project)
-    after = await runner.run_tests(project.with_files(project.files.apply(edit)))
+    after = await runner.run_tests(project.with_files(project.files.apply(*edits)))
     return compare(before, after, partial(holds_no_tests, log))

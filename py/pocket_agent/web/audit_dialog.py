@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from pocket_agent.core.events import Decided, FileChanged
+from pocket_agent.core.events import Decided, FileHashes, FilesChanged
 from pocket_agent.core.log import Log
-from pocket_agent.policy.audit import digest
 from pocket_agent.web.dialog import Dialog
 from pocket_agent.web.dom import Child, h, table
+from pocket_agent.workspace.edits import digest
 from pocket_agent.workspace.text import reveal
 
 _HEAD = ("Decision", "Call", "Rule", "Answered by", "Note", "Time", "File's SHA-256")
@@ -27,24 +27,26 @@ def _rows(log: Log) -> Iterator[list[Child]]:
     for event in log.events:
         match event:
             case Decided():
-                yield _decision(event)
+                yield from (_decision(event, file) for file in event.files or [FileHashes("", "", "")])
             # No rule decides an undo, but without its line a file's hashes would not join up.
-            case FileChanged(edit, "undo"):
-                when, hashes = _time(event.at), _hashes(digest(edit.before), digest(edit.after))
-                yield ["undo", h("code", reveal(edit.path)), "", "person", "", when, hashes]
+            case FilesChanged(edits, "undo"):
+                for edit in edits:
+                    when, hashes = _time(event.at), _hashes(digest(edit.before), digest(edit.after))
+                    yield ["undo", h("code", reveal(edit.path)), "", "person", "", when, hashes]
 
 
-def _decision(decided: Decided) -> list[Child]:
-    outcome = "amended" if decided.amended else "approved" if decided.allowed else "not approved"
+def _decision(decided: Decided, file: FileHashes) -> list[Child]:
+    refusal = "rejected" if decided.status == "rejected" else "not approved"
+    outcome = "amended" if decided.amended else "approved" if decided.allowed else refusal
     decision = f"ask: {outcome}" if decided.action == "ask" else decided.action
     return [
         h("span.good" if decided.allowed else "span.error", decision),
-        h("code", reveal(f"{decided.call.name} {decided.path}")),
+        h("code", reveal(f"{decided.call.name} {file.path}")),
         reveal(decided.rule),
         decided.by,
         reveal(decided.note),
         _time(decided.at),
-        _hashes(decided.hash_before, decided.hash_after),
+        _hashes(file.hash_before, file.hash_after),
     ]
 
 

@@ -41,6 +41,8 @@ class Autosave:
         self._saving: asyncio.Task[None] | None = None
         self._start_again()
         self.is_own = resumes is None
+        self._outdated = resumes.id if resumes and resumes.version != VERSION else ""
+        """The same run in an older format, which goes as this one is saved."""
         if resumes and resumes.version == VERSION:
             self.id, self._count = resumes.id, resumes.pieces
         log.listeners.append(lambda _: self._save_soon())
@@ -88,8 +90,9 @@ class Autosave:
         info = database.SavedRunInfo(self.id, _title(log), _state(log), time.time(), count, VERSION)
         if self._on_saved:
             self._on_saved(self.id)
-        if not await database.append(info, pieces):
+        if not await database.append(info, pieces, self._outdated):
             return False
+        self._outdated = ""
         is_new, self._count = not self._count, count
         if is_new:
             await database.prune(spare=await open_runs.everywhere())
@@ -106,7 +109,10 @@ async def restore(run: str) -> Saved:
     if not found:
         raise InputError("That run is no longer saved in this browser.")
     info, pieces = found
-    contents = {name: text for piece in pieces for name, text in zip(piece[1::2], piece[2::2], strict=True)}
+    # After a reload a content can be stored again, as changes to a later one. So the first copy wins.
+    contents = {
+        name: text for piece in pieces[::-1] for name, text in zip(piece[1::2], piece[2::2], strict=True)
+    }
     opening, *events = (piece[0] for piece in pieces)
     log = load_trace(join_pieces(events, contents, info.version))
     return Saved(info, log, load_trace(join_pieces([opening], contents, info.version)).files)

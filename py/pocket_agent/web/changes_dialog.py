@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 
 from pocket_agent.web.actions import Handler
-from pocket_agent.web.code import diff_view
+from pocket_agent.web.code import file_diff
 from pocket_agent.web.dialog import Dialog
-from pocket_agent.web.dom import Element, button, h, plural
+from pocket_agent.web.dom import button, h, plural
 from pocket_agent.workspace.edits import Edit
-from pocket_agent.workspace.text import is_binary, reveal
 
 
 class ChangesDialog:
@@ -19,12 +18,4 @@ class ChangesDialog:
         state = f"{plural(len(edits), 'file')} changed. {apply}" if edits else "No file has changed yet."
         patch = edits and button("Download patch", "download_patch", primary=True)
         buttons = h("div.row", patch, button("Download zip", "download_zip"))
-        self._dialog.open("Changes", h("p", state), buttons, *map(_file, edits))
-
-
-def _file(edit: Edit) -> Element:
-    kind = " (new)" if edit.before is None else " (deleted)" if edit.after is None else ""
-    binary = is_binary(edit.before or b"") or is_binary(edit.after or b"")
-    return h(
-        "div.stack", h("h3", reveal(edit.path), kind), h("p", "A binary file.") if binary else diff_view(edit)
-    )
+        self._dialog.open("Changes", h("p", state), buttons, *map(file_diff, edits))

@@ -6,7 +6,7 @@ from typing import Any
 
 from pocket_agent.web.dom import Child, Element, h
 from pocket_agent.workspace.edits import Edit
-from pocket_agent.workspace.text import reveal, split_lines
+from pocket_agent.workspace.text import is_binary, reveal, split_lines
 
 _LEXERS = {"py": "python", "js": "javascript", "mjs": "javascript", "json": "json"}
 _CLASSES = {
@@ -85,3 +85,11 @@ def diff_view(edit: Edit) -> Element:
             "An empty file." if not (edit.before or edit.after) else "Only line endings or encoding change."
         )
     return h("div.diff", *drawn, rest and h("div.line", rest))
+
+
+def file_diff(edit: Edit) -> Element:
+    kind = " (new)" if edit.before is None else " (deleted)" if edit.after is None else ""
+    binary = is_binary(edit.before or b"") or is_binary(edit.after or b"")
+    return h(
+        "div.stack", h("h3", reveal(edit.path), kind), h("p", "A binary file.") if binary else diff_view(edit)
+    )

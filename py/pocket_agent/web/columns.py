@@ -33,12 +33,12 @@ class Columns:
     def follow(self, event: ev.Event) -> None:
         log = self.log
         match event:
-            case ev.Decided(allowed=True, is_edit=False, path=path):
-                self.files.select(path)
-            case ev.ReviewAsked(review) if review.edit:
-                self.files.select(review.edit.path)
-            case ev.FileChanged(edit):
-                self.files.show_edit(edit, log.files)
+            case ev.Decided(allowed=True, is_edit=False, files=[file, *_]):
+                self.files.select(file.path)
+            case ev.ReviewAsked(review) if review.edits:
+                self.files.select(review.edits[0].path)
+            case ev.FilesChanged(edits):
+                self.files.show_edit(min(edits, key=lambda edit: edit.after is None), log.files)
                 self._draw_summary()
             case ev.TestsRan() | ev.FinalCheck() if log.tests:
                 self._tests.show(log.tests)

@@ -81,7 +81,7 @@ def _all_of(run: str) -> Any:
     return js.IDBKeyRange.bound(to_js([run]), to_js([run, []]))
 
 
-async def append(info: SavedRunInfo, pieces: Sequence[Sequence[str]]) -> bool:
+async def append(info: SavedRunInfo, pieces: Sequence[Sequence[str]], replaces: str = "") -> bool:
     """Add a run's last pieces. False if another tab has added to the run, or has deleted it."""
     first = info.pieces - len(pieces)
 
@@ -90,6 +90,9 @@ async def append(info: SavedRunInfo, pieces: Sequence[Sequence[str]]) -> bool:
         for index, piece in enumerate(pieces, first):
             stored.add(to_js(piece), to_js([info.id, index]))  # Unlike put, add never overwrites.
         headings.put(json.dumps(asdict(info)), info.id)
+        if replaces:
+            headings.delete(replaces)
+            stored.delete(_all_of(replaces))
         return earlier
 
     try:

@@ -215,7 +215,7 @@ class Desk:
             config = self.settings.config()
         except InputError as error:
             config = RunConfig(_Unusable(str(error)), 1, None)
-        if self.log.agent and not is_fork:
+        if self.log.agent and self.log.agent.max_steps and not is_fork:
             config = replace(config, max_steps=max(0, self.log.agent.max_steps - self.log.steps))
         self.session.start(config)
 
@@ -247,5 +247,5 @@ class Desk:
     def _hear(self, event: ev.Event | None) -> None:
         if event:
             self.columns.follow(event)
-        if not event or isinstance(event, ev.AgentStarted | ev.ModelReplied | ev.FileChanged):
+        if not event or isinstance(event, ev.AgentStarted | ev.ModelReplied | ev.FilesChanged):
             self.draw_controls()

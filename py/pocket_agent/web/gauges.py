@@ -1,9 +1,10 @@
 """The test bar, the step counter and the budget meter."""
 
 from pocket_agent.core.log import Log
-from pocket_agent.core.results import Progress, TestResult, TestRun
+from pocket_agent.sandbox.suite import Progress
 from pocket_agent.web.dom import Element, fill, h
 from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.results import TestResult, TestRun
 
 
 class Gauges:
@@ -55,12 +56,12 @@ class Gauges:
         if not log.agent:
             fill(self._counters, h("span", "Step 0"))
             return
-        budget = log.agent.budget
+        limit, budget = log.agent.max_steps, log.agent.budget
         tokens = f"{log.tokens:,}" + (f" of {budget:,}" if budget else "")
         fill(
             self._counters,
-            h("span", f"Step {log.steps} of {log.agent.max_steps}"),
-            h("span", f"{tokens} tokens{' (estimated)' if log.tokens_estimated else ''}"),
+            h("span", f"Step {log.steps}" + (f" of {limit}" if limit else "")),
+            h("span", f"{tokens} tokens{' (estimated)' if log.usage.estimated else ''}"),
             budget
             and h("meter", value=log.tokens, max=budget, high=budget * 0.8, optimum=0, aria_label="Budget"),
         )

@@ -9,10 +9,10 @@ from js import performance
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
-from pocket_agent.core.prompt import TASK
 from pocket_agent.demos import DEMOS, load_demo, next_seed
 from pocket_agent.demos.examples import EXAMPLES, example_for, find_example
 from pocket_agent.errors import InputError
+from pocket_agent.models.prompt import TASK
 from pocket_agent.runs import default_tools, start_run
 from pocket_agent.web import notices
 from pocket_agent.web.actions import spawn

@@ -1,21 +1,22 @@
 """The approval card: the page's `Reviewer`."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
 from js import document
 
 from pocket_agent.core.log import Log
-from pocket_agent.core.ports import Runner
-from pocket_agent.core.review import Review, Verdict
+from pocket_agent.core.ports import Review, Verdict
 from pocket_agent.errors import SandboxError, ToolError
-from pocket_agent.tools import TOOLS
+from pocket_agent.runs import tools_of
+from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.verdict.verification import try_edit
 from pocket_agent.web import focus, notices
 from pocket_agent.web.actions import listen, route, spawn
-from pocket_agent.web.code import diff_view
-from pocket_agent.web.dom import Child, Element, button, fill, h
+from pocket_agent.web.code import diff_view, file_diff
+from pocket_agent.web.dom import Child, Element, button, fill, h, plural
 from pocket_agent.web.test_list import short_name
 from pocket_agent.web.trace_view import pretty
 from pocket_agent.workspace.edits import Edit
@@ -24,7 +25,7 @@ from pocket_agent.workspace.text import TextFile, display_text, reveal
 
 class _Run(Protocol):
     log: Log
-    runner: Runner
+    runner: SandboxRunner
 
 
 class ReviewCard:
@@ -58,9 +59,13 @@ class ReviewCard:
                 focus.place(self._host)
             fill(self._host)
 
-    def show_recorded(self, title: str, edit: Edit | None) -> None:
-        diff = edit and h("div.proposal", diff_view(edit), tabindex=0, role="group", aria_label="Diff")
-        fill(self._host, edit and h("div.review", h("h3", f"{title} {reveal(edit.path)}"), diff))
+    def show_recorded(self, title: str, edits: Sequence[Edit]) -> None:
+        if len(edits) == 1:
+            subject, diffs = reveal(edits[0].path), [diff_view(edits[0])]
+        else:
+            subject, diffs = plural(len(edits), "file"), list(map(file_diff, edits))
+        proposal = h("div.proposal", *diffs, tabindex=0, role="group", aria_label="Diff")
+        fill(self._host, edits and h("div.review", h("h3", f"{title} {subject}"), proposal))
 
     def _draw(self, review: Review) -> None:
         self._proposal, self._trial_line = _proposal(review, review.edit), h("p.trial", aria_live="polite")
@@ -108,7 +113,7 @@ class ReviewCard:
             fill(line, f"It could not be tried: {error}")
             return
         counts = h("b", f"fixes {len(found.fixed)}, breaks {len(found.broken)}")
-        if found.broken and TOOLS[self._review.call.name].adds_tests:
+        if found.broken and tools_of(self._run.log)[self._review.call.name].adds_tests:
             counts = h("b", f"adds {len(found.broken)} red")
         fill(
             line,
@@ -180,7 +185,7 @@ class ReviewCard:
 def _request(review: Review) -> str:
     if not review.edit:
         return f"asks to call {review.call.name}"
-    return f"wants to {'create' if review.edit.before is None else 'edit'} {reveal(review.edit.path)}"
+    return f"wants to {review.edit.verb} {reveal(review.edit.path)}"
 
 
 def _proposal(review: Review, edit: Edit | None) -> Element:

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
-from pocket_agent.core.ports import Model, OnProgress, Runner
-from pocket_agent.core.results import TestRun
+from pocket_agent.core.ports import Model
 from pocket_agent.runs import run_agent
+from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.web.actions import attempt, spawn
 from pocket_agent.web.dom import Element
 from pocket_agent.web.gauges import Gauges
 from pocket_agent.web.review_card import ReviewCard
 from pocket_agent.web.trace_view import TraceView
 from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.results import TestRun
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class RunConfig:
 
 class Session:
     log: Log
-    runner: Runner
+    runner: SandboxRunner
 
     def __init__(
         self,
@@ -120,22 +121,18 @@ class Session:
 class _Watched:
     """The runner, with the results of each run of the project's own tests streaming into the bar."""
 
-    def __init__(self, runner: Runner, log: Log, gauges: Gauges) -> None:
+    def __init__(self, runner: SandboxRunner, log: Log, gauges: Gauges) -> None:
         self._runner, self._log, self._gauges = runner, log, gauges
 
     async def run_tests(
-        self, project: Project, selection: Sequence[str] = (), on_progress: OnProgress | None = None
+        self,
+        project: Project,
+        selection: Sequence[str] = (),
     ) -> TestRun:
         if selection or project.files is not self._log.files:
             return await self._runner.run_tests(project, selection)
         self._gauges.show_note("Running the tests…")
         return await self._runner.run_tests(project, (), self._gauges.show_progress)
 
-    async def check_syntax(self, project: Project, path: str) -> str:
-        return await self._runner.check_syntax(project, path)
-
-    async def check_new_test(self, project: Project, path: str, name: str, code: str) -> str:
-        return await self._runner.check_new_test(project, path, name, code)
-
-    async def run_python(self, project: Project, code: str) -> str:
-        return await self._runner.run_python(project, code)
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._runner, name)

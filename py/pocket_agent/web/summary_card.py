@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from pocket_agent.core.bounds import clip
 from pocket_agent.core.log import Log
 from pocket_agent.verdict.summary import ENDINGS, summarise
 from pocket_agent.verdict.verification import Verification, verification
 from pocket_agent.web import hidden_tests
 from pocket_agent.web.dom import Child, Element, button, h
 from pocket_agent.web.test_list import short_name
+from pocket_agent.workspace.text import clip
 
 _MOST_NAMES = 20
 

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from pocket_agent.core.results import TestResult, TestRun
 from pocket_agent.web.actions import route
 from pocket_agent.web.dom import Child, Element, fill, first_of, h
+from pocket_agent.workspace.results import TestResult, TestRun
 from pocket_agent.workspace.text import reveal
 
 _PAGE = 40

@@ -8,6 +8,7 @@ from js import document
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
+from pocket_agent.core.messages import CallStatus
 from pocket_agent.traces.timeline import curve, fork, positions
 from pocket_agent.web import downloads
 from pocket_agent.web.actions import listen, route, spawn
@@ -17,8 +18,16 @@ from pocket_agent.web.dom import button, by_id, fill, h
 from pocket_agent.web.prompt_dialog import PromptDialog
 from pocket_agent.web.session import Session
 from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.text import reveal
 
 _SECONDS_PER_POSITION = 0.7
+_ANSWERS: dict[CallStatus, str] = {
+    "ok": "the call is answered",
+    "error": "the call is answered with an error",
+    "denied": "the call is denied",
+    "rejected": "the call is rejected",
+    "interrupted": "the call is not carried out",
+}
 
 
 class TimelineBar:
@@ -95,7 +104,7 @@ class TimelineBar:
         if self._verifying:
             self._verifying.cancel()
         if self.is_open:
-            self._session.review.show_recorded("", None)
+            self._session.review.show_recorded("", ())
         self._host.hidden = True
 
     def _jump(self, index: int) -> None:
@@ -117,11 +126,11 @@ class TimelineBar:
         fill(self._chart, chart([self._curve], cursor=position.step))
 
     def _show_diff(self, past: Log, latest: list[ev.Event]) -> None:
-        change = next((event for event in latest if isinstance(event, ev.FileChanged)), None)
-        edit = past.pending.edit if past.pending else change.edit if change else None
-        self._session.review.show_recorded("Proposed for" if past.pending else "Applied to", edit)
-        paths = [edit.path] if edit else [event.path for event in latest if isinstance(event, ev.Decided)]
-        for path in paths:
+        change = next((event for event in latest if isinstance(event, ev.FilesChanged)), None)
+        edits = past.pending.edits if past.pending else change.edits if change else ()
+        self._session.review.show_recorded("Proposed for" if past.pending else "Applied to", edits)
+        decided = [file for event in latest if isinstance(event, ev.Decided) for file in event.files]
+        for path in [edit.path for edit in edits] or [file.path for file in decided]:
             self._columns.files.select(path)
 
     def _press(self, event: Any) -> None:
@@ -167,19 +176,22 @@ class TimelineBar:
 
         progress(0)
         try:
-            difference = await replay(self.record, self._session.runner, progress)
+            report = await replay(self.record, self._session.runner, progress)
         finally:
             fill(self._verdict)
-        if difference:
+        caveat = report.caveat and h("span", f" {reveal(report.caveat)}")
+        if difference := report.difference:
             self._jump(sum(each.events <= difference.event for each in self._positions))
             fill(
                 self._verdict,
-                h("span.error", f"✗ The replay differs at step {difference.step}. {difference.text}"),
+                h("span.error", f"✗ The replay differs at step {difference.step}. {reveal(difference.text)}"),
+                caveat,
             )
         else:
             fill(
                 self._verdict,
                 h("span.good", "✓ The replay matches the record: the same files and the same outcomes."),
+                caveat,
             )
 
 
@@ -192,7 +204,7 @@ def _what_happened(past: Log) -> str:
         case ev.ReviewAsked():
             return "waiting for review. Fork from here to give another verdict."
         case ev.ToolReturned(result):
-            return "the call is answered with an error" if result.is_error else "the call is answered"
+            return _ANSWERS[result.status]
         case ev.TestsRan():
             return "the tests have run"
         case ev.PolicyChanged():

@@ -6,13 +6,12 @@ from js import requestAnimationFrame
 from pyodide.ffi import create_proxy
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.bounds import clip
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, ToolUse
 from pocket_agent.verdict.summary import ENDINGS
 from pocket_agent.web.actions import listen
 from pocket_agent.web.dom import Element, fill, h
-from pocket_agent.workspace.text import reveal
+from pocket_agent.workspace.text import clip, reveal
 
 _SPEAKERS = {
     "person": "You",
@@ -20,6 +19,7 @@ _SPEAKERS = {
     "warning": "Warning to the model",
     "undo": "Undo",
 }
+_ANSWERERS = {"person": "the reviewer", "auto-approve": "Auto-approve", "grant": "a grant", "policy": ""}
 _LONGEST = 30_000
 
 
@@ -66,7 +66,7 @@ class TraceView:
             case ev.MessageSent(kind, text):
                 self._aside(kind, f"{_SPEAKERS[kind]}: {text}")
             case ev.Decided() if self._open_calls and (decision := describe(event)):
-                self._add(h("div.decision", decision), self._open_calls[0])
+                self._add(h("div.decision", _shown(decision)), self._open_calls[0])
             case ev.ToolReturned(result, seconds):
                 gist = result.content.strip().partition("\n")[0][:100]
                 if (more := result.content.strip().count("\n")) and not result.is_error:
@@ -152,10 +152,15 @@ def _shown(text: str) -> str:
 
 def describe(decided: ev.Decided) -> str:
     """What became of a call, where that is worth a line in the trace."""
-    if decided.action == "deny":
-        return f"Denied by {decided.rule}"
-    if decided.by == "policy":
-        return f"Allowed by {decided.rule}" if decided.is_edit else ""
-    who = {"person": "the reviewer", "auto-approve": "Auto-approve", "grant": "a grant"}[decided.by]
-    what = "Amended and approved" if decided.amended else "Approved" if decided.allowed else "Rejected"
-    return f"{what} by {who}"
+    who = _ANSWERERS[decided.by]
+    match decided.status:
+        case "denied":
+            return f"Denied by {decided.rule}"
+        case "rejected":
+            # The policy stands in for a reviewer where there is nobody to ask.
+            return f"Rejected by {who}" if who else f"Rejected. {decided.note}"
+        case "ok" if who:
+            return f"{'Amended and approved' if decided.amended else 'Approved'} by {who}"
+        case "ok" if decided.is_edit:
+            return f"Allowed by {decided.rule}"
+    return ""

@@ -1,1 +1,1 @@
-"""A project in memory: its files, their text, and edits to them."""
+"""A project in memory: its files, their text, edits to them, and its test results."""

@@ -74,16 +74,33 @@ class Workspace(Mapping[str, bytes]):
         file = TextFile.decode(normalise(path), self.read(path))
         return self.write(path, file.encode(replace_once(file, find, replace)))
 
-    def write(self, path: str, data: bytes) -> "Workspace":
+    def write(self, path: str, data: bytes | str) -> "Workspace":
         path = normalise(path)
         if path not in self._files:
             self._check_room_for(path)
-        return _of(self._files | {path: data})
+        return _of(self._files | {path: data.encode() if isinstance(data, str) else data})
 
-    def apply(self, edit: Edit) -> "Workspace":
-        if edit.after is None:
-            return self.only(lambda path: path != edit.path)
-        return self.write(edit.path, edit.after)
+    def delete(self, path: str) -> "Workspace":
+        return self.apply(Edit(normalise(path), self.read(path), None))
+
+    def move(self, path: str, to: str) -> "Workspace":
+        if normalise(to) in self._files:
+            raise ToolError(f"{to} exists already. Choose another path, or delete that file first.")
+        return self.delete(path).write(to, self.read(path))
+
+    def apply(self, *edits: Edit, undo: bool = False) -> "Workspace":
+        """Deletions come first, so that one file can take the place of another."""
+        deleted = {edit.path for edit in edits if edit.after is None}
+        files = self.only(lambda path: path not in deleted) if deleted else self
+        for edit in edits:
+            if edit.after is not None:
+                # What an undo puts back was there before, so it has room whatever its name.
+                files = (
+                    _of(files._files | {edit.path: edit.after})
+                    if undo
+                    else files.write(edit.path, edit.after)
+                )
+        return files
 
     def only(self, keep: Callable[[str], bool]) -> "Workspace":
         return _of({path: data for path, data in self._files.items() if keep(path)})

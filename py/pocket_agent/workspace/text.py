@@ -114,3 +114,11 @@ def lines_alike(first: Sequence[object], second: Sequence[object]) -> int:
     """How many lines are the same before the first that differs."""
     pairs = enumerate(zip(first, second, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+def clip(text: str, limit: int) -> str:
+    """Keep the start and the end: an error's cause is in one or the other."""
+    if len(text) <= limit:
+        return text
+    head, tail = limit * 2 // 3, limit // 3
+    return f"{text[:head]}\n[... {len(text) - head - tail:,} characters left out ...]\n{text[-tail:]}"

@@ -1,12 +1,13 @@
-"""What the mock knows. It keeps no state, so it works all this out from the conversation at every step."""
+"""What the mock knows. It keeps no state, so it works all this out from the conversation at every step.
 
-import re
+It reads the status and the data of a result, and never its text.
+"""
+
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from pocket_agent.core.loop import NUDGE
 from pocket_agent.core.messages import Message, Prompt, Text, ToolResult, ToolUse
 from pocket_agent.errors import ToolError
 from pocket_agent.workspace.files import normalise
@@ -16,11 +17,6 @@ CALL_PREFIX = "mock_"
 News = Literal["interrupted", "rejected", "denied", "amended", "undone", "warned", "spoken to"]
 
 _EDITING = ("propose_edit", "write_file", "write_test")
-_HEADLINE = re.compile(r"(\d+) / (\d+) passing")
-_FAILURE = re.compile(r"^(FAILED|ERROR|TIMEOUT|CRASHED) (.+)\n", re.MULTILINE)
-_NUMBERED_LINE = re.compile(r"^ *\d+\t(.*)$", re.MULTILINE)
-_LEFT_OUT = re.compile(r"^\[Lines \d+ to \d+ left out|characters of this line left out\]$", re.MULTILINE)
-_UNDO = re.compile(r"The reviewer undid your last edit to (.+)\.")
 
 
 @dataclass(frozen=True)
@@ -83,16 +79,16 @@ class Memory:
             self.news = []
             return
         results = [block for block in message.blocks if isinstance(block, ToolResult)]
-        if results and results[0].call_id.startswith(CALL_PREFIX) and not _interrupted(results[-1]):
+        if results and results[0].call_id.startswith(CALL_PREFIX) and results[-1].status != "interrupted":
             self.steps += 1
         for call, result in zip(self.last_calls, results, strict=False):
             self._take_result(call, result)
         for block in message.blocks:
             if isinstance(block, Text):
-                self._take_words(block.text)
+                self._take_message(block)
 
     def _take_result(self, call: ToolUse, result: ToolResult) -> None:
-        if _interrupted(result):
+        if result.status == "interrupted":
             self.news.append("interrupted")
             return
         tool, path, _ = key = _key(call)
@@ -108,29 +104,27 @@ class Memory:
 
     def _take_answer(self, call: ToolUse, path: str, result: ToolResult) -> bool:
         """Whether the result tells all: every path, a whole file, or the outcome of every test."""
-        tool, content = call.name, result.content
         if result.is_error or any(value for name, value in call.arguments.items() if name != "path"):
             return False
-        if tool == "list_files":
-            self.paths = content.split("\n")
-        elif tool == "read_file" and not _LEFT_OUT.search(content):
-            self.texts[path] = "".join(f"{line}\n" for line in _NUMBERED_LINE.findall(content))
-            self.first_texts.setdefault(path, self.texts[path])
-        elif tool == "run_tests" and (headline := _HEADLINE.match(content)):
-            parts = _FAILURE.split(content)
-            failures = map(RedTest, parts[1::3], parts[2::3], parts[3::3])
-            self.report = Report(int(headline[1]), int(headline[2]), tuple(failures))
-            self.last_score = f"{headline[1]} of {headline[2]}"
-        else:
-            return False
+        match call.name, result.data:
+            case "list_files", {"paths": list(paths)}:
+                self.paths = paths
+            case "read_file", {"lines": list(lines), "truncated": False}:
+                self.texts[path] = "".join(f"{line}\n" for line in lines)
+                self.first_texts.setdefault(path, self.texts[path])
+            case "run_tests", {"passing": int(passing), "total": int(total), "failures": list(failures)}:
+                self.report = Report(passing, total, tuple(RedTest(**each) for each in failures))
+                self.last_score = f"{passing} of {total}"
+            case _:
+                return False
         return True
 
     def _take_edit(self, call: ToolUse, path: str, result: ToolResult) -> None:
         self.has_edited = True
-        if result.content.startswith("Edit rejected by reviewer"):
+        if result.status == "rejected":
             self.news.append("rejected")
             return
-        if result.content.startswith("The policy denies"):
+        if result.status == "denied":
             self.news.append("denied")
             self._closed.add((call.name, path))
             return
@@ -138,7 +132,7 @@ class Memory:
         if result.is_error:
             return
         self.report = None
-        if result.content.startswith("The reviewer amended"):
+        if "amended" in (result.data or {}):
             self.news.append("amended")
         elif call.name == "write_file":
             self.texts[path] = call.arguments["content"]
@@ -147,20 +141,19 @@ class Memory:
         elif before is not None and call.arguments["find"] in before:
             self.texts[path] = before.replace(call.arguments["find"], call.arguments["replace"])
 
-    def _take_words(self, text: str) -> None:
-        if undo := _UNDO.fullmatch(text):
-            self.news.append("undone")
-            self.texts.pop(undo[1], None)
-            self.report = None
-        elif text.startswith("You keep calling"):
-            self.news.append("warned")
-            self.warned = self.steps > 0
-        elif text != NUDGE:
-            self.news.append("spoken to")
-
-
-def _interrupted(result: ToolResult) -> bool:
-    return result.is_error and result.content.startswith("This call was not carried out")
+    def _take_message(self, message: Text) -> None:
+        match message.data:
+            case {"kind": "undo", "paths": paths}:
+                self.news.append("undone")
+                self.texts = {path: text for path, text in self.texts.items() if path not in paths}
+                self.report = None
+            case {"kind": "warning"}:
+                self.news.append("warned")
+                self.warned = self.steps > 0
+            case {"kind": "nudge"}:
+                pass
+            case _:
+                self.news.append("spoken to")
 
 
 def _key(call: ToolUse) -> tuple[str, str, str]:

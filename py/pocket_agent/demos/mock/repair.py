@@ -130,7 +130,7 @@ def _suspects(memory: Memory) -> dict[str, str]:
 
 def _symptom(failure: RedTest) -> str:
     test = failure.name.rpartition("::")[2]
-    if failure.outcome == "TIMEOUT":
+    if failure.outcome == "timeout":
         return f'"{test}" ran out of time, which usually means an endless loop.'
     return f'"{test}" fails, and the cause should be in the code that it tests.'
 

@@ -3,14 +3,34 @@
 A trace must load again, and the next request must be sendable, whatever the model sent.
 """
 
-from dataclasses import replace
+import json
+from dataclasses import dataclass, replace
 
 from pocket_agent.core.limits import MOST
-from pocket_agent.core.messages import Opaque, Reply, Text, ToolUse, Usage
+from pocket_agent.core.log import Log
+from pocket_agent.core.messages import Opaque, Prompt, Reply, Text, ToolUse, Usage, size_of
+from pocket_agent.core.ports import Model, OnFragment
 from pocket_agent.json_text import plain_object, well_formed
 
 _DEEPEST_ARGUMENTS = 50
 _DEEPEST_PAYLOAD = 80
+_CHARACTERS_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class SanitisedModel:
+    """Any model, with replies that the log can hold, and an estimate where it reports no usage."""
+
+    model: Model
+    log: Log
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
+        reply = sanitise_reply(await self.model.reply(prompt, on_fragment))
+        return replace(reply, usage=reply.usage or _estimate(self.log, reply))
 
 
 def sanitise_reply(reply: Reply) -> Reply:
@@ -38,3 +58,10 @@ def _usage(usage: Usage | None) -> Usage | None:
 
 def _joined(text: str) -> str:
     return well_formed(text, "surrogatepass")
+
+
+def _estimate(log: Log, reply: Reply) -> Usage:
+    tools = sum(len(tool.description) + len(json.dumps(tool.schema)) for tool in log.start.tools)
+    sent = len(log.start.system) + tools + log.conversation.characters
+    received = size_of(reply) + len(reply.thinking)
+    return Usage(sent // _CHARACTERS_PER_TOKEN, received // _CHARACTERS_PER_TOKEN, estimated=True)

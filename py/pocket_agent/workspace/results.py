@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from pocket_agent.errors import InputError
 from pocket_agent.json_text import JsonObject
 
 TestOutcome = Literal["passed", "failed", "error", "timeout", "crashed", "skipped", "unsupported"]
@@ -25,6 +26,10 @@ class TestResult:
     skipped_by_source: bool = False
     """It was the code under test, and not the test, that asked for this skip."""
 
+    def __post_init__(self) -> None:
+        if self.outcome not in OUTCOMES:
+            raise InputError(f"{self.outcome!r} is no outcome of a test. Use one of: {', '.join(OUTCOMES)}.")
+
     @property
     def passed(self) -> bool:
         return self.outcome == "passed"
@@ -45,6 +50,9 @@ class TestRun:
     notes: tuple[str, ...] = ()
     """What differs from a run at home, such as options that were dropped."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "results", tuple(self.results))  # A runner of one's own may give a list.
+
     @property
     def counts(self) -> dict[TestOutcome, int]:
         found = Counter(result.outcome for result in self.results)
@@ -61,13 +69,3 @@ class TestRun:
     @property
     def headline(self) -> str:
         return f"{self.passing} / {len(self.results)} passing"
-
-
-@dataclass(frozen=True)
-class Progress:
-    """News of a test run that is still going."""
-
-    total: int
-    """All the tests that were collected."""
-    results: tuple[TestResult, ...]
-    """Only those that arrived since the last report."""

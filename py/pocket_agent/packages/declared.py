@@ -1,0 +1,51 @@
+"""What is installed unasked: a project's runtime dependencies, and whatever the caller adds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pocket_agent.errors import InputError
+from pocket_agent.packages.installer import (
+    Installation,
+    OnStep,
+    Packages,
+    check_requirement,
+    name_in,
+    pytest_clash,
+)
+from pocket_agent.packages.requirements import Declared, read_requirements
+from pocket_agent.workspace.project import Project
+
+
+@dataclass(frozen=True)
+class Installed:
+    installation: Installation
+    warnings: tuple[str, ...] = ()
+    left_out: tuple[Declared, ...] = ()
+    """Packages that the tests seem to need. They are installed only on request."""
+
+
+async def install_declared(
+    project: Project,
+    added: Sequence[str],
+    packages: Packages,
+    on_step: OnStep | None = None,
+    *,
+    index_url: str = "",
+) -> Installed:
+    """A package that `added` names replaces the one that the project declares, or is pinned to."""
+    if project.language != "python":
+        if added:
+            raise InputError(
+                f"Only Python packages can be installed, and this is a {project.language} project."
+            )
+        return Installed(Installation())
+    wanted = list(map(check_requirement, added))
+    wanted += [pin for pin in project.dependencies if name_in(pin) not in map(name_in, wanted)]
+    found, overruled = read_requirements(project.files), set(map(name_in, wanted))
+    declared = [each for each in found.declared if each.name not in overruled]
+    runtime = [each.requirement for each in declared if each.ticked and each.kind == "runtime"]
+    done = await packages.install([*wanted, *runtime], found.project, on_step, index_url)
+    clashes = filter(None, (pytest_clash(each.requirement) for each in declared))
+    settled = set(map(name_in, done.pins))
+    left_out = (each for each in declared if each.ticked and each.kind == "test" and each.name not in settled)
+    return Installed(done, (*found.warnings, *clashes, *done.warnings), tuple(left_out))
