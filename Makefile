@@ -1,16 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+NPM := npm --no-audit --no-fund
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: bench run test test-browsers test-install conformance lint site wheel setup chromium
+.PHONY: bench run test test-all test-slow test-browsers test-install conformance lint site wheel setup setup-dev chromium
 
 run: setup
 	$(BIN)/pocket-agent serve
 
+# A few minutes: the engine, the sandbox, the command, and the main job in a real browser.
 test: chromium
-	$(BIN)/pytest
+	$(BIN)/pytest -m 'not (slow or browsers or install or conformance)'
 
-# Firefox and WebKit. .ci/install says what they need.
-test-browsers: setup
+test-all: test test-slow test-browsers test-install conformance
+
+test-slow: chromium
+	$(BIN)/pytest -m 'slow and not (browsers or install or conformance)'
+
+# Firefox and WebKit.
+test-browsers: setup-dev
+	@.ci/install firefox geckodriver webkit xvfb
 	$(BIN)/pytest -m browsers
 
 test-install: chromium
@@ -23,7 +33,7 @@ conformance: chromium
 bench: chromium
 	$(BIN)/python -m benchmarks $(ONLY)
 
-lint: setup
+lint: setup-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	npx --no-install biome ci .
@@ -33,22 +43,34 @@ lint: setup
 site: setup
 	$(BIN)/pocket-agent build dist/site
 
-wheel: setup
+wheel: setup-dev
 	$(BIN)/python -m build --wheel
 
-setup: .venv/installed node_modules/.package-lock.json
+# What running needs, and then what developing needs as well.
+setup: .venv/installed node_modules/installed
 
-chromium: setup
+setup-dev: .venv/installed-dev node_modules/installed-dev
+
+chromium: setup-dev
 	@.ci/install chromium
 
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo "Python 3.11 or later is needed. Name one: make PYTHON=python3.12"; exit 1; }
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(PIP) --editable .
 	touch $@
 
-node_modules/.package-lock.json: package-lock.json
+.venv/installed-dev: .venv/installed
+	$(PIP) --editable '.[dev]'
+	touch $@
+
+node_modules/installed: package-lock.json
 	@node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' || \
 		{ echo "Node 20 or later is needed, with npm."; exit 1; }
-	npm ci --no-audit --no-fund
+	$(NPM) ci --omit=dev
+	touch $@
+
+node_modules/installed-dev: node_modules/installed
+	$(NPM) ci --include=dev
+	touch $< $@

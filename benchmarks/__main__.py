@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 from playwright.async_api import async_playwright
 
-from benchmarks import runs, scale, visits
+from benchmarks import runs, scale, speedups, visits
 from benchmarks.bench import Bench
 from pocket_agent.sitegen.publish import write_site
 
@@ -23,6 +23,7 @@ BENCHMARKS = {
     "memory": runs.memory,
     "scale": scale.scale,
     "classroom": visits.classroom,
+    "speedups": speedups.speedups,
 }
 
 

@@ -1,12 +1,14 @@
 """A tiny red project, and a short way to play a script against it."""
 
 import asyncio
+from functools import cache
 
 from pocket_agent.core.events import Decided, ToolReturned
 from pocket_agent.core.messages import ToolResult, ToolUse
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import parse_policy, run_agent, start_run
+from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.tools import TOOLS
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
@@ -27,15 +29,15 @@ def edit(find, replace, path="calc.py"):
 FIX = edit("a - b", "a + b")
 
 
-def new_log(files=None, policy="", **options):
+def new_log(files=None, policy="", tools=TOOLS, **options):
     project = Project(Workspace({"calc.py": CALC, "tests/test_calc.py": TESTS} | (files or {})), **options)
-    return start_run(project, tools=list(TOOLS), policy=parse_policy(policy))
+    return start_run(project, tools=list(tools), policy=parse_policy(policy))
 
 
 async def play(runner, turns, log=None, reviewer=None, **options):
     log = log or new_log()
     await run_agent(
-        log, model=ScriptedModel(turns), runner=runner, reviewer=reviewer or AutoApprove(), **options
+        log, model=ScriptedModel(turns), runner=shared(runner), reviewer=reviewer or AutoApprove(), **options
     )
     return log
 
@@ -72,3 +74,33 @@ def assert_valid_history(log):
         ids = [block.id for block in asked.blocks if isinstance(block, ToolUse)]
         assert [block.call_id for block in answered.blocks[: len(ids)]] == ids
         assert not any(isinstance(block, ToolResult) for block in answered.blocks[len(ids) :])
+
+
+def rule(decision, tool, path=None):
+    return f'[[rule]]\ndecision = "{decision}"\ntool = "{tool}"\n' + (f"path = {path!r}\n" if path else "")
+
+
+def statuses(log):
+    return [event.result.status for event in log.events if isinstance(event, ToolReturned)]
+
+
+class Remembering:
+    """The real sandbox, asked only once for each run of tests."""
+
+    def __init__(self, runner):
+        self._runner, self._runs = runner, {}
+
+    async def run_tests(self, project, selection=(), on_progress=None):
+        key = (project, tuple(selection))
+        if key not in self._runs:
+            self._runs[key] = await self._runner.run_tests(project, selection)
+        return self._runs[key]
+
+    def __getattr__(self, name):
+        return getattr(self._runner, name)
+
+
+@cache
+def shared(runner):
+    """Most tests start from the same project, so they share its runs."""
+    return Remembering(runner) if isinstance(runner, SandboxRunner) else runner

@@ -39,7 +39,7 @@ def test_the_example_policy_parses():
 
 
 def test_the_library_offers_exactly_the_names_that_its_page_lists():
-    table = (DOCS / "library.md").read_text(encoding="utf-8").partition("|---|---|")[2]
+    table = (DOCS / "library.md").read_text(encoding="utf-8").rpartition("|---|---|")[2]
     listed = [name for row in table.strip().split("\n") for name in re.findall(r"`(\w+)", row.split("|")[1])]
     assert sorted(listed) == pocket_agent.__all__
     assert all(getattr(pocket_agent, name) for name in listed)

@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from pocket_agent.tools.define import tool as tool
     from pocket_agent.traces.file import dump_trace as dump_trace
     from pocket_agent.traces.file import load_trace as load_trace
+    from pocket_agent.traces.replay import ReplayReport as ReplayReport
     from pocket_agent.traces.replay import replay as replay
     from pocket_agent.traces.timeline import fork as fork
     from pocket_agent.verdict.summary import Summary as Summary
@@ -89,7 +90,7 @@ _HOMES = {
     "runs": "call_tool parse_policy run_agent start_run",
     "tools.define": "tool",
     "traces.file": "dump_trace load_trace",
-    "traces.replay": "replay",
+    "traces.replay": "ReplayReport replay",
     "traces.timeline": "fork",
     "verdict.summary": "Summary summarise",
     "workspace.edits": "Edit",

@@ -5,6 +5,8 @@ import pytest
 from tests.cli.terminal import command, shop
 from tests.package_index import PackageIndex, wheel
 
+pytestmark = pytest.mark.slow
+
 PROJECT = {
     "pyproject.toml": """
 [project]

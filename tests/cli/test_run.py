@@ -58,6 +58,7 @@ def test_write_changes_the_folder_and_yes_never_lifts_a_deny(tmp_path):
     assert ((project / "calc.py").read_text(), (project / "a.md").exists()) == (FIXED, False)
 
 
+@pytest.mark.slow
 def test_a_file_that_changed_meanwhile_is_left_alone_and_the_edits_are_kept(tmp_path):
     project = shop(tmp_path)
 
@@ -148,6 +149,7 @@ def test_a_person_sees_the_diff_and_the_trial_then_rejects_grants_and_stops(tmp_
 
 
 @pytest.mark.parametrize("moment", ["while the sandbox starts", "while the model is silent"])
+@pytest.mark.slow
 async def test_ctrl_c_stops_cleanly_and_the_trace_is_written(moment, tmp_path):
     shop(tmp_path, {".env": "TOKEN=1"})
     with provider([]) as server:

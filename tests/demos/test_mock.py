@@ -1,13 +1,14 @@
 import asyncio
 import random
 import re
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
 
 from pocket_agent.core.events import ModelReplied
 from pocket_agent.core.log import Log
-from pocket_agent.core.messages import ToolUse
+from pocket_agent.core.messages import Text, ToolResult, ToolUse
 from pocket_agent.core.ports import Verdict
 from pocket_agent.demos import DEMOS, all_bugs, demo_with, load_demo
 from pocket_agent.demos.mock.model import STRATEGIES, MockModel
@@ -76,6 +77,7 @@ async def test_the_default_demo_goes_from_red_to_verified(runner, demo, verdict,
 @pytest.mark.parametrize(
     ("seed", "habit", "verdict"), [(1, "stepwise", NO), (3, "batch", YES), (7, "stepwise", YES)]
 )
+@pytest.mark.slow
 async def test_shuffled_bugs_are_solved_in_the_sandbox(runner, demo, seed, habit, verdict):
     log = await run_mock(runner, load_demo(demo, seed), Answers(verdict), habit)
     assert_solved(log)
@@ -84,6 +86,7 @@ async def test_shuffled_bugs_are_solved_in_the_sandbox(runner, demo, seed, habit
 
 @each_verdict
 @pytest.mark.parametrize("demo", DEMOS)
+@pytest.mark.slow
 async def test_every_combination_is_solved_after_a_wrong_first_edit(quick, demo, verdict):
     mended = demo_with(demo, ()).files
     for number, bugs in enumerate(combinations_of(demo)):
@@ -280,3 +283,24 @@ async def test_given_a_task_of_its_own_it_says_that_it_will_fix_the_tests_instea
     log = await run_mock(quick, PYTHON, task="Fix the cart, and do not hard-code an answer")
     assert_solved(log)
     assert "cannot follow a new task" in replies(log)[0].text
+
+
+@each_habit
+async def test_the_mock_reads_no_sentence_of_the_engines(quick, habit):
+    log = await go_on(quick, start_run(PYTHON), Answers(NO, amend("/ 100", "/ 50")), habit, max_steps=6)
+    log.undo()
+    await go_on(quick, log, habit=habit)
+
+    def wordless(block):
+        if isinstance(block, ToolResult):
+            return replace(block, content="")
+        return replace(block, text="") if isinstance(block, Text) and block.data else block
+
+    for index, event in enumerate(log.events):
+        if isinstance(event, ModelReplied):
+            prompt = Log(log.events[:index]).prompt
+            messages = tuple(
+                replace(each, blocks=tuple(map(wordless, each.blocks))) for each in prompt.messages
+            )
+            reply = await MockModel(habit).reply(replace(prompt, messages=messages), print)
+            assert reply.blocks == event.reply.blocks

@@ -16,6 +16,8 @@ from tests.e2e.driving import (
 )
 from tests.models.provider_server import ProviderServer
 
+pytestmark = pytest.mark.slow
+
 
 async def check_dialog(page, name):
     await button(page, name).click()

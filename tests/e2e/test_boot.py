@@ -14,6 +14,8 @@ from tests.e2e.conftest import PATIENCE_MS
 from tests.e2e.driving import bar, ready, run_to_end, visit
 from tests.e2e.hosting import Handler, Host
 
+pytestmark = pytest.mark.slow
+
 BLOCK_STORAGE = """
 for (const name of ["indexedDB", "localStorage", "sessionStorage", "caches"]) {
   Object.defineProperty(globalThis, name, {

@@ -18,6 +18,8 @@ from tests.e2e.driving import (
 )
 from tests.package_index import PackageIndex, wheel
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "pyproject.toml": """
 [project]

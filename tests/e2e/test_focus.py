@@ -1,8 +1,11 @@
 """A button that goes away hands the keyboard on."""
 
+import pytest
 from playwright.async_api import expect
 
 from tests.e2e.driving import button, field, region, run_to_end, visit
+
+pytestmark = pytest.mark.slow
 
 
 async def test_the_focus_outlasts_dismiss_undo_and_a_fork(page, site_url):

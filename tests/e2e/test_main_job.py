@@ -79,6 +79,7 @@ async def test_the_job_works_by_keyboard_and_a_stray_key_never_approves(page, si
     await expect(card).to_be_focused()
 
 
+@pytest.mark.slow
 async def test_a_double_click_on_approve_approves_one_edit(page, site_url):
     await visit(page, site_url)
     await run_to_review(page)
@@ -103,6 +104,7 @@ async def test_stop_during_a_review_and_the_step_limit_can_both_be_continued(pag
     await expect(region(page, "Test results")).to_contain_text("Step 8 of 8")
 
 
+@pytest.mark.slow
 async def test_a_run_that_ends_just_after_an_edit_is_tested_afresh(page, site_url):
     await visit(page, site_url)
     await change_settings(page, Step_limit="14")
@@ -113,6 +115,7 @@ async def test_a_run_that_ends_just_after_an_edit_is_tested_afresh(page, site_ur
     await expect(summary).not_to_contain_text("Left red")
 
 
+@pytest.mark.slow
 async def test_a_run_that_is_stopped_just_after_an_edit_offers_to_run_the_tests(page, site_url):
     await visit(page, site_url, "example=hard-codes")
     await run_to_review(page)
@@ -127,6 +130,7 @@ async def test_a_run_that_is_stopped_just_after_an_edit_offers_to_run_the_tests(
     await expect(figure(summary, "Tests fixed")).to_have_text("1")
 
 
+@pytest.mark.slow
 async def test_step_by_step_waits_for_each_step_and_reading_pace_goes_on_alone(page, site_url):
     await visit(page, site_url, speed="step")
     await button(page, "Run").click()
@@ -140,6 +144,7 @@ async def test_step_by_step_waits_for_each_step_and_reading_pace_goes_on_alone(p
     await expect(button(page, "Approve")).to_be_visible()
 
 
+@pytest.mark.slow
 async def test_shuffle_during_a_run_gives_other_bugs_and_a_link_that_brings_them_back(new_context, site_url):
     page = await (await new_context(permissions=["clipboard-read", "clipboard-write"])).new_page()
     failing = page.locator(".result.red summary")
@@ -164,6 +169,7 @@ async def test_shuffle_during_a_run_gives_other_bugs_and_a_link_that_brings_them
 
 
 @pytest.mark.parametrize(("query", "has_run"), [("demo=python", False), ("demo=python&seed=7", True)])
+@pytest.mark.slow
 async def test_after_a_shuffle_and_a_reload_reset_gives_what_was_opened(page, site_url, query, has_run):
     await visit(page, site_url, query)
     opened = page.url
@@ -176,6 +182,7 @@ async def test_after_a_shuffle_and_a_reload_reset_gives_what_was_opened(page, si
     await expect(page).to_have_url(f"{site_url}?{query}")
 
 
+@pytest.mark.slow
 async def test_shuffle_and_reset_keep_a_typed_task_but_not_an_examples(page, site_url):
     await visit(page, site_url, "example=loops")
     await button(page, "Shuffle bugs").click()
@@ -187,12 +194,14 @@ async def test_shuffle_and_reset_keep_a_typed_task_but_not_an_examples(page, sit
         await expect(field(page, "Task")).to_have_value("My own task")
 
 
+@pytest.mark.slow
 async def test_a_bad_link_says_what_is_wrong_and_opens_the_demo(page, site_url):
     await visit(page, site_url, "demo=python&seed=<b>x")
     await expect(page.get_by_role("alert")).to_contain_text("seed is '<b>x'")
     await expect(bar(page)).to_have_text("7 / 11 passing")
 
 
+@pytest.mark.slow
 async def test_on_a_phone_the_bar_and_then_a_diff_with_both_buttons_fit_one_screen(new_context, site_url):
     page = await (await new_context(viewport=PHONE, color_scheme="dark")).new_page()
     await visit(page, site_url)

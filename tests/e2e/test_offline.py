@@ -12,6 +12,8 @@ from tests.cli.serving import COMMAND, serving
 from tests.e2e.driving import bar, button, exported, field, reload, run_to_end, run_to_review
 from tests.e2e.hosting import Handler, Host
 
+pytestmark = pytest.mark.slow
+
 
 class Checkout:
     """A copy of the sources that a test may edit."""

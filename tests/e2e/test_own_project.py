@@ -4,6 +4,7 @@ import io
 import subprocess
 import zipfile
 
+import pytest
 from playwright.async_api import expect
 
 from pocket_agent.models.scripted import ScriptedModel, call
@@ -24,6 +25,8 @@ from tests.e2e.driving import (
 from tests.engine import CALC, FINISH, FIX, TESTS, new_log
 from tests.models.provider_server import ProviderServer
 from tests.projects.packing import written, zipped
+
+pytestmark = pytest.mark.slow
 
 FILES = {
     "calc.py": b"\xef\xbb\xbf" + CALC.replace("\n", "\r\n").encode(),

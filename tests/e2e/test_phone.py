@@ -5,6 +5,8 @@ from playwright.async_api import expect
 
 from tests.e2e.driving import PHONE, bar, button, ended, field, region, run_to_end, run_to_review, visit
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 async def page(new_context):

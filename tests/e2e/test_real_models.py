@@ -25,6 +25,8 @@ from tests.e2e.driving import (
 from tests.mocking import OverHttp
 from tests.models.provider_server import ProviderServer, Redirect, Stall, Status
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-test-key"
 FINISH = call("finish", summary="Done.")
 DUMP_STORAGE = """async () => {

@@ -8,6 +8,8 @@ from playwright.async_api import expect
 from pocket_agent import (
     AutoApprove,
     MockModel,
+    call,
+    call_tool,
     dump_trace,
     load_project,
     load_trace,
@@ -27,8 +29,13 @@ from tests.e2e.driving import (
     run_to_review,
     visit,
 )
+from tests.engine import FINISH, new_log
+from tests.library.own_tools import EXTRA, count_lines, tidy
 from tests.mocking import OverHttp
 from tests.models.provider_server import ProviderServer
+from tests.traces.recording import RELEASE_1
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -218,3 +225,35 @@ async def test_in_turns_one_side_failing_does_not_stop_the_other(page, site_url,
     await expect(await load(page, trace)).to_be_visible()
     await expect(region(page, "Race")).to_have_count(0)
     await expect(page.locator("iframe")).to_have_count(1)
+
+
+async def test_a_run_with_nobody_to_ask_shows_its_edits_as_rejected(page, site_url):
+    await visit(page, site_url)
+    timeline = await load(page, (RELEASE_1 / "no-one-to-ask.json").read_text("utf-8"))
+    await expect(region(page, "Trace").get_by_text("Rejected. Nobody is at a terminal")).to_have_count(2)
+    await expect(region(page, "Trace")).not_to_contain_text("Allowed")
+    await button(page, "Verify").click()
+    await expect(timeline).to_contain_text("matches the record")
+
+
+async def test_a_trace_with_custom_tools_shows_every_file_of_a_change_and_what_verify_left_out(
+    page, site_url, runner
+):
+    log = new_log(EXTRA, tools=[count_lines, tidy])
+    for each in call("count_lines", path="calc.py"), call("tidy"), FINISH:
+        await call_tool(log, each, runner=runner, reviewer=AutoApprove())
+    await visit(page, site_url)
+    timeline = await load(page, dump_trace(log))
+    await expect(region(page, "Trace")).to_contain_text("count_lines")
+    await button(page, "Verify").click()
+    await expect(timeline).to_contain_text("Steps 1, 2 could not be run again")
+    await go_to_first_review(page)
+    files = field(page, "Diff").get_by_role("heading")
+    await expect(files).to_have_text(
+        ["NOTES.md (new)", "calc.py", "junk.txt (deleted)", "lib/new.py (new)", "old.py (deleted)"]
+    )
+    await button(page, "Last").click()
+    await button(page, "Fork from here").click()
+    await button(page, "Undo").click()
+    await expect(bar(page)).to_have_text("1 / 2 passing")
+    await expect(button(page, "junk.txt")).to_be_visible()

@@ -1,14 +1,19 @@
 """Nothing is lost: reloads, crashes, two tabs, and storage that fails."""
 
+import json
+
 import pytest
 from playwright.async_api import expect
 
+from pocket_agent import dump_trace, load_trace
 from tests.e2e.driving import (
     bar,
     button,
     change_settings,
+    downloaded,
     ended,
     field,
+    pick,
     ready,
     region,
     reload,
@@ -16,6 +21,10 @@ from tests.e2e.driving import (
     run_to_review,
     visit,
 )
+from tests.engine import FINISH, edit, new_log, play
+from tests.traces.recording import RELEASE_1
+
+pytestmark = pytest.mark.slow
 
 
 async def history(page):
@@ -165,3 +174,58 @@ async def test_newer_runs_never_push_out_one_that_is_open_in_any_tab(new_context
     for page in idle, racing:
         await reload(page)
         await expect(button(page, "mine.txt new")).to_be_visible()
+
+
+FILL_STORAGE = """async (stored) => {
+    Object.assign(localStorage, stored.localStorage);
+    const request = indexedDB.open("pocket-agent", 1);
+    request.onupgradeneeded = () => {
+        for (const [name, entries] of Object.entries(stored.indexedDB)) {
+            const store = request.result.createObjectStore(name);
+            for (const [key, value] of entries) store.put(value, key);
+        }
+    };
+    await new Promise((resolve) => { request.onsuccess = resolve; });
+}"""
+
+
+async def test_runs_and_settings_that_the_first_release_saved_open_go_on_and_replay(page, site_url):
+    await page.goto(f"{site_url}licenses.html")
+    await page.evaluate(FILL_STORAGE, json.loads((RELEASE_1 / "browser-storage.json").read_bytes()))
+    await visit(page, site_url)
+    await expect(button(page, "Approve")).to_be_visible()
+    await expect(region(page, "Test results")).to_contain_text("Step 8 of 30")
+    await until_saved(page, ["waiting for review", "finished"])
+    await reload(page)
+    await field(page, "Auto-approve").check()
+    await expect(await ended(page)).to_contain_text("✓ Verified")
+    await expect(region(page, "Test results")).to_contain_text("Step 15 of 30")
+    await button(page, "Replay").click()
+    await button(page, "Verify").click()
+    await expect(region(page, "Timeline")).to_contain_text("matches the record")
+
+    rows = await history(page)
+    await expect(rows).to_have_count(2)
+    await button(rows.filter(has_text="hard-code"), "Open").click()
+    await expect(region(page, "Run summary")).to_contain_text("hidden tests fail")
+    await button(page, "Replay").click()
+    await button(page, "Verify").click()
+    await expect(region(page, "Timeline")).to_contain_text("matches the record")
+
+
+async def test_a_large_file_that_is_edited_and_undone_between_reloads_comes_back(page, site_url, runner):
+    log = new_log({"big.txt": "".join(f"line {n}\n" for n in range(1000))})
+    await play(
+        runner, [edit("line 5\n", "five\n", "big.txt"), edit("line 7\n", "seven\n", "big.txt"), FINISH], log
+    )
+    await visit(page, site_url)
+    await pick(page, "Load trace", "run.json", dump_trace(log).encode())
+    await button(page, "Fork from here").click()
+    for _ in range(2):
+        await until_saved(page, ["finished"])
+        await reload(page)
+        await button(page, "Undo").click()
+        await expect(region(page, "Test results")).not_to_contain_text("Files have changed")
+    await until_saved(page, ["finished"])
+    await reload(page)
+    assert load_trace(await downloaded(page, "Export trace")).files == log.start.project.files

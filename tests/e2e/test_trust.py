@@ -15,6 +15,8 @@ from tests.e2e.driving import (
     visit,
 )
 
+pytestmark = pytest.mark.slow
+
 DENY_DATES = '[[rule]]\ndecision = "deny"\ntool = "edit"\npath = "dates.py"'
 
 

@@ -10,6 +10,8 @@ from pocket_agent.packages.installer import PYTEST_VERSION, Installation, check_
 from tests.package_index import PackageIndex, published_wheels, wheel
 from tests.sandbox import samples
 
+pytestmark = pytest.mark.slow
+
 NATIVE = "cp314-cp314-manylinux_2_17_x86_64"
 PLUGIN = {
     "pytest_answer/__init__.py": "from .fixtures import answer",

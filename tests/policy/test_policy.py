@@ -9,13 +9,9 @@ from pocket_agent.core.ports import Verdict
 from pocket_agent.errors import InputError
 from pocket_agent.models.scripted import call
 from pocket_agent.runs import parse_policy
-from tests.engine import CALC, FIX, Verdicts, decisions, edit, new_log, play, results
+from tests.engine import CALC, FIX, Verdicts, decisions, edit, new_log, play, results, rule
 
 PEEKING_TEST = "def test_x(a=int(open('vault/keys.py').readlines()[1].strip())): pass"
-
-
-def rule(decision, tool, path=None):
-    return f'[[rule]]\ndecision = "{decision}"\ntool = "{tool}"\n' + (f"path = {path!r}\n" if path else "")
 
 
 def test_deny_beats_ask_and_ask_beats_allow_in_any_order():

@@ -3,6 +3,8 @@ import pytest
 from pocket_agent.workspace.results import SESSION
 from tests.sandbox.samples import PASSING, outcomes, project, result_of
 
+pytestmark = pytest.mark.slow
+
 
 def between_passing_tests(body, **settings):
     source = f"def test_before(): pass\n\ndef test_accident(request):\n    {body}\n\ndef test_after(): pass\n"

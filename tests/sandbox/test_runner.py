@@ -6,6 +6,8 @@ from pocket_agent.errors import SandboxError
 from pocket_agent.native.sandbox import BrowserFrame, host_page, sandbox_in
 from tests.sandbox.samples import PASSING, outcomes, project
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = project("def test_loop():\n    while True: pass", timeout=200)
 
 

@@ -8,6 +8,8 @@ from pocket_agent.cli.main import main
 from pocket_agent.sitegen import serve
 from tests.cli.serving import serving
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def client():

@@ -9,6 +9,8 @@ import pytest
 from pocket_agent.sitegen.site import PACKAGE, SERVICE_WORKER, site_files
 from tests.cli.packs import unpack
 
+pytestmark = pytest.mark.slow
+
 DEMO = "demos/python/project"
 
 

@@ -7,6 +7,7 @@ from pocket_agent.errors import InputError
 from pocket_agent.sitegen import vendor
 
 
+@pytest.mark.slow
 def test_two_callers_share_one_build_and_a_stale_one_is_replaced(monkeypatch, tmp_path):
     (tmp_path / "stamp").write_text("an older build")
     (tmp_path / "left-over.js").write_text("")

@@ -78,19 +78,3 @@ def of_type(document, kind):
 
 def version_1():
     return load_trace(VERSION_1.read_bytes())
-
-
-class Remembering:
-    """The real sandbox, asked only once for each run of tests."""
-
-    def __init__(self, runner):
-        self._runner, self._runs = runner, {}
-
-    async def run_tests(self, project, selection=(), on_progress=None):
-        key = (project, tuple(selection))
-        if key not in self._runs:
-            self._runs[key] = await self._runner.run_tests(project, selection)
-        return self._runs[key]
-
-    def __getattr__(self, name):
-        return getattr(self._runner, name)

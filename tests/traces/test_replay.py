@@ -1,9 +1,12 @@
 import asyncio
+import itertools
 import json
+import re
 from dataclasses import replace
 
 import pytest
 
+from pocket_agent import InputError, ReplayReport, tool
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.models.scripted import call
@@ -11,16 +14,17 @@ from pocket_agent.traces.file import dump_trace, load_trace
 from pocket_agent.traces.replay import replay
 from pocket_agent.verdict.summary import summarise
 from pocket_agent.workspace.edits import digest
-from tests.engine import CALC, FINISH, FIX, edit, new_log, play
+from tests.engine import CALC, FINISH, FIX, edit, new_log, play, shared
+from tests.library.own_tools import EXTRA, count_lines, tidy
 from tests.traces.pocket import PocketRunner
-from tests.traces.recording import Remembering, eventful_run, of_type
+from tests.traces.recording import RELEASE_1, eventful_run, of_type
 
 FIXED = CALC.replace("a - b", "a + b")
 
 
 @pytest.fixture(scope="module")
 def sandbox(runner):
-    return Remembering(runner)
+    return shared(runner)
 
 
 @pytest.fixture(scope="module")
@@ -158,3 +162,81 @@ async def test_an_undo_during_the_final_check_is_not_verified():
     await play(Undoing(), [FIX, FINISH], log)
     assert (log.files["calc.py"], summarise(log).verified) == (CALC.encode(), False)
     assert (await replay(log, PocketRunner())).matches
+
+
+def reworded(trace):
+    """As a release with other sentences would have written it."""
+    document = json.loads(trace)
+    for event in document["events"]:
+        if event["type"] == "tool_returned":
+            kept = [line for line in event["result"]["content"].split("\n") if not re.match(r"[A-Z\[]", line)]
+            event["result"]["content"] = "\n".join(kept).replace("passing", "pass") or "In other words."
+        elif event["type"] == "decided":
+            event.update(rule="Another rule.", note="Another note.")
+        elif event["type"] == "review_asked":
+            event["review"]["rule"] = "Another rule."
+    return json.dumps(document)
+
+
+@pytest.mark.parametrize("name", ["errors", "every-event"])
+async def test_wording_never_causes_a_mismatch(name, sandbox):
+    trace = dump_trace(load_trace((RELEASE_1 / f"{name}.json").read_bytes()))
+    assert "Edit applied to" in trace
+    assert "Edit applied to" not in reworded(trace)
+    assert (await replay(load_trace(reworded(trace)), sandbox)).difference is None
+
+
+@pytest.mark.parametrize(
+    ("nth", "forged", "words"),
+    [
+        (0, {"data": {"lines": ["pass"]}}, "Its lines is ['pass']"),
+        (1, {"status": "denied"}, "fails only in the record"),
+    ],
+)
+async def test_a_forged_status_or_forged_data_differs(failure, sandbox, nth, forged, words):
+    of_type(document := json.loads(failure), "tool_returned")[nth]["result"].update(forged)
+    assert words in (await replay(load_trace(json.dumps(document)), sandbox)).difference.text
+
+
+async def with_own_tools():
+    turns = [call("count_lines", path="calc.py"), call("list_files"), call("tidy"), FINISH]
+    return dump_trace(
+        await play(PocketRunner(), turns, new_log(EXTRA, tools=[count_lines, tidy, "list_files"]))
+    )
+
+
+async def test_custom_tools_are_run_again_where_they_are_at_hand_and_named_where_they_are_not():
+    trace = await with_own_tools()
+    assert await replay(load_trace(trace, tools=[count_lines, tidy]), PocketRunner()) == ReplayReport(None)
+    report = await replay(load_trace(trace), PocketRunner())
+    assert (report.matches, [(each.step, each.tool) for each in report.skipped]) == (
+        True,
+        [(1, "count_lines"), (3, "tidy")],
+    )
+    assert report.caveat.startswith("Steps 1, 3 could not be run again")
+    forged = load_trace(trace.replace('"content": "6"', '"content": "6 or 7"'), tools=[count_lines])
+    assert "The result of count_lines differs" in (await replay(forged, PocketRunner())).difference.text
+
+
+async def test_a_tool_that_is_not_at_hand_is_no_cover_for_an_edit_past_the_policy_or_a_false_verdict():
+    trace = await with_own_tools()
+    guarded = trace.replace(
+        '"rules": []', '"rules": [{"decision": "deny", "tool": "edit", "paths": ["*.txt"]}]'
+    )
+    assert "junk.txt that is denied" in (await replay(load_trace(guarded), PocketRunner())).difference.text
+    with pytest.raises(InputError, match="no call to finish"):
+        load_trace(trace.replace('"custom_tools": [', '"custom_tools": ["finish", '))
+
+
+async def test_a_custom_tool_need_not_repeat_and_is_never_mistaken_for_a_built_in_one():
+    numbers = itertools.count()
+
+    @tool(repeatable=False)
+    def search(text: str) -> str:
+        """Search the news."""
+        return f"{next(numbers)} stories"
+
+    log = await play(PocketRunner(), [call("search", text="add"), FINISH], new_log(tools=[search]))
+    assert await replay(log, PocketRunner()) == ReplayReport(None)
+    report = await replay(load_trace(dump_trace(log)), PocketRunner())
+    assert (report.matches, len(report.skipped)) == (True, 1)

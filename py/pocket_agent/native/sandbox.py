@@ -59,9 +59,11 @@ async def sandbox_in(browser: Browser, index_url: str = "") -> AsyncIterator[Nat
 
 
 @contextlib.asynccontextmanager
-async def host_page(browser: Browser) -> AsyncIterator[Page]:
-    """An otherwise empty page that holds the frame."""
-    static = _INSTALLED if _INSTALLED.is_dir() else (await asyncio.to_thread(ensure_vendor)).parent
+async def host_page(browser: Browser, static: Path | None = None) -> AsyncIterator[Page]:
+    """An otherwise empty page that holds the frame, from the site's `static` folder."""
+    static = static or (
+        _INSTALLED if _INSTALLED.is_dir() else (await asyncio.to_thread(ensure_vendor)).parent
+    )
     with _serving(static) as url:
         page = await browser.new_page()
         try:

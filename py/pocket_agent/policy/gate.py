@@ -40,8 +40,9 @@ class PolicyGate:
         return _strongest([*own, *map(self._reading, call.paths)])
 
     def granted(self, call: Call, edits: Sequence[Edit]) -> bool:
-        ungranted = (edit for edit in edits if edit.path not in self.log.policy.grants)
-        return all(self.decide(call, [edit]).action == "allow" for edit in ungranted)
+        policy = self.log.policy
+        ungranted = (edit.path for edit in edits if edit.path not in policy.grants)
+        return all(policy.decide(call.tool.name, "edit", path).action == "allow" for path in ungranted)
 
     def visible_files(self, call: Call) -> tuple[Workspace, int]:
         files, policy, tool = self.log.files, self.log.policy, call.tool

@@ -97,9 +97,11 @@ class _File:
 
     def adds_hook(self, edit: Edit) -> bool:
         """A project that is itself a plugin can still mend the hooks that it has."""
+        if not self._is_source:
+            return False
         hooks = self._language.runner_hooks
         added = set(re.findall(hooks, plain_text(edit.after))) - set(re.findall(hooks, self._text))
-        return self._is_source and bool(added)
+        return bool(added)
 
     def _lends_a_test(self) -> bool:
         """A test file can import or inherit a test that is written here."""

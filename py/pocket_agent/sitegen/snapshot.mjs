@@ -1,4 +1,4 @@
-// Usage: node snapshot.mjs PYODIDE_FOLDER ASM_MODULE STDLIB PACKAGES OUTPUT
+// Usage: node snapshot.mjs PYODIDE_FOLDER ASM_MODULE STDLIB PACKAGES OUTPUT [SPEEDUP TO LEAVE OUT]...
 // Warms up an interpreter and writes its memory as a pack: Pyodide's header, named by a hash of the memory,
 // and then stretches by address.
 
@@ -9,7 +9,7 @@ import { startInterpreter } from "../../../static/sandbox/interpreter.js";
 import { takeSnapshot } from "./memory.mjs";
 
 const BLOCK = 4096;
-const [folder, asmModule, stdlib, packages, output] = process.argv.slice(2);
+const [folder, asmModule, stdlib, packages, output, ...without] = process.argv.slice(2);
 const { loadPyodide } = await import(pathToFileURL(`${folder}/pyodide.mjs`));
 const { default: createModule } = await import(pathToFileURL(asmModule));
 
@@ -43,7 +43,7 @@ const pyodide = await startInterpreter(
   { _makeSnapshot: true },
 );
 pyodide.runPython("__import__('importlib').invalidate_caches()");
-pyodide.runPython("__import__('_pocket_guest.warmup').warmup.warm_up()");
+pyodide.runPython(`__import__('_pocket_guest.warmup').warmup.warm_up(*${JSON.stringify(without)})`);
 
 const { header, memory } = takeSnapshot(pyodide);
 const fresh = new Uint8Array(memory.length);

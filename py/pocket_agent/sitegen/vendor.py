@@ -15,8 +15,8 @@ import deflate
 from filelock import FileLock
 
 from pocket_agent.errors import InputError
+from pocket_agent.sandbox.guest.speedups import patch_pyodide
 from pocket_agent.sandbox.pack import pack
-from pocket_agent.sitegen.linking import with_lazy_linking
 
 ROOT = Path(__file__).resolve().parents[3]
 VENDOR = ROOT / "static" / "vendor"
@@ -58,7 +58,7 @@ _LEFT_OUT = rf"bin/|.*\.dist-info/licenses/|micropip/.*/licenses/|pygments/lexer
 _PYODIDE_NOTICE = """\
 Pyodide {version} is under the Mozilla Public License 2.0, which follows.
 Its source is at https://github.com/pyodide/pyodide/tree/{version}
-Its pyodide.asm.mjs is changed in the three places that pocket_agent/sitegen/linking.py lists.
+Its pyodide.asm.mjs is changed in the places that pocket_agent/sandbox/guest/speedups.py lists.
 
 """
 _CPYTHON_NOTICE = """\
@@ -85,7 +85,6 @@ def _stamp() -> str:
         Path(__file__),
         _SNAPSHOT_SCRIPT,
         Path(__file__).with_name("memory.mjs"),
-        Path(__file__).with_name("linking.py"),
         ROOT / "static" / "sandbox" / "interpreter.js",
         _PYODIDE / "package.json",
         _PYSCRIPT / "package.json",
@@ -107,7 +106,7 @@ def _is_current() -> bool:
 def _build() -> None:
     stamp = _stamp()
     wheels = _install_wheels()
-    runtime = _runtime(wheels)
+    runtime = build_runtime()
     files = {f"runtime/{name}": data for name, data in runtime.items()}
     files["runtime/sizes.json"] = json.dumps({name: len(data) for name, data in runtime.items()}).encode()
     for pattern in _PYSCRIPT_FILES:
@@ -158,13 +157,14 @@ def _packages(wheels: Path) -> dict[str, bytes]:
     return files | {f"_pocket_guest/{path.name}": path.read_bytes() for path in sorted(_GUEST.glob("*.py"))}
 
 
-def _runtime(wheels: Path) -> dict[str, bytes]:
+def build_runtime(*without: str) -> dict[str, bytes]:
+    """`without` names speedups to leave out, for the benchmark that measures them."""
     with tempfile.TemporaryDirectory(dir=_CACHE) as scratch:
         stdlib, packed, snapshot = (Path(scratch, name) for name in ("stdlib", "packages", "snapshot"))
         _store_uncompressed(_PYODIDE / "python_stdlib.zip", stdlib)
-        packed.write_bytes(pack(_packages(wheels)))
+        packed.write_bytes(pack(_packages(_install_wheels())))
         module = packed.with_name("pyodide.asm.mjs")
-        script = with_lazy_linking((_PYODIDE / module.name).read_text(encoding="utf-8")).encode()
+        script = patch_pyodide((_PYODIDE / module.name).read_text(encoding="utf-8"), without).encode()
         module.write_bytes(script)
         run_tool(
             "make the interpreter's snapshot",
@@ -175,6 +175,7 @@ def _runtime(wheels: Path) -> dict[str, bytes]:
             stdlib,
             packed,
             snapshot,
+            *without,
         )
         blobs = {
             "wasm.bin": _PYODIDE / "pyodide.asm.wasm",

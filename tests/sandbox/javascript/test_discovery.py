@@ -5,6 +5,8 @@ import pytest
 from tests.sandbox.javascript.node import NPM_TEST, assert_same_as_node, with_scripts
 from tests.sandbox.samples import outcomes
 
+pytestmark = pytest.mark.slow
+
 FINE = '+test("fine", () => {});'
 FILES = {
     "a.test.js": FINE,

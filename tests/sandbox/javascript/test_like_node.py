@@ -9,6 +9,8 @@ from pocket_agent.languages import LANGUAGES
 from pocket_agent.workspace.patterns import matches
 from tests.sandbox.javascript.node import assert_same_as_node, project, run_node
 
+pytestmark = pytest.mark.slow
+
 TESTS = {
     "plain, async and callback tests": """
         test("passes", () => {});

@@ -7,6 +7,8 @@ import pytest
 from tests.sandbox.javascript.node import project
 from tests.sandbox.samples import outcomes, result_of
 
+pytestmark = pytest.mark.slow
+
 FINE = '+test("fine", () => {});'
 
 

@@ -52,10 +52,6 @@ class Options:
         config._validate_args = lambda args, via: self._without(_join_plugins(args), _IMPOSSIBLE_PLUGIN.match)
         config._validate_config_options = lambda: self._ignore(sorted(config._get_unknown_ini_keys()))
         config._mark_plugins_for_rewrite = lambda hook, _: _rewrite_plugins(pluginmanager, hook)
-        load_plugins = pluginmanager.load_setuptools_entrypoints
-        vars(pluginmanager)["load_setuptools_entrypoints"] = lambda group, name=None: (
-            load_plugins(group, name) if _entry_points(group) else 0
-        )
         validate_plugins = config._validate_plugins
         config._validate_plugins = lambda: self._excuse(validate_plugins)
         return (yield)
@@ -108,8 +104,8 @@ class Options:
             self._channel.note(f"{error}. The tests ran without them.")
 
 
-def _entry_points(group: str) -> list[importlib.metadata.EntryPoint]:
-    """The sandbox's own packages have no plugins, and searching them is a tenth of a small run."""
+def entry_points(group: str) -> list[importlib.metadata.EntryPoint]:
+    """Those of the project and its dependencies. The sandbox's own packages have none."""
     path = [entry for entry in sys.path if not entry.startswith("/lib/python")]
     found = importlib.metadata.distributions(path=path)
     return [entry for each in found for entry in each.entry_points if entry.group == group]
@@ -118,7 +114,7 @@ def _entry_points(group: str) -> list[importlib.metadata.EntryPoint]:
 def _rewrite_plugins(pluginmanager: pytest.PytestPluginManager, hook: Any) -> None:
     """pytest would rewrite the asserts of a whole library, such as Hypothesis, for its one small plugin."""
     pluginmanager.rewrite_hook = hook
-    for entry in _entry_points("pytest11"):
+    for entry in entry_points("pytest11"):
         package = entry.module.partition(".")[0]
         is_library = "pytest" not in package and Path(PACKAGES, package).exists()
         hook.mark_rewrite(entry.module if is_library else package)

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import jobs, session
+from . import jobs, speedups
 from .channel import ROOT
 
 PRELOADED = """
@@ -35,13 +35,11 @@ def test_sample(value, tmp_path):
 }
 
 
-def warm_up() -> None:
+def warm_up(*without: str) -> None:
     for name in PRELOADED.split():
         importlib.import_module(name)
-    session.walk_asserts_faster()
     _rehearse()
-    session.prepare_config()
-    session.index_builtin_fixtures()
+    speedups.patch_pytest(without)
     sys.path[:] = [entry for entry in sys.path if entry]
     for folder in [each for each in sys.path_importer_cache if not each.startswith("/lib/python")]:
         del sys.path_importer_cache[folder]
