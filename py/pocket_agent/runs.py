@@ -31,6 +31,8 @@ from pocket_agent.workspace.project import Project
 
 OnEvent = Callable[[Event], object]
 
+_logger = logging.getLogger(__name__)
+
 
 def default_tools(project: Project) -> tuple[str, ...]:
     """A demo is small enough to read whole. In anyone's own project, the agent can also search."""
@@ -39,7 +41,9 @@ def default_tools(project: Project) -> tuple[str, ...]:
 
 def parse_policy(toml: str) -> Policy:
     """A rule may name a built-in tool, or one that `@tool` has made by now."""
-    return read_policy(toml, TOOLS | {tool.name: tool for tool in DEFINED})
+    pathless = {"run", *(name for name, tool in TOOLS.items() if tool.kind == "run")}
+    pathless -= {tool.name for tool in DEFINED} | {tool.kind for tool in DEFINED if tool.paths}
+    return read_policy(toml, [*TOOLS, *sorted({tool.name for tool in DEFINED} - TOOLS.keys())], pathless)
 
 
 def start_run(
@@ -79,6 +83,8 @@ async def run_agent(
 ) -> Summary:
     """Run the log from where it stands. Cancel the task to stop, and call this again to continue."""
     limits = _limits(log, model.name, max_steps, budget)
+    if limits.missing_tools:
+        _logger.warning("Calls to %a will fail. Pass these tools to load_trace.", limits.missing_tools)
     with _watching(log, on_event):
         if message.strip():
             log.append(MessageSent("person", message.strip()))
@@ -97,8 +103,9 @@ async def call_tool(
             raise InputError("The run has a call that is still open. Let run_agent answer it first.")
         reply = sanitise_reply(Reply((replace(call, id=call.id or f"direct_{log.steps + 1}"),)))
         with _watching(log, on_event), ending_on_failure(log):
-            if log.ended or not log.agent or log.agent.max_steps is not None:
-                log.append(AgentStarted("direct calls", None, None))
+            started = AgentStarted("direct calls", None, None, missing_tools(log))
+            if log.ended or log.checked or not log.agent or replace(log.agent, at=started.at) != started:
+                log.append(started)
             await run_first_tests(log, runner)
             log.append(ModelReplied(reply, 0.0))
             result = await executor_for(log, runner, reviewer).answer(reply.calls[0])
@@ -124,6 +131,11 @@ def tools_of(log: Log) -> dict[str, Tool]:
     return {name: home[name] for name, home in homes.items() if name in home}
 
 
+def missing_tools(log: Log) -> tuple[str, ...]:
+    at_hand = tools_of(log)
+    return tuple(spec.name for spec in log.start.tools if spec.name not in at_hand)
+
+
 def _tool(given: object) -> Tool:
     if isinstance(given, Tool):
         return given
@@ -142,7 +154,9 @@ def _limits(log: Log, model: str, max_steps: int, budget: int | None) -> AgentSt
     if budget is not None and budget <= log.tokens:
         earlier = (log.agent and log.agent.budget) or 0
         budget = earlier if earlier > log.tokens or (earlier and log.pending) else log.tokens + budget
-    return AgentStarted(model, min(log.steps + max_steps, MOST), budget and min(budget, MOST))
+    return AgentStarted(
+        model, min(log.steps + max_steps, MOST), budget and min(budget, MOST), missing_tools(log)
+    )
 
 
 @contextmanager
@@ -156,7 +170,7 @@ def _watching(log: Log, on_event: OnEvent | None) -> Iterator[None]:
                 on_event(event)
         except Exception:
             # Raised here, it could leave an edit in the log with half of its events.
-            logging.getLogger(__name__).exception("on_event failed on %s.", type(event).__name__)
+            _logger.exception("on_event failed on %s.", type(event).__name__)
 
     log.listeners.append(listener)
     try:

@@ -1,5 +1,6 @@
 """What holds for every tool, whoever wrote it."""
 
+import asyncio
 import sys
 
 import pytest
@@ -69,6 +70,7 @@ async def test_edits_are_reviewed_whatever_the_kind_of_tool_and_a_rule_about_edi
         (lambda: pa.Outcome("", [pa.Edit("a.py", None, "text")]), "bytes or None"),
         (lambda: pa.Outcome("", [pa.Edit("../a.py", None, b"")]), "outside the project"),
         (lambda: pa.Outcome("", [pa.Edit("calc.py/a", None, b"")]), "clashes"),
+        (lambda: pa.Outcome("", [pa.Edit("calc.py", None, b"")]), "exists already"),
         (lambda: pa.Outcome("", [pa.Edit("calc.py", b"never", b"")]), "Read it again"),
     ],
 )
@@ -153,13 +155,17 @@ async def test_a_tool_must_say_that_it_runs_code_and_then_its_data_is_redacted_t
     async def probe(context: pa.Context) -> pa.Outcome:
         """Give the first failure."""
         message = next(each.message for each in (await context.run_tests()).results if each.red)
-        return pa.Outcome(message, data={"messages": [message]})
+        return pa.Outcome(message, data={message: [message]})
 
     files = {
         "key.py": "KEY = 'swordfish'",
         "tests/test_calc.py": "import key\ndef test(): assert not key.KEY",
     }
-    for kind, words in ("read", "cannot run code"), ("run", "[hidden by the policy]"):
+    for kind, words in (
+        ("read", "cannot run code"),
+        ("edit", "cannot run code"),
+        ("run", "[hidden by the policy]"),
+    ):
         log = new_log(files, rule("deny", "read", "key.py"), tools=[pa.tool(probe, kind=kind)])
         await play(runner, [pa.call("probe")], log, max_steps=1)
         assert words in results(log)[0]
@@ -169,7 +175,7 @@ async def test_a_tool_must_say_that_it_runs_code_and_then_its_data_is_redacted_t
 async def test_a_change_of_several_files_is_reviewed_applied_audited_and_undone_as_one():
     reviewer = Whole()
     log = await one_step(TIDY, new_log(EXTRA, tools=[tidy]), reviewer)
-    (review,), (decided,) = reviewer.asked, decisions(log)
+    (review,), (_, decided) = reviewer.asked, decisions(log)
     assert [each.path for each in review.edits] == [file.path for file in decided.files] == TIDIED
     assert [(bool(file.hash_before), bool(file.hash_after)) for file in decided.files] == [
         (False, True),
@@ -242,3 +248,59 @@ async def test_a_rule_can_name_a_custom_tool():
     log = new_log(policy=rule("deny", "count_lines", "tests/"), tools=[count_lines])
     await one_step([pa.call("count_lines", path=path) for path in log.files], log)
     assert (results(log)[0], statuses(log)) == ("6", ["ok", "denied"])
+
+
+@pa.tool(kind="edit", paths=["path", "to"])
+def copy(context: pa.Context, to: str, path: str = "key.txt") -> pa.Outcome:
+    """Copy a file."""
+    return pa.Outcome("Copied.", context.files.write(to, context.files[path]).changes_since(context.files))
+
+
+@pytest.mark.parametrize("named", ["read", "copy"])
+@pytest.mark.parametrize("source", [{"path": "key.txt"}, {}], ids=["given", "by default"])
+async def test_an_edit_tool_cannot_carry_off_a_file_that_needs_approval(named, source):
+    log = new_log({"key.txt": "abc"}, rule("ask", named, "key.txt") + rule("allow", "edit"), tools=[copy])
+    await one_step([pa.call("copy", to="open.txt", **source)] * 2, log, Answers(NO, YES))
+    assert (statuses(log), len(log.applied)) == (["rejected", "ok"], 1)
+
+
+async def test_a_path_can_be_a_folder_or_the_root_and_approval_opens_just_that():
+    @pa.tool
+    def names(context: pa.Context, path: str = ".") -> str:
+        """List what can be seen."""
+        return " ".join(context.files)
+
+    calls = [pa.call("names", **path) for path in ({"path": "tests/"}, {"path": ""}, {})]
+    log = await one_step(calls, new_log(policy=rule("ask", "read"), tools=[names]))
+    assert results(log) == ["tests/test_calc.py", *["calc.py tests/test_calc.py"] * 2]
+
+
+async def test_a_tool_can_neither_start_nor_fake_the_final_check():
+    @pa.tool(kind="run")
+    async def done(context: pa.Context, fake: bool) -> pa.Outcome:
+        """End the run."""
+        check = pa.FinalCheck("", pa.TestRun([])) if fake else await context.final_check("")
+        return pa.Outcome("Done.", check=check)
+
+    log = await one_step([pa.call("done", fake=False), pa.call("done", fake=True)], new_log(tools=[done]))
+    assert (statuses(log), log.ended.status) == (["error", "ok"], "step_limit")
+
+
+async def test_a_tool_whose_own_task_is_cancelled_fails_and_stop_still_stops_one_that_waits():
+    waiting = asyncio.Event()
+
+    @pa.tool
+    async def wait(give_up: bool) -> str:
+        """Wait for ever."""
+        future = asyncio.Future()
+        future.cancel() if give_up else waiting.set()
+        return await future
+
+    log = new_log(tools=[wait])
+    task = asyncio.create_task(
+        play(RUNNER, [pa.call("wait", give_up=True), pa.call("wait", give_up=False)], log)
+    )
+    await waiting.wait()
+    task.cancel()
+    await asyncio.wait([task])
+    assert (statuses(log), log.ended.status) == (["error", "interrupted"], "stopped")

@@ -12,7 +12,11 @@ from tests.traces.pocket import PocketRunner
 
 class Span(TypedDict):
     start: Annotated[int, "From 1."]
-    end: NotRequired[int]
+    end: "NotRequired[Annotated[int, 'Included.']]"
+
+
+class Tree(TypedDict):
+    children: "list[Tree]"
 
 
 def test_the_schema_comes_from_the_hints_and_the_description_from_the_docstring():
@@ -33,7 +37,10 @@ def test_the_schema_comes_from_the_hints_and_the_description_from_the_docstring(
 
     spec = new_log(tools=[mark]).prompt.tools[-1]
     assert (spec.name, spec.description) == ("mark", "Mark some lines.\n\nNothing is changed.")
-    span = {"start": {"type": "integer", "description": "From 1."}, "end": {"type": "integer"}}
+    span = {
+        "start": {"type": "integer", "description": "From 1."},
+        "end": {"type": "integer", "description": "Included."},
+    }
     assert spec.schema == {
         "type": "object",
         "properties": {
@@ -75,6 +82,10 @@ def exotic(a: Path):
     """Doc."""
 
 
+def recursive(a: Tree):
+    """Doc."""
+
+
 def starred(*a: int):
     """Doc."""
 
@@ -93,6 +104,7 @@ def fine(a: int):
         (undocumented, {}, "'undocumented' cannot be a tool: it has no docstring"),
         (untyped, {}, "parameter a needs a type hint"),
         (exotic, {}, "cannot send Path"),
+        (recursive, {}, "Tree holds itself"),
         (starred, {}, "passed by name"),
         (run, {}, "not read, edit or run"),
         (lambda: "", {}, "ASCII letters"),
@@ -122,3 +134,15 @@ def test_a_policy_may_name_a_tool_that_exists_and_no_other():
     assert pa.parse_policy(rule.format(count_lines.name)).decide("count_lines", "read").action == "deny"
     with pytest.raises(pa.InputError, match="tool is 'count_line'"):
         pa.parse_policy(rule.format("count_line"))
+
+
+async def test_values_inside_lists_and_dicts_are_checked_and_get_their_types():
+    @pa.tool
+    def echo(counts: dict[str, list[int]], side: Literal["a", None] = None) -> str:
+        """Say them back."""
+        return f"{counts} {side}"
+
+    calls = [pa.call("echo", counts={"a": [1.0]}), pa.call("echo", counts={"a": "x"}, side="a")]
+    log = await play(PocketRunner(), [calls], new_log(tools=[echo]), max_steps=1)
+    assert results(log)[0] == "{'a': [1]} None"
+    assert "must be array" in results(log)[1]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from pocket_agent import InputError, ReplayReport, tool
+from pocket_agent import InputError, ReplayReport, fork, tool
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.models.scripted import call
@@ -14,7 +14,7 @@ from pocket_agent.traces.file import dump_trace, load_trace
 from pocket_agent.traces.replay import replay
 from pocket_agent.verdict.summary import summarise
 from pocket_agent.workspace.edits import digest
-from tests.engine import CALC, FINISH, FIX, edit, new_log, play, shared
+from tests.engine import CALC, FINISH, FIX, edit, new_log, play, shared, statuses
 from tests.library.own_tools import EXTRA, count_lines, tidy
 from tests.traces.pocket import PocketRunner
 from tests.traces.recording import RELEASE_1, eventful_run, of_type
@@ -240,3 +240,20 @@ async def test_a_custom_tool_need_not_repeat_and_is_never_mistaken_for_a_built_i
     assert await replay(log, PocketRunner()) == ReplayReport(None)
     report = await replay(load_trace(dump_trace(log)), PocketRunner())
     assert (report.matches, len(report.skipped)) == (True, 1)
+
+
+async def test_a_run_that_went_on_without_its_tool_says_so_and_replays_with_or_without_it(caplog):
+    log = fork(load_trace(await with_own_tools()), step=2)
+    await play(PocketRunner(), [call("tidy"), FINISH], log)
+    assert (log.agent.missing_tools, statuses(log)[2]) == (("count_lines", "tidy"), "error")
+    assert "Pass these tools to load_trace" in caplog.text
+    for tools, skipped in ([], 1), ([count_lines, tidy], 0):
+        report = await replay(load_trace(dump_trace(log), tools=tools), PocketRunner())
+        assert (report.matches, len(report.skipped)) == (True, skipped)
+
+
+async def test_the_remark_on_a_shortened_line_is_wording_and_the_line_is_not():
+    log = await play(PocketRunner(), [call("read_file", path="a")], new_log({"a": "x" * 3000}), max_steps=1)
+    trace = dump_trace(log)
+    assert (await replay(load_trace(trace.replace("of this line left out", "cut")), PocketRunner())).matches
+    assert not (await replay(load_trace(trace.replace("1\\txx", "1\\tyy")), PocketRunner())).matches

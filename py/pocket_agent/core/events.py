@@ -47,6 +47,8 @@ class AgentStarted(_Timed):
     model: str
     max_steps: int | None
     budget: int | None
+    missing_tools: tuple[str, ...] = ()
+    """Custom tools that were not at hand, as in a loaded trace. A call to one is an error."""
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,13 @@ from pocket_agent.workspace.text import clip
 RESULT_LIMIT = 20_000
 """Characters. The built-in tools stay below it by themselves, and say how to get the rest."""
 
+_OUTSIDE = Decision("deny", "built in: paths stay inside the project")
+
 
 class Gate(Protocol):
     """The policy's port. Rules, protected tests, redaction and the audit trail are all behind it."""
 
-    def decide(self, call: Call, edits: Sequence[Edit] | None = None) -> Decision:
+    def decide(self, call: Call, edits: Sequence[Edit] = ()) -> Decision:
         """Before the tool runs, or once its edits are known."""
 
     def granted(self, call: Call, edits: Sequence[Edit]) -> bool:
@@ -63,9 +65,8 @@ class Executor:
         try:
             result = await self.execute(use)
         except ToolError as error:
-            result = ToolResult(
-                use.id, str(error), status=error.status if isinstance(error, Refusal) else "error"
-            )
+            status = error.status if isinstance(error, Refusal) else "error"
+            result = ToolResult(use.id, str(error), status=status)
         result = replace(result, content=clip(result.content, RESULT_LIMIT))
         self.log.append(ev.ToolReturned(result, time.monotonic() - began, call_id=use.id))
         return result
@@ -80,24 +81,21 @@ class Executor:
     def validate(self, use: ToolUse) -> Call:
         """The tool exists, the arguments fit it, and its paths are inside the project."""
         if use.name not in self.tools:
-            raise ToolError(
-                f"There is no tool called {use.name[:80]!r}. Use one of: {', '.join(self.tools)}."
-            )
+            offered = ", ".join(self.tools)
+            raise ToolError(f"There is no tool called {use.name[:80]!r}. Use one of: {offered}.")
         tool = self.tools[use.name]
         call = Call(use, tool, tool.parse(use))
         try:
             paths = {name: normalise(call.arguments[name]) for name in tool.paths if name in call.arguments}
         except ToolError as error:
-            self._refuse(
-                call, Decision("deny", "built in: paths stay inside the project"), "denied", str(error)
-            )
+            self._refuse(call, _OUTSIDE, "denied", str(error))
             raise Refusal("denied", str(error)) from None
         return Call(use, tool, call.arguments | paths, tuple(paths.values()))
 
     async def authorise(self, call: Call) -> None:
-        """The policy lets the tool run. One that edits is asked about later, when there is a diff to show."""
-        if call.tool.kind == "edit":
-            self._decide(call)
+        """The policy lets the tool run, if need be after asking the reviewer."""
+        if call.tool.only_edits:
+            self._decide(call)  # Any question can wait until there is a diff to show.
         else:
             await self._approve(call)
 
@@ -106,9 +104,11 @@ class Executor:
         before = self.log.files
         try:
             outcome = await call.tool.run(self._context(call), call.arguments)
-        except SandboxError:
-            raise
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            task = asyncio.current_task()
+            stopped = isinstance(error, asyncio.CancelledError) and task and task.cancelling()
+            if stopped or isinstance(error, SandboxError):
+                raise
             raise self._failure(call, error) from None
         if self.log.files is not before and (outcome.tests or outcome.check):
             # An undo came while tests ran, so their results are those of files that are gone.
@@ -119,7 +119,7 @@ class Executor:
 
     async def review(self, call: Call, outcome: Outcome) -> tuple[Outcome, Verdict | None]:
         """Edits are approved as one, whatever kind of tool made them. The reviewer may amend them."""
-        if not outcome.edits and call.tool.kind != "edit":
+        if not outcome.edits:
             return outcome, None
         before = self.log.files
         verdict = await self._approve(call, outcome.edits)
@@ -139,7 +139,7 @@ class Executor:
             log.append(ev.FilesChanged(tuple(outcome.edits), cause, call_id=call_id))
         if outcome.tests:
             log.append(ev.TestsRan(outcome.tests, outcome.selection, call_id=call_id))
-        if outcome.check:
+        if outcome.check and call.tool.finishes:
             log.append(replace(outcome.check, call_id=call_id))
         if verdict and (paths := verdict.grants(outcome.edits)):
             log.append(ev.PolicyChanged(log.policy.granting(*paths), call_id=call_id))
@@ -147,9 +147,8 @@ class Executor:
 
     def _context(self, call: Call) -> Context:
         log, (files, withheld) = self.log, self.gate.visible_files(call)
-        runner = None if call.tool.kind == "read" else self.runner
         return Context(
-            files, withheld, log.tests, partial(self.final_check, log, self.runner), log.project, runner
+            files, withheld, call.tool, log.project, log.tests, self.runner, partial(self.final_check, log)
         )
 
     def _failure(self, call: Call, error: BaseException) -> ToolError:
@@ -157,28 +156,28 @@ class Executor:
         if not isinstance(error, ToolError):
             logging.getLogger(__name__).info("The tool %s failed.", call.tool.name, exc_info=error)
             text = f"{call.tool.name} failed with {type(error).__name__}: {error}"
-        if call.tool.kind == "edit":
+        if call.tool.only_edits:
             self._refuse(call, self.gate.decide(call), "error", f"Could not be prepared: {text}")
         return ToolError(self.gate.redact(call, Outcome(text), failed=True).text)
 
-    async def _approve(self, call: Call, edits: Sequence[Edit] | None = None) -> Verdict:
+    async def _approve(self, call: Call, edits: Sequence[Edit] = ()) -> Verdict:
         """Get an approval, and put it in the audit trail. Anything else is raised."""
-        decision, shown = self._decide(call, edits), tuple(edits or ())
-        self._check_fit(call, decision, shown)
+        decision = self._decide(call, edits)
+        self._check_fit(call, decision, edits)
         if decision.action == "allow":
             verdict = Verdict(approved=True, by="policy")
-        elif shown and self.gate.granted(call, shown):
+        elif edits and self.gate.granted(call, edits):
             verdict = Verdict(approved=True, by="grant")
         else:
-            verdict = await self._ask(call, decision, shown)
+            verdict = await self._ask(call, decision, edits)
             # The rules and the files can change while a review waits.
             self._decide(call, edits)
-            self._check_fit(call, decision, verdict.amend(shown))
-        self.log.append(self.gate.audit(call, decision, verdict, "ok", shown))
+            self._check_fit(call, decision, verdict.amend(edits))
+        self.log.append(self.gate.audit(call, decision, verdict, "ok", edits))
         return verdict
 
-    async def _ask(self, call: Call, decision: Decision, edits: tuple[Edit, ...]) -> Verdict:
-        review = Review(call.use, decision.rule, edits=edits)
+    async def _ask(self, call: Call, decision: Decision, edits: Sequence[Edit]) -> Verdict:
+        review = Review(call.use, decision.rule, edits=tuple(edits))
         self.log.append(ev.ReviewAsked(review, call_id=call.use.id))
         try:
             verdict = await self.reviewer.review(review)
@@ -192,7 +191,7 @@ class Executor:
             raise Refusal("rejected", f"{rejection}: {verdict.note}" if verdict.note else rejection)
         return verdict
 
-    def _decide(self, call: Call, edits: Sequence[Edit] | None = None) -> Decision:
+    def _decide(self, call: Call, edits: Sequence[Edit] = ()) -> Decision:
         decision = self.gate.decide(call, edits)
         if decision.action == "deny":
             self._refuse(call, decision, "denied")
@@ -204,6 +203,8 @@ class Executor:
     def _check_fit(self, call: Call, decision: Decision, edits: Sequence[Edit]) -> None:
         try:
             for edit in edits:
+                if edit.before is None and edit.path in self.log.files:
+                    raise ToolError(f"{edit.path} exists already. Read it first, or choose another path.")
                 if self.log.files.get(edit.path) != edit.before:
                     raise ToolError(f"{edit.path} changed while this edit waited. Read it again.")
             self.log.files.apply(*edits)

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from pocket_agent.core.messages import Fragment, Prompt, Reply, ToolUse
 from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
 
@@ -57,15 +58,14 @@ class Verdict:
 
     def amend(self, edits: Sequence[Edit]) -> tuple[Edit, ...]:
         wanted = self.amended
-        if isinstance(wanted, bytes):
-            if len(edits) > 1:
-                raise TypeError("To amend a change of several files, give a mapping of paths to bytes.")
-            wanted = {edit.path: wanted for edit in edits}
-        return tuple(replace(edit, after=(wanted or {}).get(edit.path, edit.after)) for edit in edits)
+        if not isinstance(wanted, Mapping | None) and len(edits) > 1:
+            raise TypeError("To amend a change of several files, give a mapping of paths to bytes.")
+        files = Workspace(wanted if isinstance(wanted, Mapping | None) else {e.path: wanted for e in edits})
+        return tuple(replace(edit, after=files.get(edit.path, edit.after)) for edit in edits)
 
     def grants(self, edits: Sequence[Edit]) -> list[str]:
-        chosen = self.always
-        return [edit.path for edit in edits if (edit.path in chosen if isinstance(chosen, tuple) else chosen)]
+        paths = [edit.path for edit in edits if self.always]
+        return [path for path in paths if path in self.always] if isinstance(self.always, Sequence) else paths
 
 
 class Reviewer(Protocol):

@@ -24,15 +24,19 @@ class Context:
     """Those that the policy lets this call see. Others do not exist, as far as a tool can tell."""
     withheld: int
     """How many others could be read, with approval."""
-    tests: TestRun | None
-    """The latest results."""
-    final_check: Callable[[str], Awaitable[FinalCheck]]
+    _tool: "Tool"
     _project: Project
-    _runner: Runner | None
+    _tests: TestRun | None
+    _runner: Runner
+    _final_check: Callable[[Runner, str], Awaitable[FinalCheck]]
 
     @property
     def language(self) -> LanguageName:
         return self._project.language
+
+    @property
+    def test_names(self) -> set[str]:
+        return {result.name for result in self._tests.results} if self._tests else set()
 
     async def run_tests(self, selection: Sequence[str] = (), edits: Sequence[Edit] = ()) -> TestRun:
         """On a copy of the whole project, with these edits in place."""
@@ -49,14 +53,17 @@ class Context:
     async def check_new_test(self, path: str, name: str, code: str) -> str:
         return str(await self._sandbox("check_new_test")(self._project, path, name, code))
 
+    async def final_check(self, claim: str) -> FinalCheck:
+        if not self._tool.finishes:
+            raise ToolError("Only the tool that ends the run can start the final check.")
+        return await self._final_check(self._runner, claim)
+
     def _with(self, edits: Sequence[Edit]) -> Project:
         return self._project.with_files(self._project.files.apply(*edits))
 
     def _sandbox(self, method: str) -> Any:
-        if self._runner is None:
-            raise ToolError(
-                "A tool of the kind 'read' cannot run code. Its author can give it the kind 'run'."
-            )
+        if not (self._tool.kind == "run" or self._tool.adds_tests):
+            raise ToolError(f"{self._tool.name} cannot run code. Its author can give it the kind 'run'.")
         if not hasattr(self._runner, method):
             raise ToolError(f"This run's runner has no {method}, which the tool needs. Find another way.")
         return getattr(self._runner, method)
@@ -70,8 +77,8 @@ class Outcome:
     edits: Sequence[Edit] = ()
     _: KW_ONLY
     data: JsonObject | None = None
-    facts: str = ""
-    """The part of the text that is no matter of wording, such as a file's lines. A replay looks for it."""
+    facts: Sequence[str] = ()
+    """The parts of the text that are no matter of wording, such as a file's lines. A replay seeks them."""
     tests: TestRun | None = None
     """With the edits in place."""
     selection: tuple[str, ...] = ()
@@ -94,6 +101,8 @@ class Tool:
     """Whether the same call on the same files always gets the same answer."""
     names_only: bool = False
     """It shows which files there are, but not what they hold."""
+    only_edits: bool = False
+    """It always edits, and its answer shows no more of a file than the model sent."""
     adds_tests: bool = False
     finishes: bool = False
 

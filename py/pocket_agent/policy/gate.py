@@ -1,12 +1,13 @@
 """Puts the person's rules and the protection of tests together, and keeps denied files out of sight."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from pocket_agent.core.events import Decided
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import CallStatus
-from pocket_agent.core.policy import STRONGEST_FIRST, Action, Decision, Policy
+from pocket_agent.core.policy import STRONGEST_FIRST, Action, Decision, Kind, Policy, Rule
 from pocket_agent.core.ports import Verdict
 from pocket_agent.core.tool import Call, Outcome, Tool
 from pocket_agent.policy.audit import audit
@@ -23,21 +24,21 @@ class PolicyGate:
     reader: Tool
     """The tool that shows a file. A rule about it holds for every other way to learn what a file holds."""
 
-    def decide(self, call: Call, edits: Sequence[Edit] | None = None) -> Decision:
+    def decide(self, call: Call, edits: Sequence[Edit] = ()) -> Decision:
         tool, paths = call.tool, call.paths or ("",)
-        if edits:
-            return _strongest(
-                [
-                    *(self.editing(tool.name, edit.path, edit, adds_tests=tool.adds_tests) for edit in edits),
-                    *self._denials(call),
-                ]
-            )
-        if edits is None and tool.kind == "edit":
-            return _strongest(self.editing(tool.name, path, adds_tests=tool.adds_tests) for path in paths)
-        # A tool that could have edited, and only answers, has done no more than read.
-        kind = "read" if tool.kind == "edit" else tool.kind
-        own = (self._policy_for(tool).decide(tool.name, kind, path) for path in paths)
-        return _strongest([*own, *map(self._reading, call.paths)])
+        if tool.only_edits:
+            changed = dict.fromkeys(call.paths) | {edit.path: edit for edit in edits}
+            editing = partial(self.editing, tool.name, adds_tests=tool.adds_tests)
+            return _strongest(editing(path, edit) for path, edit in changed.items())
+        policy = self._policy_for(tool)
+        decisions = [
+            *(policy.decide(tool.name, _kind_at_first(tool), path) for path in paths),
+            *map(self._reading, call.paths),
+        ]
+        decisions += _denials(policy.decide(tool.name, tool.kind, path) for path in paths)
+        if edits:  # The call was approved before it ran, so only a deny that has come since still counts.
+            decisions = [*(self.editing(tool.name, edit.path, edit) for edit in edits), *_denials(decisions)]
+        return _strongest(decisions)
 
     def granted(self, call: Call, edits: Sequence[Edit]) -> bool:
         policy = self.log.policy
@@ -48,16 +49,17 @@ class PolicyGate:
         files, policy, tool = self.log.files, self.log.policy, call.tool
         if not policy.rules:
             return files, 0
-        rules = policy.rules
-        if not call.paths and tool.kind != "edit":
-            # The reviewer has approved a call about the whole project, and so answered each rule that asked.
-            rules = tuple(
-                r for r in rules if not (r.decision == "ask" and r.covers(tool.name, tool.kind, ""))
-            )
-        readers = (self.reader.name, tool.name) if tool.kind == "read" else (self.reader.name,)
+        kind, scopes = _kind_at_first(tool), () if tool.only_edits else call.paths or ("",)
+        readers = (self.reader.name, tool.name) if kind == "read" else (self.reader.name,)
+
+        def answered(rule: Rule, path: str) -> bool:
+            """To approve a call about a folder, or the whole project, is to answer the rule that asked."""
+            around = (scope for scope in scopes if not scope or path.startswith(f"{scope}/"))
+            return rule.decision == "ask" and any(rule.covers(tool.name, kind, scope) for scope in around)
 
         def access(path: str) -> Action:
-            return _strongest(Policy(rules).decide(name, "read", path) for name in readers).action
+            remaining = Policy(tuple(rule for rule in policy.rules if not answered(rule, path)))
+            return _strongest(remaining.decide(name, "read", path) for name in readers).action
 
         closed = {
             path: action for path in files if path not in call.paths and (action := access(path)) != "allow"
@@ -72,14 +74,14 @@ class PolicyGate:
             return outcome  # A tool that only reads was shown nothing that must be hidden.
         named = [path for path in call.paths if path in files]
         unread = [path for path in named if not self._may_read(path)]
-        if failed and call.tool.kind == "edit" and unread:  # A missed edit quotes its file.
+        if failed and call.tool.only_edits and unread:  # A missed edit quotes its file.
             return Outcome(f"The edit does not apply. Read {unread[0]} first, which needs approval.")
         # What the call's own files hold too is no secret, and the model may have to copy it exactly.
         known = "\n".join(display_text(files[path]) for path in named if path not in unread)
         denied = (data for path, data in files.items() if self._reading(path).action == "deny")
         secrets = [secret for secret in secrets_in(denied) if secret not in known]
-        text, facts, data = blank([outcome.text, outcome.facts, outcome.data], secrets)
-        return replace(outcome, text=text, facts=facts, data=data)
+        text, data = blank([outcome.text, outcome.data], secrets)
+        return replace(outcome, text=text, data=data)
 
     def audit(
         self, call: Call, decision: Decision, verdict: Verdict, status: CallStatus, edits: Sequence[Edit] = ()
@@ -90,7 +92,7 @@ class PolicyGate:
         self, tool: str, path: str, edit: Edit | None = None, *, adds_tests: bool = False
     ) -> Decision:
         decision = self.log.policy.decide(tool, "edit", path)
-        if decision.action == "deny" or not path:
+        if decision.action == "deny":
             return decision
         # Whether an edit applies tells what a file holds, so editing needs the right to read.
         if (reading := self._reading(path)).action == "deny":
@@ -98,11 +100,6 @@ class PolicyGate:
         if self.log.policy.protect_tests and not adds_tests and (why := protection(self.log, path, edit)):
             return Decision("deny", f"protect_tests: {why}", path)
         return decision
-
-    def _denials(self, call: Call) -> Iterator[Decision]:
-        """A call can be denied after it was let run, by a rule that is added while its edits wait."""
-        if call.tool.kind != "edit" and (decision := self.decide(call)).action == "deny":
-            yield decision
 
     def _policy_for(self, tool: Tool) -> Policy:
         """A run must be able to end, so only a rule that names that tool itself can deny it."""
@@ -122,6 +119,15 @@ class PolicyGate:
         allowed = (event for event in self.log.events if isinstance(event, Decided) and event.allowed)
         read = (file.path for event in allowed if event.call.name == self.reader.name for file in event.files)
         return self._reading(path).action == "allow" or path in read
+
+
+def _kind_at_first(tool: Tool) -> Kind:
+    """Until its edits are known, a tool that may edit is one that reads."""
+    return "read" if tool.kind == "edit" else tool.kind
+
+
+def _denials(decisions: Iterable[Decision]) -> list[Decision]:
+    return [decision for decision in decisions if decision.action == "deny"]
 
 
 def _strongest(decisions: Iterable[Decision]) -> Decision:

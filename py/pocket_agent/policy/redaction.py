@@ -23,7 +23,7 @@ def secrets_in(contents: Iterable[bytes]) -> list[str]:
 def blank(value: Any, secrets: list[str]) -> Any:
     """Text, or JSON data with text in it, without the secrets."""
     if isinstance(value, dict):
-        return {key: blank(item, secrets) for key, item in value.items()}
+        return {blank(key, secrets): blank(item, secrets) for key, item in value.items()}
     if isinstance(value, list):
         return [blank(item, secrets) for item in value]
     if isinstance(value, str):

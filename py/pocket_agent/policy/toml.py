@@ -2,16 +2,16 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection
 from typing import Any, get_args
 
 from pocket_agent.core.policy import STRONGEST_FIRST, Kind, Policy, Rule
-from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError
 from pocket_agent.workspace.patterns import compiled
 
 
-def read_policy(text: str, tools: Mapping[str, Tool]) -> Policy:
+def read_policy(text: str, tools: Collection[str], pathless: Collection[str]) -> Policy:
+    """`pathless` are the tools and kinds that no rule about a path could ever cover."""
     text = text.removeprefix("\ufeff")
     try:
         table = tomllib.loads(text)
@@ -28,14 +28,14 @@ def read_policy(text: str, tools: Mapping[str, Tool]) -> Policy:
     rules = []
     for index, entry in enumerate(entries):
         try:
-            rules.append(_rule(entry, tools))
+            rules.append(_rule(entry, tools, pathless))
         except InputError as error:
             place = _line_of(text, r"\[\[\s*rule\s*\]\]", index)
             raise InputError(f"Rule {index + 1} of the policy{place}: {error}") from None
     return Policy(tuple(rules), protect_tests)
 
 
-def _rule(entry: Any, tools: Mapping[str, Tool]) -> Rule:
+def _rule(entry: Any, tools: Collection[str], pathless: Collection[str]) -> Rule:
     if not isinstance(entry, dict):
         raise InputError("it must be a table with decision, tool and path.")
     for key in sorted(entry.keys() - {"decision", "tool", "path"}):
@@ -51,8 +51,7 @@ def _rule(entry: Any, tools: Mapping[str, Tool]) -> Rule:
         raise InputError('path must be a pattern such as "src/**", or a list of them.')
     if "path" in entry and all(path.startswith("!") for path in paths):
         raise InputError('path matches no file. To match all but some, use a list: ["*", "!src/**"].')
-    covered = [tool for name, tool in tools.items() if entry["tool"] in (name, tool.kind)]
-    if paths and covered and all(tool.kind == "run" and not tool.paths for tool in covered):
+    if paths and entry["tool"] in pathless:
         raise InputError(f"{entry['tool']} works on no one file, so this path would never match. Remove it.")
     for path in paths:
         _check_pattern(path)

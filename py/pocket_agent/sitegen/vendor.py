@@ -128,6 +128,7 @@ def _build() -> None:
 def _install_wheels() -> Path:
     folder = _CACHE / hashlib.sha256(" ".join(REQUIREMENTS).encode()).hexdigest()[:16]
     if not folder.is_dir():
+        _CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=_CACHE) as scratch:
             target = Path(scratch, "packages")
             pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", f"--target={target}"]
@@ -159,10 +160,11 @@ def _packages(wheels: Path) -> dict[str, bytes]:
 
 def build_runtime(*without: str) -> dict[str, bytes]:
     """`without` names speedups to leave out, for the benchmark that measures them."""
+    wheels = _install_wheels()
     with tempfile.TemporaryDirectory(dir=_CACHE) as scratch:
         stdlib, packed, snapshot = (Path(scratch, name) for name in ("stdlib", "packages", "snapshot"))
         _store_uncompressed(_PYODIDE / "python_stdlib.zip", stdlib)
-        packed.write_bytes(pack(_packages(_install_wheels())))
+        packed.write_bytes(pack(_packages(wheels)))
         module = packed.with_name("pyodide.asm.mjs")
         script = patch_pyodide((_PYODIDE / module.name).read_text(encoding="utf-8"), without).encode()
         module.write_bytes(script)

@@ -7,17 +7,19 @@ from dataclasses import replace
 from typing import Annotated, Any, get_args, get_type_hints, overload
 from weakref import WeakSet
 
-from pocket_agent.core.messages import ToolSpec
+from pocket_agent.core.messages import ToolSpec, ToolUse
 from pocket_agent.core.policy import Kind
 from pocket_agent.core.tool import Context, Outcome, Tool
 from pocket_agent.errors import InputError
-from pocket_agent.json_text import JsonObject, plain_object
-from pocket_agent.tools.schema import ArgumentParser, object_schema
+from pocket_agent.json_text import JsonObject, plain_object, well_formed
+from pocket_agent.tools.schema import ArgumentParser, object_schema, schema_of
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import normalise
 
 Function = Callable[..., object]
 Path = Annotated[str, "A path relative to the project's root, such as src/cart.py."]
+
+_ROOT = (None, "", ".", "./")
 
 DEFINED: WeakSet[Tool] = WeakSet()
 """The tools of this program. A policy may name these, and any other name is a mistake."""
@@ -81,14 +83,24 @@ def _tool_from(function: Function, kind: Kind, paths: Sequence[str] | None, repe
     bare = [key for key in hints if parameters[key].default is inspect.Parameter.empty]
     # A null is taken as an argument left out, so one that may be None cannot be required.
     nulls = {key: None for key in bare if type(None) in get_args(get_type_hints(function)[key])}
-    schema = object_schema(hints, [key for key in bare if key not in nulls])
+    schema = object_schema(
+        {key: schema_of(hint) for key, hint in hints.items()}, [key for key in bare if key not in nulls]
+    )
 
     async def run(context: Context, arguments: JsonObject) -> Outcome:
         answer = function(**dict.fromkeys(contexts, context), **nulls | arguments)
         return _outcome(await answer if inspect.isawaitable(answer) else answer, repeatable)
 
-    spec = ToolSpec(name, description, schema)
-    return Tool(spec, ArgumentParser(schema), run, kind, _path_parameters(schema, paths), repeatable)
+    check, paths = ArgumentParser(schema), _path_parameters(schema, paths)
+    defaults = {key: parameters[key].default for key in paths if key not in bare}
+
+    def parse(call: ToolUse) -> JsonObject:
+        """The policy must see a path that is a default too. The root is no path: it is the whole project."""
+        arguments = defaults | check(call)
+        roots = [key for key in defaults if defaults[key] in _ROOT and arguments[key] in _ROOT]
+        return {key: value for key, value in arguments.items() if key not in roots}
+
+    return Tool(ToolSpec(name, description, schema), parse, run, kind, paths, repeatable)
 
 
 def _describe(function: Function) -> tuple[str, str]:
@@ -116,7 +128,7 @@ def _path_parameters(schema: JsonObject, declared: Sequence[str] | None) -> tupl
 def _outcome(answer: object, repeatable: bool) -> Outcome:
     """What a function returned, in a form that the log can hold."""
     if isinstance(answer, str):
-        return Outcome(answer, facts=answer if repeatable else "")
+        return _outcome(Outcome(answer, facts=[answer] if repeatable else []), repeatable)
     if not isinstance(answer, Outcome) or not isinstance(answer.text, str):
         found = answer.text if isinstance(answer, Outcome) else answer
         raise TypeError(f"It must return text, or an Outcome with text, and not {type(found).__name__}.")
@@ -126,7 +138,10 @@ def _outcome(answer: object, repeatable: bool) -> Outcome:
     edits = [_edit(each) for each in answer.edits]
     if len({edit.path for edit in edits}) < len(edits):
         raise ValueError("It has two edits to one file. Make them one.")
-    return replace(answer, edits=tuple(edit for edit in edits if edit.before != edit.after), data=data)
+    text = well_formed(answer.text, "surrogatepass")
+    return replace(
+        answer, text=text, edits=tuple(edit for edit in edits if edit.before != edit.after), data=data
+    )
 
 
 def _edit(edit: object) -> Edit:

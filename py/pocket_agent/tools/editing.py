@@ -10,7 +10,7 @@ from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.text import NEWLINE, TextFile, clip
 
 
-@built_in("edit")
+@built_in("edit", only_edits=True)
 async def propose_edit(
     context: Context,
     path: Path,
@@ -23,7 +23,7 @@ async def propose_edit(
     return Outcome(f"Edit applied to {path}.", [await _prepare(context, path, data)])
 
 
-@built_in("edit")
+@built_in("edit", only_edits=True)
 async def write_file(
     context: Context, path: Path, content: Annotated[str, "The whole content of the file."]
 ) -> Outcome:
@@ -35,7 +35,7 @@ async def write_file(
     return Outcome(f"Wrote {path}.", [await _prepare(context, path, data)])
 
 
-@built_in("edit", adds_tests=True)
+@built_in("edit", only_edits=True, adds_tests=True)
 async def write_test(
     context: Context,
     path: Annotated[str, "The test file to add to. It is created if it does not exist."],
@@ -56,7 +56,7 @@ async def write_test(
     edit = await _prepare(context, path, file.encode(file.text + addition))
 
     tests = await context.run_tests(edits=[edit])
-    known = {result.name for result in context.tests.results} if context.tests else set()
+    known = context.test_names
     in_file = [result for result in tests.results if result.name.partition("::")[0] == path]
     added = [r for r in in_file if r.name == path or (name in r.name and r.name not in known)]
     if not added:

@@ -1,6 +1,7 @@
 """Tools that look at files."""
 
-from itertools import islice
+from collections.abc import Iterable
+from itertools import islice, starmap, tee
 from typing import Annotated
 
 from pocket_agent.core.tool import Context, Outcome
@@ -30,7 +31,7 @@ async def list_files(
         folders = sorted({prefix + name for name, slash, _ in inner if slash})
         where = f" Pass one of these as folder: {', '.join(page(folders, 2000))}" if folders else ""
         remarks.append(f"[{len(rest):,} more files left out.{where}]")
-    return _listing(shown, remarks, {"paths": shown, "truncated": bool(rest)})
+    return _listing([(path, "") for path in shown], remarks, {"paths": shown, "truncated": bool(rest)})
 
 
 @built_in("read")
@@ -50,7 +51,7 @@ async def read_file(
     first, last = start_line, len(lines) if end_line is None else min(end_line, len(lines))
     if not 1 <= first <= last:
         raise ToolError(f"{path} has lines 1 to {len(lines)}. Choose start_line and end_line among them.")
-    shown = page(f"{n:>4}\t{_shortened(lines[n - 1], _LONGEST_LINE)}" for n in range(first, last + 1))
+    shown = _page(_LONGEST_LINE, ((f"{n:>4}\t", lines[n - 1]) for n in range(first, last + 1)))
     remarks = []
     if (following := first + len(shown)) <= last:
         remarks.append(f"[Lines {following} to {last} left out. Read on with start_line={following}.]")
@@ -68,14 +69,14 @@ async def search(
         raise ToolError("text must be one line, and not empty.")
     contents = ((path, display_text(data)) for path, data in context.files.items() if not is_binary(data))
     found = (
-        f"{path}:{number}: {_shortened(line[max(0, line.index(text) - 100) :].strip(), 200)}"
+        (f"{path}:{number}: ", line[max(0, line.index(text) - 100) :].strip())
         for path, content in contents
         if text in content
         for number, line in enumerate(split_lines(content), 1)
         if text in line
     )
     first = list(islice(found, _MOST_MATCHES))
-    shown, remarks = page(first), []
+    shown, remarks = _page(200, first), []
     if not shown:
         remarks.append(f"No file holds {text!r}.")
     if more := len(first) - len(shown) + sum(1 for _ in found):
@@ -87,13 +88,19 @@ async def search(
     return _listing(shown, remarks, {"matches": len(shown) + more, "truncated": bool(more)})
 
 
-def _listing(lines: list[str], remarks: list[str], data: JsonObject) -> Outcome:
-    return Outcome("\n".join([*lines, *remarks]), data=data, facts="\n".join(lines))
+def _page(longest: int, lines: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Of labelled lines, those that fit: each as what is shown, and a remark on what is not."""
+
+    def shortened(label: str, line: str) -> tuple[str, str]:
+        rest = len(line) - longest
+        return label + line[
+            :longest
+        ], f" [{rest:,} more characters of this line left out]" if rest > 0 else ""
+
+    measured, kept = tee(starmap(shortened, lines))
+    return list(islice(kept, len(page(map("".join, measured)))))
 
 
-def _shortened(line: str, limit: int) -> str:
-    return (
-        line
-        if len(line) <= limit
-        else f"{line[:limit]} [{len(line) - limit:,} more characters of this line left out]"
-    )
+def _listing(lines: list[tuple[str, str]], remarks: list[str], data: JsonObject) -> Outcome:
+    text = "\n".join([*map("".join, lines), *remarks])
+    return Outcome(text, data=data, facts=[shown for shown, _ in lines])

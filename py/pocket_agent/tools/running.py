@@ -26,7 +26,7 @@ async def run_tests(
     failures = [{"name": r.name, "outcome": r.outcome, "message": clip(r.message, 1200)} for r in red]
     data = {"passing": tests.passing, "total": len(tests.results), "failures": failures}
     score = f"{tests.passing} / {len(tests.results)}"
-    return Outcome(report(tests), data=data, facts=score, tests=tests, selection=tuple(selection))
+    return Outcome(report(tests), data=data, facts=[score], tests=tests, selection=tuple(selection))
 
 
 @built_in("run", repeatable=False)

@@ -1,20 +1,22 @@
 """Says in plain words how an event of a replay differs from the record's."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
 from pocket_agent.core import events as ev
+from pocket_agent.core.executor import RESULT_LIMIT
 from pocket_agent.core.messages import ToolResult
 from pocket_agent.core.ports import Review
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.results import TestResult, TestRun
-from pocket_agent.workspace.text import display_text, split_lines
+from pocket_agent.workspace.text import clip, display_text, split_lines
 
 
-def difference(recorded: ev.Event, replayed: ev.Event, name: str, facts: str, *, repeatable: bool) -> str:
+def difference(
+    recorded: ev.Event, replayed: ev.Event, name: str, facts: Sequence[str], *, repeatable: bool
+) -> str:
     """Empty if the two agree in all but their wording. `name` is the tool that was called."""
     match recorded, replayed:
         case ev.TestsRan(), ev.TestsRan() if recorded.selection == replayed.selection:
@@ -78,7 +80,7 @@ def _outcome(result: TestResult) -> str:
 
 
 def _result_difference(
-    name: str, recorded: ToolResult, replayed: ToolResult, facts: str, repeatable: bool
+    name: str, recorded: ToolResult, replayed: ToolResult, facts: Sequence[str], repeatable: bool
 ) -> str:
     if recorded.is_error != replayed.is_error:
         failed, where = (recorded, "record") if recorded.is_error else (replayed, "replay")
@@ -96,11 +98,16 @@ def _result_difference(
     return ""
 
 
-def _states(recorded: str, replayed: str, facts: str) -> bool:
-    """Whether the recorded text holds the facts. Where they are all of the text, it may hold no more."""
-    if facts == replayed or facts not in replayed:  # Or they were too long to be shown whole.
+def _states(recorded: str, replayed: str, facts: Sequence[str]) -> bool:
+    """Whether the record holds the facts, in order. Where they are all of the text, it may hold no more."""
+    if facts and clip("\n".join(facts), RESULT_LIMIT) == replayed:
         return recorded == replayed
-    return not facts or bool(re.search(rf"(?<!\S){re.escape(facts)}(?!\S)", recorded))
+    at = 0
+    for fact in (fact for fact in facts if fact in replayed):  # The others were redacted.
+        if (at := recorded.find(fact, at)) < 0:
+            return False
+        at += len(fact)
+    return True
 
 
 def _edit_difference(name: str, recorded: Sequence[Edit], replayed: Sequence[Edit]) -> str:

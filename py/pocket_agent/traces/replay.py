@@ -1,7 +1,7 @@
 """Runs a record's calls again, with no model, to find out whether it tells the truth."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
@@ -13,7 +13,7 @@ from pocket_agent.core.ports import Review, Runner, Verdict
 from pocket_agent.core.tool import Context, Outcome, Tool
 from pocket_agent.errors import InputError, ToolError
 from pocket_agent.json_text import JsonObject
-from pocket_agent.runs import executor_for, gate_for, tools_of
+from pocket_agent.runs import executor_for, gate_for, missing_tools, tools_of
 from pocket_agent.traces.attempts import Attempt, attempt_at, is_given_up
 from pocket_agent.traces.consistency import extend
 from pocket_agent.traces.differences import describe, difference, tests_difference
@@ -92,18 +92,23 @@ class _Replay:
         self.record, self.runner = list(record.events), runner
         self.log = Log([record.start], record.custom_tools.values())
         self.skipped: list[SkippedCall] = []
-        self._missing = {spec.name for spec in record.start.tools} - tools_of(record).keys()
+        self._missing = set(missing_tools(record))
 
     @property
     def at(self) -> int:
         return len(self.log.events)
+
+    @property
+    def missing_then(self) -> set[str]:
+        """A call to one of these was refused, and no tool is needed to refuse it again."""
+        return set(self.log.agent.missing_tools if self.log.agent else ())
 
     async def run(self) -> None:
         while self.at < len(self.record):
             calls = self.log.unanswered_calls
             attempt = attempt_at(self.record, self.at) if calls else Attempt({}, 0)
             end = max(attempt.end, self.at + 1)
-            skipped = calls[0] if attempt.own and calls[0].name in self._missing else None
+            skipped = calls[0] if attempt.own and calls[0].name in self._missing - self.missing_then else None
             if skipped:
                 self.skipped.append(SkippedCall(self.log.steps, skipped.name))
             elif attempt.own:
@@ -158,17 +163,21 @@ class _Call:
 
     def __init__(self, replay: _Replay, call: ToolUse, attempt: Attempt) -> None:
         self._replay, self._call, self._attempt = replay, call, attempt
-        self._tool = tools_of(replay.log).get(call.name)
+        self._tool = None if call.name in replay.missing_then else tools_of(replay.log).get(call.name)
         self._due = list(attempt.own)
         self._waiting = False
-        self._facts = ""
+        self._facts: Sequence[str] = ()
 
     async def execute(self) -> None:
         log = self._replay.log
-        executor = executor_for(log, cast(Runner, self), self)
-        if self._tool:
-            watched = replace(self._tool, run=partial(self._run, self._tool))
-            executor = replace(executor, tools={watched.name: watched})
+        tools = (
+            {self._tool.name: replace(self._tool, run=partial(self._run, self._tool))} if self._tool else {}
+        )
+        executor = replace(executor_for(log, cast(Runner, self), self), tools=tools)
+        if not (self._tool and self._tool.only_edits):
+            await (
+                self._wait()
+            )  # Its first event comes with no waiting, so all before that came before the call.
         log.listeners.append(self._compare)
         try:
             await executor.answer(self._call)

@@ -46,6 +46,8 @@ class _Run:
         match event["type"]:
             case "run_started":
                 event.update(custom_tools=[], migrated_from=1)
+            case "agent_started":
+                event["missing_tools"] = []
             case "model_replied":
                 self.open_calls = [block for block in event["reply"]["blocks"] if block["type"] == "tool_use"]
             case "message_sent":

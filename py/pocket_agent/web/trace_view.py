@@ -54,10 +54,12 @@ class TraceView:
     def follow(self, event: ev.Event) -> None:
         self._position += 1
         match event:
-            case ev.AgentStarted(model) if self._steps:
-                self._aside("", f"Continued with {model}.")
-            case ev.AgentStarted(model):
-                self._aside("", f"Started with {model}.")
+            case ev.AgentStarted(model, missing_tools=missing):
+                self._aside("", f"{'Continued' if self._steps else 'Started'} with {model}.")
+                if missing:
+                    self._aside(
+                        "warning", f"These custom tools are not available here: {', '.join(missing)}."
+                    )
             case ev.ModelReplied():
                 self._drop_draft()
                 self._add_step(event)
