@@ -5,6 +5,10 @@ class InputError(ValueError):
     """A project, policy, trace or setting cannot be used."""
 
 
+class ApiKeyError(InputError):
+    """The cure is to enter a key, and the page and the command each say where."""
+
+
 class ToolError(ValueError):
     """A call cannot be carried out. The message becomes the tool result, and the run goes on."""
 

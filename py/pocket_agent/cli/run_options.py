@@ -7,7 +7,7 @@ from pathlib import Path
 from pocket_agent.cli.files import read_input
 from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model
-from pocket_agent.errors import InputError
+from pocket_agent.errors import ApiKeyError, InputError
 from pocket_agent.runs import parse_policy
 
 KEY = "POCKET_AGENT_API_KEY"
@@ -37,8 +37,8 @@ def choose_model(protocol: str, name: str, base_url: str, max_output: int | None
             transport=HttpxTransport(),
             max_output_tokens=max_output,
         )
-    except InputError as error:
-        raise InputError(f"{error} {WHERE_THE_KEY_GOES}" if "API key" in str(error) else str(error)) from None
+    except ApiKeyError as error:
+        raise InputError(f"{error} {WHERE_THE_KEY_GOES}") from None
 
 
 def load_policy(path: Path) -> Policy:

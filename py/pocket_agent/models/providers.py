@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pocket_agent.core.messages import Message, Prompt, Text, ToolSpec
-from pocket_agent.errors import InputError, ModelError
+from pocket_agent.errors import ApiKeyError, InputError, ModelError
 from pocket_agent.models.http.presets import PROVIDERS, Provider, provider_at
 from pocket_agent.models.http.transport import Transport
 from pocket_agent.models.http.urls import is_local, normalise_base_url, origin
@@ -103,4 +103,4 @@ def _connect(
 def _require_key(remote: "RemoteModel") -> None:
     host = provider_at(remote.endpoint.base_url)
     if host and host.needs_key and not remote.endpoint.key:
-        raise InputError(f"{host.label} needs an API key, and none was given. Enter one for this provider.")
+        raise ApiKeyError(f"{host.label} needs an API key, and none was given. Enter one for this provider.")

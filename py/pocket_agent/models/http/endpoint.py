@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from urllib.parse import quote
 
-from pocket_agent.errors import InputError, ModelError
+from pocket_agent.errors import ApiKeyError, ModelError
 from pocket_agent.models.http import error_messages
 from pocket_agent.models.http.failures import RequestFailure, classify, error_in
 from pocket_agent.models.http.presets import provider_at
@@ -25,7 +25,7 @@ def clean_key(key: str) -> str:
     if len(key) > 2 and key[0] == key[-1] and key[0] in "\"'":
         key = key[1:-1]
     if found := re.search(r"[^ -~]", key):
-        raise InputError(
+        raise ApiKeyError(
             f"Character {found.start() + 1} of the API key cannot be sent in an HTTP header: it is a line "
             "break, an invisible mark or not ASCII. Copy the key again from the provider."
         )

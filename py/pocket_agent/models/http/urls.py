@@ -4,7 +4,7 @@ import ipaddress
 import re
 from urllib.parse import SplitResult, quote, urlsplit
 
-from pocket_agent.errors import InputError
+from pocket_agent.errors import ApiKeyError, InputError
 
 _EXAMPLE = "Enter one like https://api.example.com/v1 or http://localhost:11434/v1."
 _ENDPOINT = re.compile(r"/(?:chat/completions|messages|responses|models)$")
@@ -63,7 +63,7 @@ def _split(url: str) -> SplitResult:
     except ValueError:
         raise InputError(f"The Base URL has no usable host and port. {_EXAMPLE}") from None
     if "@" in parts.netloc:
-        raise InputError("The Base URL holds a user name or password. Remove it, and use the API key.")
+        raise ApiKeyError("The Base URL holds a user name or password. Remove it, and use the API key.")
     if not (parts.scheme or port or "." in host or is_loopback(f"//{host}")):
         raise InputError(f"The Base URL is not a web address. {_EXAMPLE}")
     scheme = parts.scheme or ("http" if is_local(f"//{host}") else "https")
