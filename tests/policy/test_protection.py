@@ -147,10 +147,11 @@ async def test_so_are_those_of_javascript(runner):
         write("checks/plain.js"),
         edit('"more": "node --test"', '"more": "true"', "package.json"),
         write("calc.js"),
+        write("api-spec.js"),
     ]
     log = start_run(Project(files, language="javascript"), tools=["write_file", "propose_edit"])
     await play(runner, [changes], log, max_steps=1)
-    assert [d.allowed for d in decisions(log)] == [False, False, False, True]
+    assert [d.allowed for d in decisions(log)] == [False, False, False, True, True]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,9 @@ from pocket_agent.languages.language import TEST_DATA, Language
 # CommonJS, TypeScript and JSX count, so that the runner refuses them and does not pass them over.
 _SCRIPT = r"(?<!\.d)\.([cm]?[jt]s|[jt]sx)$"
 _NODE_TEST = rf"(^|/)(test/.+|test|test-[^/]+|[^/]+[._-]test){_SCRIPT}"
-_OTHER_RUNNERS_TEST = rf"(^|/)(__tests__/.+|[^/]+[._-]spec){_SCRIPT}"
+_OTHER_RUNNERS_TEST = rf"(^|/)(__tests__/.+|[^/]+\.spec){_SCRIPT}"
+# Such as `api-spec.js`, which is as often source. The runner mentions it, and it is not protected.
+_PERHAPS_A_TEST = rf"{_OTHER_RUNNERS_TEST}|[^/][_-]spec{_SCRIPT}"
 
 
 def _node_settings(text: str) -> object:
@@ -28,6 +30,6 @@ JAVASCRIPT = Language(
     test_folders=("test", "tests", "__tests__"),
     test_support=(*TEST_DATA, "__tests__/", "node_modules/", "*.test.*", "*.spec.*"),
     guarded_parts={"package.json": _node_settings},
-    runner_settings={"patterns": {"script": _SCRIPT, "node": _NODE_TEST, "other": _OTHER_RUNNERS_TEST}},
+    runner_settings={"patterns": {"script": _SCRIPT, "node": _NODE_TEST, "other": _PERHAPS_A_TEST}},
     test_import=r"""(?:from|import\()\s*["']node:test["']""",
 )

@@ -6,7 +6,6 @@ import pytest
 
 from pocket_agent.demos import load_demo
 from pocket_agent.languages import LANGUAGES
-from pocket_agent.workspace.patterns import matches
 from tests.sandbox.javascript.node import assert_same_as_node, project, run_node
 
 pytestmark = pytest.mark.slow
@@ -296,7 +295,7 @@ async def test_the_files_that_node_finds_are_run_and_are_protected(runner, tmp_p
     sample = project(dict.fromkeys(found + others, '+test("t", () => {});'))
     run = await assert_same_as_node(runner, sample, tmp_path)
     assert sorted(result.name for result in run.results) == sorted(f"{path}::t" for path in found)
-    assert all(matches(LANGUAGES["javascript"].test_files, path) for path in found)
+    assert all(LANGUAGES["javascript"].is_test_file(path) for path in found)
     assert [note.split()[0] for note in run.notes] == ["g.spec.js"]
 
 
