@@ -87,11 +87,12 @@ def browser_megabytes() -> float:
     return total / 1e6
 
 
-def ratio(measure: str, product: float, baseline: float, target: float, unit: str = "ms") -> str:
+def ratio(measure: str, product: float, baseline: float, target: float | None, unit: str = "ms") -> str:
     digits = 1 if baseline < 20 else 0
     found = product / baseline
     amounts = f"{product:,.{digits}f} {unit} | {baseline:,.{digits}f} {unit}"
-    return f"| {measure} | {amounts} | {found:.2f}x | {target}x, {_met(found, target)} |"
+    judged = f"{target}x, {_met(found, target)}" if target else ""
+    return f"| {measure} | {amounts} | {found:.2f}x | {judged} |"
 
 
 def amount(measure: str, value: float, unit: str, target: float | None = None) -> str:

@@ -1,4 +1,4 @@
-"""What each patch of pytest and Pyodide gains: the runtime as it is, in turns with one that lacks it."""
+"""What each patch of pytest gains: the runtime as it is, in turns with one that lacks it."""
 
 import asyncio
 import shutil
@@ -10,29 +10,24 @@ from benchmarks.bench import Bench, ratio
 from pocket_agent import Project, Runner, load_project
 from pocket_agent.native.chromium import launch_chromium
 from pocket_agent.native.sandbox import BrowserFrame, host_page
-from pocket_agent.sandbox.guest.speedups import PYODIDE, PYTEST, walk_asserts_faster
+from pocket_agent.sandbox.guest.speedups import PATCHES
 from pocket_agent.sitegen.vendor import build_runtime, ensure_vendor
 
 _ROUNDS = 50
-_MANY_TESTS = "".join(f"def test_{n}():\n    assert sum([{n}, 1]) == abs(-{n}) + 1\n" for n in range(200))
 
 
-async def _milliseconds(runner: Runner, project: Project, runs: int) -> float:
+async def _milliseconds(runner: Runner, project: Project) -> float:
     await asyncio.sleep(0.6)  # Until the spare workers are ready.
     began = time.perf_counter()
-    for _ in range(runs):
-        assert (await runner.run_tests(project)).passing
-    return (time.perf_counter() - began) * 1000 / runs
+    assert (await runner.run_tests(project)).passing
+    return (time.perf_counter() - began) * 1000
 
 
 async def speedups(bench: Bench) -> AsyncIterator[str]:
-    """Each is measured where it should show. Pyodide's shorten a worker's start, so the spares run out."""
-    demo, many = load_project("demo:python"), Project({"test_many.py": _MANY_TESTS})
-    cases = {"nothing": (demo, 1)}  # A control, which shows the noise.
-    cases |= {patch.__name__: (many if patch is walk_asserts_faster else demo, 1) for patch in PYTEST}
-    cases |= dict.fromkeys(PYODIDE, (demo, 4))
+    demo = load_project("demo:python")
+    targets = {"nothing": None} | {patch.__name__: 0.9 for patch in PATCHES}  # The first shows the noise.
     async with await launch_chromium(bench.playwright) as browser:
-        for name, (project, runs) in cases.items():
+        for name, target in targets.items():
             static = shutil.copytree(ensure_vendor().parent, bench.folder / name)
             for file, data in build_runtime(name).items():
                 (static / "vendor" / "runtime" / file).write_bytes(data)
@@ -41,8 +36,8 @@ async def speedups(bench: Bench) -> AsyncIterator[str]:
                 times: list[list[float]] = [[], []]
                 for turn in range(2 * _ROUNDS):
                     side = (0, 1, 1, 0)[turn % 4]
-                    times[side].append(await _milliseconds(runners[side], project, runs))
+                    times[side].append(await _milliseconds(runners[side], demo))
             # Neighbours in time are compared, since the machine's speed drifts by more than any of the gains.
             without = median(times[1])
             share = median(first / second for first, second in zip(*times, strict=True))
-            yield ratio(f"With `{name}`, against without", share * without, without, 0.95)
+            yield ratio(f"With `{name}`, against without", share * without, without, target)

@@ -1,4 +1,4 @@
-// Usage: node snapshot.mjs PYODIDE_FOLDER ASM_MODULE STDLIB PACKAGES OUTPUT [SPEEDUP TO LEAVE OUT]...
+// Usage: node snapshot.mjs PYODIDE_FOLDER STDLIB PACKAGES OUTPUT [SPEEDUP TO LEAVE OUT]...
 // Warms up an interpreter and writes its memory as a pack: Pyodide's header, named by a hash of the memory,
 // and then stretches by address.
 
@@ -9,9 +9,9 @@ import { startInterpreter } from "../../../static/sandbox/interpreter.js";
 import { takeSnapshot } from "./memory.mjs";
 
 const BLOCK = 4096;
-const [folder, asmModule, stdlib, packages, output, ...without] = process.argv.slice(2);
+const [folder, stdlib, packages, output, ...without] = process.argv.slice(2);
 const { loadPyodide } = await import(pathToFileURL(`${folder}/pyodide.mjs`));
-const { default: createModule } = await import(pathToFileURL(asmModule));
+const { default: createModule } = await import(pathToFileURL(`${folder}/pyodide.asm.mjs`));
 
 /** The parts of `memory` that a new instance does not already hold, such as all but its constants. */
 function* changedStretches(memory, fresh) {

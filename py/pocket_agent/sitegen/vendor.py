@@ -15,7 +15,6 @@ import deflate
 from filelock import FileLock
 
 from pocket_agent.errors import InputError
-from pocket_agent.sandbox.guest.speedups import patch_pyodide
 from pocket_agent.sandbox.pack import pack
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -58,7 +57,6 @@ _LEFT_OUT = rf"bin/|.*\.dist-info/licenses/|micropip/.*/licenses/|pygments/lexer
 _PYODIDE_NOTICE = """\
 Pyodide {version} is under the Mozilla Public License 2.0, which follows.
 Its source is at https://github.com/pyodide/pyodide/tree/{version}
-Its pyodide.asm.mjs is changed in the places that pocket_agent/sandbox/guest/speedups.py lists.
 
 """
 _CPYTHON_NOTICE = """\
@@ -165,15 +163,11 @@ def build_runtime(*without: str) -> dict[str, bytes]:
         stdlib, packed, snapshot = (Path(scratch, name) for name in ("stdlib", "packages", "snapshot"))
         _store_uncompressed(_PYODIDE / "python_stdlib.zip", stdlib)
         packed.write_bytes(pack(_packages(wheels)))
-        module = packed.with_name("pyodide.asm.mjs")
-        script = patch_pyodide((_PYODIDE / module.name).read_text(encoding="utf-8"), without).encode()
-        module.write_bytes(script)
         run_tool(
             "make the interpreter's snapshot",
             "node",
             _SNAPSHOT_SCRIPT,
             _PYODIDE,
-            module,
             stdlib,
             packed,
             snapshot,
@@ -188,7 +182,7 @@ def build_runtime(*without: str) -> dict[str, bytes]:
         # Hosts do not compress files of an unknown type.
         # libdeflate writes the same format as `gzip`, and takes 0.4 MB off a first visit.
         runtime = {name: bytes(deflate.gzip_compress(path.read_bytes(), 10)) for name, path in blobs.items()}
-    return runtime | {"pyodide.mjs": (_PYODIDE / "pyodide.mjs").read_bytes(), module.name: script}
+    return runtime | {name: (_PYODIDE / name).read_bytes() for name in ("pyodide.mjs", "pyodide.asm.mjs")}
 
 
 def _store_uncompressed(source: Path, target: Path) -> None:

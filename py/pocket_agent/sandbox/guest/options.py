@@ -104,17 +104,17 @@ class Options:
             self._channel.note(f"{error}. The tests ran without them.")
 
 
-def entry_points(group: str) -> list[importlib.metadata.EntryPoint]:
+def _plugins() -> list[importlib.metadata.EntryPoint]:
     """Those of the project and its dependencies. The sandbox's own packages have none."""
     path = [entry for entry in sys.path if not entry.startswith("/lib/python")]
     found = importlib.metadata.distributions(path=path)
-    return [entry for each in found for entry in each.entry_points if entry.group == group]
+    return [entry for each in found for entry in each.entry_points if entry.group == "pytest11"]
 
 
 def _rewrite_plugins(pluginmanager: pytest.PytestPluginManager, hook: Any) -> None:
     """pytest would rewrite the asserts of a whole library, such as Hypothesis, for its one small plugin."""
     pluginmanager.rewrite_hook = hook
-    for entry in entry_points("pytest11"):
+    for entry in _plugins():
         package = entry.module.partition(".")[0]
         is_library = "pytest" not in package and Path(PACKAGES, package).exists()
         hook.mark_rewrite(entry.module if is_library else package)
