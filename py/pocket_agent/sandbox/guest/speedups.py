@@ -10,14 +10,14 @@ from typing import Any
 
 
 def register_plugins_early() -> None:
-    """pytest's own plugins are the same for every project. Gain: 12% of a run of the demo."""
+    """pytest's own plugins are the same for every project. Gain: 10% of a run of the demo."""
     from . import session
 
     session.prepare_config()
 
 
 def index_builtin_fixtures() -> None:
-    """Each run would search all of pytest's own plugins for their few fixtures. Gain: 16%."""
+    """Each run would search all of pytest's own plugins for their few fixtures. Gain: 10%."""
     from _pytest.config import get_config
     from _pytest.fixtures import FixtureManager, getfixturemarker
 
