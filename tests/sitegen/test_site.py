@@ -79,7 +79,8 @@ def test_the_demos_files_are_in_the_page_as_text(site):
 
 
 @pytest.mark.parametrize(
-    "name", ["Pocket Coding Agent", "pyodide", "pyscript", "polyscript", "pytest", "pygments"]
+    "name",
+    ["Pocket Coding Agent", "pyodide", "pyscript", "polyscript", "pytest", "pygments", "@codemirror-view"],
 )
 def test_the_licence_of_what_is_bundled_is_published(site, name):
     assert re.search(rf"<h2>{name}\b[^<]*</h2>\n<pre>[^<]{{200}}", site["licenses.html"].decode())

@@ -1,5 +1,6 @@
 // Joins the JavaScript runner and its libraries into one script, since a worker in the isolated frame
-// can load nothing by a relative URL. Prints JSON: the script, and the licence of each package in it.
+// can load nothing by a relative URL, and likewise the editor and CodeMirror.
+// Prints JSON: the scripts by their path in static/vendor/, and the licence of each package in them.
 
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -60,24 +61,34 @@ const updateAssert = {
   },
 };
 
-const { outputFiles, metafile } = await build({
-  absWorkingDir: root,
-  entryPoints: [join(guest, "worker.js")],
-  bundle: true,
-  minify: true,
-  // The assert package words its messages by the names of its functions.
-  keepNames: true,
-  metafile: true,
-  write: false,
-  plugins: [updateAssert],
-});
+const BUNDLES = {
+  "javascript/worker.js": {
+    entryPoints: [join(guest, "worker.js")],
+    // The assert package words its messages by the names of its functions.
+    keepNames: true,
+    plugins: [updateAssert],
+  },
+  "editor.js": { entryPoints: [join(root, "static/editor.js")], format: "esm" },
+};
 
+const scripts = {};
 const licenses = {};
-for (const path of Object.keys(metafile.inputs)) {
-  const [folder, name] = path.match(/.*node_modules\/((?:@[^/]+\/)?[^/]+)/) ?? [];
-  if (folder) licenses[name.replace("/", "-")] ??= await licenseIn(join(root, folder));
+for (const [target, options] of Object.entries(BUNDLES)) {
+  const { outputFiles, metafile } = await build({
+    absWorkingDir: root,
+    bundle: true,
+    minify: true,
+    metafile: true,
+    write: false,
+    ...options,
+  });
+  scripts[target] = outputFiles[0].text;
+  for (const path of Object.keys(metafile.inputs)) {
+    const [folder, name] = path.match(/.*node_modules\/((?:@[^/]+\/)?[^/]+)/) ?? [];
+    if (folder) licenses[name.replace("/", "-")] ??= await licenseIn(join(root, folder));
+  }
 }
-console.log(JSON.stringify({ script: outputFiles[0].text, licenses }));
+console.log(JSON.stringify({ scripts, licenses }));
 
 async function licenseIn(folder) {
   const file = (await readdir(folder)).find((name) => /^licen[cs]e/i.test(name));

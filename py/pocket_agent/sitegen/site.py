@@ -21,6 +21,8 @@ SERVICE_WORKER = "service-worker.js"
 RECORD = "pocket-agent-site.json"
 
 _COPIED = ("index.html", "pyscript.toml", "py/main.py")
+# These are served as bundles, from vendor/.
+_BUNDLED = ("static/sandbox/javascript/", "static/editor.js")
 # The guest reaches the workers inside the runtime.
 _NOT_FOR_THE_PAGE = tuple(f"pocket_agent/{name}/" for name in ("cli", "native", "sitegen", "sandbox/guest"))
 _DEMO = PACKAGE / "demos" / "python" / "project"
@@ -42,8 +44,7 @@ def site_files() -> dict[str, bytes]:
     files = {name: (ROOT / name).read_bytes() for name in _COPIED} | _read_folder(ROOT / "static", "static/")
     worker = files.pop(f"static/{SERVICE_WORKER}")
     del files["static/vendor/stamp"]
-    # These are served as one bundle, from vendor/.
-    files = {name: data for name, data in files.items() if not name.startswith("static/sandbox/javascript/")}
+    files = {name: content for name, content in files.items() if not name.startswith(_BUNDLED)}
     files["py/pocket_agent.bin"] = _page_python(vendor)
     files["index.html"] = _fill_index(files["index.html"], frame_script=files["static/sandbox/frame.js"])
     files |= manual(ROOT / "docs")

@@ -89,6 +89,7 @@ def _stamp() -> str:
         *sorted(_GUEST.glob("*.py")),
         _BUNDLE_SCRIPT,
         ROOT / "package-lock.json",
+        ROOT / "static" / "editor.js",
         *sorted((ROOT / "static" / "sandbox" / "javascript").glob("*.js")),
     ]
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in inputs)).hexdigest()
@@ -110,7 +111,7 @@ def _build() -> None:
     for pattern in _PYSCRIPT_FILES:
         files |= {f"pyscript/{path.name}": path.read_bytes() for path in (_PYSCRIPT / "dist").glob(pattern)}
     files |= {f"licenses/{name}.txt": text for name, text in _licenses(wheels).items()}
-    files |= _javascript_runner()
+    files |= _bundles()
     files["stamp"] = stamp.encode()
 
     # File by file and the stamp last, so that a running server never finds the folder empty.
@@ -192,10 +193,10 @@ def _store_uncompressed(source: Path, target: Path) -> None:
             new.writestr(zipfile.ZipInfo(entry.filename, entry.date_time), old.read(entry))
 
 
-def _javascript_runner() -> dict[str, bytes]:
-    bundle = json.loads(run_tool("bundle the JavaScript runner", "node", _BUNDLE_SCRIPT, ROOT))
-    licenses = {f"licenses/{name}.txt": text.encode() for name, text in bundle["licenses"].items()}
-    return {"javascript/worker.js": bundle["script"].encode(), **licenses}
+def _bundles() -> dict[str, bytes]:
+    made = json.loads(run_tool("bundle the JavaScript runner and the editor", "node", _BUNDLE_SCRIPT, ROOT))
+    licenses = {f"licenses/{name}.txt": text for name, text in made["licenses"].items()}
+    return {name: text.encode() for name, text in (made["scripts"] | licenses).items()}
 
 
 def _licenses(wheels: Path) -> dict[str, bytes]:
