@@ -20,6 +20,39 @@ function clearFreedMemory(module) {
   for (const address of claimed.reverse()) module._free(address);
 }
 
+/**
+ * The padding and spare room in Python's objects would hold old bytes too: 0.4 MB of a first visit.
+ * So Python's allocators hand out cleared blocks until the function that this returns is called. That must
+ * be before the snapshot, since no other instance has these hooks.
+ */
+export function clearNewBlocks(module) {
+  const room = (block) => (block ? module._malloc_usable_size(block) : 0);
+  const cleared = (block, kept = 0) => {
+    module.HEAPU8.fill(0, block + kept, block + room(block));
+    return block;
+  };
+  const malloc = (_, size) => cleared(module._malloc(size || 1));
+  const calloc = (_, count, size) => cleared(module._calloc(count || 1, size || 1));
+  const realloc = (_, block, size) => {
+    const kept = Math.min(room(block), size);
+    return cleared(module._realloc(block, size || 1), kept);
+  };
+  const hooks = [malloc, calloc, realloc].map((hook) =>
+    module.addFunction(hook, "i".repeat(hook.length + 1)),
+  );
+
+  // A PyMemAllocatorEx is five words: a context, the three above, and free. Pyodide has no pymalloc, so all
+  // three of Python's domains have the same one, on top of the C library's.
+  const [usual, clearing] = [module._malloc(20), module._malloc(20)];
+  for (const allocator of [usual, clearing]) module._PyMem_GetAllocator(0, allocator);
+  module.HEAPU32.set(hooks, clearing / 4 + 1);
+  const use = (allocator) => {
+    for (const domain of [0, 1, 2]) module._PyMem_SetAllocator(domain, allocator);
+  };
+  use(clearing);
+  return () => use(usual);
+}
+
 /** A copy of the interpreter's memory, and the header that Pyodide needs to take it up again. */
 export function takeSnapshot(pyodide) {
   clearFreedMemory(pyodide._module);

@@ -9,7 +9,7 @@ import { pathToFileURL } from "node:url";
 import { gunzipSync } from "node:zlib";
 import pyscriptSources from "../../../node_modules/@pyscript/core/src/stdlib/pyscript.js";
 import { HOME, readPack, startInterpreter, writePack } from "../../../static/sandbox/interpreter.js";
-import { takeSnapshot } from "./memory.mjs";
+import { clearNewBlocks, takeSnapshot } from "./memory.mjs";
 
 const COMPILE = `
 import base64, importlib.util, json, marshal, pathlib, sys
@@ -68,7 +68,9 @@ const pyodide = await startInterpreter(
   { _makeSnapshot: true },
 );
 writePack(pyodide.FS, HOME, new Uint8Array(await buffer(process.stdin)).buffer);
+const stopClearing = clearNewBlocks(pyodide._module);
 pyodide.runPython("__import__('pocket_agent.web.preload').web.preload.preload()");
+stopClearing();
 
 const { header, memory } = takeSnapshot(pyodide);
 const before = new Uint8Array(memory.length);

@@ -6,7 +6,7 @@ import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { startInterpreter } from "../../../static/sandbox/interpreter.js";
-import { takeSnapshot } from "./memory.mjs";
+import { clearNewBlocks, takeSnapshot } from "./memory.mjs";
 
 const BLOCK = 4096;
 const [folder, stdlib, packages, output, ...without] = process.argv.slice(2);
@@ -27,12 +27,17 @@ function* changedStretches(memory, fresh) {
 }
 
 let initial;
+let stopClearing;
 const pyodide = await startInterpreter(
   {
     loadPyodide,
     createPyodideModule(settings) {
       settings.preRun.unshift((module) => {
         initial = module.HEAPU8.slice();
+        // The last moment before Python starts.
+        module.onRuntimeInitialized = () => {
+          stopClearing = clearNewBlocks(module);
+        };
       });
       return createModule(settings);
     },
@@ -44,6 +49,7 @@ const pyodide = await startInterpreter(
 );
 pyodide.runPython("__import__('importlib').invalidate_caches()");
 pyodide.runPython(`__import__('_pocket_guest.warmup').warmup.warm_up(*${JSON.stringify(without)})`);
+stopClearing();
 
 const { header, memory } = takeSnapshot(pyodide);
 const fresh = new Uint8Array(memory.length);

@@ -153,6 +153,10 @@ def _packages(wheels: Path) -> dict[str, bytes]:
     files[mapping] = re.sub(
         rf"(?m)^.*'pygments\.lexers\.(?!(?:{_LEXERS})').*\n".encode(), b"", files[mapping]
     )
+    # Only the names in a RECORD are ever read here, and its hashes do not compress.
+    for name in files:
+        if name.endswith(".dist-info/RECORD"):
+            files[name] = re.sub(rb",sha256=[\w-]+,", b",,", files[name])
     # Under a name of its own, the guest shadows neither the page's `pocket_agent` nor a project's.
     return files | {f"_pocket_guest/{path.name}": path.read_bytes() for path in sorted(_GUEST.glob("*.py"))}
 
