@@ -10,6 +10,8 @@ from urllib.parse import urlsplit
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+_SHORT_CELL = 24
+
 PAGE = """\
 <!doctype html>
 <html lang="en">
@@ -24,10 +26,12 @@ PAGE = """\
 <link rel="stylesheet" href="static/page.css">
 </head>
 <body class="document">
-<nav><a href="./">← Pocket Coding Agent</a></nav>
+<nav>
+<a href="./">← Pocket Coding Agent</a> <a href="manual.html">Manual</a> <a href="licenses.html">Licences</a>
+</nav>
 <main>
 {body}</main>
-<footer>Build <code>{{{{build}}}}</code> · <a href="licenses.html">Licences</a></footer>
+<footer>Build <code>{{{{build}}}}</code></footer>
 </body>
 </html>
 """
@@ -80,8 +84,10 @@ def _render(source: str) -> bytes:
     headings = []
     for token, following in itertools.pairwise(tokens):
         if token.type == "heading_open":
-            headings.append("".join(child.content for child in following.children or []))
+            headings.append(_text(following))
             token.attrs["id"] = _anchor(headings[-1])
+        if token.type == "td_open" and len(_text(following)) > _SHORT_CELL:
+            token.attrs["class"] = "prose"
         # A column's alignment arrives as an inline style, which the page's policy refuses.
         if style := token.attrs.pop("style", None):
             token.attrs["align"] = str(style).removeprefix("text-align:")
@@ -89,7 +95,16 @@ def _render(source: str) -> bytes:
             if child.type == "link_open":
                 _point_at_site(child)
     body = markdown.renderer.render(tokens, markdown.options, {})
+    # A wide table scrolls in a box of its own, which the keyboard must be able to reach.
+    body = body.replace("<table>", '<div class="table" tabindex="0"><table>')
+    body = body.replace("</table>", "</table></div>")
+    # Markdown has no way to say that an empty corner is not a header.
+    body = body.replace("<th></th>", "<td></td>")
     return _document(headings[0] if headings else "Manual", body)
+
+
+def _text(inline: Token) -> str:
+    return "".join(child.content for child in inline.children or [])
 
 
 def _anchor(heading: str) -> str:
