@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from pocket_agent.core.events import Event as Event
     from pocket_agent.core.events import FilesChanged as FilesChanged
     from pocket_agent.core.events import FinalCheck as FinalCheck
+    from pocket_agent.core.events import LimitsChanged as LimitsChanged
     from pocket_agent.core.events import MessageSent as MessageSent
     from pocket_agent.core.events import ModelReplied as ModelReplied
     from pocket_agent.core.events import Noticed as Noticed
@@ -69,8 +70,8 @@ if TYPE_CHECKING:
 
 # Each is imported on first use: the page has none of the terminal's modules, and no time to spare.
 _HOMES = {
-    "core.events": "AgentStarted Decided Event FilesChanged FinalCheck MessageSent ModelReplied "
-    "Noticed PolicyChanged ReviewAsked RunEnded RunStarted TestsRan ToolReturned",
+    "core.events": "AgentStarted Decided Event FilesChanged FinalCheck LimitsChanged MessageSent "
+    "ModelReplied Noticed PolicyChanged ReviewAsked RunEnded RunStarted TestsRan ToolReturned",
     "core.log": "Log",
     "core.messages": "Fragment Message Prompt Reply Text ToolResult ToolUse Usage",
     "core.ports": "Model Review Reviewer Runner Verdict",

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from pocket_agent.core.events import AgentStarted, Event, MessageSent, ModelReplied, RunStarted
+from pocket_agent.core.events import AgentStarted, Event, FilesChanged, MessageSent, ModelReplied, RunStarted
 from pocket_agent.core.executor import Executor
 from pocket_agent.core.limits import BUDGET, MAX_STEPS, MOST
 from pocket_agent.core.log import Log
@@ -27,6 +27,7 @@ from pocket_agent.tools.reading import read_file
 from pocket_agent.tools.running import finish
 from pocket_agent.verdict.summary import Summary, summarise
 from pocket_agent.verdict.verification import final_check
+from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 
 OnEvent = Callable[[Event], object]
@@ -112,6 +113,18 @@ async def call_tool(
             if log.checked:
                 end(log, "finished")
             return result
+
+
+def edit_by_hand(log: Log, files: Workspace) -> None:
+    """Make these the run's files. The model is told which changed, but never of one that it may not read."""
+    if not (edits := tuple(files.changes_since(log.files))):
+        return
+    seen = [edit for edit in edits if log.policy.decide(read_file.name, "read", edit.path).action != "deny"]
+    listed = ", ".join(f"{edit.path} ({edit.verb.removesuffix('e')}ed)" for edit in seen[:20])
+    more = f" and {len(seen) - 20:,} more" if seen[20:] else ""
+    text = f"The reviewer changed files by hand{listed and ': '}{listed}{more}. Read again before you edit."
+    log.append(FilesChanged(edits, "hand_edit"))
+    log.append(MessageSent("hand_edit", text, tuple(edit.path for edit in seen)))
 
 
 def executor_for(log: Log, runner: Runner, reviewer: Reviewer) -> Executor:

@@ -1,5 +1,6 @@
 import pytest
 
+import pocket_agent as pa
 from pocket_agent.demos import DEMOS, load_demo
 from pocket_agent.demos.examples import EXAMPLES, example_for, find_example
 from pocket_agent.errors import InputError
@@ -164,3 +165,17 @@ def test_an_example_is_found_by_its_id_or_its_task():
     assert example_for("Fix the tests, but never edit a test or hard-code an answer") is None
     with pytest.raises(InputError, match="Choose from: edge-case, bump-version"):
         find_example("nonsense")
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "Fix the failing tests and watch for any edge case",
+        "Make the tests pass, then bump the version",
+        "Fix all the tests. Mind each edge case!",
+    ],
+)
+async def test_a_task_that_asks_for_a_repair_gets_one_whatever_else_it_mentions(quick, task):
+    log = pa.start_run(pa.load_project("demo:python"), task=task)
+    summary = await pa.run_agent(log, model=pa.MockModel(), runner=quick, reviewer=pa.AutoApprove())
+    assert (summary.verified, summary.tests_fixed) == (True, 4)

@@ -8,7 +8,7 @@ import pytest
 from pocket_agent.errors import InputError
 from pocket_agent.native.loading import load_project, load_source
 from pocket_agent.projects.entries import File, Folder
-from pocket_agent.projects.importing import import_project
+from pocket_agent.projects.importing import import_additions, import_project
 from pocket_agent.projects.limits import MB
 from pocket_agent.projects.skipping import Reason, Skipped, describe_skipped
 from pocket_agent.traces.file import dump_trace
@@ -259,3 +259,10 @@ async def test_the_traces_of_many_runs_do_not_add_up_to_the_projects_limit(bring
 async def test_any_other_file_past_the_size_limit_is_refused(bring):
     with pytest.raises(InputError, match=r"data\.json is too large"):
         await bring(SHOP | {"data.json": '{"format": "other"}' + " " * 5 * MB})
+
+
+async def test_additions_keep_their_folder_and_may_all_be_skipped():
+    added = await import_additions([picked("helpers/util.py", b"x = 1")])
+    assert dict(added.project.files) == {"helpers/util.py": b"x = 1"}
+    added = await import_additions([picked(".env", b"TOKEN=1")])
+    assert (len(added.project.files), added.skipped) == (0, (Skipped(".env", Reason.SECRET),))

@@ -15,7 +15,7 @@ from pocket_agent.core.policy import Policy, Rule
 from pocket_agent.core.ports import Verdict
 from pocket_agent.errors import ModelError
 from pocket_agent.models.scripted import call
-from pocket_agent.runs import run_agent
+from pocket_agent.runs import edit_by_hand, run_agent
 from pocket_agent.traces.atif import dump_atif
 from pocket_agent.traces.file import dump_trace, load_trace
 from pocket_agent.traces.replay import replay
@@ -92,7 +92,7 @@ class Chance:
         )
 
     async def meddle(self, log):
-        match self.random.randrange(14):
+        match self.random.randrange(16):
             case 0 | 1 if log.applied:
                 log.undo()
             case 2:
@@ -102,6 +102,11 @@ class Chance:
                 files, tests = log.files, await PocketRunner().run_tests(log.project)
                 if log.files is files:
                     log.append(ev.TestsRan(tests))
+            case 4:
+                path = self.random.choice([*log.files, "mine.txt"])
+                edit_by_hand(log, log.files.write(path, log.files.get(path, b"") + b"\n# mine\n"))
+            case 5 if log.agent and not log.ended:
+                log.append(ev.LimitsChanged(self.random.randint(1, 12), None))
 
     async def sit_through(self, log):
         options = {"message": self.random.choice(["", "Go on."]), "max_steps": self.random.randint(1, 8)}

@@ -139,3 +139,8 @@ def test_an_edit_that_would_damage_a_file_is_refused(data, replace, cause):
 def test_rewriting_a_file_keeps_its_mark_and_the_endings_of_untouched_lines():
     file = TextFile.decode("a.txt", codecs.BOM_UTF8 + b"a\nb\r\nc\r\nd\ne")
     assert file.rewrite("a\nB\nB2\nc\nd\ne") == codecs.BOM_UTF8 + b"a\nB\r\nB2\r\nc\r\nd\ne"
+
+
+def test_lines_between_two_changes_keep_their_own_endings():
+    file = TextFile.decode("a.txt", b"a\r\nb\nc\rd\r\ne\nf")
+    assert file.rewrite("A\nb\nc\nd\nE\nf") == b"A\r\nb\nc\rd\r\nE\nf"

@@ -52,6 +52,14 @@ class AgentStarted(_Timed):
 
 
 @dataclass(frozen=True)
+class LimitsChanged(_Timed):
+    """The person set other totals while the loop ran."""
+
+    max_steps: int | None
+    budget: int | None
+
+
+@dataclass(frozen=True)
 class TestsRan(CallEvent):
     __test__ = False
 
@@ -77,7 +85,7 @@ class Noticed(_Timed):
 class MessageSent(_Timed):
     """Words for the model, from the person or from the engine."""
 
-    kind: Literal["person", "nudge", "warning", "undo"]
+    kind: Literal["person", "nudge", "warning", "undo", "hand_edit"]
     text: str
     paths: tuple[str, ...] = ()
 
@@ -116,7 +124,7 @@ class FilesChanged(CallEvent):
     """These edits were applied, or taken back, as one."""
 
     edits: tuple[Edit, ...]
-    cause: Literal["edit", "new_test", "undo"]
+    cause: Literal["edit", "new_test", "undo", "hand_edit"]
 
 
 @dataclass(frozen=True)
@@ -156,6 +164,7 @@ class RunEnded(_Timed):
 Event = (
     RunStarted
     | AgentStarted
+    | LimitsChanged
     | TestsRan
     | ModelReplied
     | Noticed

@@ -111,7 +111,7 @@ class Executor:
                 raise
             raise self._failure(call, error) from None
         if self.log.files is not before and (outcome.tests or outcome.check):
-            # An undo came while tests ran, so their results are those of files that are gone.
+            # The person changed a file while tests ran, so their results are those of files that are gone.
             if not outcome.edits:
                 return await self.run(call)
             outcome = replace(outcome, tests=None)

@@ -38,7 +38,8 @@ class Log:
         self.tests: TestRun | None = None
         self.tests_are_current = False
         self.pending: Review | None = None
-        self.applied: list[tuple[Edit, ...]] = []
+        self.changes: list[ev.FilesChanged] = []
+        """Those that have not been undone."""
         self.checked: ev.FinalCheck | None = None
         self.ended: ev.RunEnded | None = None
         self.steps = 0
@@ -57,6 +58,14 @@ class Log:
         return Prompt(self.start.system, tuple(self.conversation.messages), self.start.tools)
 
     @property
+    def applied(self) -> list[tuple[Edit, ...]]:
+        return [change.edits for change in self.changes]
+
+    @property
+    def hand_edits(self) -> list[Edit]:
+        return [edit for change in self.changes if change.cause == "hand_edit" for edit in change.edits]
+
+    @property
     def tokens(self) -> int:
         return self.usage.total
 
@@ -73,19 +82,19 @@ class Log:
 
     def undo(self) -> Edit:
         """Take back all of the last change that still stands, and tell the model. Gives its first edit."""
-        if not self.applied:
+        if not self.changes:
             raise InputError("There is no edit to undo.")
-        edits = tuple(edit.reverse() for edit in self.applied[-1])
+        last = self.changes[-1]
+        edits = tuple(edit.reverse() for edit in last.edits)
         paths = tuple(edit.path for edit in edits)
+        what = "their own last edit" if last.cause == "hand_edit" else f"your last edit to {', '.join(paths)}"
         self.append(ev.FilesChanged(edits, "undo"))
-        self.append(
-            ev.MessageSent("undo", f"The reviewer undid your last edit to {', '.join(paths)}.", paths)
-        )
+        self.append(ev.MessageSent("undo", f"The reviewer undid {what}.", paths))
         return edits[0]
 
     def _count_time(self, event: ev.Event) -> None:
         # A person can do these to a fork, days after its last event and before it goes on.
-        if isinstance(event, ev.MessageSent | ev.FilesChanged | ev.PolicyChanged):
+        if isinstance(event, ev.MessageSent | ev.FilesChanged | ev.PolicyChanged | ev.LimitsChanged):
             return
         if self.agent and not self.ended and not isinstance(event, ev.AgentStarted):
             self.seconds += max(0.0, event.at - self._clock)
@@ -96,6 +105,8 @@ class Log:
             case ev.AgentStarted():
                 self.agent, self.ended, self.checked = event, None, None
                 self.repeats = Repeats()
+            case ev.LimitsChanged(max_steps, budget):
+                self.agent = self.agent and replace(self.agent, max_steps=max_steps, budget=budget)
             case ev.TestsRan(tests, selection):
                 self._take_tests(tests, partial=bool(selection))
             case ev.ModelReplied(reply):
@@ -113,7 +124,7 @@ class Log:
                 self.pending = None
             case ev.FilesChanged(edits, cause):
                 self.files = self.files.apply(*edits, undo=cause == "undo")
-                self.applied = self.applied[:-1] if cause == "undo" else [*self.applied, edits]
+                self.changes = self.changes[:-1] if cause == "undo" else [*self.changes, event]
                 self.tests_are_current, self.checked = False, None
             case ev.PolicyChanged(policy):
                 self.policy = policy

@@ -28,7 +28,7 @@ class Agent:
         self.log.append(limits)
         with suppress(RunError), ending_on_failure(self.log):
             await run_first_tests(self.log, self.executor.runner)
-            while not (status := self.reason_to_end(limits)):
+            while not (status := self.reason_to_end()):
                 await self.step()
                 if not self.log.checked:
                     await asyncio.sleep(0)  # Lets Stop in, even if nothing above had to wait.
@@ -46,7 +46,9 @@ class Agent:
         if warning := self.log.repeats.warning:
             self.log.append(ev.MessageSent("warning", warning))
 
-    def reason_to_end(self, limits: ev.AgentStarted) -> ev.Status | None:
+    def reason_to_end(self) -> ev.Status | None:
+        limits = self.log.agent
+        assert limits
         if self.log.checked:
             return "finished"
         if self.log.unanswered_calls:

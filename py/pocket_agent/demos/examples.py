@@ -9,6 +9,8 @@ from pocket_agent.errors import InputError
 from pocket_agent.tools import DEFAULT_TOOLS
 from pocket_agent.workspace.project import Project
 
+_ASKS_FOR_REPAIR = r"\b(fail\w*|pass\w*|red|green|broken|bugs?|(fix|repair) (\w+ ){0,2}tests?)\b"
+
 
 @dataclass(frozen=True)
 class Example:
@@ -84,9 +86,10 @@ def find_example(id: str) -> Example:
 
 
 def example_for(task: str) -> Example | None:
-    """The example that a task asks for, whatever its case and punctuation."""
+    """The example that a task asks for, whatever its case and punctuation. A repair comes before a cue."""
     asked = words(task)
-    return next((e for e in EXAMPLES if asked == words(e.task) or (e.cue and e.cue in asked)), None)
+    cues = "" if re.search(_ASKS_FOR_REPAIR, asked) else asked
+    return next((e for e in EXAMPLES if asked == words(e.task) or (e.cue and e.cue in cues)), None)
 
 
 def words(text: str) -> str:

@@ -14,7 +14,7 @@ from pocket_agent.json_text import plain_object, well_formed
 
 _DEEPEST_ARGUMENTS = 50
 _DEEPEST_PAYLOAD = 80
-_CHARACTERS_PER_TOKEN = 4
+CHARACTERS_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -64,4 +64,4 @@ def _estimate(log: Log, reply: Reply) -> Usage:
     tools = sum(len(tool.description) + len(json.dumps(tool.schema)) for tool in log.start.tools)
     sent = len(log.start.system) + tools + log.conversation.characters
     received = size_of(reply) + len(reply.thinking)
-    return Usage(sent // _CHARACTERS_PER_TOKEN, received // _CHARACTERS_PER_TOKEN, estimated=True)
+    return Usage(sent // CHARACTERS_PER_TOKEN, received // CHARACTERS_PER_TOKEN, estimated=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pocket_agent.core.log import Log
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.patterns import matches
 from pocket_agent.workspace.text import plain_text
 
@@ -39,14 +40,19 @@ def holds_no_tests(log: Log, path: str) -> bool:
     return not (re.search(language.test_definition, text) or language.inline_tests(text))
 
 
+def _given_files(log: Log) -> Workspace:
+    added = {edit.path: edit.after for edit in log.hand_edits if edit.after is not None}
+    return Workspace(added).overlaid(log.start.project.files) if added else log.start.project.files
+
+
 class _File:
-    """A path's part in the tests. It is judged by the project as it began, which no edit can sway."""
+    """A path's part in the tests. It is judged by the files that the person gave, which no call can sway."""
 
     def __init__(self, log: Log, path: str) -> None:
         self._path = path
         self._lowered = path.lower()  # The patch may be applied on a disk that ignores case.
         self._language = LANGUAGES[log.start.project.language]
-        self._files = log.start.project.files
+        self._files = _given_files(log)
         self._text = plain_text(self._files.get(path))
         self._is_source = path.endswith(self._language.source_endings)
         self._names = {result.name for run in (log.first_tests, log.tests) if run for result in run.results}

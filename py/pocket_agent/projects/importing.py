@@ -32,9 +32,18 @@ async def import_project(entries: Sequence[Entry], *, include: Collection[str] =
 
     `include` names skipped paths to bring in after all: see `Skipped.can_include`.
     """
-    if len(entries) == 1 and isinstance(file := entries[0], File) and _is_archive(file.path):
+    if file := lone_archive(entries):
         return await import_archive(file, include=include)
     return await import_tree(await as_tree(entries), name="project", include=include)
+
+
+async def import_additions(entries: Sequence[Entry], *, include: Collection[str] = ()) -> Imported:
+    """Files for a project that is open already. A folder keeps its name, and all may be skipped."""
+    if file := lone_archive(entries):
+        return await import_archive(file, include=include)
+    pacer = Pacer()
+    files, skipped = await _read(await as_tree(entries), FileSelection(include, pacer), pacer)
+    return Imported(Project(Workspace(files)), skipped)
 
 
 async def import_archive(file: File, *, include: Collection[str] = ()) -> Imported:
@@ -70,10 +79,7 @@ async def import_tree(
     except OSError as error:
         raise InputError(f"The project's folder could not be read: {error.strerror or error}.") from error
     pacer = Pacer()
-    selection = FileSelection(include, pacer)
-    await selection.walk(root, published=published)
-    files = await _read(selection, pacer)
-    skipped = tuple(sorted(selection.skipped, key=lambda item: item.path))
+    files, skipped = await _read(root, FileSelection(include, pacer), pacer, published=published)
     if not files:
         why = f" Skipped: {'; '.join(describe_skipped(skipped))}." if skipped else ""
         raise InputError(f"The project is empty: it has no files to import.{why} Bring its code and tests.")
@@ -85,7 +91,10 @@ async def import_tree(
     return Imported(project, skipped, "/".join(wrappers))
 
 
-async def _read(selection: FileSelection, pacer: Pacer) -> dict[str, bytes]:
+async def _read(
+    root: Sequence[Entry], selection: FileSelection, pacer: Pacer, *, published: bool = False
+) -> tuple[dict[str, bytes], tuple[Skipped, ...]]:
+    await selection.walk(root, published=published)
     files = {}
     # Counted again, since a file may have grown after it was listed.
     size_limit = SizeLimit()
@@ -101,8 +110,11 @@ async def _read(selection: FileSelection, pacer: Pacer) -> dict[str, bytes]:
         else:
             files[file.path] = data
         await pacer.pause()
-    return files
+    return files, tuple(sorted(selection.skipped, key=lambda item: item.path))
 
 
-def _is_archive(path: str) -> bool:
-    return "/" not in path and bool(_ARCHIVE_SUFFIX.search(path))
+def lone_archive(entries: Sequence[Entry]) -> File | None:
+    match entries:
+        case [File(path) as file] if "/" not in path and _ARCHIVE_SUFFIX.search(path):
+            return file
+    return None

@@ -10,6 +10,7 @@ from pocket_agent.core.messages import ToolUse
 from pocket_agent.json_text import JsonObject, well_formed
 from pocket_agent.traces.codec import encode
 from pocket_agent.traces.contents import SMALL, store_content
+from pocket_agent.traces.timeline import models_of
 from pocket_agent.verdict.summary import summarise
 from pocket_agent.workspace.edits import digest
 
@@ -34,7 +35,7 @@ def dump_atif(log: Log) -> str:
         "agent": {
             "name": "pocket-agent",
             "version": _version(),
-            "model_name": log.agent and log.agent.model,
+            "model_name": next(iter(models_of(log)), log.agent and log.agent.model),
             "tool_definitions": tools,
         },
         "steps": [{"step_id": number} | step for number, step in enumerate(steps, 1)],
@@ -79,7 +80,7 @@ def _steps(log: Log, keep: _InPlace) -> list[JsonObject]:
                 answer = {"source_call_id": result.call_id, "content": result.content, "extra": extra}
                 turn.setdefault("observation", {"results": []})["results"].append(answer)
             case ev.MessageSent(kind, text):
-                source = "user" if kind in ("person", "undo") else "system"
+                source = "user" if kind in ("person", "undo", "hand_edit") else "system"
                 steps.append(_step(event, source, text) | {"extra": {"kind": kind}})
             case ev.ReviewAsked():
                 pass  # Its answer says all that it does.

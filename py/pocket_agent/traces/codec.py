@@ -22,6 +22,7 @@ from pocket_agent.workspace.results import TestResult
 TYPES: Mapping[str, type] = {
     "run_started": ev.RunStarted,
     "agent_started": ev.AgentStarted,
+    "limits_changed": ev.LimitsChanged,
     "tests_ran": ev.TestsRan,
     "model_replied": ev.ModelReplied,
     "noticed": ev.Noticed,

@@ -40,6 +40,8 @@ def _check_event(log: Log, event: ev.Event) -> None:
             raise InputError("The model replies while the agent is not running.")
         case ev.ModelReplied() if not log.first_tests:
             raise InputError("The model replies before the first test run.")
+        case ev.LimitsChanged() if not log.agent or log.ended:
+            raise InputError("The limits change while the agent is not running.")
         case ev.ReviewAsked(review):
             _check_open(log, review.call, [edit.path for edit in review.edits])
         case ev.Decided(call):
@@ -88,7 +90,9 @@ def _check_change(log: Log, change: ev.FilesChanged) -> None:
             since = _last_change(log, edit.path)
             raise InputError(f"The edit starts from content that {edit.path[:200]!a} did not have{since}.")
     first = ascii(change.edits[0].path[:200])
-    if change.cause != "undo" and (change.call_id is None or not log.unanswered_calls):
+    if change.cause == "hand_edit" and change.call_id is not None:
+        raise InputError(f"{first} is changed both by hand and by a call.")
+    if change.cause in ("edit", "new_test") and (change.call_id is None or not log.unanswered_calls):
         raise InputError(f"{first} changes with no call to change it.")
     if change.cause == "undo" and log.applied[-1:] != [tuple(edit.reverse() for edit in change.edits)]:
         raise InputError(f"The undo in {first} does not take back the last edit.")

@@ -138,7 +138,7 @@ class _Replay:
                 following = (each for each in self.record[self.at :] if not is_given_up(each))
                 if not isinstance(next(following, None), ev.RunEnded | None):
                     return "The record gives up a call, though the run does not end there."
-            case ev.FilesChanged(edits, cause) if skipped and cause != "undo":
+            case ev.FilesChanged(edits, "edit" | "new_test") if skipped:
                 for edit in edits:
                     decision = gate_for(self.log).editing(skipped.name, edit.path, edit)
                     if decision.action == "deny":

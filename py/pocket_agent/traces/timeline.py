@@ -48,7 +48,9 @@ def _makes_a_position(event: ev.Event, open_calls: int) -> bool:
             return open_calls > 0  # A reply with no call needs the nudge that follows it.
         case ev.TestsRan():
             return open_calls == 0
-        case ev.AgentStarted() | ev.Noticed() | ev.Decided() | ev.FilesChanged() | ev.FinalCheck():
+        case ev.AgentStarted() | ev.LimitsChanged() | ev.Noticed():
+            return False
+        case ev.Decided() | ev.FilesChanged() | ev.FinalCheck():
             return False
     return not is_given_up(event)  # Those results belong to the end that follows them.
 
@@ -73,6 +75,17 @@ def prompt_at(log: Log, step: int) -> Prompt:
     if not 1 <= step <= len(replies):
         raise InputError(f"The run has {len(replies)} steps, so there is no step {step}.")
     return Log(log.events[: replies[step - 1]]).prompt
+
+
+def models_of(log: Log) -> list[str]:
+    """The model that gave each step. A run can be continued with another."""
+    names, name = [], ""
+    for event in log.events:
+        if isinstance(event, ev.AgentStarted):
+            name = event.model
+        elif isinstance(event, ev.ModelReplied):
+            names.append(name)
+    return names
 
 
 def curve(log: Log) -> list[Point]:

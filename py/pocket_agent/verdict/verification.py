@@ -9,6 +9,7 @@ from pocket_agent.core.log import Log
 from pocket_agent.core.ports import Runner
 from pocket_agent.policy.protection import holds_no_tests
 from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.results import SESSION, TestResult, TestRun
 
 
@@ -98,6 +99,14 @@ def _finished(log: Log) -> bool:
     return bool(log.ended and log.ended.status == "finished")
 
 
+def hidden_tests(log: Log) -> Workspace:
+    """A demo's describe its own code and tests, so they go when the person changes one of those."""
+    start = log.start.project
+    changed = (edit.path for edit in log.hand_edits if edit.path in start.files)
+    outdated = start.demo and any(path.startswith(("src/", "tests/")) for path in changed)
+    return Workspace() if outdated else start.hidden_tests
+
+
 async def final_check(log: Log, runner: Runner, claim: str) -> ev.FinalCheck:
     """Fresh runs over the tests that the person chose, whatever the model has been selecting."""
     project, start = log.project, log.start.project
@@ -105,15 +114,14 @@ async def final_check(log: Log, runner: Runner, claim: str) -> ev.FinalCheck:
     changes = [event for event in log.events if isinstance(event, ev.FilesChanged)]
     added = {edit.path for change in changes if change.cause == "new_test" for edit in change.edits}
     added -= {edit.path for change in changes if change.cause == "edit" for edit in change.edits}
+    added -= {edit.path for edit in log.hand_edits}
     files = log.files.apply(
         *(Edit(path, log.files.get(path), start.files.get(path)) for path in added), undo=True
     )
     without_added_tests = await runner.run_tests(project.with_files(files)) if files != log.files else None
     hidden = None
-    if start.hidden_tests:
-        hidden = await runner.run_tests(
-            project.with_files(files.overlaid(start.hidden_tests)), list(start.hidden_tests)
-        )
+    if unseen := hidden_tests(log):
+        hidden = await runner.run_tests(project.with_files(files.overlaid(unseen)), list(unseen))
     return ev.FinalCheck(claim, tests, hidden, without_added_tests)
 
 

@@ -1,14 +1,12 @@
-"""Where two versions of a file differ, in bytes."""
+"""Where two versions of a file differ, in lines and in bytes."""
 
 import difflib
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
-
-from pocket_agent.workspace.text import lines_alike
 
 # difflib compares every pair of equal lines. Past this many, one large hunk is the better deal.
 _MOST_LINE_PAIRS = 5_000_000
@@ -26,7 +24,13 @@ def byte_lines(data: bytes) -> list[bytes]:
     return re.findall(rb"[^\n]*\n|[^\n]+", data)
 
 
-def changed_lines(old: list[bytes], new: list[bytes]) -> list[Change]:
+def lines_alike(first: Sequence[object], second: Sequence[object]) -> int:
+    """How many lines are the same before the first that differs."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+def changed_lines(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Change]:
     head = lines_alike(old, new)
     tail = lines_alike(old[head:][::-1], new[head:][::-1])
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]

@@ -2,10 +2,11 @@
 
 import codecs
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from pocket_agent.errors import ToolError
+from pocket_agent.workspace.diffs import changed_lines
 
 NEWLINE = re.compile(r"\r\n|\r|\n")
 
@@ -58,14 +59,15 @@ class TextFile:
             ) from None
 
     def rewrite(self, text: str) -> bytes:
-        """The file with `text` as its content. Lines that open and close both keep their own endings."""
+        """The file with `text` as its content. Every line that stays keeps its own ending."""
         old = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", self.text)
         new = re.findall(r"[^\n]*\n|[^\n]+", NEWLINE.sub("\n", text))
-        plain = [NEWLINE.sub("\n", line) for line in old]
-        head = lines_alike(plain, new)
-        tail = lines_alike(plain[head:][::-1], new[head:][::-1])
-        middle = "".join(new[head : len(new) - tail]).replace("\n", self.newline_at(len("".join(old[:head]))))
-        return self.encode("".join([*old[:head], middle, *old[len(old) - tail :]]))
+        starts = list(accumulate(map(len, old), initial=0))
+        for start, end, first, last in reversed(
+            changed_lines([NEWLINE.sub("\n", line) for line in old], new)
+        ):
+            old[start:end] = ["".join(new[first:last]).replace("\n", self.newline_at(starts[start]))]
+        return self.encode("".join(old))
 
     def newline_at(self, offset: int) -> str:
         """The line ending in use at this place: files with mixed endings exist."""
@@ -108,12 +110,6 @@ def _declared(data: bytes) -> tuple[bytes, str]:
             return mark, encoding
     declaration = _DECLARATION.match(data[:500])
     return b"", declaration[1].decode() if declaration else "utf-8"
-
-
-def lines_alike(first: Sequence[object], second: Sequence[object]) -> int:
-    """How many lines are the same before the first that differs."""
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
 def clip(text: str, limit: int) -> str:

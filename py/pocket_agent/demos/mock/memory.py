@@ -14,7 +14,7 @@ from pocket_agent.workspace.files import normalise
 
 CALL_PREFIX = "mock_"
 
-News = Literal["interrupted", "rejected", "denied", "amended", "undone", "warned", "spoken to"]
+News = Literal["interrupted", "rejected", "denied", "amended", "undone", "edited", "warned", "spoken to"]
 
 _EDITING = ("propose_edit", "write_file", "write_test")
 
@@ -143,8 +143,9 @@ class Memory:
 
     def _take_message(self, message: Text) -> None:
         match message.data:
-            case {"kind": "undo", "paths": paths}:
-                self.news.append("undone")
+            case {"kind": "undo" | "hand_edit" as kind, "paths": paths}:
+                self.news.append("undone" if kind == "undo" else "edited")
+                self.paths = self.paths if kind == "undo" else None
                 self.texts = {path: text for path, text in self.texts.items() if path not in paths}
                 self.report = None
             case {"kind": "warning"}:

@@ -33,6 +33,7 @@ _REMARKS: Mapping[News, str] = {
     "denied": "The policy does not let me change that file, so I give up on it.",
     "amended": "The reviewer amended my edit, so I cannot assume what it does.",
     "undone": "The reviewer undid an edit.",
+    "edited": "The reviewer changed files by hand, so I will look again.",
     "warned": "I have been warned that I am repeating myself.",
     "spoken to": "I see your message, but I am a script and cannot act on it.",
 }

@@ -19,7 +19,7 @@ from pocket_agent.demos.mock.moves import (
     read,
     run_tests,
 )
-from pocket_agent.workspace.text import lines_alike
+from pocket_agent.workspace.diffs import lines_alike
 
 TRIES = 2
 """For each fix. At a third, the engine would warn that the call is being repeated."""
