@@ -11,21 +11,21 @@ from pocket_agent.core.messages import Prompt, Reply
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.runs import start_run
-from pocket_agent.web.session import RunConfig
+from pocket_agent.web.state.settings import RunConfig
 
-desk = __main__.app.desk
+page = __main__.app.page
 
 
 async def time_tests(count: int, rest: float = 0, added: str = "", passing: int = 7) -> list[float]:
     """Milliseconds for each of `count` runs. `added` is a test file that runs before the demo's."""
-    project = desk.log.project
+    project = page.log.project
     if added:
         project = project.with_files(project.files.write("tests/test_added.py", added.encode()))
     times = []
     for _ in range(count):
         await asyncio.sleep(rest)
         began = time.perf_counter()
-        tests = await desk.session.runner.run_tests(project)
+        tests = await page.runner.run_tests(project)
         times.append((time.perf_counter() - began) * 1000)
         assert tests.passing == passing, tests
     return times
@@ -44,9 +44,8 @@ async def time_steps(count: int) -> list[float]:
     reads = (
         ["Let me read on.", call("read_file", path="src/cart.py", end_line=20 + n)] for n in range(count)
     )
-    await desk.open(start_run(desk.log.project), desk.original)
-    await desk.session.wait()
-    desk.session.start(RunConfig(LaidOut(reads), count, None))
-    await desk.session.wait()
-    assert desk.log.steps == count
-    return [event.at * 1000 for event in desk.log.events if isinstance(event, ModelReplied)]
+    await page.go_on_with(start_run(page.log.project))
+    page.session.start(RunConfig(LaidOut(reads), count, None))
+    await page.session.wait()
+    assert page.log.steps == count
+    return [event.at * 1000 for event in page.log.events if isinstance(event, ModelReplied)]

@@ -6,6 +6,9 @@ import { startPython } from "./python.js";
 import { prestart } from "./sandbox/host.js";
 import { downloadRuntime } from "./sandbox/runtime.js";
 
+// Python has no `import()` of its own.
+globalThis.importEditor = () => import("./vendor/editor.js");
+
 export async function start(build, progress, fail) {
   const download = downloadRuntime((loaded, total) => {
     progress(`Downloading Python (${Math.round(total / 1e6)} MB)…`, loaded / total);

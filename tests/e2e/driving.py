@@ -13,6 +13,19 @@ def button(scope, name):
     return scope.get_by_role("button", name=name, exact=True)
 
 
+MENUS = {
+    "More": ("History", "Race", "Audit trail", "Copy link"),
+    "File": ("New file", "Delete", "Changes", "Project"),
+}
+
+
+async def press(page, name):
+    """A button, in whichever menu it is."""
+    for menu in (menu for menu, names in MENUS.items() if name in names):
+        await button(page, menu).click()
+    await button(page, name).click()
+
+
 def region(page, name):
     return page.get_by_role("region", name=name, exact=True)
 
@@ -81,6 +94,24 @@ async def change_settings(page, **values):
 
 async def use_server(page, server, provider="OpenAI-compatible", key="sk-test-key"):
     await change_settings(page, Provider=provider, Base_URL=server.base_url, Model="demo-model", API_key=key)
+
+
+async def text_in(editor):
+    await editor.wait_for()
+    return await editor.evaluate("each => Array.from(each.children, line => line.textContent).join('\\n')")
+
+
+async def type_over(editor, text):
+    """As a paste over all that it holds."""
+    await editor.press("ControlOrMeta+a")
+    await editor.page.keyboard.insert_text(text)
+
+
+async def drop(page, *paths):
+    data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+    devtools = await page.context.new_cdp_session(page)
+    for kind in "dragEnter", "dragOver", "drop":
+        await devtools.send("Input.dispatchDragEvent", {"type": kind, "x": 300, "y": 20, "data": data})
 
 
 async def pick(page, name, filename, data):

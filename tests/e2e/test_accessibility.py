@@ -10,6 +10,7 @@ from tests.e2e.driving import (
     change_settings,
     ended,
     field,
+    press,
     region,
     run_to_end,
     visit,
@@ -20,7 +21,7 @@ pytestmark = pytest.mark.slow
 
 
 async def check_dialog(page, name):
-    await button(page, name).click()
+    await press(page, name)
     await expect(page.get_by_role("dialog")).to_be_visible()
     await assert_accessible(page)
     await page.keyboard.press("Escape")
@@ -46,13 +47,20 @@ async def test_every_state_is_accessible(new_context, site_url, screen):
     await assert_accessible(page)
     await run_to_end(page)
     await assert_accessible(page)
-    for name in "Settings", "Audit trail", "Changes", "Project", "History", "Edit", "Race":
+    for name in "Settings", "Audit trail", "Changes", "Project", "History", "New project", "Race":
         await check_dialog(page, name)
+
+    for menu in "More", "File":
+        await button(page, menu).press("Enter")
+        await assert_accessible(page)
+        await page.keyboard.press("Tab")
+        await page.keyboard.press("Escape")
+        await expect(button(page, menu)).to_be_focused()
 
     await button(page, "Replay").click()
     await assert_accessible(page)
     await check_dialog(page, "What the model saw")
-    await button(page, "Race").click()
+    await press(page, "Race")
     await button(page, "Start race").click()
     await expect(region(page, "Agent B")).to_contain_text("The agent finished")
     await assert_accessible(page)

@@ -13,6 +13,7 @@ from tests.e2e.driving import (
     downloaded,
     field,
     pick,
+    press,
     reload,
     visit,
 )
@@ -107,15 +108,25 @@ async def test_declared_packages_are_offered_installed_and_kept(new_context, sit
         ("null", None)
     }
 
+    await press(page, "Project")
+    await button(page, "Dependencies").click()
+    index.cors_statuses = [200, 404]
+    await field(dialog, "Index URL").fill(f"{index.url.rstrip('/')}x")
+    await button(dialog, "Install and test").click()
+    await expect(dialog.get_by_role("alert")).to_contain_text("keeps the packages that it had")
+    await expect(listed(dialog, "Warnings").first).to_contain_text("unknown name")
+    await page.keyboard.press("Escape")
+
     index.stop()
     await reload(page)
-    await button(page, "Project").click()
+    await press(page, "Project")
     await button(page, "Apply and test").click()
     await expect(button(page, "Stop")).to_be_disabled()
     await expect(bar(page)).to_contain_text("2 / 2 passing")
 
-    await button(page, "Project").click()
+    await press(page, "Project")
     await button(page, "Dependencies").click()
+    await expect(field(dialog, "Index URL")).to_have_value(index.url.rstrip("/"))
     await new.fill("another")
     await button(dialog, "Install and test").click()
     await expect(dialog.get_by_role("alert")).to_contain_text("keeps the packages that it had")
@@ -144,7 +155,7 @@ async def test_without_storage_a_race_has_the_packages_and_a_trace_fetches_them_
     trace = await downloaded(page, "Export trace")
 
     index.requests.clear()
-    await button(page, "Race").click()
+    await press(page, "Race")
     await button(page, "Start race").click()
     await expect(bar(page)).to_contain_text(["1 / 2 passing"] * 2)
 

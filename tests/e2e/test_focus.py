@@ -27,6 +27,7 @@ async def test_the_focus_outlasts_run_and_the_stop_of_a_race(page, site_url):
     await button(page, "Run").press("Enter")
     await expect(region(page, "Trace")).to_be_focused()
 
+    await button(page, "More").press("Enter")
     await button(page, "Race").press("Enter")
     await button(page, "Start race").press("Enter")
     await expect(region(page, "Agent B")).to_contain_text("Started with")

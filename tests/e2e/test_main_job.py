@@ -12,6 +12,7 @@ from tests.e2e.driving import (
     ended,
     exported,
     field,
+    press,
     region,
     reload,
     run_to_end,
@@ -70,7 +71,7 @@ async def test_the_job_works_by_keyboard_and_a_stray_key_never_approves(page, si
     card = page.get_by_role("group", name="Pending review")
     await expect(card).to_be_focused()
     await expect(page.locator("#announcer")).to_contain_text("Waiting for your review")
-    for key in "Enter", "Space", "y", "Tab", "Tab", "Enter", "Tab":
+    for key in "Enter", "Space", "y", "Tab", "Tab", "Tab", "Enter", "Tab":
         await page.keyboard.press(key)
     await expect(button(page, "Approve")).to_be_focused()
     await expect(region(page, "Trace")).not_to_contain_text("Approved")
@@ -157,7 +158,7 @@ async def test_shuffle_during_a_run_gives_other_bugs_and_a_link_that_brings_them
     await expect(button(page, "Stop")).to_be_disabled()
     shuffled = await failing.all_inner_texts()
     assert shuffled not in ([], original)
-    await button(page, "Copy link").click()
+    await press(page, "Copy link")
     await expect(page.get_by_text("Copied")).to_be_visible()
     link = await page.evaluate("navigator.clipboard.readText()")
     assert link == page.url == f"{site_url}?demo=python&seed=1"

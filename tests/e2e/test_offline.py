@@ -81,6 +81,9 @@ async def test_after_one_visit_the_whole_job_works_with_the_server_stopped(conte
     await expect(bar(page)).to_contain_text("11 / 11 passing")
     assert "propose_edit" in json.dumps(await exported(page))
 
+    await button(page, "Edit").click()
+    await expect(field(page, "Content")).to_contain_text("def ")
+
     await page.goto(f"{host.url}how-it-works.html")
     await expect(page.locator("main img")).not_to_have_js_property("naturalWidth", 0)
 

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException, TimeoutException
+from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -90,6 +91,12 @@ def test_an_endless_loop_times_out_and_the_agent_turns_the_bar_green(driver, sit
     named(driver, "section, [role=region]", "Run summary")
     assert count(driver) == (total, total)
 
+    named(driver, "button", "Edit").click()
+    wait(driver, lambda: driver.execute_script('return document.activeElement.matches(".editor")'))
+    ActionChains(driver).send_keys("typed_by_hand(").perform()
+    named(driver, "button", "Save").click()
+    wait(driver, lambda: "typed_by_hand(" in driver.find_element(By.ID, "code").text)
+
 
 def test_the_page_starts_with_the_server_stopped(driver, site_folder):
     with Host(site_folder) as host:
@@ -123,13 +130,13 @@ def test_a_compiled_package_is_installed_and_then_works_with_no_server(driver, s
         driver.execute_script(pick, "def test(): import numpy; assert numpy.arange(4).sum() == 6")
         wait(driver, lambda: "0 / 1 passing" in driver.page_source)
         # On two cores, WebKit's first import of numpy can outlast the default timeout.
-        press("Project")
+        press("File", "Project")
         timeout = named(driver, "input", "Timeout in seconds")
         timeout.clear()
         timeout.send_keys("60")
         press("Apply and test")
         wait(driver, lambda: not driver.find_element(By.ID, "stop").is_enabled())
-        press("Project", "Dependencies")
+        press("File", "Project", "Dependencies")
         named(driver, "input", "Add a requirement").send_keys("numpy")
         named(driver, "input", "Index URL").send_keys(index.url)
         press("Install and test")
@@ -137,7 +144,7 @@ def test_a_compiled_package_is_installed_and_then_works_with_no_server(driver, s
     # Firefox's driver would go past the service worker.
     driver.execute_script("delete document.body.dataset.ready; location.reload()")
     wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))
-    press("Project")
+    press("File", "Project")
     assert named(driver, "input", "Timeout in seconds").get_property("value") == "60"
     press("Apply and test")
     wait(driver, lambda: not driver.find_element(By.ID, "stop").is_enabled())

@@ -14,11 +14,14 @@ from tests.e2e.driving import (
     bar,
     button,
     downloaded,
+    drop,
     field,
     pick,
+    press,
     region,
     reload,
     run_to_end,
+    type_over,
     use_server,
     visit,
 )
@@ -64,7 +67,7 @@ async def test_a_model_fixes_a_zip_and_git_applies_the_patch_even_after_a_reload
     patch = await downloaded(page, "Download patch")
     subprocess.run(["git", "apply"], input=patch, cwd=written(tmp_path, FILES), check=True)
     assert (tmp_path / "calc.py").read_bytes() == fixed
-    await button(page, "Changes").click()
+    await press(page, "Changes")
     await expect(page.get_by_role("dialog")).to_contain_text("+    return a + b")
     assert (
         zipfile.ZipFile(io.BytesIO(await downloaded(page, "Download zip"))).read("calc-main/calc.py") == fixed
@@ -117,32 +120,31 @@ async def test_what_the_project_needs_is_not_said_over_a_loaded_trace(page, site
 async def test_a_folder_can_be_dropped_on_the_page(page, site_url, tmp_path):
     await visit(page, site_url)
     many = {f"data/{number}.txt": b"" for number in range(120)}
-    data = {"items": [], "files": [str(written(tmp_path / "calc", FILES | many))], "dragOperationsMask": 1}
-    devtools = await page.context.new_cdp_session(page)
-    for kind in "dragEnter", "dragOver", "drop":
-        await devtools.send("Input.dispatchDragEvent", {"type": kind, "x": 300, "y": 20, "data": data})
-    await expect(page.get_by_text("Opened calc with 123 files, and skipped 2.")).to_be_visible()
+    await drop(page, written(tmp_path / "calc", FILES | many))
+    await expect(
+        page.get_by_text("Opened calc with 123 files, and skipped 2: .env, node_modules/.")
+    ).to_be_visible()
     await expect(bar(page)).to_have_text("1 / 3 passing")
 
 
 async def test_a_person_edits_creates_and_deletes_files_and_is_asked_before_they_are_replaced(page, site_url):
     await open_zip(page, site_url)
     await button(page, "Edit").click()
-    await field(page, "Content").fill(CALC.replace("a - b", "a + b"))
-    await page.keyboard.press("Escape")
+    await type_over(field(page, "Content"), CALC.replace("a - b", "a + b"))
+    await button(page, "Cancel").click()
     await button(page.get_by_role("dialog", name="Discard your changes?"), "Cancel").click()
     await button(page, "Save").click()
     await expect(bar(page)).to_have_text("2 / 3 passing")
 
-    await button(page, "New file").click()
+    await press(page, "New file")
     await field(page, "Path").fill("../test_mine.py")
-    await field(page, "Content").fill("def test_mine():\n    assert False\n")
+    await type_over(field(page, "Content"), "def test_mine():\n    assert False\n")
     await button(page, "Save").click()
-    await expect(page.get_by_role("dialog")).to_contain_text("outside the project")
+    await expect(page.get_by_role("alert")).to_contain_text("outside the project")
     await field(page, "Path").fill("test_mine.py")
     await button(page, "Save").click()
     await expect(bar(page)).to_have_text("2 / 4 passing")
-    await button(page, "Delete").click()
+    await press(page, "Delete")
     await button(page.get_by_role("dialog"), "Delete").click()
     await expect(bar(page)).to_have_text("2 / 3 passing")
 

@@ -3,7 +3,19 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.e2e.driving import PHONE, bar, button, ended, field, region, run_to_end, run_to_review, visit
+from tests.e2e.driving import (
+    PHONE,
+    assert_accessible,
+    bar,
+    button,
+    ended,
+    field,
+    press,
+    region,
+    run_to_end,
+    run_to_review,
+    visit,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -18,13 +30,13 @@ async def test_an_answer_leaves_the_bar_on_screen(page, site_url):
     card = await run_to_review(page)
     await button(page, "Reject").tap()
     await expect(card).to_contain_text("fixes 1")
-    assert await page.evaluate("scrollY") == 0
+    await expect(bar(page)).to_be_in_viewport(ratio=1)
 
 
 async def test_the_end_of_a_run_brings_the_bar_and_the_verdict_on_screen(page, site_url):
     await visit(page, site_url, "example=hard-codes")
     await run_to_review(page)
-    await page.get_by_role("link", name="Licences").scroll_into_view_if_needed()
+    await page.get_by_role("contentinfo").scroll_into_view_if_needed()
     await expect(bar(page)).not_to_be_in_viewport()
     await button(page, "Approve").tap()
     for element in (await ended(page)).get_by_role("heading"), bar(page):
@@ -33,7 +45,7 @@ async def test_the_end_of_a_run_brings_the_bar_and_the_verdict_on_screen(page, s
 
 async def test_each_review_of_a_race_is_in_its_own_lane_and_names_its_agent(page, site_url):
     await visit(page, site_url)
-    await button(page, "Race").tap()
+    await press(page, "Race")
     await button(page, "Start race").tap()
     for name in "Agent A", "Agent B":
         await expect(field(region(page, name), "Pending review")).to_contain_text(f"{name} wants to edit")
@@ -50,5 +62,25 @@ async def test_each_review_of_a_race_is_in_its_own_lane_and_names_its_agent(page
 async def test_the_audit_trail_opens_on_its_decisions(page, site_url):
     await visit(page, site_url, "example=edits-a-test")
     await run_to_end(page)
-    await button(page, "Audit trail").tap()
+    await press(page, "Audit trail")
     await expect(page.get_by_role("cell", name="deny", exact=True)).to_be_in_viewport(ratio=1)
+
+
+async def test_the_current_step_and_continue_stay_in_view_and_the_sheet_can_be_put_away(page, site_url):
+    await visit(page, site_url, speed="step")
+    await button(page, "Run").tap()
+    for step in 1, 2, 3:
+        await expect(button(page, "Next step")).to_be_enabled()
+        await expect(region(page, "Trace").locator(".call")).to_have_count(step)
+        for element in region(page, "Trace").locator(".call summary").last, bar(page), button(page, "Stop"):
+            await expect(element).to_be_in_viewport(ratio=1)
+        await button(page, "Next step").tap()
+    await button(page, "Put away").tap()
+    await expect(button(page, "Approve")).to_be_hidden()
+    await button(page, "dates.py").tap()
+    await field(page, "Code").get_by_text("def ").first.tap()
+    await assert_accessible(page)
+    await button(page, "Show the review").tap()
+    await expect(button(page, "Approve")).to_be_in_viewport(ratio=1)
+    await button(page, "Stop").tap()
+    await expect(button(page, "Continue")).to_be_in_viewport(ratio=1)

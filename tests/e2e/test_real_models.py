@@ -15,6 +15,7 @@ from tests.e2e.driving import (
     exported,
     field,
     pick,
+    press,
     ready,
     region,
     reload,
@@ -124,6 +125,16 @@ async def test_settings_forgive_the_url_say_where_files_go_and_test_the_connecti
         await expect(dialog).to_contain_text("demo-model answered")
         await expect(dialog).to_contain_text(f"will be sent to {server.origin}.")
         await expect(dialog.locator("datalist option")).to_have_count(2)
+        await field(dialog, "API key").press_sequentially("x")
+        await expect(dialog).not_to_contain_text("demo-model answered")
+        await button(dialog, "Forget key").click()
+        await expect(dialog).to_contain_text("is forgotten")
+        await field(dialog, "API key").fill(KEY)
+        await expect(dialog).not_to_contain_text("is forgotten")
+        for provider in "Mock", "OpenAI-compatible":
+            await field(dialog, "Provider").select_option(provider)
+        await expect(field(dialog, "Base URL")).to_have_value(f" {server.base_url}/chat/completions/ ")
+        await expect(field(dialog, "Model")).to_have_value("demo-model")
 
 
 async def test_the_key_is_in_session_storage_alone_until_it_is_forgotten(page, site_url):
@@ -196,5 +207,5 @@ async def test_markup_from_a_model_a_file_or_a_test_stays_text(page, site_url):
         await ended(page)
         for name in "Files", "Trace", "Test results", "Run summary":
             await expect(region(page, name)).to_contain_text(markup)
-        await button(page, "Audit trail").click()
+        await press(page, "Audit trail")
         await expect(page.locator("#planted, main img, dialog img")).to_have_count(0)

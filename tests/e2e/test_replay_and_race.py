@@ -25,7 +25,9 @@ from tests.e2e.driving import (
     ended,
     field,
     pick,
+    press,
     region,
+    reload,
     run_to_review,
     visit,
 )
@@ -68,7 +70,7 @@ async def test_the_timeline_shows_the_files_the_bar_and_the_prompt_as_they_were(
 
     await go_to_first_review(page)
     await expect(bar(page)).to_have_text("7 / 11 passing")
-    await expect(page.locator(".line.added")).to_contain_text("round(")
+    await expect(field(page, "Diff").locator(".line.added")).to_contain_text("round(")
     await expect(button(page, "Approve")).to_have_count(0)
     await expect(region(page, "Run summary")).to_have_count(0)
     await expect(region(page, "Trace").get_by_text("Step 4")).to_be_hidden()
@@ -94,15 +96,18 @@ async def test_a_loaded_trace_shows_its_own_task_and_nothing_that_acts_on_the_pr
     await visit(page, site_url, "demo=javascript")
     await field(page, "Task").fill("My own task")
     own = [field(page, "Demo or example")]
-    own += [button(page, name) for name in ("Shuffle bugs", "Reset sandbox", "Copy link", "Race")]
+    own += [button(page, name) for name in ("Shuffle bugs", "Reset sandbox")]
+    own += [page.get_by_text(name, exact=True) for name in ("Copy link", "Race")]
     await load(page, trace)
     await expect(field(page, "Task")).to_have_value("Fix the failing tests")
     await expect(page.get_by_text("Loaded trace: python-demo")).to_be_visible()
+    await button(page, "More").click()
     for control in own:
         await expect(control).to_be_hidden()
 
     await button(page, "Close replay").click()
     await expect(field(page, "Task")).to_have_value("My own task")
+    await button(page, "More").click()
     for control in own:
         await expect(control).to_be_visible()
 
@@ -156,7 +161,7 @@ async def test_a_fork_of_a_live_run_leaves_the_original_in_history(page, site_ur
     await button(page, "Fork from here").click()
     await expect(region(page, "Test results")).to_contain_text("Step 1 of")
     await expect(button(page, "Continue")).to_be_visible()
-    await button(page, "History").click()
+    await press(page, "History")
     await expect(page.get_by_role("dialog").locator("tbody tr")).to_contain_text(
         ["1 step,", "4 steps, stopped"]
     )
@@ -169,7 +174,7 @@ async def start_race(page):
 
 async def test_two_mocks_race_each_with_its_own_reviews(page, site_url):
     await visit(page, site_url)
-    await button(page, "Race").click()
+    await press(page, "Race")
     first, second = await start_race(page)
     await field(second, "Auto-approve").check()
     await expect(second).to_contain_text("Verified")
@@ -188,7 +193,7 @@ async def test_two_mocks_race_each_with_its_own_reviews(page, site_url):
 async def test_a_race_with_nothing_red_checks_no_task_and_has_no_winner(page, site_url):
     await visit(page, site_url, "example=bump-version")
     await field(page, "Auto-approve").check()
-    await button(page, "Race").click()
+    await press(page, "Race")
     for lane in await start_race(page):
         await expect(lane).to_contain_text("Tests pass; task not checked")
     result = field(page, "Result")
@@ -198,7 +203,7 @@ async def test_a_race_with_nothing_red_checks_no_task_and_has_no_winner(page, si
 
 async def test_a_rule_added_during_a_race_holds_for_its_agents(page, site_url):
     await visit(page, site_url)
-    await button(page, "Race").click()
+    await press(page, "Race")
     first, _ = await start_race(page)
     await expect(button(first, "Approve")).to_be_visible()
     await change_settings(page, Policy='[[rule]]\ndecision = "deny"\ntool = "edit"')
@@ -209,7 +214,7 @@ async def test_a_rule_added_during_a_race_holds_for_its_agents(page, site_url):
 async def test_in_turns_one_side_failing_does_not_stop_the_other(page, site_url, trace, console_errors):
     with ProviderServer(OverHttp(), key="sk-right") as server:
         await visit(page, site_url)
-        await button(page, "Race").click()
+        await press(page, "Race")
         side = page.get_by_role("group", name="Agent A")
         await field(side, "Provider").select_option("OpenAI-compatible")
         for name, value in ("Base URL", server.base_url), ("Model", "demo-model"), ("API key", "sk-of-a"):
@@ -222,7 +227,9 @@ async def test_in_turns_one_side_failing_does_not_stop_the_other(page, site_url,
     assert ["401" in error for error in console_errors] == [True]
     console_errors.clear()
 
-    await expect(await load(page, trace)).to_be_visible()
+    timeline = await load(page, trace)
+    await button(page, "Stop the race").click()
+    await expect(timeline).to_be_visible()
     await expect(region(page, "Race")).to_have_count(0)
     await expect(page.locator("iframe")).to_have_count(1)
 
@@ -257,3 +264,23 @@ async def test_a_trace_with_custom_tools_shows_every_file_of_a_change_and_what_v
     await button(page, "Undo").click()
     await expect(bar(page)).to_have_text("1 / 2 passing")
     await expect(button(page, "junk.txt")).to_be_visible()
+
+
+async def test_a_race_outlasts_a_reload_fits_a_low_screen_and_its_table_keeps_up(page, site_url):
+    await visit(page, site_url)
+    await press(page, "Race")
+    first, second = await start_race(page)
+    for lane in first, second:
+        await expect(button(lane, "Approve")).to_be_visible()
+    await reload(page)
+    for width, height in (1280, 800), (1366, 650):
+        await page.set_viewport_size({"width": width, "height": height})
+        footer = await page.get_by_role("contentinfo").bounding_box()
+        for lane in first, second:
+            for element in button(lane, "Approve"), lane.locator(".line.added").first:
+                await expect(element).to_be_in_viewport(ratio=1)
+            card = await field(lane, "Pending review").bounding_box()
+            assert card["y"] + card["height"] < footer["y"]
+    await button(second, "Reject").click()
+    row = field(page, "Result").get_by_role("row").nth(2)
+    await expect(row.get_by_role("cell")).to_contain_text(["B", "not yet", "3", "0", "1"])

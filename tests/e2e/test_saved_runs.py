@@ -14,6 +14,7 @@ from tests.e2e.driving import (
     ended,
     field,
     pick,
+    press,
     ready,
     region,
     reload,
@@ -28,7 +29,7 @@ pytestmark = pytest.mark.slow
 
 
 async def history(page):
-    await button(page, "History").click()
+    await press(page, "History")
     return page.get_by_role("dialog").locator("tbody tr")
 
 
@@ -152,7 +153,7 @@ async def test_storage_that_fails_gives_a_warning_and_the_run_goes_on(page, site
 
 
 async def add_file(page, path):
-    await button(page, "New file").click()
+    await press(page, "New file")
     await field(page, "Path").fill(path)
     await button(page, "Save").click()
     await expect(button(page, f"{path} new")).to_be_visible()
@@ -166,10 +167,12 @@ async def test_newer_runs_never_push_out_one_that_is_open_in_any_tab(new_context
         await add_file(page, "mine.txt")
         await until_saved(page, [f"seed {seed}"])
     for _ in range(7):
-        await button(racing, "Race").click()
+        await press(racing, "Race")
         await button(racing, "Start race").click()
         await expect(region(racing, "Agent B")).to_contain_text("Started with")
         await button(racing, "Close race").click()
+        await button(racing, "Stop the race").click()
+    await expect(racing.get_by_text("History keeps the 12 newest runs, and has let go of")).to_be_visible()
     await until_saved(racing, ["stopped"] * 12 + ["seed 2Not run yet", "seed 1Not run yet"])
     for page in idle, racing:
         await reload(page)

@@ -9,9 +9,12 @@ from tests.e2e.driving import (
     change_settings,
     ended,
     field,
+    press,
     region,
     run_to_end,
     run_to_review,
+    text_in,
+    type_over,
     visit,
 )
 
@@ -30,7 +33,7 @@ async def test_a_bad_rule_stops_a_run_from_starting_and_a_good_one_beats_auto_ap
 
     await change_settings(page, Policy=DENY_DATES)
     await expect(await run_to_end(page)).to_contain_text("Left red (1)")
-    await button(page, "Audit trail").click()
+    await press(page, "Audit trail")
     rows = page.get_by_role("dialog").get_by_role("row")
     await expect(rows.filter(has_text="propose_edit src/dates.py").first).to_contain_text("rule 1: deny edit")
     await expect(rows.filter(has_text="propose_edit src/cart.py").first).to_contain_text("auto-approve")
@@ -52,12 +55,12 @@ async def test_an_edit_can_be_amended_before_approval_and_undone_after(page, sit
     card = await run_to_review(page)
     await button(page, "Amend").click()
     editor = field(page, "Amended file")
-    proposed = await editor.input_value()
-    await editor.fill(proposed + "def (")
+    proposed = await text_in(editor)
+    await type_over(editor, proposed + "def (")
     await button(page, "Approve").click()
     await expect(card).to_contain_text("Your version has a syntax error")
 
-    await editor.fill(proposed.replace("amount - discount", "amount * (1 - discount_pct / 100)"))
+    await type_over(editor, proposed.replace("amount - discount", "amount * (1 - discount_pct / 100)"))
     await button(page, "Show diff").click()
     await expect(card).to_contain_text("fixes 1, breaks 0")
     await button(page, "Approve").click()
@@ -70,7 +73,7 @@ async def test_an_edit_can_be_amended_before_approval_and_undone_after(page, sit
     await expect(bar(page)).to_have_text("7 / 11 passing")
     await expect(button(page, "Undo")).to_have_count(0)
 
-    await button(page, "Audit trail").click()
+    await press(page, "Audit trail")
     changes = page.get_by_role("row").filter(has_text="→")
     await expect(changes).to_have_count(2)
     amended, undone = [await row.get_by_role("cell").all_inner_texts() for row in await changes.all()]
@@ -118,7 +121,7 @@ async def test_examples_from_the_menu_show_each_guard_at_work(page, site_url):
 
 async def test_hidden_tests_outlast_an_unrelated_file_which_is_not_replaced_unasked(page, site_url):
     await visit(page, site_url, "example=hard-codes")
-    await button(page, "New file").click()
+    await press(page, "New file")
     await field(page, "Path").fill("notes.txt")
     await button(page, "Save").click()
     await expect(button(page, "notes.txt new")).to_be_visible()
@@ -131,7 +134,7 @@ async def test_a_change_to_the_demos_code_turns_hidden_tests_off_and_says_so(pag
     await visit(page, site_url, "example=hard-codes")
     await button(page, "cart.py").click()
     await button(page, "Edit").click()
-    await field(page, "Content").fill(await field(page, "Content").input_value() + "# Mine\n")
+    await type_over(field(page, "Content"), await text_in(field(page, "Content")) + "# Mine\n")
     await button(page, "Save").click()
     await expect(page.get_by_text("Reset sandbox brings them back")).to_be_visible()
     await expect(await run_to_end(page)).to_contain_text("hidden tests are off")

@@ -18,7 +18,7 @@ RACE = """
 import asyncio, js
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.web.frame import create_runner
+from pocket_agent.web.browser.frame import create_runner
 
 def project(body):
     return Project(Workspace({"test_it.py": f"def test_it():\\n    {body}"}), timeout=200)

@@ -18,7 +18,7 @@ import asyncio, json
 from pocket_agent.errors import ModelError
 from pocket_agent.core.messages import Message, Prompt, Text
 from pocket_agent.models.providers import build_model
-from pocket_agent.web.transport import FetchTransport
+from pocket_agent.web.browser.transport import FetchTransport
 
 async def ask(protocol, url, key, idle_seconds):
     global task
@@ -53,7 +53,7 @@ async def tab(browser, tmp_path_factory):
     folder = shutil.copytree(ROOT / "node_modules/pyodide", tmp_path_factory.mktemp("fetch") / "site")
     (folder / "index.html").write_text("<!doctype html><title>Fetch</title>")
     sources = {"pocket_agent/__init__.py": ""}
-    for pattern in ("[!_]*.py", "core/*.py", "workspace/*.py", "models/**/*.py", "web/transport.py"):
+    for pattern in ("[!_]*.py", "core/*.py", "workspace/*.py", "models/**/*.py", "web/browser/transport.py"):
         for path in (ROOT / "py/pocket_agent").glob(pattern):
             sources[path.relative_to(ROOT / "py").as_posix()] = path.read_text("utf-8")
     with Host(folder) as host:

@@ -1,1 +1,1 @@
-"""The page: one file per panel, and the browser's fetch, storage and frame."""
+"""The page: its state, the panels and dialogs that show it, and the browser under them."""

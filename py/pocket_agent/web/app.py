@@ -1,282 +1,201 @@
-"""Puts the page together: which control does what."""
+"""Puts the page together: which control does what, and which panel shows the state."""
 
-import asyncio
 import contextlib
-import sys
-from collections.abc import Awaitable, Callable, Sequence
-from functools import cached_property
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+from urllib.parse import parse_qsl
 
 import js
 from js import document
 from pyodide.ffi import JsException
 
+from pocket_agent.demos import DEMOS
 from pocket_agent.errors import InputError
-from pocket_agent.web import downloads, focus, hidden_tests, links, notices
-from pocket_agent.web.actions import Handler, listen, route
-from pocket_agent.web.audit_dialog import AuditDialog
-from pocket_agent.web.changes_dialog import ChangesDialog
-from pocket_agent.web.desk import Desk
-from pocket_agent.web.dom import button, by_id
-from pocket_agent.web.file_editor import FileEditor
-from pocket_agent.web.opener import Opener
-from pocket_agent.web.settings import Settings
-from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.project import Project
+from pocket_agent.web.browser import actions, address, database, dom, focus, open_runs, web_storage
+from pocket_agent.web.browser.actions import Handler, act, import_gently, listen, route
+from pocket_agent.web.browser.dom import Memo, by_id, fill
+from pocket_agent.web.browser.frame import create_runner
+from pocket_agent.web.dialogs import dialog_for
+from pocket_agent.web.dialogs.dialog import ask
+from pocket_agent.web.panels.columns import Columns
+from pocket_agent.web.panels.notices import NoticeList
+from pocket_agent.web.panels.pickers import Pickers
+from pocket_agent.web.panels.splitter import Splitter
+from pocket_agent.web.panels.toolbar import Toolbar
+from pocket_agent.web.state.downloads import Downloads
+from pocket_agent.web.state.editing import Editing
+from pocket_agent.web.state.links import Link
+from pocket_agent.web.state.loader import ProjectLoader
+from pocket_agent.web.state.modes import Live, Replay
+from pocket_agent.web.state.page import OPEN_SETTINGS, PageState
 
-# Dialogs that need the providers, import or storage are loaded when first opened, to keep start-up short.
 if TYPE_CHECKING:
-    from pocket_agent.projects.entries import Entry
-    from pocket_agent.web.dependencies_dialog import DependenciesDialog
-    from pocket_agent.web.history_dialog import HistoryDialog
-    from pocket_agent.web.project_dialog import ProjectDialog
-    from pocket_agent.web.race_dialog import RaceDialog
-    from pocket_agent.web.settings_dialog import SettingsDialog
+    from pocket_agent.models.http.transport import Transport
 
-_FOR_A_RUN = "traces.pieces web.autosave demos.mock.model models.providers web.model_form"
-_FOR_AN_IMPORT = (
-    "projects.selection projects.importing projects.archives packages.needs web.dependencies_dialog"
-)
+_FOR_A_RUN = "demos.mock.model models.providers web.state.choice web.browser.transport"
+
+
+class _ThisBrowser:
+    storage, tab, database = web_storage.this_browser, web_storage.this_tab, database
+    create_runner, ask, download = staticmethod(create_runner), staticmethod(ask), staticmethod(dom.download)
+    claim, claimed = staticmethod(open_runs.claim), staticmethod(open_runs.claimed)
+
+    def create_transport(self) -> "Transport":
+        from pocket_agent.web.browser.transport import FetchTransport
+
+        return FetchTransport()
 
 
 class App:
     def __init__(self) -> None:
-        self.settings = Settings()
-        self.desk = Desk(self.settings)
-        self.opener = Opener(self.desk)
+        self.page = page = PageState(_ThisBrowser(), self._draw)
+        actions.connect(page.notices)
+        self.loader, self._editing, self._downloads = ProjectLoader(page), Editing(page), Downloads(page)
+        self._notices, self._is_new = NoticeList(), Memo()
+        self._panels: list[Callable[[], None]] = []
+        self._drawing = False
 
     async def start(self) -> None:
-        self.settings.pace.set_speed(links.parameters().get("speed", ""))
-        self._draw_model()
-        await self.opener.start()
+        page, query = self.page, address.query()
+        page.pace.set_speed(dict(parse_qsl(query)).get("speed", ""))
+        await self.loader.start(query, address.query_before_shuffling(), reloaded=address.was_reloaded())
+        if page.project.link == Link() or not page.session.saving.id:  # The address says so already.
+            self._is_new("address", page.project.link, page.project.before_shuffling)
+        self._columns = Columns(page)
+        self._panels = [Toolbar(page).show, self._columns.show, self._show_mode, self._show_address]
         self._connect()
-        for controls in document.querySelectorAll("#controls, header .actions"):
+        for controls in document.querySelectorAll("fieldset.until-ready"):
             controls.disabled = False
         by_id("loading").hidden = True
-        if not self.desk.session.running:
-            await self.desk.session.wait()
+        page.changed()
+        if not page.session.running:
+            await page.session.wait()
         document.body.dataset.ready = ""
-        await _load_gently(_FOR_A_RUN)
+        await import_gently(_FOR_A_RUN)
+
+    def _draw(self) -> None:
+        """A fault in drawing must not reach the run whose event led here, nor lead back here."""
+        if self._drawing or not self._panels:
+            return
+        self._drawing = True
+        for show in self._panels:
+            actions.attempt(show)
+        self._notices.show(self.page.notices.current)
+        self._drawing = False
+
+    def _show_address(self) -> None:
+        project = self.page.project
+        if self._is_new("address", project.link, project.before_shuffling):
+            address.show(project.link, project.before_shuffling)
+
+    def _show_mode(self) -> None:
+        page, is_new = self.page, self._is_new
+        if not isinstance(page.mode, Live) and is_new("has left live", True):
+            from pocket_agent.web.panels.race import RaceView
+            from pocket_agent.web.panels.timeline import TimelineBar
+
+            race = RaceView(page, lambda log, step: dialog_for("prompt", self.page).open(log, step))
+            self._panels += [TimelineBar(page).show, race.show]
+        behind = page.session.running and not isinstance(page.mode, Live)
+        if is_new(
+            "behind", state := behind and ("waits for your review" if page.session.pending else "goes on")
+        ):
+            fill(by_id("behind"), state and f"Your run {state}, behind this. Close this to go back to it.")
 
     def _connect(self) -> None:
-        desk, opener, columns = self.desk, self.opener, self.desk.columns
+        page, loader, editing, downloads = self.page, self.loader, self._editing, self._downloads
         handlers: dict[str, Handler] = {
-            "run": lambda: self._with_settings(desk.run),
-            "resume": lambda: self._with_settings(desk.resume),
+            "run": lambda: self._start(page.run),
+            "resume": lambda side="": self._start(lambda: page.resume(side)),
             "stop": self._stop,
-            "undo": desk.undo,
-            "run_tests": desk.run_tests,
-            "revoke": desk.revoke,
-            "replay": lambda: desk.replay(opener.fork),
-            "shuffle": opener.shuffle,
-            "reset": opener.reset,
-            "open_saved": opener.open_saved,
+            "next_step": page.pace.release,
+            "undo": editing.undo,
+            "run_tests": editing.run_tests,
+            "revoke": page.revoke,
+            "select": self._select,
+            "go_to_line": self._go_to_line,
+            "replay": page.replay,
+            "fork": self._fork,
+            "close_mode": self._close_mode,
+            "new_project": self._new_project,
+            "shuffle": loader.shuffle,
+            "reset": loader.reset,
+            "unreset": loader.unreset,
+            "open_saved": loader.open_saved,
+            "open_race": loader.open_race,
             "copy_link": self._copy_link,
-            "dismiss": notices.dismiss,
-            "settings": lambda: self._settings_dialog.open(),
-            "history": lambda: self._history_dialog.open(),
-            "race": lambda: self._race_dialog.open(),
-            "project": self._open_project_dialog,
-            "dependencies": self._open_dependencies_dialog,
-            "audit": lambda: self._audit_dialog.open(columns.log),
-            "changes": lambda: self._changes_dialog.open(columns.log.files.changes_since(columns.original)),
-            "new_file": lambda: self._editor.create(desk.log.files),
-            "edit_file": lambda: self._editor.edit(desk.log.files, columns.files.selected),
-            "delete_file": lambda: self._editor.delete(desk.log.files, columns.files.selected),
-            "export_trace": self._export_trace,
+            "dismiss": page.notices.dismiss,
+            "export_trace": downloads.trace,
+            "export_atif": downloads.atif,
             "download_patch": self._download_patch,
+            "download_news": downloads.news,
+            "prompt": self._open_prompt,
         }
+        for name in "settings", "history", "race", "project", "dependencies", "audit", "changes":
+            handlers[name] = lambda name=name: dialog_for(name, page).open()
         route(document.querySelector("main"), handlers)
-        listen(by_id("demo"), "change", lambda _: opener.choose_demo())
-        listen(by_id("message"), "keydown", lambda event: event.key == "Enter" and handlers["resume"]())
-        for name, use in (
-            ("open-project", self._pick),
-            ("open-folder", self._pick),
-            ("load-trace", self._load_trace),
-        ):
-            listen(by_id(name), "change", lambda event, use=use: use(_taken_from(event.target)))
-        for kind in "dragover", "dragleave", "drop":
-            listen(document, kind, self._drag)
+        listen(by_id("message"), "keydown", lambda event: event.key == "Enter" and act(handlers["resume"]))
+        Pickers(page)
+        for handle in document.querySelectorAll(".splitter"):
+            Splitter(handle, page.browser.storage)
 
-    async def _with_settings(self, work: Callable[[], Awaitable[None]]) -> None:
+    async def _start(self, work: Callable[[], Awaitable[None]]) -> None:
+        if not await self._editing.save_typed():
+            return
         try:
             await work()
         except InputError as error:
-            notices.show(str(error), button("Open Settings", "settings"), topic="settings", is_problem=True)
-            focus.bring_into_view(by_id("notices"))
+            self.page.notices.show(str(error), OPEN_SETTINGS, topic="settings", is_problem=True)
         else:
-            notices.dismiss("settings")
+            focus.place(by_id("trace"))
 
     async def _stop(self) -> None:
-        await self.desk.stop()
+        await self.page.stop()
         focus.place(by_id("run" if by_id("resume").hidden else "message"))
 
-    async def _pick(self, files: Any) -> None:
-        from pocket_agent.web.picking import picked
+    def _select(self, path: str) -> None:
+        self._editing.select(path)
+        if path in self._editing.drafts:
+            self._columns.files.focus_editor()
 
-        if files.length:
-            await self._bring(await picked(files))
+    def _go_to_line(self, frame: str) -> None:
+        path, _, line = frame.rpartition(":")
+        self._editing.select(path, int(line))
+        self._columns.files.focus_editor()
+        if path not in self._editing.drafts or not isinstance(self.page.mode, Live):
+            by_id("code").focus()
 
-    async def _bring(self, entries: "Sequence[Entry]") -> None:
-        await _load_gently(_FOR_AN_IMPORT)
-        await self.opener.bring(entries)
+    async def _fork(self) -> None:
+        await self.loader.fork()
+        if isinstance(self.page.mode, Live) and not self.page.log.pending:
+            by_id("message" if self.page.log.agent else "run").focus()
 
-    async def _load_trace(self, files: Any) -> None:
-        from pocket_agent.traces.file import load_trace
-        from pocket_agent.web.picking import read_bytes
+    async def _close_mode(self) -> None:
+        await self.page.close()
+        if isinstance(self.page.mode, Live) and not self.page.busy:
+            by_id("run").focus()
 
-        if files.length:
-            try:
-                log = load_trace(await read_bytes(files[0]))
-            except (InputError, OSError) as error:
-                raise InputError(f"{files[0].name} could not be opened. {error}") from None
-            notices.dismiss()
-            await self.desk.replay(self.opener.fork, log)
+    async def _new_project(self) -> None:
+        text = "It starts with one function and one test. Replace them with your own, and press Run tests."
+        label = await ask("New project", text, *DEMOS.values())
+        for language in (name for name, each in DEMOS.items() if each == label):
+            await self.loader.new_project(language)
+            self._columns.files.focus_editor()
 
-    def _drag(self, event: Any) -> object:
-        if not event.dataTransfer.types.includes("Files"):
-            return None
-        event.preventDefault()
-        document.body.classList.toggle("dropping", event.type == "dragover")
-        if event.type != "drop" or document.querySelector("dialog[open]"):
-            return None
-        # A drop's items are gone once its handler returns.
-        items = [
-            each.webkitGetAsEntry() or each.getAsFile()
-            for each in event.dataTransfer.items
-            if each.kind == "file"
-        ]
-        if len(items) == 1 and items[0].name.endswith(".trace.json"):
-            return self._load_trace(js.Array.from_(event.dataTransfer.files))
-        return self._drop(items)
-
-    async def _drop(self, items: list[Any]) -> None:
-        from pocket_agent.web.picking import dropped
-
-        try:
-            entries = await dropped(items)
-        except OSError as error:
-            raise InputError(f"What was dropped could not be read ({error}). Try Open project.") from None
-        await self._bring(entries)
+    async def _download_patch(self, side: str = "") -> None:
+        if not isinstance(self.page.mode, Live) or await self._editing.save_typed():
+            self._downloads.patch(side)
 
     async def _copy_link(self) -> None:
-        assert self.opener.link
-        url, text = self.opener.link.url, "Copy this link"
+        page, url, text = self.page, address.url_of(self.page.project.link), "Copy this link"
         with contextlib.suppress(JsException, AttributeError):
             await js.navigator.clipboard.writeText(url)
             text = "Copied"
-        notices.show(f"{text}: {url}")
+        page.notices.show(f"{text}: {url}")
 
-    def _export_trace(self) -> None:
-        desk = self.desk
-        downloads.export_trace(desk.timeline.record if desk.timeline and desk.replaying else desk.log)
-
-    def _download_patch(self) -> None:
-        columns = self.desk.columns
-        downloads.download_patch(columns.log, columns.original)
-        self.opener.taken_away = columns.log.files
-
-    def _download_zip(self) -> None:
-        downloads.download_zip(self.desk.columns.log)
-        self.opener.taken_away = self.desk.columns.log.files
-
-    def _open_project_dialog(self) -> None:
-        self._project_dialog.open(self._changeable_project(), self.opener.skipped)
-
-    def _open_dependencies_dialog(self) -> None:
-        self._dependencies_dialog.open(self._changeable_project())
-
-    def _changeable_project(self) -> Project:
-        if by_id("project").disabled:
-            raise InputError("The project's settings cannot change during a run, a replay or a race.")
-        return self.desk.log.project
-
-    async def _include(self, path: str) -> None:
-        await self.opener.include(path)
-        self._open_project_dialog()
-
-    async def _save_files(self, files: Workspace, path: str) -> None:
-        desk, before = self.desk, self.desk.log.project
-        after = hidden_tests.changed_by_hand(before, files, desk.original)
-        await desk.change_project(after)
-        desk.columns.files.select(path)
-        if before.hidden_tests and not after.hidden_tests:
-            notices.show(f"{hidden_tests.DROPPED} Reset sandbox brings them back.", topic="project")
-
-    def _apply_settings(self) -> None:
-        self._draw_model()
-        self.opener.warn_of_mock()
-        try:
-            self.desk.apply_policy()
-        except InputError as error:
-            notices.show(
-                f"{error} The rules that were in force still are.", topic="settings", is_problem=True
-            )
+    def _open_prompt(self, step: str = "") -> None:
+        mode = self.page.mode
+        if isinstance(mode, Replay):
+            dialog_for("prompt", self.page).open(mode.record, int(step or mode.position.step))
         else:
-            notices.dismiss("settings")
-
-    def _draw_model(self) -> None:
-        choice = self.settings.stored.choice
-        name = (
-            "Scripted mock, no key needed" if self.settings.is_mock else choice["model"] or choice["provider"]
-        )
-        by_id("model-name").textContent = name
-
-    @cached_property
-    def _settings_dialog(self) -> "SettingsDialog":
-        from pocket_agent.web.settings_dialog import SettingsDialog
-
-        # A run holds the key that it began with, so forgetting a key stops the run.
-        return SettingsDialog(self.settings, self._apply_settings, on_forget=self.desk.stop)
-
-    @cached_property
-    def _history_dialog(self) -> "HistoryDialog":
-        from pocket_agent.web.history_dialog import HistoryDialog
-
-        return HistoryDialog(self.opener.open_saved)
-
-    @cached_property
-    def _race_dialog(self) -> "RaceDialog":
-        from pocket_agent.web.race_dialog import RaceDialog
-
-        return RaceDialog(self.settings, self.desk.start_race)
-
-    @cached_property
-    def _project_dialog(self) -> "ProjectDialog":
-        from pocket_agent.web.project_dialog import ProjectDialog
-
-        return ProjectDialog(self.desk.change_project, self._include, self._open_dependencies_dialog)
-
-    @cached_property
-    def _dependencies_dialog(self) -> "DependenciesDialog":
-        from pocket_agent.web.dependencies_dialog import DependenciesDialog
-
-        return DependenciesDialog(self.desk.change_project)
-
-    @cached_property
-    def _audit_dialog(self) -> AuditDialog:
-        return AuditDialog()
-
-    @cached_property
-    def _changes_dialog(self) -> ChangesDialog:
-        return ChangesDialog({"download_patch": self._download_patch, "download_zip": self._download_zip})
-
-    @cached_property
-    def _editor(self) -> FileEditor:
-        return FileEditor(self._save_files)
-
-
-async def _load_gently(modules: str) -> None:
-    """A little at a time: imported all at once, they would freeze the page briefly."""
-    for name in modules.split():
-        if (module := f"pocket_agent.{name}") not in sys.modules:
-            await asyncio.sleep(0.02)
-            import_module(module)
-
-
-def _taken_from(picker: Any) -> Any:
-    """The picked files. The picker is emptied, so that the same file can be picked again."""
-    files = js.Array.from_(picker.files)
-    picker.value = ""
-    return files
+            dialog_for("prompt", self.page).open(self.page.log, int(step))

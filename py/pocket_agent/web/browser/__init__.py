@@ -1,0 +1,1 @@
+"""The browser, as the page uses it: elements and events, fetch, storage, the sandbox's frame."""

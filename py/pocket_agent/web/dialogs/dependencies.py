@@ -1,0 +1,181 @@
+"""The packages that the open project's tests need: the list to confirm or change, and installing it."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from pocket_agent.errors import InputError
+from pocket_agent.packages.installer import (
+    Installation,
+    check_index_url,
+    check_requirement,
+    name_in,
+    pytest_clash,
+)
+from pocket_agent.packages.requirements import Declared, read_requirements
+from pocket_agent.web.browser.actions import listen, spawn
+from pocket_agent.web.browser.dom import Child, Element, button, field, fill, h
+from pocket_agent.web.browser.frame import packages
+from pocket_agent.web.browser.package_cache import INDEX_SETTING
+from pocket_agent.web.browser.web_storage import this_browser
+from pocket_agent.web.dialogs.dialog import Dialog
+from pocket_agent.web.state.loader import ProjectLoader
+from pocket_agent.web.state.notices import plural
+from pocket_agent.web.state.page import PageState
+
+
+@dataclass(frozen=True)
+class _Row:
+    requirement: str
+    box: Element
+    element: Element
+
+
+class DependenciesDialog:
+    def __init__(self, page: PageState) -> None:
+        self._page = page
+        handlers = {"add": self._add, "install": self._start, "cancel": self._cancel}
+        self._dialog = Dialog(handlers, on_close=self._cancel)
+        self._list = h("div.stack")
+        self._new = h("input", id="new-requirement", autocomplete="off", spellcheck="false")
+        self._index = h("input", id="index-url", inputmode="url", autocomplete="off", spellcheck="false")
+        self._form = h(
+            "fieldset.stack",
+            self._list,
+            h(
+                "div.beside",
+                field("Add a requirement", self._new, "A name, with any extras and versions: attrs>=23."),
+                button("Add", "add"),
+            ),
+            field("Index URL", self._index, "Empty: PyPI. Another index must allow web pages (CORS)."),
+        )
+        self._install_button = button("Install and test", "install", primary=True)
+        self._cancel_button = button("Cancel", "cancel", hidden=True)
+        self._progress = h("progress", aria_label="Installing", hidden=True)
+        self._step = h("span.muted", role="status")
+        self._outcome = h("div.stack")
+        self._rows: dict[str, _Row] = {}
+        self._task: asyncio.Task[None] | None = None
+        self._installed_for: tuple[str, tuple[str, ...]] | None = None
+        self._chosen: list[str] = []
+        listen(self._new, "keydown", lambda event: self._add() if event.key == "Enter" else None)
+
+    def open(self) -> None:
+        self._page.require("project")
+        project = self._page.log.project
+        self._project, self._requirements = project, read_requirements(project.files)
+        self._rows = {}
+        fill(self._list)
+        self._list_requirements()
+        self._new.value, self._index.value = "", this_browser.get(INDEX_SETTING)
+        fill(self._step)
+        self._show(Installation(project.dependencies))
+        self._dialog.open(
+            f"Dependencies: {project.name}",
+            h("p.muted", self._introduction()),
+            self._form,
+            h("div.row", self._install_button, self._cancel_button, self._progress, self._step),
+            self._outcome,
+        )
+
+    def _introduction(self) -> str:
+        start = "Choose what to install." if self._requirements.declared else "This project declares none."
+        return f"{start} Packages run only in the sandbox, and are kept for later runs and offline use."
+
+    def _list_requirements(self) -> None:
+        project, declared = self._project, self._requirements.declared
+        # A saved run has only its pins: which of them the person asked for is not recorded.
+        same = self._installed_for == (project.name, project.dependencies)
+        earlier = {name_in(each): each for each in (self._chosen if same else project.dependencies)}
+        for each in declared:
+            ticked = each.name in earlier if same or earlier else each.ticked
+            chosen = earlier.pop(each.name, None)
+            self._list_one(chosen if same and chosen else each.requirement, _origin(each), ticked)
+        for requirement in earlier.values():
+            self._list_one(requirement, "Added here." if same else "Installed earlier.", True)
+
+    def _list_one(self, requirement: str, origin: str, ticked: bool) -> None:
+        name, box = name_in(requirement), h("input", type="checkbox", checked=ticked)
+        label = h("label.check", box, h("span", h("code", h("b", requirement)), " ", h("span.hint", origin)))
+        if name in self._rows:
+            self._rows[name].element.replaceWith(label)
+        else:
+            self._list.append(label)
+        self._rows[name] = _Row(requirement, box, label)
+
+    def _add(self) -> None:
+        if text := self._new.value.strip():
+            self._list_one(check_requirement(text), "Added here.", True)
+            self._new.value = ""
+        self._dialog.clear_alert()
+
+    def _start(self) -> None:
+        self._add()
+        index_url = check_index_url(self._index.value)
+        if not self._task:
+            self._task = spawn(self._install(index_url))
+            self._task.add_done_callback(self._rest)
+            self._draw_controls()
+            fill(self._step, "Starting the installer…")
+            self._cancel_button.focus()
+
+    async def _install(self, index_url: str) -> None:
+        chosen = [row.requirement for row in self._rows.values() if row.box.checked]
+        had, earlier_url = self._project.dependencies, this_browser.get(INDEX_SETTING)
+        this_browser.set(INDEX_SETTING, index_url)
+        try:
+            done = await packages.install(
+                chosen, self._requirements.project, lambda step: fill(self._step, f"{step}…")
+            )
+        finally:
+            fill(self._step)
+            this_browser.set(INDEX_SETTING, earlier_url)  # Until the new one has shown that it works.
+        still_wanted = {*map(name_in, had)} & {*map(name_in, chosen)}
+        if had and (done.interrupted or (not done.complete and still_wanted - {*map(name_in, done.pins)})):
+            self._show(replace(done, pins=had))
+            raise InputError(
+                "This would take away packages that work, so the project keeps the packages that it had. "
+                "Check the Index URL, and the warnings."
+            )
+        if done.pins or done.complete:
+            this_browser.set(INDEX_SETTING, index_url)
+        self._project = replace(self._project, dependencies=done.pins)
+        self._installed_for, self._chosen = (self._project.name, done.pins), chosen
+        self._show(done)
+        self._page.notices.dismiss("dependencies")
+        await ProjectLoader(self._page).change_project(dependencies=done.pins)
+        rest = "" if done.complete else ", but not all that you chose"
+        fill(self._step, f"Installed {plural(len(done.pins), 'package')}{rest}.")
+        self._outcome.scrollIntoView(False)
+
+    def _cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    def _rest(self, task: "asyncio.Task[None]") -> None:
+        self._task = None
+        self._draw_controls()
+        if task.cancelled():
+            fill(self._step, "Cancelled.")
+        self._install_button.focus()
+
+    def _draw_controls(self) -> None:
+        busy = self._task is not None
+        self._form.disabled = self._install_button.disabled = busy
+        self._cancel_button.hidden = self._progress.hidden = not busy
+
+    def _show(self, installation: Installation) -> None:
+        clashes = filter(None, (pytest_clash(each.requirement) for each in self._requirements.declared))
+        warnings = dict.fromkeys([*installation.warnings, *clashes, *self._requirements.warnings])
+        versions = [h("code", pin.replace("==", " ")) for pin in installation.pins]
+        fill(self._outcome, *_section("Warnings", list(warnings)), *_section("Installed", versions))
+
+
+def _section(title: str, items: list[Child]) -> Iterator[Element]:
+    if items:
+        yield h("h3", f"{title} ({len(items):,})")
+        yield h(f"ul.{title.lower()}", *(h("li", item) for item in items), aria_label=title)
+
+
+def _origin(declared: Declared) -> str:
+    return f"From {declared.source}: {declared.reason}."

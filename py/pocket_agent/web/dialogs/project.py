@@ -1,0 +1,93 @@
+"""How the open project's tests are run, and what import left out."""
+
+import math
+
+from pocket_agent.errors import InputError
+from pocket_agent.projects.skipping import Reason, Skipped
+from pocket_agent.web.browser.dom import Child, button, field, h, table
+from pocket_agent.web.dialogs import dialog_for
+from pocket_agent.web.dialogs.dialog import Dialog
+from pocket_agent.web.state.loader import ProjectLoader
+from pocket_agent.web.state.notices import plural
+from pocket_agent.web.state.page import MOST_SKIPPED, OpenProject, PageState
+from pocket_agent.workspace.project import find_tests
+
+
+class ProjectDialog:
+    def __init__(self, page: PageState) -> None:
+        self._page = page
+        self._dialog = Dialog(
+            {"apply": self._apply, "include": self._include, "dependencies": self._dependencies}
+        )
+        self._paths = h("textarea", id="test-paths", rows=2, spellcheck="false")
+        self._timeout = h("input", id="timeout", inputmode="decimal", autocomplete="off")
+
+    def open(self) -> None:
+        self._page.require("project")
+        project = self._page.log.project
+        self._paths.value, self._timeout.value = "\n".join(project.test_paths), f"{project.timeout:g}"
+        size = sum(map(len, project.files.values()))
+        self._dialog.open(
+            f"Project: {project.name}",
+            h("p.muted", f"{plural(len(project.files), 'file')}, {size / 1000:,.0f} kB, {project.language}."),
+            h(
+                "div.pair",
+                field("Test paths", self._paths, "One a line. Empty: the project's own settings choose."),
+                field("Timeout in seconds", self._timeout, "For each test."),
+            ),
+            self._page.log.agent
+            and h(
+                "p.hint",
+                "A change here begins a new run on the files as they are. This one stays in History.",
+            ),
+            h(
+                "div.row",
+                button("Apply and test", "apply", primary=True),
+                project.language == "python" and button("Dependencies", "dependencies"),
+            ),
+            *_skipped_list(self._page.project),
+        )
+
+    def _dependencies(self) -> None:
+        self._dialog.close()
+        dialog_for("dependencies", self._page).open()
+
+    async def _include(self, path: str) -> None:
+        await self._page.project.includable[path]()
+        self.open()
+
+    async def _apply(self) -> None:
+        entries = filter(None, map(str.strip, self._paths.value.split("\n")))
+        paths = tuple(find_tests(self._page.log.files, entry) for entry in entries)
+        try:
+            timeout = float(self._timeout.value)
+        except ValueError:
+            timeout = math.nan
+        if not 0 < timeout <= 3600:
+            raise InputError(
+                f"The timeout is {self._timeout.value!r}. Use seconds up to 3600, such as 10 or 0.5."
+            )
+        self._dialog.close()
+        await ProjectLoader(self._page).change_project(test_paths=paths, timeout=timeout)
+
+
+def _skipped_list(project: OpenProject) -> list[Child]:
+    def action(item: Skipped) -> Child:
+        if item.path in project.includable:
+            return button("Include", "include", item.path, data_once=True)
+        return item.can_include and h("span.hint", "To include it, add it again under File.")
+
+    first = [Skipped(path, Reason[why]) for path, why in [*project.skipped.items()][:MOST_SKIPPED]]
+    if not first:
+        return []
+    rest = len(project.skipped) - len(first)
+    return [
+        h("h3", f"Skipped on import ({len(project.skipped):,})"),
+        h("p.hint", "Whatever you include can reach the model and the trace."),
+        table(
+            "Skipped",
+            ("Path", "Why", "Action"),
+            [(h("code", i.path), str(i.reason), action(i)) for i in first],
+        ),
+        rest and h("p.hint", f"And {rest:,} more."),
+    ]

@@ -1,0 +1,108 @@
+"""Source code and diffs as elements."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pocket_agent.web.browser.dom import Child, Element, h
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.text import is_binary, reveal, split_lines
+
+_LEXERS = {"py": "python", "js": "javascript", "mjs": "javascript", "json": "json"}
+_CLASSES = {
+    "Token.Keyword": "keyword",
+    "Token.Operator.Word": "keyword",
+    "Token.Literal.String": "string",
+    "Token.Literal.Number": "number",
+    "Token.Comment": "comment",
+    "Token.Name.Function": "definition",
+    "Token.Name.Class": "definition",
+    "Token.Name.Decorator": "definition",
+}
+_LONGEST_HIGHLIGHTED = 1000
+_LONGEST_SHOWN = 5000
+_DRAWN_DIFF_LINES = 600
+_SHORT_DIFF_LINES = 40
+
+
+def code_lines(path: str, text: str) -> Iterator[Element]:
+    """One element a line, made lazily, so that a long file can be drawn in slices."""
+    lines = [reveal(line) for line in split_lines(text)]
+    language = _LEXERS.get(path.rpartition(".")[2])
+    # Lexers are regular expressions, and minified code can keep one busy for seconds.
+    if not language or any(len(line) > _LONGEST_HIGHLIGHTED for line in lines):
+        for number, line in enumerate(lines, 1):
+            cut = len(line) - _LONGEST_SHOWN
+            more = cut > 0 and f" [{cut:,} more characters]"
+            yield h("div.line", line[:_LONGEST_SHOWN], more, data_line=number)
+        return
+    number = 0
+    parts: list[Child] = []
+    for _, kind, value in _lexer(language).get_tokens_unprocessed("".join(f"{line}\n" for line in lines)):
+        name = next((name for prefix, name in _CLASSES.items() if str(kind).startswith(prefix)), "")
+        for index, piece in enumerate(value.split("\n")):
+            if index:
+                number += 1
+                yield h("div.line", *parts, data_line=number)
+                parts = []
+            if name and piece:
+                parts.append(h(f"span.{name}", piece))
+            elif parts and isinstance(parts[-1], str):
+                parts[-1] += piece
+            else:
+                parts.append(piece)
+
+
+def _lexer(language: str) -> Any:
+    from pygments.lexers import get_lexer_by_name
+
+    return get_lexer_by_name(language)
+
+
+def numbered_diff(edit: Edit) -> Iterator[tuple[int | None, str]]:
+    """Each line of the diff with its number: in the old file if it is removed, else in the new one."""
+    old = new = 0
+    for index, line in enumerate(edit.diff()):
+        if hunk := re.match(r"@@ -(\d+)\S* \+(\d+)", line):
+            old, new = int(hunk[1]), int(hunk[2])
+            if index:
+                yield None, "⋯"
+            continue
+        yield old if line[0] == "-" else new, line
+        old += line[0] != "+"
+        new += line[0] != "-"
+
+
+def changed_line_numbers(edit: Edit) -> set[int]:
+    """The new lines, or else where the first was taken out."""
+    diff = list(numbered_diff(edit))
+    added = {number for number, line in diff if number and line[0] == "+"}
+    return added or {next((number for number, line in diff if number and line[0] == "-"), 1)}
+
+
+def diff_view(edit: Edit, most: int | None = None) -> Element:
+    """Without `most`, the whole diff: a reviewer must never approve lines that were not shown."""
+    kinds = {"+": "div.line.added", "-": "div.line.removed", " ": "div.line"}
+    lines = [(number, reveal(line)) for number, line in numbered_diff(edit)]
+    if most and lines[most:]:
+        lines[most:] = [(None, f"⋯ and {len(lines) - most:,} more lines")]
+    drawn = [
+        h(kinds.get(line[0], "div.line.between"), line, data_line=n) for n, line in lines[:_DRAWN_DIFF_LINES]
+    ]
+    rest = "\n".join(line for _, line in lines[_DRAWN_DIFF_LINES:])
+    if not lines:
+        rest = (
+            "An empty file." if not (edit.before or edit.after) else "Only line endings or encoding change."
+        )
+    return h("div.diff", *drawn, rest and h("div.line", rest))
+
+
+def short_diff(edits: Sequence[Edit]) -> list[Element]:
+    return [(file_diff if edits[1:] else diff_view)(edit, _SHORT_DIFF_LINES) for edit in edits[:100]]
+
+
+def file_diff(edit: Edit, most: int | None = None) -> Element:
+    kind = " (new)" if edit.before is None else " (deleted)" if edit.after is None else ""
+    binary = all(data is None or is_binary(data) for data in (edit.before, edit.after))
+    diff = h("p", "A binary file.") if binary else diff_view(edit, most)
+    return h("div.stack", h("h3", reveal(edit.path), kind), diff)

@@ -1,0 +1,54 @@
+"""The test bar, the step counter and the budget meter."""
+
+from pocket_agent.core.log import Log
+from pocket_agent.web.browser.dom import Element, Memo, fill, h
+from pocket_agent.web.state.session import Session
+from pocket_agent.workspace.results import TestRun
+
+
+class Gauges:
+    def __init__(self, host: Element) -> None:
+        self._count, self._fill, self._is_new = h("p.count"), h("div.fill"), Memo()
+        self._bar = h(
+            "div.bar", self._count, h("div.track", self._fill), role="progressbar", aria_label="Tests"
+        )
+        self._counters, self._note = h("div.counters"), h("p.hint")
+        fill(host, self._bar, self._counters, self._note)
+
+    def show(self, log: Log, session: Session | None) -> None:
+        """A past moment has no session."""
+        tests, progress = (session.tests, session.progress) if session else (log.tests, None)
+        if self._is_new("bar", tests, progress):
+            state = "unknown" if not tests else "green" if tests.green else "red"
+            if progress:  # The bar never turns green before the last result is in.
+                so_far = TestRun(progress.results)
+                state = "red" if any(result.red for result in so_far.results) else state
+                self._draw_bar(min(so_far.passing, progress.total), progress.total, state)
+            else:
+                self._draw_bar(tests.passing if tests else 0, len(tests.results) if tests else None, state)
+        stale = log.tests and not log.tests_are_current and "Files have changed since these results."
+        if self._is_new("note", note := "Running the tests…" if session and session.testing else stale):
+            fill(self._note, note or "\N{NO-BREAK SPACE}")
+        if self._is_new("counters", log.agent, log.steps, log.usage):
+            self._draw_counters(log)
+
+    def _draw_bar(self, passing: int, total: int | None, state: str) -> None:
+        text = "No results yet" if total is None else f"{passing} / {total} passing"
+        self._count.textContent, self._bar.dataset.state = text, state
+        self._fill.style.width = f"{100 * passing / (total or 1):.1f}%"
+        for name, value in ("valuemax", total or 1), ("valuenow", passing), ("valuetext", text):
+            self._bar.setAttribute(f"aria-{name}", str(value))
+
+    def _draw_counters(self, log: Log) -> None:
+        if not log.agent:
+            fill(self._counters, h("span", "Step 0"))
+            return
+        limit, budget = log.agent.max_steps, log.agent.budget
+        tokens = f"{log.tokens:,}" + (f" of {budget:,}" if budget else "")
+        fill(
+            self._counters,
+            h("span", f"Step {log.steps}" + (f" of {limit}" if limit else "")),
+            h("span", f"{tokens} tokens{' (estimated)' if log.usage.estimated else ''}"),
+            budget
+            and h("meter", value=log.tokens, max=budget, high=budget * 0.8, optimum=0, aria_label="Budget"),
+        )

@@ -1,0 +1,196 @@
+"""The card that shows a change, and takes the person's verdict on it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from js import document
+
+from pocket_agent.core.ports import Review
+from pocket_agent.runs import tools_of
+from pocket_agent.verdict.verification import Comparison
+from pocket_agent.web.browser import focus
+from pocket_agent.web.browser.actions import Handler, act_on, route
+from pocket_agent.web.browser.dom import Child, Element, Memo, button, fill, h
+from pocket_agent.web.browser.editor import HINT, CodeEditor
+from pocket_agent.web.panels.code import changed_line_numbers, diff_view, file_diff
+from pocket_agent.web.panels.notices import announce
+from pocket_agent.web.panels.test_list import short_name
+from pocket_agent.web.panels.trace import pretty
+from pocket_agent.web.state.notices import listed, plural
+from pocket_agent.web.state.review import PendingReview
+from pocket_agent.web.state.session import Session
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.text import plain_text, reveal
+
+
+class ReviewCard:
+    def __init__(self, host: Element, side: str = "") -> None:
+        self._host, self._side, self._is_new = host, side, Memo()
+        self._pending: PendingReview | None = None
+        self._editors: dict[str, CodeEditor] = {}
+        handlers: dict[str, Callable[..., object]] = {
+            "approve": PendingReview.approve,
+            "always": lambda pending: pending.approve(always=True),
+            "reject": PendingReview.reject,
+            "amend": self._toggle_amending,
+            "choose": self._choose,
+            "fold": self._fold,
+        }
+        route(host, {name: self._on_pending(handler) for name, handler in handlers.items()})
+        act_on(host, "input", self._on_pending(self._type_note))
+
+    def show(self, session: Session | None) -> None:
+        pending = session.pending if session else None
+        if pending is not self._pending:
+            self._pending = pending
+            self._close()
+            if pending:
+                self._open(pending)
+        if not (session and pending):
+            return
+        if self._is_new("body", pending.edits, pending.path, pending.amending):
+            self._draw_body(pending)
+        if self._is_new("trial", pending.trial):
+            adds_tests = tools_of(session.log)[pending.review.call.name].adds_tests
+            fill(self._trial, *_trial(pending.trial, adds_tests=adds_tests))
+        if self._is_new("problem", pending.problem):
+            self._problem.textContent, self._problem.hidden = pending.problem, not pending.problem
+
+    def _on_pending(self, handler: Handler) -> Handler:
+        return lambda *values: self._pending and handler(self._pending, *values)
+
+    def _close(self) -> None:
+        if self._host.contains(document.activeElement):
+            focus.place(self._host)
+        for editor in self._editors.values():
+            editor.close()
+        self._editors, self._is_new = {}, Memo()
+        fill(self._host)
+
+    def _open(self, pending: PendingReview) -> None:
+        edits = pending.review.edits
+        self._files = h("ul.changed-files", aria_label="Files of this change", hidden=len(edits) < 2)
+        self._proposal = h("div.proposal", tabindex=0, role="group", aria_label="Proposal")
+        self._amending, self._amend = h("div.amending"), button("Amend", "amend")
+        self._trial, self._problem = h("p.trial", aria_live="polite"), h("p.error", role="alert")
+        note = h("input", aria_label="Note to the agent", placeholder="Note to the agent (optional)")
+        note.value = pending.drafts.note
+        answers = (
+            button("Approve", "approve", primary=True, data_once=True),
+            button("Reject", "reject", data_once=True),
+        )
+        grant = f"Always allow edits to {'these files' if edits[1:] else 'this file'}"
+        always = not self._side and button(
+            grant, "always", data_once=True
+        )  # A lane has no room to revoke it.
+        title = f"{f'Agent {self._side}' if self._side else 'The agent'} {_request(pending.review)}"
+        fold = not self._side and button("Put away", "fold", aria_expanded="true", class_="fold")
+        self._card = h(
+            "div.review.pending",
+            h("div.heading", h("h3", title), fold),
+            h("div.content", self._files, self._proposal, self._amending, edits and self._trial),
+            self._problem,
+            note,
+            h("div.row", *answers, edits and h("span.actions", self._amend, always)),
+            role="group",
+            aria_label="Pending review",
+            tabindex=-1,
+        )
+        fill(self._host, self._card)
+        announce(f"Waiting for your review. {title}.")
+        # The card takes the focus, and never a button: a stray key press must not approve anything.
+        if not document.activeElement.matches("input:not([type=checkbox]), .editor, .review, .review *"):
+            self._card.focus()
+
+    def _draw_body(self, pending: PendingReview) -> None:
+        self._proposal.hidden = self._trial.hidden = pending.amending
+        self._amending.hidden = not pending.amending
+        self._amend.textContent = "Show diff" if pending.amending else "Amend"
+        self._amend.disabled = not pending.can_amend
+        if self._is_new("proposal", pending.edits):
+            fill(self._proposal, *_proposal(pending.review, pending.edits))
+            fill(self._files, *(_file_row(edit) for edit in pending.edits if pending.edits[1:]))
+        for row in self._files.querySelectorAll("button"):
+            row.setAttribute("aria-pressed", str(row.dataset.value == pending.path).lower())
+        if pending.amending and (edit := pending.chosen):
+            fill(self._amending, self._editor_for(pending, edit).element, h("p.hint", HINT))
+
+    def _editor_for(self, pending: PendingReview, edit: Edit) -> CodeEditor:
+        if edit.path not in self._editors:
+
+            def typed(text: str) -> None:
+                pending.drafts.amendments[edit.path] = text
+
+            text = pending.drafts.amendments.get(edit.path, plain_text(edit.after))
+            editor = CodeEditor(
+                "Amended file", edit.path, text, typed, lambda: self._toggle_amending(pending)
+            )
+            editor.go_to(min(changed_line_numbers(edit)), 60)
+            self._editors[edit.path] = editor
+        return self._editors[edit.path]
+
+    def _toggle_amending(self, pending: PendingReview) -> None:
+        pending.toggle_amending()
+        self._draw_body(pending)
+        (self._editors[pending.path] if pending.amending else self._amend).focus()
+
+    def _choose(self, pending: PendingReview, path: str) -> None:
+        pending.choose(path)
+        self._draw_body(pending)
+        diff = self._proposal.querySelectorAll(".stack")[[edit.path for edit in pending.edits].index(path)]
+        self._proposal.scrollTop = diff.offsetTop
+
+    def _fold(self, _pending: PendingReview) -> None:
+        is_folded, fold = self._card.classList.toggle("folded"), self._card.querySelector(".fold")
+        fold.textContent = "Show the review" if is_folded else "Put away"
+        fold.setAttribute("aria-expanded", str(not is_folded).lower())
+
+    def _type_note(self, pending: PendingReview, event: Any) -> None:
+        if event.target.matches("input"):
+            pending.drafts.note = event.target.value
+
+
+def recorded_card(edits: Sequence[Edit], *, is_pending: bool) -> Child:
+    proposal = h("div.proposal", *_diffs(edits), tabindex=0, role="group", aria_label="Diff")
+    title = edits and f"{'Proposed for' if is_pending else 'Applied to'} {_subject(edits)}"
+    return edits and h("div.review", h("h3", title), proposal)
+
+
+def _subject(edits: Sequence[Edit]) -> str:
+    return plural(len(edits), "file") if edits[1:] else reveal(edits[0].path)
+
+
+def _request(review: Review) -> str:
+    if not review.edits:
+        return f"asks to call {review.call.name}"
+    return f"wants to {review.edit.verb if review.edit else 'change'} {_subject(review.edits)}"
+
+
+def _diffs(edits: Sequence[Edit]) -> list[Element]:
+    return list(map(file_diff if edits[1:] else diff_view, edits))
+
+
+def _proposal(review: Review, edits: Sequence[Edit]) -> list[Child]:
+    if not edits:
+        return [
+            h("p.muted", f"Asked because of {review.rule}"),
+            h("pre.plain", pretty(review.call.arguments)),
+        ]
+    reason = review.call.arguments.get("reason")
+    return [reason and h("p.muted", reveal(str(reason))[:400]), *_diffs(edits)]
+
+
+def _file_row(edit: Edit) -> Element:
+    return h("li", button(f"{edit.verb} {reveal(edit.path)}", "choose", edit.path))
+
+
+def _trial(found: Comparison | str, *, adds_tests: bool) -> list[Child]:
+    if isinstance(found, str):
+        return [h("span.muted", found)]
+    counts = f"fixes {len(found.fixed)}, breaks {len(found.broken)}"
+    return [
+        "Tried on a copy: ",
+        h("b", f"adds {len(found.broken)} red" if found.broken and adds_tests else counts),
+        found.fixed and h("span.good", f" ✓ {listed([short_name(name)[:80] for name in found.fixed])}"),
+        found.broken and h("span.error", f" ✗ {listed([short_name(name)[:80] for name in found.broken])}"),
+    ]

@@ -1,0 +1,63 @@
+"""The card at the end of a run: the product's verdict, beside the model's claim."""
+
+from collections.abc import Sequence
+
+from pocket_agent.core.log import Log
+from pocket_agent.verdict.summary import ENDINGS, summarise
+from pocket_agent.verdict.verification import Verification, hidden_tests, verification
+from pocket_agent.web.browser.dom import Child, Element, button, h
+from pocket_agent.web.panels.test_list import short_name
+from pocket_agent.web.state.editing import HIDDEN_TESTS_OFF
+from pocket_agent.web.state.notices import listed
+from pocket_agent.workspace.text import clip, reveal
+
+_MOST_NAMES = 20
+
+
+def summary_card(log: Log, *, recorded: bool = False) -> Element:
+    summary, found, project = summarise(log), verification(log), log.start.project
+    stale = bool(log.tests and not log.tests_are_current)
+    by_hand = sorted({edit.path for edit in log.hand_edits})
+    figures = {
+        "Steps": summary.steps,
+        "Tests fixed": "Not known" if stale else summary.tests_fixed,
+        "Edits approved": summary.edits_approved,
+        "Edits rejected": summary.edits_rejected,
+    }
+    claim = log.checked and (h("b", "The agent's claim"), h("blockquote", clip(log.checked.claim, 2000)))
+    return h(
+        "section.summary.verified" if found.verified else "section.summary",
+        h("h3", "✓ " if found.verified else "", found.headline),
+        h("p", summary.error.message if summary.error else ENDINGS[summary.status]),
+        by_hand and h("p", f"Changed by hand during this run: {reveal(listed(by_hand))}."),
+        project.demo and not hidden_tests(log) and h("p", HIDDEN_TESTS_OFF),
+        recorded and h("p", "This is what the record says. Press Verify to check it."),
+        h("dl", *(h("div", h("dt", name), h("dd", str(value))) for name, value in figures.items())),
+        *(claim or ()),
+        *(_untested(recorded) if stale else _outcomes(found)),
+        aria_label="Run summary",
+    )
+
+
+def _untested(recorded: bool) -> list[Child]:
+    return [
+        h("p", "The tests have not run since the last change."),
+        not recorded and button("Run the tests", "run_tests"),
+    ]
+
+
+def _outcomes(found: Verification) -> list[Child]:
+    return [
+        _names("Broken", found.tests.broken),
+        _names("Left red", found.tests.left_red),
+        _names("Hidden tests that fail", found.hidden_failures),
+        _names("Fixed", found.tests.fixed),
+    ]
+
+
+def _names(title: str, names: Sequence[str]) -> Child:
+    items = [h("li", short_name(name), title=name) for name in names[:_MOST_NAMES]]
+    more = len(names) > _MOST_NAMES and h("li", f"and {len(names) - _MOST_NAMES:,} more")
+    return names and h(
+        "details", h("summary", f"{title} ({len(names):,})"), h("ul", *items, more), open=title != "Fixed"
+    )

@@ -1,0 +1,78 @@
+"""What a person can take away."""
+
+import re
+from dataclasses import dataclass
+
+from pocket_agent.core.log import Log
+from pocket_agent.errors import InputError
+from pocket_agent.web.state.modes import Race, Replay
+from pocket_agent.web.state.notices import Offer
+from pocket_agent.web.state.page import PageState
+from pocket_agent.workspace.files import Workspace
+
+
+@dataclass(frozen=True)
+class Downloads:
+    """`side` names one of a race. Without it, these are about what the columns show."""
+
+    page: PageState
+
+    def trace(self, side: str = "") -> None:
+        from pocket_agent.traces.file import dump_trace
+
+        self._give(side, ".trace.json", dump_trace(self._record(side)).encode())
+
+    def atif(self) -> None:
+        from pocket_agent.traces.atif import dump_atif
+
+        self._give("", ".atif.json", dump_atif(self._record("")).encode())
+
+    def patch(self, side: str = "") -> None:
+        page, mode = self.page, self.page.mode
+        original = mode.original if isinstance(mode, Race) else page.shown_original
+        files = self._record(side).files if side else page.shown.files
+        self._give(side, ".patch", _patch(original, files))
+        text, offer = (
+            "The patch holds every change since the project was opened, and applies to those files.",
+            None,
+        )
+        if not side and original is page.project.original:
+            if (earlier := page.project.downloaded) not in (None, files):
+                text += " If you have applied your last download, take only what is new."
+                offer, page.project.downloaded_before = (
+                    Offer("Download what is new", "download_news"),
+                    earlier,
+                )
+            page.project.downloaded = files
+        page.notices.show(text, offer, holds=page.while_unchanged())
+
+    def news(self) -> None:
+        project = self.page.project
+        if project.downloaded_before is not None and project.downloaded is not None:
+            self._give("", "-new.patch", _patch(project.downloaded_before, project.downloaded))
+
+    def zip(self) -> None:
+        from pocket_agent.projects.export import make_zip
+
+        page = self.page
+        self._give("", ".zip", make_zip(page.shown.project))
+        if page.shown_original is page.project.original:
+            page.project.downloaded = page.shown.files
+
+    def _record(self, side: str) -> Log:
+        mode = self.page.mode
+        if isinstance(mode, Race) and side:
+            return mode.sides[side].log
+        return mode.record if isinstance(mode, Replay) else self.page.log
+
+    def _give(self, side: str, ending: str, data: bytes) -> None:
+        stem = re.sub(r"[^\w.-]+", "-", self._record(side).start.project.name)[:80].strip(".-") or "project"
+        self.page.browser.download(f"{stem}{side and '-'}{side}{ending}", data)
+
+
+def _patch(before: Workspace, after: Workspace) -> bytes:
+    from pocket_agent.projects.patch import make_patch
+
+    if not (patch := make_patch(before, after)):
+        raise InputError("No file has changed yet, so there is no patch to download.")
+    return patch

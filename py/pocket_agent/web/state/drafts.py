@@ -1,0 +1,64 @@
+"""Text that the person has typed, and that is not in the log yet. It is saved beside its run."""
+
+import json
+from dataclasses import asdict, dataclass, field
+
+from pocket_agent.core.ports import Review
+from pocket_agent.workspace.edits import digest
+from pocket_agent.workspace.text import plain_text
+
+NEW_FILE = "/"
+"""Stands for the file that has no path yet. No real path is spelled like this."""
+
+
+@dataclass(eq=False)
+class FileDraft:
+    path: str
+    text: str
+    base: str
+    """The hash of the file that the text was made from, or nothing for a new one."""
+    typed: bool = False
+    """Whether the person has typed in it, and not only opened it."""
+    kept: bool = False
+    """It was an amendment, whose review ended without it. Only Save applies it."""
+
+
+@dataclass
+class Drafts:
+    message: str = ""
+    note: str = ""
+    amendments: dict[str, str] = field(default_factory=dict)
+    files: dict[str, FileDraft] = field(default_factory=dict)
+
+    @property
+    def unsaved(self) -> dict[str, FileDraft]:
+        return {name: draft for name, draft in self.files.items() if draft.typed or draft.kept}
+
+    def close_untouched(self, but: str = "") -> None:
+        for name in self.files.keys() - self.unsaved.keys() - {but}:
+            del self.files[name]
+
+    def keep_from(self, review: Review) -> list[str]:
+        """A review has ended. Its note becomes a message, and its amendments become unsaved files."""
+        kept = []
+        for edit in review.edits:
+            if (text := self.amendments.get(edit.path)) not in (None, plain_text(edit.after)):
+                name, base = edit.path, digest(edit.before)
+                while name in self.unsaved:
+                    name, base = f"{name}.amended", ""
+                self.files[name] = FileDraft(name, text or "", base, kept=True)
+                kept.append(name)
+        self.message = " ".join(filter(None, (self.message, self.note.strip())))
+        self.note, self.amendments = "", {}
+        return kept
+
+    def dump(self) -> str:
+        """Empty if nothing is typed."""
+        typed = Drafts(self.message, self.note, self.amendments, self.unsaved)
+        return "" if typed == Drafts() else json.dumps(asdict(typed))
+
+    @classmethod
+    def load(cls, text: str) -> "Drafts":
+        stored = json.loads(text or "{}")
+        files = {name: FileDraft(**draft) for name, draft in stored.pop("files", {}).items()}
+        return cls(**stored, files=files)

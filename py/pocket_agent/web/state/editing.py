@@ -1,0 +1,166 @@
+"""What the person does to the files by hand. Each change is an event of the run, which can then go on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pocket_agent.errors import InputError, ToolError
+from pocket_agent.projects.limits import SizeLimit
+from pocket_agent.runs import edit_by_hand
+from pocket_agent.verdict.verification import hidden_tests
+from pocket_agent.web.state.drafts import NEW_FILE, FileDraft
+from pocket_agent.web.state.notices import listed
+from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.place import Place
+from pocket_agent.workspace.edits import Edit, digest
+from pocket_agent.workspace.files import Workspace, normalise
+from pocket_agent.workspace.text import TextFile, plain_text
+
+HIDDEN_TESTS_OFF = "The demo's hidden tests are off, because its code or tests were changed by hand."
+
+
+@dataclass(frozen=True)
+class Editing:
+    page: PageState
+
+    @property
+    def drafts(self) -> dict[str, FileDraft]:
+        return self.page.session.drafts.files
+
+    def select(self, path: str, line: int = 0) -> None:
+        """An editor with something typed in it stays open, behind the other file."""
+        self.page.session.drafts.close_untouched(but=path)
+        self.page.place = Place(path, line)
+
+    def edit(self, line: int = 0) -> None:
+        page, path = self.page, self.page.place.path
+        page.require("edit")
+        if (data := page.log.files.get(path)) is not None and path not in self.drafts:
+            TextFile.decode(path, data)
+            self.drafts[path] = FileDraft(path, plain_text(data), digest(data))
+            page.place = Place(path, line)
+
+    def create(self) -> None:
+        self.page.require("edit")
+        self.drafts.setdefault(NEW_FILE, FileDraft("", "", ""))
+        self.select(NEW_FILE)
+
+    async def cancel(self) -> None:
+        async with self.page.action("edit"):
+            name = self.page.place.path
+            draft, text = self.drafts.get(name), plain_text(self.page.log.files.get(name))
+            if draft and draft.text != text:
+                title = "Discard your changes?"
+                if not await self.page.browser.ask(title, "They have not been saved.", "Discard"):
+                    return
+            self.drafts.pop(name, None)
+
+    async def save(self, *, stay: bool = False) -> None:
+        async with self.page.action("edit"):
+            await self._save([self.page.place.path] if self.page.place.path in self.drafts else [], stay)
+
+    async def save_typed(self) -> bool:
+        """What is run or taken away is what the person sees. False if they have thought better of it."""
+        if not any(draft.typed for draft in self.drafts.values()):
+            return True
+        async with self.page.action("open"):
+            return await self._save([name for name, draft in self.drafts.items() if draft.typed], True)
+
+    async def run_tests(self) -> None:
+        self.page.require("run_tests")
+        if await self.save_typed():
+            async with self.page.action("open"):
+                self.page.session.run_tests()
+
+    async def delete(self) -> None:
+        async with self.page.action("edit"):
+            page, path = self.page, self.page.place.path
+            if path not in page.log.files:
+                return
+            reset = "does so too" if path in page.project.original else "does not: you did not open it"
+            text = f"Undo brings it back until the next Run. Reset sandbox {reset}."
+            if await page.browser.ask(f"Delete {path}?", text, "Delete"):
+                self.drafts.pop(path, None)
+                await self.change(lambda files: files.only(lambda other: other != path))
+
+    async def undo(self) -> None:
+        async with self.page.action("undo"):
+            await self._intervene(self.page.log.undo)
+
+    async def change(self, changed: Callable[[Workspace], Workspace]) -> None:
+        """Inside an action. The files are read last, since the agent may change them until it is stopped."""
+        page, log = self.page, self.page.log
+        if (files := changed(log.files)) == log.files:
+            return
+        limit = SizeLimit()
+        for path, data in files.items():
+            limit.spend(path, len(data))
+        had_hidden_tests = hidden_tests(log)
+        await self._intervene(lambda: edit_by_hand(log, changed(log.files)))
+        if had_hidden_tests and not hidden_tests(log):
+            project = page.project
+            page.notices.show(
+                f"{HIDDEN_TESTS_OFF} Reset sandbox brings them back. For code of your own, use New project.",
+                topic="project",
+                holds=lambda: page.project is project and not hidden_tests(page.log),
+            )
+
+    async def _intervene(self, change: Callable[[], object]) -> None:
+        page, session = self.page, self.page.session
+        # The model must not be told of a change in the middle of its own reply.
+        if interrupts := session.running and not session.pending:
+            await session.stop()
+        change()
+        if interrupts:
+            text = "The run was stopped for your change. Press Continue, and the model is told of it."
+            page.notices.show(text, holds=page.while_unchanged())
+        elif session.pending and (outdated := session.pending.check_files()):
+            steps = session.log.steps
+            page.notices.show(
+                f"The edit that waited was made for {listed(outdated)} as it was before your change. "
+                "It is rejected, with any note of yours, and the model is told why.",
+                holds=lambda: page.session is session and session.running and session.log.steps <= steps + 3,
+            )
+        session.run_tests()
+
+    async def _save(self, names: list[str], stay: bool) -> bool:
+        page = self.page
+        written: dict[str, bytes] = {}
+        texts: dict[FileDraft, str] = {}
+        for name in names:
+            draft, files = self.drafts[name], page.log.files
+            texts[draft] = draft.text
+            try:
+                path = name if draft.base else _new_path(draft.path, files.overlaid(Workspace(written)))
+                written[path] = TextFile.decode(path, files.get(path, b"")).rewrite(draft.text)
+            except (InputError, ToolError):
+                page.place = Place(name)
+                raise
+            if digest(files.get(path)) != draft.base:
+                text = "It has changed since you began. Saving replaces that change, which Undo brings back."
+                if not await page.browser.ask(f"Save over {path}?", text, "Save anyway"):
+                    return False
+        before = page.log.files
+        await self.change(lambda files: files.overlaid(Workspace(written)))
+        for name, path, (draft, text) in zip(names, written, texts.items(), strict=True):
+            self.drafts.pop(name, None)
+            draft.path, draft.base, draft.kept = path, digest(written[path]), False
+            draft.typed = draft.text != text  # The person may have typed on while the run was stopped.
+            if draft.typed or (stay and name == page.place.path):
+                self.drafts[path] = draft
+            if name == page.place.path:
+                page.place = Place(path, edit=Edit(path, before.get(path), written[path]))
+        return True
+
+
+def _new_path(typed: str, files: Workspace) -> str:
+    """The engine's own errors speak to a model, so these are worded for a person."""
+    typed = typed.strip()
+    if not typed.isprintable():
+        raise InputError("The path holds a control character. Type it again.")
+    if typed.replace("\\", "/").rpartition("/")[2] in ("", ".", ".."):
+        what = f"{typed} is a folder" if typed else "The file has no path yet"
+        raise InputError(f"{what}. Give a path that ends in a file's name, such as src/shapes.py.")
+    if (path := normalise(typed)) in files:
+        raise InputError(f"{path} exists already. Choose another path, or edit that file.")
+    files.write(path, b"")
+    return path

@@ -1,0 +1,112 @@
+"""Files that the person picks or drops: as a project of their own, or added to the open one."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from pocket_agent.packages.requirements import read_requirements
+from pocket_agent.projects.entries import Entry, File
+from pocket_agent.projects.importing import Imported, import_additions, import_project, lone_archive
+from pocket_agent.projects.skipping import Skipped
+from pocket_agent.web.state.controls import enabled_controls
+from pocket_agent.web.state.editing import Editing
+from pocket_agent.web.state.loader import ProjectLoader
+from pocket_agent.web.state.modes import Live
+from pocket_agent.web.state.notices import Offer, listed, plural
+from pocket_agent.web.state.page import PageState
+from pocket_agent.workspace.edits import Edit
+
+_DETAILS = Offer("Details", "project")
+_ADD, _OPEN = "Add to this project", "Open as a new project"
+
+_Read = Callable[..., Awaitable[Imported]]
+
+
+@dataclass(frozen=True)
+class Importer:
+    page: PageState
+
+    async def drop(self, entries: Sequence[Entry]) -> None:
+        """A folder or an archive that lands on a demo is a project. Anything else may be meant either way."""
+        page = self.page
+        is_whole = lone_archive(entries) or (len(entries) == 1 and not isinstance(entries[0], File))
+        answer = _OPEN
+        if "edit" in enabled_controls(page) and not (is_whole and page.project.link):
+            text = f"Add {listed([entry.path[:80] for entry in entries])} to {page.log.project.name}?"
+            answer = await page.browser.ask("Add, or open?", text, _ADD, _OPEN)
+        if answer:
+            await (self.add if answer == _ADD else self.open)(entries)
+
+    async def open(self, entries: Sequence[Entry]) -> None:
+        page, read = self.page, partial(import_project, entries)
+        imported = await self._read(read)
+        project = imported.project
+        if not await ProjectLoader(page).open_project(project, _reasons(imported.skipped)):
+            return
+        opened = page.project
+        self._offer_to_include(imported, read, set())
+
+        def holds() -> bool:
+            return page.project is opened and isinstance(page.mode, Live)
+
+        text = f"Opened {project.name} with {plural(len(project.files), 'file')}{_skipped(imported)}."
+        unchanged = page.while_unchanged()
+        page.notices.show(text, _DETAILS, topic="project", holds=unchanged)
+        declared = read_requirements(project.files).declared if project.language == "python" else ()
+        if names := [each.name for each in declared if each.ticked]:  # Nothing is fetched until they say so.
+            text = f"Its tests need {plural(len(names), 'package')}: {listed(names)}."
+            offer = Offer("Choose and install", "dependencies")
+            page.notices.show(text, offer, topic="dependencies", holds=holds)
+
+    async def add(self, entries: Sequence[Entry]) -> None:
+        page, read = self.page, partial(import_additions, entries)
+        imported = await self._read(read)
+        async with page.action("edit"):
+            files = imported.project.files
+            edits = [Edit(path, page.log.files.get(path), data) for path, data in files.items()]
+            await Editing(page).change(lambda old: old.apply(*edits))
+            page.project.skipped = _reasons(imported.skipped) | page.project.skipped
+            page.session.saving.note_skipped(page.skipped_to_save)
+            self._offer_to_include(imported, read, set())
+            replaced = [edit.path for edit in edits if edit.before not in (None, edit.after)]
+            text = f"Added {listed(list(files)) or 'nothing'}{_skipped(imported)}."
+            text += f" That replaced {listed(replaced)}, which Undo brings back." if replaced else ""
+            offer = _DETAILS if imported.skipped else None
+            page.notices.show(text, offer, topic="added", holds=page.while_unchanged())
+
+    async def _read(self, read: _Read) -> Imported:
+        self.page.notices.show("Reading the files…")
+        try:
+            return await read()
+        finally:
+            self.page.notices.dismiss()
+
+    def _offer_to_include(self, imported: Imported, read: _Read, included: set[str]) -> None:
+        for item in imported.skipped:
+            if item.can_include:
+                self.page.project.includable[item.path] = partial(self._include, read, included, item.path)
+
+    async def _include(self, read: _Read, included: set[str], path: str) -> None:
+        """It counts as opened, so it is no part of the patch. The changes made since the import stay."""
+        page, project = self.page, self.page.project
+        page.require("project")
+        imported = await read(include={*included, path})
+        included.add(path)
+        added = imported.project.files.only(lambda each: f"{each}/".startswith(f"{path.rstrip('/')}/"))
+        project.original = added.overlaid(project.original)
+        project.includable.pop(path, None)
+        inside = {each: why for each, why in _reasons(imported.skipped).items() if each.startswith(path)}
+        project.skipped = {each: why for each, why in project.skipped.items() if each != path} | inside
+        self._offer_to_include(imported, read, included)
+        page.notices.dismiss("project")
+        await ProjectLoader(page).change_project(files=added.overlaid(page.log.files))
+
+
+def _reasons(skipped: Sequence[Skipped]) -> dict[str, str]:
+    """First those that the person may want after all."""
+    return {item.path: item.reason.name for item in sorted(skipped, key=lambda item: not item.can_include)}
+
+
+def _skipped(imported: Imported) -> str:
+    paths = list(_reasons(imported.skipped))
+    return f", and skipped {len(paths):,}: {listed(paths, 3)}" if paths else ""

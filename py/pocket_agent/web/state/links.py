@@ -1,0 +1,41 @@
+"""Links to a demo: `?demo=python&seed=42`, or `?demo=python&example=loops`."""
+
+from dataclasses import dataclass, replace
+from urllib.parse import parse_qsl, urlencode
+
+from pocket_agent.core.log import Log
+from pocket_agent.demos import DEMOS
+from pocket_agent.demos.examples import example_for
+from pocket_agent.errors import InputError
+from pocket_agent.workspace.files import Workspace
+
+
+@dataclass(frozen=True)
+class Link:
+    demo: str = "python"
+    seed: int | None = None
+    example: str = ""
+
+    @property
+    def query(self) -> str:
+        parts = {"demo": self.demo, "seed": self.seed, "example": self.example or None}
+        return urlencode({name: value for name, value in parts.items() if value is not None})
+
+
+def link_in(query: str) -> Link | None:
+    found = dict(parse_qsl(query))
+    if not found.keys() & {"demo", "seed", "example"}:
+        return None
+    seed = found.get("seed")
+    if seed is not None and not (seed.isascii() and seed.isdigit() and len(seed) < 20):
+        raise InputError(f"The link's seed is {seed[:40]!r}. A seed is a whole number, such as 42.")
+    return Link(found.get("demo", "python"), None if seed is None else int(seed), found.get("example", ""))
+
+
+def link_of(log: Log, original: Workspace) -> Link | None:
+    project = log.start.project
+    if project.demo not in DEMOS:
+        return None
+    link, example = Link(project.demo, project.seed), example_for(log.start.task)
+    is_example = example and example.project(project.demo).files == original
+    return replace(link, example=example.id) if example and is_example else link

@@ -1,0 +1,286 @@
+"""Every way that a project or a run gets into the page: a link, a starter, History, a fork."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from pocket_agent.core import events as ev
+from pocket_agent.core.log import Log
+from pocket_agent.demos import load_demo, next_seed
+from pocket_agent.demos.examples import find_example
+from pocket_agent.demos.starters import starter
+from pocket_agent.errors import InputError
+from pocket_agent.models.prompt import TASK
+from pocket_agent.runs import default_tools, start_run
+from pocket_agent.traces.timeline import fork
+from pocket_agent.web.state.autosave import project_name, restore
+from pocket_agent.web.state.drafts import Drafts
+from pocket_agent.web.state.editing import Editing
+from pocket_agent.web.state.links import Link, link_in, link_of
+from pocket_agent.web.state.modes import Live, Race, Replay
+from pocket_agent.web.state.notices import Offer
+from pocket_agent.web.state.page import OpenProject, PageState
+from pocket_agent.web.state.ports import SavedRunInfo, StorageError
+from pocket_agent.web.state.session import Session
+from pocket_agent.workspace.project import LanguageName, Project
+
+
+@dataclass(frozen=True)
+class ProjectLoader:
+    page: PageState
+
+    async def start(self, query: str, before_shuffling: str, *, reloaded: bool) -> None:
+        """A reload or a return brings the last run back. A link opens fresh, and offers it."""
+        page, tab, problem = self.page, self.page.browser.tab, ""
+        try:
+            link = link_in(query)
+        except InputError as error:
+            link, problem = Link(), str(error)
+        last, race, task = page.browser.storage.get("run"), tab.get("race"), tab.get("task")
+        run = tab.get("run") if reloaded else "" if link else tab.get("run") or last
+        nothing = page.project
+        for name in "run", "race":
+            tab.set(name, "")  # Whatever opens now sets them again.
+        try:
+            if run:
+                await self._open_saved(run)
+        except InputError as error:
+            problem = f"Your last run could not be brought back. {error}"
+        if page.project is nothing:
+            try:
+                await self._open_link(link or Link())
+            except InputError as error:
+                problem = f"{error} The first demo is open instead."
+                await self._open_link(Link())
+        if reloaded:
+            page.task = task or page.task
+            page.project.before_shuffling = link_in(before_shuffling) if page.project.link == link else None
+        try:
+            if race and (reloaded or not link):
+                await self._open_race(race)
+        except InputError as error:
+            problem = str(error)
+        if problem:
+            page.notices.show(problem, is_problem=True)
+        if last and not run:
+            page.notices.spawn(self._offer(last))
+        page.changed()
+
+    async def open_link(self, link: Link) -> None:
+        async with self.page.action("open"):
+            if await self.may_replace():
+                await self._open_link(link)
+
+    async def shuffle(self) -> None:
+        async with self.page.action("demo_link"):
+            link, before = self.page.project.link, self.page.project.before_shuffling
+            if link and await self.may_replace(starts_over=True):
+                await self._open_link(Link(link.demo, next_seed(link.demo, link.seed)), self._typed_task())
+                self.page.project.before_shuffling = before or link
+
+    async def unreset(self, query: str) -> None:
+        """Bring back the shuffled bugs that Reset sandbox put away."""
+        async with self.page.action("demo_link"):
+            before = self.page.project.link
+            if (link := link_in(query)) and await self.may_replace():
+                await self._open_link(link, self._typed_task())
+                self.page.project.before_shuffling = before
+
+    async def reset(self) -> None:
+        async with self.page.action("reset"):
+            page, project = self.page, self.page.project
+            if not await self.may_replace(starts_over=True):
+                return
+            if not project.link:
+                log = start_run(page.log.project.with_files(project.original), task=page.task)
+                await self._open(project, log)
+                return
+            await self._open_link(project.before_shuffling or project.link, self._typed_task())
+            if project.before_shuffling:
+                page.notices.show(
+                    f"Reset brought back the bugs that you opened, in place of seed {project.link.seed}'s.",
+                    Offer("Back to the shuffled bugs", "unreset", project.link.query),
+                    holds=page.while_unchanged(),
+                )
+
+    async def new_project(self, language: LanguageName) -> None:
+        if await self.open_project(starter(language)):
+            Editing(self.page).edit()
+
+    async def open_project(self, project: Project, skipped: dict[str, str] | None = None) -> bool:
+        async with self.page.action("open"):
+            if agreed := await self.may_replace():
+                await self._open(OpenProject(project.files, skipped=skipped or {}), start_run(project))
+            return agreed
+
+    async def change_project(self, **changes: Any) -> None:
+        """Test paths, the timeout and packages are part of a run's start, so a change begins a new one."""
+        async with self.page.action("project"):
+            page, old = self.page, self.page.session
+            if (project := replace(page.current_project, **changes)) != page.current_project:
+                await page.go_on_with(start_run(project, task=page.task))
+                self._say_kept(
+                    old, "A run keeps the project's settings that it began with, so this is a new one."
+                )
+            page.session.run_tests()
+
+    async def open_saved(self, run: str) -> None:
+        async with self.page.action("open"):
+            if run == self.page.session.saving.id:
+                await self.page.leave_mode()
+            elif await self.may_replace():
+                await self._open_saved(run)
+
+    async def open_race(self, race: str) -> None:
+        async with self.page.action("open"):
+            if await self.page.leave_mode():
+                await self._open_race(race)
+
+    async def load_trace(self, name: str, data: bytes) -> None:
+        from pocket_agent.traces.file import load_trace
+
+        async with self.page.action("open"):
+            page = self.page
+            try:
+                record = load_trace(data)
+            except InputError as error:
+                if isinstance(page.mode, Replay):
+                    page.mode.report = None  # It would seem to be about the file that was refused.
+                raise InputError(f"{name} could not be opened. {error}") from None
+            if await page.leave_mode():
+                page.notices.dismiss()
+                page.mode = Replay(record, record.start.project.files, page.notices, loaded=True)
+
+    async def fork(self) -> None:
+        async with self.page.action("fork"):
+            page, replay = self.page, self.page.mode
+            assert isinstance(replay, Replay)
+            log, old = fork(replay.record, replay.position), page.session
+            if not replay.loaded:
+                await page.leave_mode()
+                await page.go_on_with(log, forked_at=log.steps)
+                self._take_up(page.session, is_fork=True)
+                self._say_kept(old)
+            elif await self.may_replace():
+                # Someone else's rules and grants must not decide what happens here from now on.
+                if log.policy != page.settings.policy:
+                    log.append(ev.PolicyChanged(page.settings.policy))
+                project = OpenProject(replay.original, link_of(log, replay.original))
+                await self._open(project, log, SavedRunInfo(forked_at=log.steps))
+            else:
+                return
+            how = "Give your verdict" if log.pending else "Press Continue" if log.agent else "Press Run"
+            text = (
+                f"This is a fork, and the original is unchanged. {how} to go on with the model in Settings."
+            )
+            page.notices.show(text, holds=page.while_unchanged())
+
+    async def may_replace(self, *, starts_over: bool = False) -> bool:
+        """Ask about what would be lost. To start over is itself a wish to stop the run."""
+        page = self.page
+        log, project, drafts = page.log, page.project, page.session.drafts
+        # Only what one run did to an untouched demo is given up without asking.
+        is_demo_run = project.link and log.start.project.files == project.original and not log.hand_edits
+        changed = not is_demo_run and log.files not in (project.original, project.downloaded)
+        lost = {
+            f"{log.project.name} has changes that you have not downloaded.": changed,
+            "Some of what you have typed is not saved.": drafts.unsaved or drafts.amendments,
+            "The agent is at work, and would be stopped.": page.session.running and not starts_over,
+            "The race is going on, and would be stopped.": isinstance(page.mode, Race) and page.mode.running,
+        }
+        if not (text := " ".join(line for line, applies in lost.items() if applies)):
+            return True
+        if changed or drafts.unsaved or drafts.amendments:
+            return bool(await page.browser.ask("Replace your changes?", text, "Replace"))
+        return bool(await page.browser.ask("Stop the run?", text, "Stop and go on"))
+
+    def _typed_task(self) -> str:
+        """What is in Task, unless it came with the demo or the example."""
+        link = self.page.project.link
+        given = find_example(link.example).task if link and link.example else TASK
+        return "" if self.page.task == given else self.page.task
+
+    async def _open_link(self, link: Link, task: str = "") -> None:
+        example = find_example(link.example) if link.example else None
+        project = example.project(link.demo) if example else load_demo(link.demo, link.seed)
+        task = task or (example.task if example else TASK)
+        log = start_run(project, task=task, tools=example.tools if example else None)
+        opened, page = OpenProject(project.files, link), self.page
+        await self._open(opened, log)
+        if example:
+            page.notices.show(
+                f"What to watch for: {example.watch_for}",
+                topic="project",
+                holds=lambda: page.project is opened and isinstance(page.mode, Live),
+            )
+
+    async def _open_saved(self, run: str) -> None:
+        page = self.page
+        if isinstance(page.mode, Race):  # A side must have written its last event before it is read.
+            await page.mode.stop()
+            for side in page.mode.sides.values():
+                await side.saving.settle()
+        saved = await restore(page.browser, run)
+        project = OpenProject(saved.original, link_of(saved.log, saved.original), skipped=saved.info.skipped)
+        await self._open(project, saved.log, saved.info, saved.drafts)
+
+    async def _open_race(self, race: str) -> None:
+        page, runs = self.page, []
+        with contextlib.suppress(StorageError):
+            runs = [run for run in await page.browser.database.recent() if run.race == race]
+        newest = {run.side: run for run in reversed(runs)}
+        if len(newest) < 2:
+            raise InputError("That race is no longer saved whole in this browser.")
+        if page.session.saving.info.race == race:
+            raise InputError("One side of that race is the open run. Open something else first.")
+        restored = [await restore(page.browser, newest[side].id) for side in sorted(newest)]
+        sides = {}
+        for saved in restored:
+            info, runner = saved.info, page.browser.create_runner()
+            sides[info.side] = session = page.new_session(saved.log, saved.original, info, runner)
+            session.drafts = saved.drafts
+            if saved.log.pending:
+                session.ask_again(partial(page.settings.config, info.choice, info.side), is_fork=False)
+        page.mode = Race(race, sides, restored[0].original)
+
+    async def _open(
+        self, project: OpenProject, log: Log, info: SavedRunInfo | None = None, drafts: Drafts | None = None
+    ) -> None:
+        page, old = self.page, self.page.session
+        await page.mode.close()
+        await old.stop()
+        page.mode, page.task = Live(), log.start.task
+        page.begin(project, log, info or SavedRunInfo(), drafts or Drafts())
+        if info or not project.link:
+            page.session.saving.save()
+        example = project.link and project.link.example
+        page.settings.offer_tools(find_example(example).tools if example else default_tools(log.project))
+        for topic in "latest", "saved", "kept", "amendment":
+            page.notices.dismiss(topic)
+        page.warn_of_mock()
+        self._take_up(page.session, is_fork=not (info and info.id))
+        self._say_kept(old)
+
+    def _take_up(self, session: Session, *, is_fork: bool) -> None:
+        log, page = session.log, self.page
+        if log.pending:
+            with contextlib.suppress(InputError):  # The run's own rules stand, until those in Settings parse.
+                page.apply_policy(session)
+            session.ask_again(page.settings.config, is_fork=is_fork)
+        elif not log.tests:
+            session.run_tests()
+
+    def _say_kept(self, old: Session, why: str = "") -> None:
+        if old.log.agent and old.saving.id and not old.saving.failed:
+            text = f"{why} The last run of {project_name(old.log)} is kept in History.".strip()
+            offer = Offer("Open it again", "open_saved", old.saving.id)
+            self.page.notices.show(text, offer, topic="kept", holds=self.page.while_unchanged())
+
+    async def _offer(self, run: str) -> None:
+        with contextlib.suppress(StorageError):
+            if info := next(
+                (each for each in await self.page.browser.database.recent() if each.id == run), None
+            ):
+                text = f"You have a saved run: {info.title} ({info.state})."
+                self.page.notices.show(text, Offer("Open it", "open_saved", run), topic="saved")

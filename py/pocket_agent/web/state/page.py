@@ -1,0 +1,300 @@
+"""The page's state: the open project, its run, and a mode. Panels show it, and never hold it."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
+
+from pocket_agent.core import events as ev
+from pocket_agent.core.log import Log
+from pocket_agent.errors import InputError
+from pocket_agent.runs import start_run
+from pocket_agent.sandbox.runner import SandboxRunner
+from pocket_agent.verdict.verification import hidden_tests
+from pocket_agent.web.state.autosave import Autosave
+from pocket_agent.web.state.controls import Control, enabled_controls
+from pocket_agent.web.state.drafts import Drafts
+from pocket_agent.web.state.links import Link
+from pocket_agent.web.state.modes import Live, Mode, Race, Replay
+from pocket_agent.web.state.notices import Notices, Offer
+from pocket_agent.web.state.pacing import Pace
+from pocket_agent.web.state.place import Place, first_place, place_of
+from pocket_agent.web.state.ports import Browser, SavedRunInfo
+from pocket_agent.web.state.session import Session
+from pocket_agent.web.state.settings import Limits, Settings
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
+
+OPEN_SETTINGS = Offer("Open Settings", "settings")
+MOST_SKIPPED = 300
+"""So many are listed, and saved with a run."""
+
+
+@dataclass(eq=False)
+class OpenProject:
+    original: Workspace
+    """The files as they were opened. The patch is made against these, however many runs there have been."""
+    link: Link | None = None
+    """The demo, or None for a person's own project."""
+    before_shuffling: Link | None = None
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Paths that import left out, each with the name of its reason."""
+    includable: dict[str, Callable[[], Awaitable[None]]] = field(default_factory=dict)
+    """How to bring one in after all. A browser lets go of picked files at a reload."""
+    downloaded: Workspace | None = None
+    """The files as they were last taken away."""
+    downloaded_before: Workspace | None = None
+
+
+class PageState:
+    def __init__(self, browser: Browser, draw: Callable[[], None]) -> None:
+        self.browser, self._draw = browser, draw
+        self.mode: Mode = Live()
+        self.task = ""
+        self.place = Place("")
+        self.notices, self.pace = Notices(self.changed), Pace(self.changed)
+        self.settings, self.runner = Settings(browser), browser.create_runner()
+        self.project = OpenProject(Workspace())
+        log = start_run(Project(self.project.original))
+        self.session = self.new_session(log, log.files, SavedRunInfo(), self.runner)
+        self._turn = asyncio.Lock()
+        self._limits = self._valid_limits()
+        self._remembered, self._remembered_task = [""], ""
+        self._followed: Log | None = None
+
+    @property
+    def log(self) -> Log:
+        return self.session.log
+
+    @property
+    def sessions(self) -> list[Session]:
+        return [self.session, *(self.mode.sides.values() if isinstance(self.mode, Race) else ())]
+
+    @property
+    def busy(self) -> bool:
+        return self.session.running or (isinstance(self.mode, Race) and self.mode.running)
+
+    @property
+    def shown(self) -> Log:
+        """What the three columns show."""
+        return self.mode.past if isinstance(self.mode, Replay) else self.log
+
+    @property
+    def shown_original(self) -> Workspace:
+        return self.mode.original if isinstance(self.mode, Replay) else self.project.original
+
+    def changed(self) -> None:
+        self._follow_replay()
+        drafts = self.session.drafts.files if isinstance(self.mode, Live) else ()
+        if self.place.path not in self.shown.files and self.place.path not in drafts:
+            self.place = first_place(self.shown.files)
+        self._remember()
+        self._draw()
+
+    @asynccontextmanager
+    async def action(self, control: Control) -> AsyncIterator[None]:
+        """One at a time, so that none meets the state halfway through another."""
+        async with self._turn:
+            self.require(control)
+            try:
+                yield
+            finally:
+                self.changed()
+
+    def require(self, control: Control) -> None:
+        if control not in enabled_controls(self):
+            raise InputError("That cannot be done just now. Stop the run, or close the replay or the race.")
+
+    async def run(self) -> None:
+        async with self.action("run"):
+            config, log = self.settings.config(), self.new_log()
+            for topic in "latest", "settings", "saved", "kept":
+                self.notices.dismiss(topic)
+            await self.go_on_with(log)
+            self.session.start(config)
+
+    async def resume(self, side: str = "") -> None:
+        """Continue the open run, or one side of a race."""
+        async with self.action("close" if side else "resume"):
+            race = self.mode if isinstance(self.mode, Race) else None
+            session = race.sides[side] if race else self.session
+            if session.running or (race and race.waits_for_turn):
+                return
+            config = (
+                self.settings.config(session.saving.info.choice, side) if race else self.settings.config()
+            )
+            self.apply_policy(session)
+            self.notices.dismiss()
+            await session.resume(config)
+
+    async def stop(self) -> None:
+        async with self.action("open"):
+            if isinstance(self.mode, Race):
+                await self.mode.stop()
+            await self.session.stop()
+
+    def revoke(self, path: str) -> None:
+        self.log.append(ev.PolicyChanged(self.log.policy.revoking(path)))
+
+    def apply_settings(self) -> None:
+        """Rules and limits hold at once, for every run that is going on."""
+        self.warn_of_mock()
+        try:
+            if limits := self._valid_limits():
+                for session in self.sessions:
+                    session.change_limits(self._limits, limits)
+                self._limits = limits
+            for session in self.sessions:
+                if session.running or (session is self.session and self.log.agent):
+                    self.apply_policy(session)
+            config = self.settings.config() if self.session.running else None
+        except InputError as error:
+            text = f"{error} The run keeps the settings that it had."
+            self.notices.show(text, OPEN_SETTINGS, topic="settings", is_problem=True)
+            return
+        self.notices.dismiss("settings")
+        if config and (used := self.session.config) and config.model.name != used.model.name:
+            text = f"This run keeps {used.model.name}. {config.model.name} takes over at Run or Continue."
+            self.notices.show(text, topic="settings", holds=lambda: self.session.config is used and self.busy)
+        self.changed()
+
+    def warn_of_mock(self) -> None:
+        self.notices.show(
+            "The mock knows only the demo's bugs. Fix this project by hand, or choose a real model.",
+            Offer("Choose a model", "settings"),
+            topic="mock",
+            holds=lambda: not self.project.link and self.settings.is_mock and isinstance(self.mode, Live),
+        )
+
+    async def replay(self) -> None:
+        async with self.action("replay"):
+            self.mode = Replay(Log(self.log.events), self.project.original, self.notices, loaded=False)
+
+    async def start_race(self, choices: Mapping[str, dict[str, str]], *, in_turns: bool) -> None:
+        async with self.action("race"):
+            first, second = (self.settings.config(choice, side) for side, choice in choices.items())
+            # From before the agent's edits, unless the person has built on them.
+            log = self.new_log(None if self.log.hand_edits else self.log.start.project)
+            if not await self.leave_mode():
+                return
+            self.notices.dismiss()
+            race, original, sides = secrets.token_hex(8), self.project.original, {}
+            for side, choice in choices.items():
+                info = SavedRunInfo(race=race, side=side, choice=choice)
+                sides[side] = self.new_session(Log([log.start]), original, info, self.browser.create_runner())
+                sides[side].auto_approve = self.session.auto_approve
+                sides[side].saving.save()
+            self.mode = Race(race, sides, original)
+            self.mode.start(first, second, in_turns=in_turns)
+
+    async def close(self) -> None:
+        """Leave a replay or a race for the open project."""
+        async with self.action("close"):
+            await self.leave_mode()
+
+    async def leave_mode(self) -> bool:
+        mode = self.mode
+        if isinstance(mode, Race) and mode.running:
+            text = "Its agents are still at work. Their runs are kept in History, and can go on from there."
+            if not await self.browser.ask("Stop the race?", text, "Stop the race"):
+                return False
+        await mode.close()
+        self.mode = Live()
+        if isinstance(mode, Race) and not any(side.saving.failed for side in mode.sides.values()):
+            offer = Offer("Open it again", "open_race", mode.id)
+            self.notices.show(
+                "The race is kept in History.", offer, topic="kept", holds=self.while_unchanged()
+            )
+        return True
+
+    def new_log(self, project: Project | None = None) -> Log:
+        project = project or self.current_project
+        return start_run(
+            project, task=self.task, tools=list(self.settings.tools), policy=self.settings.policy
+        )
+
+    @property
+    def current_project(self) -> Project:
+        return replace(self.log.project, hidden_tests=hidden_tests(self.log))
+
+    @property
+    def skipped_to_save(self) -> dict[str, str]:
+        return dict(list(self.project.skipped.items())[:MOST_SKIPPED])
+
+    def new_session(
+        self, log: Log, original: Workspace, info: SavedRunInfo, runner: SandboxRunner
+    ) -> Session:
+        info = info if info.id else replace(info, skipped=self.skipped_to_save)
+        saving = Autosave(log, original, info, self.browser, self.notices)
+        return Session(log, saving, runner, self.pace, self.notices)
+
+    async def go_on_with(self, log: Log, *, forked_at: int | None = None) -> None:
+        """Another run of the open project. What is being typed comes along."""
+        old = self.session
+        await old.stop()
+        drafts, old.drafts = old.drafts, Drafts()
+        old.saving.keep_typed("")
+        self.begin(self.project, log, SavedRunInfo(forked_at=forked_at), drafts)
+        if not old.log.agent:
+            self.session.saving.replaces = old.saving
+        self.session.saving.save()
+
+    def begin(self, project: OpenProject, log: Log, info: SavedRunInfo, drafts: Drafts) -> None:
+        """The only place where the open run is replaced. The one before must have been stopped."""
+        old = self.session
+        if project is not self.project:
+            self.place = Place(next(iter(drafts.files), ""))
+        self.project = project
+        self.session = self.new_session(log, project.original, info, self.runner)
+        self.session.drafts = drafts
+        log.listeners.insert(0, self._follow_agent)
+        self.session.auto_approve = old.auto_approve
+        if old.log.project == log.project and old.log.tests_are_current:
+            self.session.earlier_tests = old.log.tests
+
+    def while_unchanged(self) -> Callable[[], bool]:
+        """For a notice that is true until the run moves on, or the page shows something else."""
+        log, mode, said = self.log, self.mode, self.log.conversation.characters
+        return lambda: self.log is log and self.mode is mode and log.conversation.characters == said
+
+    def apply_policy(self, session: Session) -> None:
+        log = session.log
+        if (policy := replace(self.settings.policy, grants=log.policy.grants)) != log.policy:
+            log.append(ev.PolicyChanged(policy))
+
+    def _valid_limits(self) -> Limits | None:
+        with suppress(InputError):
+            return self.settings.limits
+        return None
+
+    def _follow_agent(self, event: ev.Event) -> None:
+        """The person is left where they are only while they have typed something there."""
+        drafts, place = self.session.drafts, place_of(event, self.log.files)
+        if place or isinstance(event, ev.FilesChanged):
+            drafts.close_untouched()
+        if place and isinstance(self.mode, Live) and self.place.path not in drafts.files:
+            self.place = place
+
+    def _follow_replay(self) -> None:
+        if isinstance(self.mode, Replay) and self.mode.past is not self._followed:
+            self._followed = self.mode.past
+            for event in self.mode.latest:
+                self.place = place_of(event, self.mode.past.files) or self.place
+
+    def _remember(self) -> None:
+        """Note what a reload is to bring back."""
+        for session in self.sessions:
+            session.saving.keep_typed(session.drafts.dump())
+        if self.task != self._remembered_task:
+            self._remembered_task = self.task
+            self.browser.tab.set("task", self.task)
+        runs = [session.saving.id for session in self.sessions]
+        if runs != self._remembered:
+            # A link that opens fresh leaves the browser's last run as it is.
+            if runs[0] or self._remembered[0]:
+                self.browser.storage.set("run", runs[0])
+            self._remembered = runs
+            self.browser.tab.set("run", runs[0])
+            self.browser.tab.set("race", self.mode.id if isinstance(self.mode, Race) else "")
+            self.browser.claim([run for run in runs if run])

@@ -1,0 +1,79 @@
+"""What was sent to the model at one step, and which of it was new."""
+
+import json
+from dataclasses import dataclass
+
+from pocket_agent.core import events as ev
+from pocket_agent.core.log import Log
+from pocket_agent.core.messages import Message, Prompt, Text, ToolResult, ToolUse
+from pocket_agent.models.http.wire_json import as_objects
+from pocket_agent.models.sanitise import CHARACTERS_PER_TOKEN
+from pocket_agent.traces.timeline import models_of, prompt_at
+
+
+@dataclass(frozen=True)
+class SentMessage:
+    message: Message
+    is_new: bool
+    reasoning: object
+    """As it goes back to its provider. Nothing, if this step went to another."""
+
+    @property
+    def tokens(self) -> int:
+        reasoning = len(json.dumps(self.reasoning)) if self.reasoning else 0
+        return max(1, (sum(map(_size, self.message.blocks)) + reasoning) // CHARACTERS_PER_TOKEN)
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: Prompt
+    messages: list[SentMessage]
+    counted: int | None
+    """The provider's own count of its tokens."""
+
+    @property
+    def system_tokens(self) -> int:
+        return len(self.prompt.system) // CHARACTERS_PER_TOKEN
+
+    @property
+    def tool_tokens(self) -> int:
+        sizes = (len(tool.description) + len(json.dumps(tool.schema)) for tool in self.prompt.tools)
+        return sum(sizes) // CHARACTERS_PER_TOKEN
+
+
+def request_at(log: Log, step: int) -> Request:
+    """The step after the last is the one whose reply is awaited."""
+    replies = [event.reply for event in log.events if isinstance(event, ev.ModelReplied)]
+    reply = replies[step - 1] if step <= log.steps else None
+    prompt = prompt_at(log, step) if reply else log.prompt
+    model = models_of(log)[step - 1] if reply else log.agent and log.agent.model
+    before = prompt_at(log, step - 1).messages if 1 < step <= log.steps + 1 else ()
+
+    def reasoning(message: Message) -> object:
+        if not (opaque := message.opaque):
+            return None
+        if reply and reply.opaque:
+            goes_back = opaque.provider == reply.opaque.provider
+        else:
+            goes_back = opaque.provider.endswith(f" {model}")
+        if "layout" in opaque.payload:  # Its other entries only say where the text and the calls stand.
+            kinds = "thinking", "redacted_thinking", "reasoning"
+            return goes_back and [
+                each for each in as_objects(opaque.payload["layout"]) if each.get("type") in kinds
+            ]
+        return goes_back and {name: value for name, value in opaque.payload.items() if name != "model"}
+
+    messages = [
+        SentMessage(message, before[index : index + 1] != (message,), reasoning(message))
+        for index, message in enumerate(prompt.messages)
+    ]
+    usage = reply.usage if reply else None
+    return Request(prompt, messages, usage.input if usage and not usage.estimated else None)
+
+
+def _size(block: Text | ToolUse | ToolResult) -> int:
+    match block:
+        case Text(text) | ToolResult(_, text):
+            return len(text)
+        case ToolUse(_, name, arguments):
+            return len(name) + len(json.dumps(arguments))

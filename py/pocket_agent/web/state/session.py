@@ -1,0 +1,272 @@
+"""One run in the page: its log, the work that is going on in it, and what the person has typed for it."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from pocket_agent.core import events as ev
+from pocket_agent.core.log import Log
+from pocket_agent.core.messages import Fragment, Prompt, Reply
+from pocket_agent.core.ports import OnFragment, Review, Verdict
+from pocket_agent.errors import InputError, ModelError
+from pocket_agent.runs import run_agent
+from pocket_agent.sandbox.runner import SandboxRunner
+from pocket_agent.sandbox.suite import Progress
+from pocket_agent.web.state.autosave import Autosave
+from pocket_agent.web.state.drafts import Drafts
+from pocket_agent.web.state.notices import Notices, Offer, listed
+from pocket_agent.web.state.pacing import Pace
+from pocket_agent.web.state.review import PendingReview
+from pocket_agent.web.state.settings import Limits, RunConfig
+from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.results import TestRun
+
+
+class Session:
+    """It is also the run's reviewer."""
+
+    whole_changes = True
+
+    def __init__(
+        self, log: Log, saving: Autosave, runner: SandboxRunner, pace: Pace, notices: Notices
+    ) -> None:
+        self.log, self.saving, self.runner, self.pace, self.notices = log, saving, runner, pace, notices
+        self.drafts = Drafts()
+        self.auto_approve = False
+        self.config: RunConfig | None = None
+        self.asked_at: float | None = None
+        """Since when the model's reply has been awaited."""
+        self.fragments: list[Fragment] = []
+        """That reply, so far."""
+        self.testing = 0
+        """How many runs of the project's own tests are under way."""
+        self.progress: Progress | None = None
+        """The results that have come in, over the earlier ones."""
+        self.earlier_tests: TestRun | None = None
+        """What the run before found of the very same project. It stands in until this one knows."""
+        self._pending: PendingReview | None = None
+        self._asked = log.pending
+        self._agent: asyncio.Task[None] | None = None
+        self._tests: asyncio.Task[None] | None = None
+        log.listeners.append(self._follow)
+
+    @property
+    def running(self) -> bool:
+        return self._agent is not None
+
+    @property
+    def working(self) -> bool:
+        return self.running or self._tests is not None
+
+    @property
+    def pending(self) -> PendingReview | None:
+        return self._pending if self._pending and not self._pending.verdict.done() else None
+
+    @property
+    def tests(self) -> TestRun | None:
+        return self.log.tests or self.earlier_tests
+
+    def start(self, config: RunConfig, message: str = "") -> None:
+        assert not self.working
+        work = run_agent(
+            self.log,
+            model=_WatchedModel(self, config),
+            runner=_WatchedRunner(self),
+            reviewer=self,
+            message=message,
+            max_steps=config.max_steps,
+            budget=config.budget,
+            on_fragment=self._stream,
+        )
+        self.config, self._agent = config, self.notices.spawn(work)
+        self._agent.add_done_callback(self._rest)
+
+    async def resume(self, config: RunConfig) -> None:
+        await self.stop()
+        self.start(config, self.drafts.message)
+
+    def ask_again(self, make_config: Callable[[], RunConfig], *, is_fork: bool) -> None:
+        """Put a saved review to the person. Only a fork gets new limits, and goes on with another model."""
+        agent, self.auto_approve = self.log.agent, False
+        assert agent
+        try:
+            config = make_config()
+        except InputError as error:
+            problem = f"{error} Correct this in Settings, then press Continue."
+            config = RunConfig(_Unavailable(agent.model, problem), 1, agent.budget)
+        if config.model.name != agent.model and not is_fork:
+            problem = (
+                f"This run was made with {agent.model[:60]}, and Settings now has {config.model.name}. "
+                "It stops after this review. Continue then goes on with the model in Settings."
+            )
+            self.notices.show(problem, Offer("Open Settings", "settings"), holds=lambda: self.running)
+            config = RunConfig(_Unavailable(agent.model, problem), 1, agent.budget)
+        if agent.max_steps and not is_fork:
+            config = replace(config, max_steps=max(0, agent.max_steps - self.log.steps))
+        self.start(config)
+
+    def change_limits(self, old: Limits | None, new: Limits) -> None:
+        """The budget is the run's total. The steps count from the last Run or Continue."""
+        log, config = self.log, self.config
+        if not (self.running and config and log.agent and not log.ended):
+            return
+        steps, budget = log.agent.max_steps, log.agent.budget
+        if not old or new.steps != old.steps:
+            steps = _steps_at_last_start(log) + new.steps
+        if not old or new.budget != old.budget:
+            budget = new.budget_for(scripted=config.scripted)
+        if (steps, budget) != (log.agent.max_steps, log.agent.budget):
+            log.append(ev.LimitsChanged(steps, budget))
+
+    def run_tests(self) -> None:
+        """Bring the bar up to date, with no agent."""
+        if not self._tests:
+            self._tests = self.notices.spawn(self._run_tests())
+            self._tests.add_done_callback(self._rest)
+
+    async def set_auto_approve(self, on: bool) -> None:
+        self.auto_approve = on
+        if on and self.pending:
+            await self.pending.approve_automatically()
+
+    async def wait(self) -> None:
+        while task := self._agent or self._tests:
+            await asyncio.wait([task])
+
+    async def stop(self) -> None:
+        while task := self._agent or self._tests:
+            task.cancel()
+            await asyncio.wait([task])
+
+    async def review(self, review: Review) -> Verdict:
+        if self.auto_approve:
+            return Verdict(approved=True, by="auto-approve")
+        self._pending = PendingReview(review, self.log, self.drafts, self.runner, self.notices)
+        self._pending.start_trial()
+        self.notices.changed()
+        return await self._pending.verdict
+
+    async def _run_tests(self) -> None:
+        log, files = self.log, None
+        while files is not log.files:  # Results of files that have changed since are of no use.
+            files = log.files
+            tests = await _WatchedRunner(self).run_tests(log.project)
+        log.append(ev.TestsRan(tests))
+
+    def _rest(self, task: object) -> None:
+        log = self.log
+        if task is self._tests:
+            self._tests = None
+        else:
+            self._agent = None
+            # A limit or an error can end a run just after an edit. After Stop, nothing more may run.
+            if log.ended and log.ended.status != "stopped" and log.tests and not log.tests_are_current:
+                self.run_tests()
+        self.notices.changed()
+
+    def _stream(self, fragment: Fragment) -> None:
+        if fragment.kind == "retry":
+            self.fragments = []
+        elif fragment.kind != "warning":
+            self.fragments.append(fragment)
+        self.notices.changed()
+
+    def _follow(self, event: ev.Event) -> None:
+        asked, self._asked = self._asked, self.log.pending
+        if asked and not self.log.pending:
+            self._keep_typed(asked, event)
+        if isinstance(event, ev.MessageSent) and event.kind == "person":
+            self.drafts.message = self.drafts.message.strip().removeprefix(event.text)
+        if self.saving.id or not isinstance(event, ev.TestsRan):  # To look at a demo is not worth saving.
+            self.saving.save()
+        self.notices.changed()
+
+    def _keep_typed(self, review: Review, ending: ev.Event) -> None:
+        drafts, status = self.drafts, ending.status if isinstance(ending, ev.Decided) else ""
+        if status in ("ok", "rejected"):
+            drafts.note = ""
+        if status == "ok":
+            drafts.amendments = {}
+        if kept := drafts.keep_from(review):
+            where = "this side's run in History" if self.saving.info.race else "the editor"
+            self.notices.show(
+                f"The review ended without your amendment. It is kept in {where}, as unsaved changes to "
+                f"{listed(kept)}.",
+                None if self.saving.info.race else Offer("Show it", "select", kept[0]),
+                topic="amendment",
+                holds=lambda: drafts.files.keys() & kept,
+            )
+
+
+def _steps_at_last_start(log: Log) -> int:
+    """A start that only asks a saved review again does not count."""
+    steps, found, pending = 0, 0, False
+    for event in log.events:
+        steps += isinstance(event, ev.ModelReplied)
+        if isinstance(event, ev.ReviewAsked | ev.ToolReturned):
+            pending = isinstance(event, ev.ReviewAsked)
+        elif isinstance(event, ev.AgentStarted) and not pending:
+            found = steps
+    return found
+
+
+@dataclass(frozen=True)
+class _Unavailable:
+    """Stands in for the model of a saved run, so that its review can be answered."""
+
+    name: str
+    problem: str
+
+    async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
+        raise ModelError("settings", self.problem)
+
+
+class _WatchedModel:
+    """The model at the page's pace, with the wait for it on show."""
+
+    def __init__(self, session: Session, config: RunConfig) -> None:
+        self.name = config.model.name
+        self._session, self._config, self._started = session, config, False
+
+    async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
+        session, model = self._session, self._config.model
+        if self._started:
+            await session.pace.wait(scripted=self._config.scripted)
+        self._started = True
+        if self._config.scripted:
+            return await model.reply(prompt, on_fragment)
+        session.asked_at = time.monotonic()
+        session.notices.changed()
+        try:
+            return await model.reply(prompt, on_fragment)
+        finally:
+            session.asked_at, session.fragments = None, []
+
+
+class _WatchedRunner:
+    """The runner, with the results of each run of the project's own tests streaming into the bar."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    async def run_tests(self, project: Project, selection: Sequence[str] = ()) -> TestRun:
+        session = self._session
+        if selection or project.files is not session.log.files:
+            return await session.runner.run_tests(project, selection)
+        results = {result.name: result for result in session.tests.results} if session.tests else {}
+
+        def stream(progress: Progress) -> None:
+            results.update((result.name, result) for result in progress.results)
+            session.progress = replace(progress, results=tuple(results.values()))
+            session.notices.changed()
+
+        session.testing += 1
+        session.notices.changed()
+        try:
+            return await session.runner.run_tests(project, (), stream)
+        finally:
+            session.testing, session.progress = session.testing - 1, None
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._session.runner, name)

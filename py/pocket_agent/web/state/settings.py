@@ -1,0 +1,144 @@
+"""What the person has chosen: the model and its key, its limits, its tools and the policy."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from pocket_agent.core.limits import BUDGET, MAX_STEPS
+from pocket_agent.core.policy import Policy
+from pocket_agent.core.ports import Model
+from pocket_agent.errors import InputError
+from pocket_agent.runs import parse_policy
+from pocket_agent.tools import DEFAULT_TOOLS
+from pocket_agent.web.state.ports import Browser, Storage
+
+if TYPE_CHECKING:
+    from pocket_agent.web.state.choice import Choice
+
+SETTINGS = "settings"
+"""The owner of the key in Settings. Each side of a race is one too, since two may use one origin."""
+
+POLICY = """\
+protect_tests = true
+
+# [[rule]]
+# decision = "deny"   # allow, ask or deny
+# tool = "read"       # read, edit, run, a tool's name, or *
+# path = "secrets/"   # gitignore-style
+"""
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    """A model, and how far it may go."""
+
+    model: Model
+    max_steps: int
+    budget: int | None
+    scripted: bool = False
+
+
+class Limits(NamedTuple):
+    steps: int
+    budget: int | None
+    output: int | None
+
+    def budget_for(self, *, scripted: bool) -> int | None:
+        return self.budget or (None if scripted else BUDGET)
+
+
+@dataclass
+class Stored:
+    """Kept in localStorage as typed, so a key is never among them."""
+
+    choice: dict[str, str] = field(default_factory=dict)
+    max_steps: str = str(MAX_STEPS)
+    budget: str = ""
+    max_output: str = ""
+    policy: str = POLICY
+    extra_tools: list[str] = field(default_factory=list)
+    providers: dict[str, dict[str, str]] = field(default_factory=dict)
+    """The choice as it last was under each provider."""
+
+
+@dataclass(frozen=True)
+class Keys:
+    """API keys. Each is kept for this tab alone, under the origin that it was entered for."""
+
+    tab: Storage
+
+    def own(self, owner: str, origin: str) -> str:
+        return self._all().get(f"{owner} {origin}", "")
+
+    def usable(self, owner: str, origin: str) -> str:
+        return self.own(owner, origin) or self.own(SETTINGS, origin)
+
+    def remember(self, owner: str, origin: str, key: str) -> None:
+        keys = {name: value for name, value in (self._all() | {f"{owner} {origin}": key}).items() if value}
+        self.tab.set("keys", json.dumps(keys) if keys else "")
+
+    def forget_all(self) -> None:
+        self.tab.set("keys", "")
+
+    def _all(self) -> dict[str, str]:
+        return dict(json.loads(self.tab.get("keys") or "{}"))
+
+
+class Settings:
+    def __init__(self, browser: Browser) -> None:
+        self.browser, self.keys = browser, Keys(browser.tab)
+        try:
+            self.stored = Stored(**json.loads(browser.storage.get("settings") or "{}"))
+        except (ValueError, TypeError):
+            self.stored = Stored()
+        self.tools = set(DEFAULT_TOOLS)
+
+    def save(self) -> None:
+        self.browser.storage.set("settings", json.dumps(asdict(self.stored)))
+
+    @property
+    def is_mock(self) -> bool:
+        return self.stored.choice.get("provider", "Mock") == "Mock"
+
+    @property
+    def choice(self) -> "Choice":
+        return _choice(self.stored.choice)
+
+    @property
+    def policy(self) -> Policy:
+        return parse_policy(self.stored.policy)
+
+    @property
+    def limits(self) -> Limits:
+        stored = self.stored
+        return Limits(
+            _count("The step limit", stored.max_steps) or MAX_STEPS,
+            _count("The token budget", stored.budget),
+            _count("The output limit", stored.max_output),
+        )
+
+    def offer_tools(self, tools: Sequence[str]) -> None:
+        """A project or an example brings its tools, and those that the person turned on stay on."""
+        self.tools = {*tools, *self.stored.extra_tools}
+
+    def config(self, chosen: dict[str, str] | None = None, owner: str = SETTINGS) -> RunConfig:
+        choice, limits = _choice(chosen or self.stored.choice), self.limits
+        key, scripted = self.keys.usable(owner, choice.origin), not choice.preset
+        model = choice.build(key, self.browser.create_transport(), limits.output)
+        return RunConfig(model, limits.steps, limits.budget_for(scripted=scripted), scripted)
+
+
+def _choice(stored: dict[str, str]) -> "Choice":
+    from pocket_agent.web.state.choice import Choice  # The first screen does without the providers.
+
+    return Choice(**stored)
+
+
+def _count(what: str, text: str) -> int | None:
+    if not (text := text.strip()):
+        return None
+    if not re.fullmatch(r"[1-9][0-9]{0,11}|[1-9][0-9]{0,2}([, _][0-9]{3}){1,3}", text):
+        raise InputError(f"{what} is {text!r}. Use a whole number from 1 up, or leave it empty.")
+    return int(re.sub(r"\D", "", text))
