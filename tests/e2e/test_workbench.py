@@ -39,7 +39,8 @@ PASTED = {
     "JavaScript": (
         "export function twice(n) {\n  return n + 1;\n}\n",
         "main.test.js",
-        'import assert from "node:assert";\nimport test from "node:test";\nimport { twice } from "./main.js";\n'
+        'import assert from "node:assert";\nimport test from "node:test";\n'
+        'import { twice } from "./main.js";\n'
         'test("twice", () => assert.equal(twice(4), 8));\n',
     ),
 }

@@ -66,7 +66,7 @@ def _cells(row: Row) -> tuple[Child, Child]:
     run = row.info
     tags = (
         row.is_open and "Open now",
-        run.race and f"Race {run.race[:4]}, side {run.side}",
+        run.race and f"Race, side {run.side}",
         run.forked_at is not None and f"Fork at step {run.forked_at}",
         row.goes_next and "The next new run pushes this out",
     )

@@ -48,13 +48,13 @@ class ReviewCard:
                 self._open(pending)
         if not (session and pending):
             return
-        if self._is_new("body", pending.edits, pending.path, pending.amending):
-            self._draw_body(pending)
         if self._is_new("trial", pending.trial):
             adds_tests = tools_of(session.log)[pending.review.call.name].adds_tests
             fill(self._trial, *_trial(pending.trial, adds_tests=adds_tests))
         if self._is_new("problem", pending.problem):
             self._problem.textContent, self._problem.hidden = pending.problem, not pending.problem
+        if self._is_new("body", pending.edits, pending.path, pending.amending):
+            self._draw_body(pending)
 
     def _on_pending(self, handler: Handler) -> Handler:
         return lambda *values: self._pending and handler(self._pending, *values)
@@ -110,10 +110,17 @@ class ReviewCard:
         if self._is_new("proposal", pending.edits):
             fill(self._proposal, *_proposal(pending.review, pending.edits))
             fill(self._files, *(_file_row(edit) for edit in pending.edits if pending.edits[1:]))
+            self._show_first_change()
         for row in self._files.querySelectorAll("button"):
             row.setAttribute("aria-pressed", str(row.dataset.value == pending.path).lower())
         if pending.amending and (edit := pending.chosen):
             fill(self._amending, self._editor_for(pending, edit).element, h("p.hint", HINT))
+
+    def _show_first_change(self) -> None:
+        """On a low screen, the reason and the lines before it can fill all the room."""
+        proposal, line = self._proposal, self._proposal.querySelector(".added, .removed")
+        if line and line.offsetTop + 3 * line.offsetHeight > proposal.clientHeight:
+            proposal.scrollTop = line.offsetTop - line.offsetHeight / 2
 
     def _editor_for(self, pending: PendingReview, edit: Edit) -> CodeEditor:
         if edit.path not in self._editors:
