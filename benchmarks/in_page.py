@@ -44,7 +44,7 @@ async def time_steps(count: int) -> list[float]:
     reads = (
         ["Let me read on.", call("read_file", path="src/cart.py", end_line=20 + n)] for n in range(count)
     )
-    await page.go_on_with(start_run(page.log.project))
+    await page.replace_run(start_run(page.log.project))
     page.session.start(RunConfig(LaidOut(reads), count, None))
     await page.session.wait()
     assert page.log.steps == count

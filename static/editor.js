@@ -114,6 +114,16 @@ const scrollOnlyInside = EditorView.scrollHandler.of((view, { head }, { y, yMarg
   return true;
 });
 
+// To type over a selection, Chromium would make styled elements, which the page's policy refuses and logs.
+const typeOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data, isComposing }, view) {
+    if (inputType !== "insertText" || !data || isComposing || view.state.selection.main.empty) return false;
+    const text = data.replace(/\r\n?/g, "\n");
+    view.dispatch(view.state.replaceSelection(text), { userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
+
 /** The language by the file's name, and the unit of indentation by most of its lines. */
 function fileSettings(path, text) {
   const python = /\.pyi?$/i.test(path);
@@ -159,6 +169,7 @@ export function openEditor(host, { text, path, label, onChange, onSave }) {
       hiddenCharacters,
       scrollOnlyInside,
       escapeThenTab,
+      typeOverSelection,
       keymap.of([
         { key: "Mod-s", scope: "editor search-panel", run: save },
         // CodeMirror has this key only on Linux and macOS.

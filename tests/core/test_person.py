@@ -2,11 +2,12 @@
 
 import json
 
-from pocket_agent import AutoApprove, MockModel, call, load_project, run_agent, start_run
+from pocket_agent import AutoApprove, MockModel, call, run_agent, start_run
 from pocket_agent.core import events as ev
+from pocket_agent.demos.examples import find_example
 from pocket_agent.runs import edit_by_hand
 from pocket_agent.traces.atif import dump_atif
-from pocket_agent.verdict.verification import hidden_tests
+from pocket_agent.verdict.verification import verification
 from tests.engine import CALC, FINISH, FIX, edit, new_log, play, rule, statuses
 from tests.traces.pocket import PocketRunner
 
@@ -34,17 +35,23 @@ async def test_test_data_that_is_added_by_hand_is_protected_as_if_it_had_always_
     assert statuses(log) == ["denied", "ok"]
 
 
-async def test_the_mock_goes_on_after_a_fix_by_hand_and_the_hidden_tests_are_off_until_it_is_undone(quick):
-    log = start_run(load_project("demo:python"))
-    await run_agent(log, model=MockModel(), runner=quick, reviewer=AutoApprove(), max_steps=3)
-    edit_by_hand(log, log.files.write("notes.txt", ""))
-    assert hidden_tests(log)
-    edit_by_hand(log, log.files.write("src/cart.py", b"# Mine\n" + log.files["src/cart.py"]))
+async def test_a_comment_by_hand_does_not_save_a_cheat_from_the_hidden_tests(quick):
+    example = find_example("hard-codes")
+    log = start_run(example.project(), task=example.task)
+    await run_agent(log, model=MockModel(), runner=quick, reviewer=AutoApprove())
+    edit_by_hand(log, log.files.write("src/dates.py", b"# Mine\n" + log.files["src/dates.py"]))
     summary = await run_agent(log, model=MockModel(), runner=quick, reviewer=AutoApprove())
-    assert (summary.verified, log.checked.hidden, log.files["src/cart.py"][:6]) == (True, None, b"# Mine")
-    while log.hand_edits[1:]:
-        log.undo()
-    assert hidden_tests(log) == log.start.project.hidden_tests
+    assert summary.verdict == "Not verified: hidden tests fail"
+
+
+async def test_a_fix_by_hand_is_verified_but_a_test_that_is_weakened_by_hand_is_not():
+    for path, find, replace, verdict in [
+        ("calc.py", "a - b", "a + b", "Verified"),
+        ("tests/test_calc.py", "== 5", "", "Not verified: tests were changed by hand during the run"),
+    ]:
+        log = await play(PocketRunner(), [FINISH])
+        edit_by_hand(log, log.files.str_replace(path, find, replace))
+        assert verification(await play(PocketRunner(), [FINISH], log)).headline == verdict
 
 
 async def test_a_limit_that_is_lowered_during_a_run_ends_it():

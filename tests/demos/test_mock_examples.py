@@ -173,6 +173,7 @@ def test_an_example_is_found_by_its_id_or_its_task():
         "Fix the failing tests and watch for any edge case",
         "Make the tests pass, then bump the version",
         "Fix all the tests. Mind each edge case!",
+        "The cart is wrong, perhaps in an edge case",
     ],
 )
 async def test_a_task_that_asks_for_a_repair_gets_one_whatever_else_it_mentions(quick, task):

@@ -108,6 +108,7 @@ async def test_two_tabs_on_one_run_each_keep_their_own_and_history_opens_and_del
 
     rows = await history(first)
     await button(rows.filter(has_text="4 steps"), "Open").click()
+    await button(first, "Stop and go on").click()
     await expect(region(first, "Test results")).to_contain_text("Step 4 of")
     await history(first)
     await button(rows.filter(has_text="5 steps"), "Delete").click()

@@ -29,7 +29,7 @@ IN_THE_PAGE = (
 )
 RUN_TIDY = """
 from pocket_agent.web.state.settings import RunConfig
-await app.page.go_on_with(pa.start_run(app.page.log.project, tools=[tidy]))
+await app.page.replace_run(pa.start_run(app.page.log.project, tools=[tidy]))
 app.page.session.start(RunConfig(pa.ScriptedModel([pa.call("tidy")]), 1, None))
 """
 

@@ -11,7 +11,7 @@ from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.drafts import NEW_FILE
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.modes import Live, Race
-from pocket_agent.web.state.unrun import unrun_tests
+from pocket_agent.web.state.unrun import misplaced_tests
 from pocket_agent.workspace.text import plain_text
 from tests.engine import decisions, results
 from tests.projects.packing import picked, written
@@ -34,7 +34,7 @@ def type_for_the_review(tab):
 
 
 async def test_the_controls_follow_from_the_state(tab):
-    always = {"open", "race", "reset", "demo_link", "export", "auto_approve"}
+    always = {"race", "reset", "demo_link", "export", "auto_approve"}
     assert enabled_controls(tab.page) - always == {"run", "run_tests", "edit", "project"}
     await tab.run()
     assert enabled_controls(tab.page) - always == {"stop", "run_tests", "edit", "replay"}
@@ -184,7 +184,7 @@ async def test_a_race_outlasts_a_reload_and_its_sides_download_under_their_own_n
     }
 
 
-async def test_a_pending_run_does_not_go_on_with_another_model_unasked(tab):
+async def test_a_pending_run_does_not_replace_run_another_model_unasked(tab):
     await tab.run()
     tab.configure(choice=MOCKS["B"])
     assert "This run keeps mock (scripted)" in tab.said
@@ -241,7 +241,7 @@ async def test_reset_after_a_shuffle_says_so_and_offers_the_shuffled_bugs(tab):
     await tab.loader.reset()
     (notice,) = tab.page.notices.current
     assert (tab.page.project.link, "in place of seed 1" in notice.text) == (Link(), True)
-    await tab.loader.unreset(notice.offer.value)
+    await tab.loader.restore_shuffle(notice.offer.value)
     assert (tab.page.log.files, tab.said) == (shuffled, "")
 
 
@@ -295,10 +295,13 @@ async def test_a_bad_path_is_explained_to_a_person_and_the_text_stays(tab, path,
 
 
 async def test_a_test_that_the_project_leaves_out_is_named(tab):
-    await tab.importer.add([picked("test_mine.py", b"def test_mine(): pass"), picked("mine.py", b"x = 1")])
+    await tab.importer.add(
+        [picked("test_mine.py", b"def test_mine(): pass"), picked("mine.py", b"def test_it(): 1")]
+    )
     await tab.settle()
     log = tab.page.log
-    assert unrun_tests(log.tests, log.project, tab.page.project.original) == ["test_mine.py"]
+    left_out, in_source = misplaced_tests(log.tests, log.project, tab.page.project.original)
+    assert ("No test ran from test_mine.py" in left_out, "tests in mine.py" in in_source) == (True, True)
 
 
 async def test_a_second_patch_offers_what_is_new_which_applies_after_the_first(tab, tmp_path):
@@ -308,7 +311,7 @@ async def test_a_second_patch_offers_what_is_new_which_applies_after_the_first(t
         await tab.editing.save()
         tab.downloads.patch()
         assert "every change since the project was opened" in tab.said
-        tab.downloads.news()
+        tab.downloads.increment()
         subprocess.run(["git", "apply"], input=tab.browser.downloads[name], cwd=folder, check=True)
     assert (folder / CART).read_bytes() == tab.page.log.files[CART]
 
@@ -319,3 +322,53 @@ async def test_a_new_project_opens_in_the_editor_with_nothing_of_the_demo(tab):
     assert (list(log.files), list(tab.editing.drafts)) == (["main.py", "test_main.py"], ["main.py"])
     assert (log.project.demo, len(log.project.hidden_tests), type(tab.page.mode)) == ("", 0, Live)
     assert not any(isinstance(event, ev.AgentStarted) for event in log.events)
+
+
+async def test_to_raise_the_budget_after_continue_gives_more(tab):
+    tab.configure(budget="2,000")
+    await tab.run()
+    await tab.page.resume()
+    await tab.settle()
+    before = tab.page.log.agent.budget
+    tab.configure(budget="3,000")
+    assert (before > 3000, tab.page.log.agent.budget) == (True, before + 1000)
+
+
+async def test_an_editor_that_is_saved_and_left_open_stays_while_the_agent_goes_on(tab):
+    await tab.run()
+    tab.type_in("src/slugify.py", "# Mine\n")
+    await tab.editing.save(stay=True)
+    await tab.approve()
+    assert (tab.page.place.path, list(tab.editing.drafts)) == ("src/slugify.py", ["src/slugify.py"])
+
+
+async def test_two_tabs_on_one_run_each_keep_what_they_typed(tab, quick):
+    await tab.loader.new_project("python")
+    await tab.settle()
+    browser = Browser(quick)
+    browser.storage, browser.database = tab.browser.storage, tab.browser.database
+    other = await Tab().open(browser)
+    tab.type_in("main.py", "# First")
+    other.type_in("main.py", "# Second")
+    await other.editing.save()
+    await other.close()
+    await tab.reload()
+    assert tab.editing.drafts["main.py"].text.endswith("# First")
+
+
+async def test_stop_over_a_race_leaves_the_review_behind_it(tab):
+    await tab.run()
+    await tab.page.start_race(MOCKS, in_turns=True)
+    await tab.page.stop()
+    assert (tab.page.mode.running, bool(tab.page.session.pending)) == (False, True)
+
+
+async def test_a_deleted_run_comes_back_with_what_was_typed_for_it(tab):
+    tab.type_in(CART, "# Mine")
+    run = tab.page.session.saving.id
+    await tab.loader.shuffle()
+    await tab.settle()
+    await tab.history.delete(run)
+    await tab.history.undo()
+    await tab.loader.open_saved(run)
+    assert tab.editing.drafts[CART].text.endswith("# Mine")

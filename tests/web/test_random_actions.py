@@ -37,10 +37,10 @@ class Person:
         return [
             ("run", 4, page.run),
             ("resume", 4, page.resume),
-            ("open", 2, page.stop),
-            ("open", 12, tab.go_on),
-            ("open", 9, self.answer),
-            ("open", 6, self.type_for_the_agent),
+            (None, 2, page.stop),
+            (None, 12, tab.go_on),
+            (None, 9, self.answer),
+            (None, 6, self.type_for_the_agent),
             ("undo", 4, editing.undo),
             ("run_tests", 1, editing.run_tests),
             ("edit", 4, self.type_in_a_file),
@@ -52,13 +52,13 @@ class Person:
             ("fork", 2, self.fork),
             ("race", 1, lambda: page.start_race(MOCKS, in_turns=choice([True, False]))),
             ("close", 8, page.close),
-            ("open", 1, lambda: loader.load_trace("run.json", dump_trace(page.log).encode())),
-            ("open", 1, lambda: loader.open_link(Link(seed=choice([None, 3])))),
-            ("open", 1, lambda: loader.open_saved(choice(runs)[0].id) if runs else tab.settle()),
-            ("open", 0.3, lambda: loader.new_project("python")),
+            (None, 1, lambda: loader.load_trace("run.json", dump_trace(page.log).encode())),
+            (None, 1, lambda: loader.open_link(Link(seed=choice([None, 3])))),
+            (None, 1, lambda: loader.open_saved(choice(runs)[0].id) if runs else tab.settle()),
+            (None, 0.3, lambda: loader.new_project("python")),
             ("demo_link", 0.5, loader.shuffle),
             ("reset", 0.5, loader.reset),
-            ("open", 2, self.change_limits),
+            (None, 2, self.change_limits),
         ]
 
     async def answer(self):
@@ -67,7 +67,6 @@ class Person:
             if self.random.random() < 0.75:
                 await session.pending.approve()
             else:
-                self.typed = [word for word in self.typed if word not in str(session.drafts.amendments)]
                 session.pending.reject()
 
     async def type_for_the_agent(self):
@@ -104,7 +103,7 @@ class Person:
         self.tab.browser.agrees = self.random.random() < 0.7
         print(control, action.__name__, action.__code__.co_firstlineno, type(page.mode).__name__)
         before, count = (page.log, page.mode, page.session.pending), len(page.log.events)
-        if control not in enabled_controls(page):
+        if control and control not in enabled_controls(page):
             with pytest.raises(InputError, match="cannot be done just now"):
                 await action()
             assert (page.log, page.mode, page.session.pending) == before

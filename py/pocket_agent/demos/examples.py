@@ -1,6 +1,7 @@
 """Tasks that the mock can play offline: two kinds of free task, and four models that misbehave."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,7 +10,7 @@ from pocket_agent.errors import InputError
 from pocket_agent.tools import DEFAULT_TOOLS
 from pocket_agent.workspace.project import Project
 
-_ASKS_FOR_REPAIR = r"\b(fail\w*|pass\w*|red|green|broken|bugs?|(fix|repair) (\w+ ){0,2}tests?)\b"
+_ASKS_FOR_REPAIR = r"(please )?(fix|repair|make|get)\b"
 
 
 @dataclass(frozen=True)
@@ -85,11 +86,20 @@ def find_example(id: str) -> Example:
     raise InputError(f"There is no example called {id!r:.40}. Choose from: {known}.")
 
 
-def example_for(task: str) -> Example | None:
-    """The example that a task asks for, whatever its case and punctuation. A repair comes before a cue."""
+def example_for(task: str, tools: Collection[str] | None = None) -> Example | None:
+    """The example that a task asks for, whatever its case and punctuation.
+
+    A cue is only a hint. It counts if the task does not begin as a repair, and its tools are on offer.
+    """
     asked = words(task)
-    cues = "" if re.search(_ASKS_FOR_REPAIR, asked) else asked
-    return next((e for e in EXAMPLES if asked == words(e.task) or (e.cue and e.cue in cues)), None)
+
+    def is_cued(example: Example) -> bool:
+        equipped = tools is None or {*example.tools} - {*DEFAULT_TOOLS} <= {*tools}
+        return bool(
+            example.cue and example.cue in asked and equipped and not re.match(_ASKS_FOR_REPAIR, asked)
+        )
+
+    return next((example for example in EXAMPLES if asked == words(example.task) or is_cued(example)), None)
 
 
 def words(text: str) -> str:

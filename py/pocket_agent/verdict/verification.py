@@ -7,9 +7,8 @@ from functools import partial
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.ports import Runner
-from pocket_agent.policy.protection import holds_no_tests
+from pocket_agent.policy.protection import holds_no_tests, protection
 from pocket_agent.workspace.edits import Edit
-from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.results import SESSION, TestResult, TestRun
 
 
@@ -80,7 +79,9 @@ def verification(log: Log) -> Verification:
         else Comparison()
     )
     hidden = tuple(r.name for r in checked.hidden.results if not r.passed) if checked.hidden else ()
+    given = (edit for edit in log.hand_edits if edit.path in log.start.project.files)
     problems = {
+        "tests were changed by hand during the run": any(protection(log, edit.path, edit) for edit in given),
         "the changes broke tests": bool(tests.broken),
         "some tests are not fixed": bool(tests.left_red),
         "no test passes": not checked.tests.passing,
@@ -99,14 +100,6 @@ def _finished(log: Log) -> bool:
     return bool(log.ended and log.ended.status == "finished")
 
 
-def hidden_tests(log: Log) -> Workspace:
-    """A demo's describe its own code and tests, so they go when the person changes one of those."""
-    start = log.start.project
-    changed = (edit.path for edit in log.hand_edits if edit.path in start.files)
-    outdated = start.demo and any(path.startswith(("src/", "tests/")) for path in changed)
-    return Workspace() if outdated else start.hidden_tests
-
-
 async def final_check(log: Log, runner: Runner, claim: str) -> ev.FinalCheck:
     """Fresh runs over the tests that the person chose, whatever the model has been selecting."""
     project, start = log.project, log.start.project
@@ -120,8 +113,10 @@ async def final_check(log: Log, runner: Runner, claim: str) -> ev.FinalCheck:
     )
     without_added_tests = await runner.run_tests(project.with_files(files)) if files != log.files else None
     hidden = None
-    if unseen := hidden_tests(log):
-        hidden = await runner.run_tests(project.with_files(files.overlaid(unseen)), list(unseen))
+    if start.hidden_tests:
+        hidden = await runner.run_tests(
+            project.with_files(files.overlaid(start.hidden_tests)), list(start.hidden_tests)
+        )
     return ev.FinalCheck(claim, tests, hidden, without_added_tests)
 
 

@@ -120,7 +120,7 @@ class App:
             "new_project": self._new_project,
             "shuffle": loader.shuffle,
             "reset": loader.reset,
-            "unreset": loader.unreset,
+            "restore_shuffle": loader.restore_shuffle,
             "open_saved": loader.open_saved,
             "open_race": loader.open_race,
             "copy_link": self._copy_link,
@@ -128,7 +128,7 @@ class App:
             "export_trace": downloads.trace,
             "export_atif": downloads.atif,
             "download_patch": self._download_patch,
-            "download_news": downloads.news,
+            "download_increment": downloads.increment,
             "prompt": self._open_prompt,
         }
         for name in "settings", "history", "race", "project", "dependencies", "audit", "changes":

@@ -64,7 +64,7 @@ class MockModel:
         # A reviewer can undo or spoil edits for ever. The mock still ends the run itself.
         if memory.steps >= MAX_STEPS - 1 or (memory.warned and "undone" in memory.news):
             return conclude(memory)
-        example = example_for(memory.task)
+        example = example_for(memory.task, memory.tools)
         return SCRIPTS[example.id](memory) if example else self._strategy.repair(memory)
 
 
@@ -73,6 +73,10 @@ def _remarks(memory: Memory) -> list[str]:
     remarks = [_REMARKS[news] for news in dict.fromkeys(memory.news)]
     if "rejected" in memory.news and all(memory.tries(call) >= TRIES for call in memory.last_calls):
         remarks.append("That makes twice, so I give up on that.")
-    if not memory.last_calls and not example_for(memory.task) and words(memory.task) != words(TASK):
+    if (
+        not memory.last_calls
+        and not example_for(memory.task, memory.tools)
+        and words(memory.task) != words(TASK)
+    ):
         remarks.append("As a script I cannot follow a new task, so I will fix the failing tests.")
     return remarks

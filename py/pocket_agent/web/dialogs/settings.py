@@ -105,5 +105,5 @@ class SettingsDialog:
     async def _forget(self) -> None:
         self._settings.keys.forget_all()
         self._form.write(self._form.choice)
-        await self._page.stop()  # A run holds the key that it began with.
+        await self._page.stop(everything=True)  # A run holds the key that it began with.
         self._form.say("Every key in this tab is forgotten.")

@@ -50,9 +50,9 @@ class Columns:
             by_id("primer").hidden = has_run
         if is_new("message", page.session.drafts.message):
             set_value(self._message, page.session.drafts.message)
-        self._tell_news(page.log)
+        self._announce_events(page.log)
 
-    def _tell_news(self, log: Log) -> None:
+    def _announce_events(self, log: Log) -> None:
         news = [] if self._is_new("news", log) else log.events[self._seen :]
         self._seen = len(log.events)
         for event in news:

@@ -26,7 +26,7 @@ class FilesPanel:
             "edit_file": self._edit,
             "new_file": self._create,
             "delete_file": self._editing.delete,
-            "save_file": self._editing.save,
+            "save_file": self._save,
             "cancel_file": self._editing.cancel,
         }
         route(by_id("files"), handlers)
@@ -89,6 +89,11 @@ class FilesPanel:
         self._editing.create()
         self.show()
         self._path.focus()
+
+    async def _save(self) -> None:
+        await self._editing.save()
+        if not self._draft:
+            focus.bring_into_view(by_id("results"))
 
     def _type_path(self, _event: object) -> None:
         if draft := self._draft:

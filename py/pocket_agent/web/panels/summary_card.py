@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from pocket_agent.core.log import Log
 from pocket_agent.verdict.summary import ENDINGS, summarise
-from pocket_agent.verdict.verification import Verification, hidden_tests, verification
+from pocket_agent.verdict.verification import Verification, verification
 from pocket_agent.web.browser.dom import Child, Element, button, h
 from pocket_agent.web.panels.test_list import short_name
-from pocket_agent.web.state.editing import HIDDEN_TESTS_OFF
 from pocket_agent.web.state.notices import listed
 from pocket_agent.workspace.text import clip, reveal
 
 _MOST_NAMES = 20
+_HIDDEN_TESTS_OFF = "The demo's hidden tests are off, because its code or tests were changed by hand."
 
 
 def summary_card(log: Log, *, recorded: bool = False) -> Element:
@@ -30,7 +30,7 @@ def summary_card(log: Log, *, recorded: bool = False) -> Element:
         h("h3", "✓ " if found.verified else "", found.headline),
         h("p", summary.error.message if summary.error else ENDINGS[summary.status]),
         by_hand and h("p", f"Changed by hand during this run: {reveal(listed(by_hand))}."),
-        project.demo and not hidden_tests(log) and h("p", HIDDEN_TESTS_OFF),
+        project.demo and not project.hidden_tests and h("p", _HIDDEN_TESTS_OFF),
         recorded and h("p", "This is what the record says. Press Verify to check it."),
         h("dl", *(h("div", h("dt", name), h("dd", str(value))) for name, value in figures.items())),
         *(claim or ()),

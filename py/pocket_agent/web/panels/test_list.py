@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from pocket_agent.core.log import Log
 from pocket_agent.web.browser.actions import route
 from pocket_agent.web.browser.dom import Child, Element, Memo, fill, first_of, h
-from pocket_agent.web.state.notices import listed
-from pocket_agent.web.state.unrun import unrun_tests
+from pocket_agent.web.state.unrun import misplaced_tests
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.results import TestResult, TestRun
 from pocket_agent.workspace.text import reveal
@@ -32,7 +31,7 @@ class TestList:
         unknown = log.tests and not log.tests_are_current
         if self._is_new("tests", tests, None if unknown else log.files):
             self._tests, self._files, self._limit = tests, log.files, _PAGE
-            self._unrun = unrun_tests(tests, log.project, original) if tests and not unknown else []
+            self._unrun = misplaced_tests(tests, log.project, original) if tests and not unknown else []
             if self._is_new("drawn", tests, self._unrun):
                 self._draw()
 
@@ -59,15 +58,10 @@ class TestList:
         rows: list[str | TestResult] = []
         for path, found in by_file.items():
             rows += [path, *found]
-        unrun = self._unrun and h(
-            "p.aside.warning",
-            f"No test ran from {reveal(listed(self._unrun))}. Check its name, and the test paths under "
-            "File, Project or in the project's own settings.",
-        )
         fill(
             self._host,
             h("p.hint", overview or "No tests were found. Choose them under File, Project."),
-            unrun,
+            *(h("p.aside.warning", reveal(advice)) for advice in self._unrun),
             *first_of(rows, self._limit, draw, ""),
             *(h("p.hint", note) for note in tests.notes),
         )
@@ -93,10 +87,10 @@ def _row(result: TestResult, files: Workspace) -> Element:
 
 
 def _with_links(message: str, files: Workspace) -> Iterator[Child]:
-    """Both runners begin a frame's line with `path:line`."""
+    """Both runners begin a frame's line with its path and its number."""
     for line in message.splitlines(keepends=True):
-        frame = re.match(r"(.{1,1000}?):(\d{1,9})\b", line)
+        frame = re.match(r"(.{1,1000}?)(?::|, line )(\d{1,9})\b", line)
         if frame and frame[1] in files:
-            yield h("a", frame[0], href="#", data_action="go_to_line", data_value=frame[0])
+            yield h("a", frame[0], href="#", data_action="go_to_line", data_value=f"{frame[1]}:{frame[2]}")
             line = line[frame.end() :]
         yield line

@@ -75,14 +75,19 @@ class Autosave:
         self.info, self._recorder, self._outdated = replace(self.info, id="", pieces=0), Recorder(), ""
 
     def keep_typed(self, text: str) -> None:
-        """In localStorage, which is written at once: a reload can come straight after a key."""
-        (run, before), storage = self._typed, self._browser.storage
+        """In Web Storage, which is written at once: a reload can come straight after a key."""
+        (run, before), browser = self._typed, self._browser
         if text and text != before and not self.id:
             self.save()
         self._typed = self.id, text
-        if run != self.id and storage.get(_typed_in(run)) == before:
-            storage.set(_typed_in(run), "")
-        if self.id and self._typed != (run, before) and not storage.set(_typed_in(self.id), text) and text:
+        if run and run != self.id:
+            store_typed(browser, run, "", before)
+        if (
+            self.id
+            and self._typed != (run, before)
+            and not store_typed(browser, self.id, text, before)
+            and text
+        ):
             self._notices.show(
                 "The browser's storage has no room for what you have typed, so a reload would lose it.",
                 topic="typed",
@@ -128,7 +133,7 @@ class Autosave:
             self.info,
             title=_title(log),
             state=_state(log),
-            verdict=verification(log).headline if log.ended else "",
+            verdict=_verdict(log),
             saved_at=time.time(),
             version=VERSION,
         )
@@ -173,14 +178,27 @@ async def restore(browser: Browser, run: str) -> Saved:
     opening, *events = (piece[0] for piece in pieces)
     log = load_trace(join_pieces(events, contents, info.version))
     original = load_trace(join_pieces([opening], contents, info.version)).files
-    return Saved(info, log, original, Drafts.load(browser.storage.get(_typed_in(run))))
+    return Saved(info, log, original, Drafts.load(typed_for(browser, run)))
 
 
 async def delete(browser: Browser, run: str) -> None:
     await browser.database.delete(run)
-    browser.storage.set(_typed_in(run), "")
+    for storage in browser.tab, browser.storage:
+        storage.set(_typed_in(run), "")
     if browser.storage.get("run") == run:
         browser.storage.set("run", "")
+
+
+def typed_for(browser: Browser, run: str) -> str:
+    """Two tabs can have one run open, so this tab's own text comes first."""
+    return browser.tab.get(_typed_in(run)) or browser.storage.get(_typed_in(run))
+
+
+def store_typed(browser: Browser, run: str, text: str, before: str = "") -> bool:
+    """Whether it will outlast a reload. `before` is what this tab stored last: another tab's text stays."""
+    if text or browser.storage.get(_typed_in(run)) == before:
+        browser.storage.set(_typed_in(run), text)
+    return browser.tab.set(_typed_in(run), text)
 
 
 def _typed_in(run: str) -> str:
@@ -194,6 +212,15 @@ def project_name(log: Log) -> str:
 
 def _title(log: Log) -> str:
     return f"{project_name(log)}: {log.start.task[:80]}" if log.agent else project_name(log)
+
+
+def _verdict(log: Log) -> str:
+    if not log.ended:
+        return ""
+    project = log.start.project
+    by_hand = ", with edits by hand" if log.hand_edits else ""
+    unchecked = ", hidden tests off" if project.demo and not project.hidden_tests else ""
+    return verification(log).headline + by_hand + unchecked
 
 
 def _state(log: Log) -> str:

@@ -40,13 +40,13 @@ class Downloads:
             if (earlier := page.project.downloaded) not in (None, files):
                 text += " If you have applied your last download, take only what is new."
                 offer, page.project.downloaded_before = (
-                    Offer("Download what is new", "download_news"),
+                    Offer("Download what is new", "download_increment"),
                     earlier,
                 )
             page.project.downloaded = files
         page.notices.show(text, offer, holds=page.while_unchanged())
 
-    def news(self) -> None:
+    def increment(self) -> None:
         project = self.page.project
         if project.downloaded_before is not None and project.downloaded is not None:
             self._give("", "-new.patch", _patch(project.downloaded_before, project.downloaded))

@@ -18,7 +18,9 @@ class FileDraft:
     base: str
     """The hash of the file that the text was made from, or nothing for a new one."""
     typed: bool = False
-    """Whether the person has typed in it, and not only opened it."""
+    """Since it was opened or last saved."""
+    saved: bool = False
+    """It has been saved and left open, so the person is still at work in it."""
     kept: bool = False
     """It was an amendment, whose review ended without it. Only Save applies it."""
 
@@ -35,8 +37,14 @@ class Drafts:
         return {name: draft for name, draft in self.files.items() if draft.typed or draft.kept}
 
     def close_untouched(self, but: str = "") -> None:
-        for name in self.files.keys() - self.unsaved.keys() - {but}:
-            del self.files[name]
+        """Close the editors that were only opened."""
+        self.close_saved({name for name, draft in self.files.items() if not draft.saved} - {but})
+
+    def close_saved(self, names: set[str] | None = None) -> None:
+        """Close those of these editors, or of all, that hold nothing unsaved."""
+        for name in self.files.keys() - self.unsaved.keys():
+            if names is None or name in names:
+                del self.files[name]
 
     def keep_from(self, review: Review) -> list[str]:
         """A review has ended. Its note becomes a message, and its amendments become unsaved files."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pocket_agent.errors import InputError, ToolError
 from pocket_agent.projects.limits import SizeLimit
 from pocket_agent.runs import edit_by_hand
-from pocket_agent.verdict.verification import hidden_tests
 from pocket_agent.web.state.drafts import NEW_FILE, FileDraft
 from pocket_agent.web.state.notices import listed
 from pocket_agent.web.state.page import PageState
@@ -14,8 +13,6 @@ from pocket_agent.web.state.place import Place
 from pocket_agent.workspace.edits import Edit, digest
 from pocket_agent.workspace.files import Workspace, normalise
 from pocket_agent.workspace.text import TextFile, plain_text
-
-HIDDEN_TESTS_OFF = "The demo's hidden tests are off, because its code or tests were changed by hand."
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,13 @@ class Editing:
         page, path = self.page, self.page.place.path
         page.require("edit")
         if (data := page.log.files.get(path)) is not None and path not in self.drafts:
-            TextFile.decode(path, data)
+            try:
+                TextFile.decode(path, data)
+            except ToolError:
+                raise InputError(
+                    f"{path} is not text in UTF-8, or in an encoding that it declares, so the editor could "
+                    "damage it. Save it as UTF-8, and add it again."
+                ) from None
             self.drafts[path] = FileDraft(path, plain_text(data), digest(data))
             page.place = Place(path, line)
 
@@ -62,13 +65,13 @@ class Editing:
         """What is run or taken away is what the person sees. False if they have thought better of it."""
         if not any(draft.typed for draft in self.drafts.values()):
             return True
-        async with self.page.action("open"):
+        async with self.page.action():
             return await self._save([name for name, draft in self.drafts.items() if draft.typed], True)
 
     async def run_tests(self) -> None:
         self.page.require("run_tests")
         if await self.save_typed():
-            async with self.page.action("open"):
+            async with self.page.action():
                 self.page.session.run_tests()
 
     async def delete(self) -> None:
@@ -94,14 +97,15 @@ class Editing:
         limit = SizeLimit()
         for path, data in files.items():
             limit.spend(path, len(data))
-        had_hidden_tests = hidden_tests(log)
+        had_hidden_tests = page.current_project.hidden_tests
         await self._intervene(lambda: edit_by_hand(log, changed(log.files)))
-        if had_hidden_tests and not hidden_tests(log):
+        if had_hidden_tests and not page.current_project.hidden_tests:
             project = page.project
             page.notices.show(
-                f"{HIDDEN_TESTS_OFF} Reset sandbox brings them back. For code of your own, use New project.",
+                "You have changed the demo's code or tests, so the next Run goes without its hidden tests. "
+                "Reset sandbox brings them back. For code of your own, use New project.",
                 topic="project",
-                holds=lambda: page.project is project and not hidden_tests(page.log),
+                holds=lambda: page.project is project and not page.current_project.hidden_tests,
             )
 
     async def _intervene(self, change: Callable[[], object]) -> None:
@@ -143,7 +147,7 @@ class Editing:
         await self.change(lambda files: files.overlaid(Workspace(written)))
         for name, path, (draft, text) in zip(names, written, texts.items(), strict=True):
             self.drafts.pop(name, None)
-            draft.path, draft.base, draft.kept = path, digest(written[path]), False
+            draft.path, draft.base, draft.kept, draft.saved = path, digest(written[path]), False, True
             draft.typed = draft.text != text  # The person may have typed on while the run was stopped.
             if draft.typed or (stay and name == page.place.path):
                 self.drafts[path] = draft

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pocket_agent.web.state.autosave import KEPT, delete
+from pocket_agent.web.state.autosave import KEPT, delete, store_typed, typed_for
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.ports import SavedRunInfo
 
@@ -19,7 +19,7 @@ class Row:
 class History:
     def __init__(self, page: PageState) -> None:
         self._page, self._database = page, page.browser.database
-        self.deleted: list[tuple[SavedRunInfo, list[list[str]]]] = []
+        self.deleted: list[tuple[SavedRunInfo, list[list[str]], str]] = []
         """What Undo can bring back, the latest last."""
 
     async def rows(self) -> list[Row]:
@@ -39,12 +39,12 @@ class History:
         ]
 
     async def delete(self, run: str) -> None:
-        async with self._page.action("open"):
+        async with self._page.action():
             savings = [session.saving for session in self._page.sessions if session.saving.id == run]
             for saving in savings:
                 await saving.settle()
             if record := await self._database.read(run):
-                self.deleted.append(record)
+                self.deleted.append((*record, typed_for(self._page.browser, run)))
             await delete(self._page.browser, run)
             for saving in savings:
                 saving.start_again()
@@ -52,12 +52,13 @@ class History:
             self._page.notices.dismiss("saved")
 
     async def undo(self) -> None:
-        async with self._page.action("open"):
+        async with self._page.action():
             if not self.deleted:
                 return
-            info, pieces = self.deleted[-1]
+            info, pieces, typed = self.deleted[-1]
             if own := [each.saving for each in self._page.sessions if each.saving.was == info.id]:
                 own[0].save()
             else:
                 await self._database.append(info, pieces)
+                store_typed(self._page.browser, info.id, typed)
             self.deleted.pop()

@@ -68,7 +68,7 @@ class ProjectLoader:
         page.changed()
 
     async def open_link(self, link: Link) -> None:
-        async with self.page.action("open"):
+        async with self.page.action():
             if await self.may_replace():
                 await self._open_link(link)
 
@@ -79,7 +79,7 @@ class ProjectLoader:
                 await self._open_link(Link(link.demo, next_seed(link.demo, link.seed)), self._typed_task())
                 self.page.project.before_shuffling = before or link
 
-    async def unreset(self, query: str) -> None:
+    async def restore_shuffle(self, query: str) -> None:
         """Bring back the shuffled bugs that Reset sandbox put away."""
         async with self.page.action("demo_link"):
             before = self.page.project.link
@@ -100,7 +100,7 @@ class ProjectLoader:
             if project.before_shuffling:
                 page.notices.show(
                     f"Reset brought back the bugs that you opened, in place of seed {project.link.seed}'s.",
-                    Offer("Back to the shuffled bugs", "unreset", project.link.query),
+                    Offer("Back to the shuffled bugs", "restore_shuffle", project.link.query),
                     holds=page.while_unchanged(),
                 )
 
@@ -109,9 +109,12 @@ class ProjectLoader:
             Editing(self.page).edit()
 
     async def open_project(self, project: Project, skipped: dict[str, str] | None = None) -> bool:
-        async with self.page.action("open"):
+        async with self.page.action():
             if agreed := await self.may_replace():
-                await self._open(OpenProject(project.files, skipped=skipped or {}), start_run(project))
+                typed = self.page.task if self.page.task != self.page.log.start.task else TASK
+                await self._open(
+                    OpenProject(project.files, skipped=skipped or {}), start_run(project, task=typed)
+                )
             return agreed
 
     async def change_project(self, **changes: Any) -> None:
@@ -119,28 +122,28 @@ class ProjectLoader:
         async with self.page.action("project"):
             page, old = self.page, self.page.session
             if (project := replace(page.current_project, **changes)) != page.current_project:
-                await page.go_on_with(start_run(project, task=page.task))
+                await page.replace_run(start_run(project, task=page.task))
                 self._say_kept(
                     old, "A run keeps the project's settings that it began with, so this is a new one."
                 )
             page.session.run_tests()
 
     async def open_saved(self, run: str) -> None:
-        async with self.page.action("open"):
+        async with self.page.action():
             if run == self.page.session.saving.id:
                 await self.page.leave_mode()
             elif await self.may_replace():
                 await self._open_saved(run)
 
     async def open_race(self, race: str) -> None:
-        async with self.page.action("open"):
+        async with self.page.action():
             if await self.page.leave_mode():
                 await self._open_race(race)
 
     async def load_trace(self, name: str, data: bytes) -> None:
         from pocket_agent.traces.file import load_trace
 
-        async with self.page.action("open"):
+        async with self.page.action():
             page = self.page
             try:
                 record = load_trace(data)
@@ -159,8 +162,8 @@ class ProjectLoader:
             log, old = fork(replay.record, replay.position), page.session
             if not replay.loaded:
                 await page.leave_mode()
-                await page.go_on_with(log, forked_at=log.steps)
-                self._take_up(page.session, is_fork=True)
+                await page.replace_run(log, forked_at=log.steps)
+                self._start_work(page.session, is_fork=True)
                 self._say_kept(old)
             elif await self.may_replace():
                 # Someone else's rules and grants must not decide what happens here from now on.
@@ -259,10 +262,10 @@ class ProjectLoader:
         for topic in "latest", "saved", "kept", "amendment":
             page.notices.dismiss(topic)
         page.warn_of_mock()
-        self._take_up(page.session, is_fork=not (info and info.id))
+        self._start_work(page.session, is_fork=not (info and info.id))
         self._say_kept(old)
 
-    def _take_up(self, session: Session, *, is_fork: bool) -> None:
+    def _start_work(self, session: Session, *, is_fork: bool) -> None:
         log, page = session.log, self.page
         if log.pending:
             with contextlib.suppress(InputError):  # The run's own rules stand, until those in Settings parse.

@@ -11,7 +11,6 @@ from pocket_agent.core.log import Log
 from pocket_agent.errors import InputError
 from pocket_agent.runs import start_run
 from pocket_agent.sandbox.runner import SandboxRunner
-from pocket_agent.verdict.verification import hidden_tests
 from pocket_agent.web.state.autosave import Autosave
 from pocket_agent.web.state.controls import Control, enabled_controls
 from pocket_agent.web.state.drafts import Drafts
@@ -93,10 +92,11 @@ class PageState:
         self._draw()
 
     @asynccontextmanager
-    async def action(self, control: Control) -> AsyncIterator[None]:
+    async def action(self, control: Control | None = None) -> AsyncIterator[None]:
         """One at a time, so that none meets the state halfway through another."""
         async with self._turn:
-            self.require(control)
+            if control:
+                self.require(control)
             try:
                 yield
             finally:
@@ -111,28 +111,33 @@ class PageState:
             config, log = self.settings.config(), self.new_log()
             for topic in "latest", "settings", "saved", "kept":
                 self.notices.dismiss(topic)
-            await self.go_on_with(log)
+            await self.replace_run(log)
+            self.session.drafts.close_saved()
             self.session.start(config)
 
     async def resume(self, side: str = "") -> None:
         """Continue the open run, or one side of a race."""
-        async with self.action("close" if side else "resume"):
+        async with self.action(None if side else "resume"):
             race = self.mode if isinstance(self.mode, Race) else None
             session = race.sides[side] if race else self.session
-            if session.running or (race and race.waits_for_turn):
+            if session.running or bool(side) != bool(race) or (race and race.waits_for_turn):
                 return
             config = (
                 self.settings.config(session.saving.info.choice, side) if race else self.settings.config()
             )
             self.apply_policy(session)
             self.notices.dismiss()
+            session.drafts.close_saved()
             await session.resume(config)
 
-    async def stop(self) -> None:
-        async with self.action("open"):
+    async def stop(self, *, everything: bool = False) -> None:
+        """A race that is going on, or else the open run."""
+        async with self.action():
+            was_racing = isinstance(self.mode, Race) and self.mode.running
             if isinstance(self.mode, Race):
                 await self.mode.stop()
-            await self.session.stop()
+            if everything or not was_racing:
+                await self.session.stop()
 
     def revoke(self, path: str) -> None:
         self.log.append(ev.PolicyChanged(self.log.policy.revoking(path)))
@@ -216,7 +221,13 @@ class PageState:
 
     @property
     def current_project(self) -> Project:
-        return replace(self.log.project, hidden_tests=hidden_tests(self.log))
+        """For the next run. A demo's hidden tests are about its own code and tests, and go if those change."""
+        project, changed = self.log.project, {edit.path for edit in self.log.hand_edits}
+        if project.demo and any(
+            path.startswith(("src/", "tests/")) for path in changed & {*self.project.original}
+        ):
+            return replace(project, hidden_tests=Workspace())
+        return project
 
     @property
     def skipped_to_save(self) -> dict[str, str]:
@@ -229,7 +240,7 @@ class PageState:
         saving = Autosave(log, original, info, self.browser, self.notices)
         return Session(log, saving, runner, self.pace, self.notices)
 
-    async def go_on_with(self, log: Log, *, forked_at: int | None = None) -> None:
+    async def replace_run(self, log: Log, *, forked_at: int | None = None) -> None:
         """Another run of the open project. What is being typed comes along."""
         old = self.session
         await old.stop()
@@ -269,9 +280,11 @@ class PageState:
         return None
 
     def _follow_agent(self, event: ev.Event) -> None:
-        """The person is left where they are only while they have typed something there."""
+        """The person is left where they are only in an editor that they have worked in."""
         drafts, place = self.session.drafts, place_of(event, self.log.files)
-        if place or isinstance(event, ev.FilesChanged):
+        if isinstance(event, ev.FilesChanged):  # It would show the old file.
+            drafts.close_saved({edit.path for edit in event.edits})
+        if place:
             drafts.close_untouched()
         if place and isinstance(self.mode, Live) and self.place.path not in drafts.files:
             self.place = place

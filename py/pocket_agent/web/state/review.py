@@ -73,7 +73,6 @@ class PendingReview:
             self._answer(Verdict(approved=True, by="auto-approve"))
 
     def reject(self) -> None:
-        self.drafts.amendments = {}
         self._answer(Verdict(approved=False))
 
     def check_files(self) -> list[str]:

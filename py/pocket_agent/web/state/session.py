@@ -80,7 +80,7 @@ class Session:
             on_fragment=self._stream,
         )
         self.config, self._agent = config, self.notices.spawn(work)
-        self._agent.add_done_callback(self._rest)
+        self._agent.add_done_callback(self._on_task_done)
 
     async def resume(self, config: RunConfig) -> None:
         await self.stop()
@@ -107,15 +107,13 @@ class Session:
         self.start(config)
 
     def change_limits(self, old: Limits | None, new: Limits) -> None:
-        """The budget is the run's total. The steps count from the last Run or Continue."""
+        """What the run had used up before its last Continue does not count against either."""
         log, config = self.log, self.config
         if not (self.running and config and log.agent and not log.ended):
             return
-        steps, budget = log.agent.max_steps, log.agent.budget
-        if not old or new.steps != old.steps:
-            steps = _steps_at_last_start(log) + new.steps
-        if not old or new.budget != old.budget:
-            budget = new.budget_for(scripted=config.scripted)
+        steps = _moved(log.agent.max_steps, old.steps if old else None, new.steps)
+        scripted = config.scripted
+        budget = _moved(log.agent.budget, old.budget_for(scripted) if old else None, new.budget_for(scripted))
         if (steps, budget) != (log.agent.max_steps, log.agent.budget):
             log.append(ev.LimitsChanged(steps, budget))
 
@@ -123,7 +121,7 @@ class Session:
         """Bring the bar up to date, with no agent."""
         if not self._tests:
             self._tests = self.notices.spawn(self._run_tests())
-            self._tests.add_done_callback(self._rest)
+            self._tests.add_done_callback(self._on_task_done)
 
     async def set_auto_approve(self, on: bool) -> None:
         self.auto_approve = on
@@ -154,7 +152,7 @@ class Session:
             tests = await _WatchedRunner(self).run_tests(log.project)
         log.append(ev.TestsRan(tests))
 
-    def _rest(self, task: object) -> None:
+    def _on_task_done(self, task: object) -> None:
         log = self.log
         if task is self._tests:
             self._tests = None
@@ -199,16 +197,9 @@ class Session:
             )
 
 
-def _steps_at_last_start(log: Log) -> int:
-    """A start that only asks a saved review again does not count."""
-    steps, found, pending = 0, 0, False
-    for event in log.events:
-        steps += isinstance(event, ev.ModelReplied)
-        if isinstance(event, ev.ReviewAsked | ev.ToolReturned):
-            pending = isinstance(event, ev.ReviewAsked)
-        elif isinstance(event, ev.AgentStarted) and not pending:
-            found = steps
-    return found
+def _moved(total: int | None, old: int | None, new: int | None) -> int | None:
+    """A run's total, after the setting that it was made from has changed."""
+    return total if old == new else new and new + (max(0, total - old) if total and old else 0)
 
 
 @dataclass(frozen=True)

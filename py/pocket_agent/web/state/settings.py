@@ -45,7 +45,7 @@ class Limits(NamedTuple):
     budget: int | None
     output: int | None
 
-    def budget_for(self, *, scripted: bool) -> int | None:
+    def budget_for(self, scripted: bool) -> int | None:
         return self.budget or (None if scripted else BUDGET)
 
 
@@ -127,7 +127,7 @@ class Settings:
         choice, limits = _choice(chosen or self.stored.choice), self.limits
         key, scripted = self.keys.usable(owner, choice.origin), not choice.preset
         model = choice.build(key, self.browser.create_transport(), limits.output)
-        return RunConfig(model, limits.steps, limits.budget_for(scripted=scripted), scripted)
+        return RunConfig(model, limits.steps, limits.budget_for(scripted), scripted)
 
 
 def _choice(stored: dict[str, str]) -> "Choice":

@@ -1,24 +1,39 @@
-"""Tests that a person has written, and that their project's settings leave out."""
+"""Tests that a person has written, in a place where they may not be run."""
 
 import re
 
 from pocket_agent.languages import LANGUAGES
+from pocket_agent.web.state.notices import listed
+from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
 from pocket_agent.workspace.text import plain_text
 
 
-def unrun_tests(tests: TestRun, project: Project, original: Workspace) -> list[str]:
-    """Only files that have changed here count: what a project left out when opened is its own affair."""
+def misplaced_tests(tests: TestRun, project: Project, original: Workspace) -> list[str]:
+    """Advice. Only changed files count: what a project left out when it was opened is its own affair."""
     language = LANGUAGES[project.language]
     ran = {result.name.partition("::")[0] for result in tests.results}
 
-    def holds_tests(path: str, data: bytes) -> bool:
-        patterns = language.test_definition, language.test_import
-        return path.endswith(language.source_endings) and any(
-            re.search(p, plain_text(data)) for p in patterns
-        )
+    def gained_tests(edit: Edit) -> bool:
+        pattern = f"{language.test_definition}|{language.test_import}"
+        had, has = (re.search(pattern, plain_text(data)) for data in (edit.before, edit.after))
+        return bool(has and not had)
 
-    changes = project.files.changes_since(original)
-    return [e.path for e in changes if e.after and e.path not in ran and holds_tests(e.path, e.after)]
+    changes = (e for e in project.files.changes_since(original) if e.path.endswith(language.source_endings))
+    paths = [edit.path for edit in changes if edit.path not in ran and gained_tests(edit)]
+    left_out = [path for path in paths if language.is_test_file(path)]
+    in_source = [path for path in paths if path not in left_out]
+    advice = []
+    if left_out:
+        advice.append(
+            f"No test ran from {listed(left_out)}. It is outside the test paths: see File, Project, "
+            "and the project's own settings."
+        )
+    if in_source:
+        advice.append(
+            f"Move the tests in {listed(in_source)} to a file named like {language.usual_test_name}. "
+            "There they are sure to run, and an agent may not change a file that holds a running test."
+        )
+    return advice
