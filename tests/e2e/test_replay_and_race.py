@@ -281,6 +281,7 @@ async def test_a_race_outlasts_a_reload_fits_a_low_screen_and_its_table_keeps_up
                 await expect(element).to_be_in_viewport(ratio=1)
             card = await field(lane, "Pending review").bounding_box()
             assert card["y"] + card["height"] < footer["y"]
+    await page.get_by_role("combobox", name="Speed").select_option("step")
     await button(second, "Reject").click()
     row = field(page, "Result").get_by_role("row").nth(2)
     await expect(row.get_by_role("cell")).to_contain_text(["B", "not yet", "3", "0", "1"])

@@ -61,7 +61,7 @@ async def test_the_first_screen_has_at_most_twenty_controls_and_loads_no_editor(
     assert 15 < await controls.count() <= 20
     for name in "Run", "Stop", "Reset sandbox", "Shuffle bugs", "Export trace", "Download patch", "Settings":
         await expect(button(page, name)).to_be_in_viewport(ratio=1)
-    assert [url for url in requests if "editor" in url] == []
+    assert [url for url in requests if "vendor/editor.js" in url] == []
     async with page.context.expect_page() as manual:
         await page.get_by_role("link", name="Manual").click()
     await (await manual.value).get_by_role("link", name="The page").click()

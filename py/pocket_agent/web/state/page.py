@@ -221,7 +221,7 @@ class PageState:
 
     @property
     def current_project(self) -> Project:
-        """For the next run. A demo's hidden tests are about its own code and tests, and go if those change."""
+        """For the next run. A demo's hidden tests fit its own code and tests, and go if those change."""
         project, changed = self.log.project, {edit.path for edit in self.log.hand_edits}
         if project.demo and any(
             path.startswith(("src/", "tests/")) for path in changed & {*self.project.original}

@@ -46,22 +46,23 @@ def request_at(log: Log, step: int) -> Request:
     replies = [event.reply for event in log.events if isinstance(event, ev.ModelReplied)]
     reply = replies[step - 1] if step <= log.steps else None
     prompt = prompt_at(log, step) if reply else log.prompt
-    model = models_of(log)[step - 1] if reply else log.agent and log.agent.model
+    # Until its reply has come, a step is taken to go where the last one with the same model went.
+    alike = [
+        each
+        for each, name in zip(replies, models_of(log), strict=True)
+        if log.agent and name == log.agent.model
+    ]
+    answer = reply or (alike[-1] if alike else None)
+    provider = answer and answer.opaque and answer.opaque.provider
     before = prompt_at(log, step - 1).messages if 1 < step <= log.steps + 1 else ()
 
     def reasoning(message: Message) -> object:
-        if not (opaque := message.opaque):
+        if not (opaque := message.opaque) or opaque.provider != provider:
             return None
-        if reply and reply.opaque:
-            goes_back = opaque.provider == reply.opaque.provider
-        else:
-            goes_back = opaque.provider.endswith(f" {model}")
         if "layout" in opaque.payload:  # Its other entries only say where the text and the calls stand.
             kinds = "thinking", "redacted_thinking", "reasoning"
-            return goes_back and [
-                each for each in as_objects(opaque.payload["layout"]) if each.get("type") in kinds
-            ]
-        return goes_back and {name: value for name, value in opaque.payload.items() if name != "model"}
+            return [each for each in as_objects(opaque.payload["layout"]) if each.get("type") in kinds]
+        return {name: value for name, value in opaque.payload.items() if name != "model"}
 
     messages = [
         SentMessage(message, before[index : index + 1] != (message,), reasoning(message))

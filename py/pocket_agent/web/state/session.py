@@ -218,7 +218,8 @@ class _WatchedModel:
 
     def __init__(self, session: Session, config: RunConfig) -> None:
         self.name = config.model.name
-        self._session, self._config, self._started = session, config, False
+        self._session, self._config = session, config
+        self._started = bool(session.log.pending)  # Only the step that a button asked for comes at once.
 
     async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
         session, model = self._session, self._config.model
