@@ -292,6 +292,10 @@ async def test_a_bad_path_is_explained_to_a_person_and_the_text_stays(tab, path,
     with pytest.raises(ValueError, match=problem) as raised:
         await tab.editing.save()
     assert ("list_files" in str(raised.value), tab.editing.drafts) == (False, {NEW_FILE: draft})
+    tab.page.notices.report(raised.value)
+    draft.path = "pkg/a.py"
+    await tab.editing.save()
+    assert (tab.page.log.files["pkg/a.py"], tab.said) == (b"x = 1", "")
 
 
 async def test_a_test_that_the_project_leaves_out_is_named(tab):

@@ -118,11 +118,10 @@ class Editing:
             text = "The run was stopped for your change. Press Continue, and the model is told of it."
             page.notices.show(text, holds=page.while_unchanged())
         elif session.pending and (outdated := session.pending.check_files()):
-            steps = session.log.steps
             page.notices.show(
                 f"The edit that waited was made for {listed(outdated)} as it was before your change. "
-                "It is rejected, with any note of yours, and the model is told why.",
-                holds=lambda: page.session is session and session.running and session.log.steps <= steps + 3,
+                "It has been rejected, with any note of yours, and the model has been told why.",
+                holds=lambda: page.session is session and session.running,
             )
         session.run_tests()
 

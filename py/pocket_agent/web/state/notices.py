@@ -58,6 +58,11 @@ class Notices:
         if self._by_topic.pop(topic, None):
             self.changed()
 
+    def dismiss_problem(self) -> None:
+        """What was wrong with one action is not said over the next."""
+        if (latest := self._by_topic.get(LATEST)) and latest.is_problem:
+            self.dismiss()
+
     def report(self, error: Exception) -> None:
         self.show(explain(error), is_problem=True)
 

@@ -97,6 +97,7 @@ class PageState:
         async with self._turn:
             if control:
                 self.require(control)
+            self.notices.dismiss_problem()
             try:
                 yield
             finally:
