@@ -32,4 +32,7 @@ async def test_the_focus_outlasts_run_and_the_stop_of_a_race(page, site_url):
     await button(page, "Start race").press("Enter")
     await expect(region(page, "Agent B")).to_contain_text("Started with")
     await button(page, "Stop").press("Enter")
+    await expect(button(region(page, "Agent B"), "Continue")).to_be_visible()
+    await expect(button(page, "Stop")).to_be_focused()  # The run behind the race still goes on.
+    await page.keyboard.press("Enter")
     await expect(page.get_by_role("main")).to_be_focused()
