@@ -4,11 +4,12 @@ A trace must load again, and the next request must be sendable, whatever the mod
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pocket_agent.core.limits import MOST
 from pocket_agent.core.log import Log
-from pocket_agent.core.messages import Opaque, Prompt, Reply, Text, ToolUse, Usage, size_of
+from pocket_agent.core.messages import Opaque, Prompt, Reply, Text, ToolSpec, ToolUse, Usage, size_of
 from pocket_agent.core.ports import Model, OnFragment
 from pocket_agent.json_text import plain_object, well_formed
 
@@ -60,8 +61,11 @@ def _joined(text: str) -> str:
     return well_formed(text, "surrogatepass")
 
 
+def size_of_tools(tools: Sequence[ToolSpec]) -> int:
+    return sum(len(tool.description) + len(json.dumps(tool.schema)) for tool in tools)
+
+
 def _estimate(log: Log, reply: Reply) -> Usage:
-    tools = sum(len(tool.description) + len(json.dumps(tool.schema)) for tool in log.start.tools)
-    sent = len(log.start.system) + tools + log.conversation.characters
+    sent = len(log.start.system) + size_of_tools(log.start.tools) + log.conversation.characters
     received = size_of(reply) + len(reply.thinking)
     return Usage(sent // CHARACTERS_PER_TOKEN, received // CHARACTERS_PER_TOKEN, estimated=True)

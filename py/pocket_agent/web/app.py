@@ -27,7 +27,8 @@ from pocket_agent.web.state.editing import Editing
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.modes import Live, Replay
-from pocket_agent.web.state.page import OPEN_SETTINGS, PageState
+from pocket_agent.web.state.notices import OPEN_SETTINGS
+from pocket_agent.web.state.page import PageState
 
 if TYPE_CHECKING:
     from pocket_agent.models.http.transport import Transport

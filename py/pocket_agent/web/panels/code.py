@@ -97,8 +97,13 @@ def diff_view(edit: Edit, most: int | None = None) -> Element:
     return h("div.diff", *drawn, rest and h("div.line", rest))
 
 
+def diffs(edits: Sequence[Edit], most: int | None = None) -> list[Element]:
+    """Each is headed by its path, where there are several."""
+    return [(file_diff if edits[1:] else diff_view)(edit, most) for edit in edits]
+
+
 def short_diff(edits: Sequence[Edit]) -> list[Element]:
-    return [(file_diff if edits[1:] else diff_view)(edit, _SHORT_DIFF_LINES) for edit in edits[:100]]
+    return diffs(edits[:100], _SHORT_DIFF_LINES)
 
 
 def file_diff(edit: Edit, most: int | None = None) -> Element:

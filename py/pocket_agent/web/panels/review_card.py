@@ -12,7 +12,7 @@ from pocket_agent.web.browser import focus
 from pocket_agent.web.browser.actions import Handler, act_on, route
 from pocket_agent.web.browser.dom import Child, Element, Memo, button, fill, h
 from pocket_agent.web.browser.editor import HINT, CodeEditor
-from pocket_agent.web.panels.code import changed_line_numbers, diff_view, file_diff
+from pocket_agent.web.panels.code import changed_line_numbers, diffs
 from pocket_agent.web.panels.notices import announce
 from pocket_agent.web.panels.test_list import short_name
 from pocket_agent.web.panels.trace import pretty
@@ -80,9 +80,8 @@ class ReviewCard:
             button("Reject", "reject", data_once=True),
         )
         grant = f"Always allow edits to {'these files' if edits[1:] else 'this file'}"
-        always = not self._side and button(
-            grant, "always", data_once=True
-        )  # A lane has no room to revoke it.
+        # A lane has no room to revoke it.
+        always = not self._side and button(grant, "always", data_once=True)
         title = f"{f'Agent {self._side}' if self._side else 'The agent'} {_request(pending.review)}"
         fold = not self._side and button("Put away", "fold", aria_expanded="true", class_="fold")
         self._card = h(
@@ -158,7 +157,7 @@ class ReviewCard:
 
 
 def recorded_card(edits: Sequence[Edit], *, is_pending: bool) -> Child:
-    proposal = h("div.proposal", *_diffs(edits), tabindex=0, role="group", aria_label="Diff")
+    proposal = h("div.proposal", *diffs(edits), tabindex=0, role="group", aria_label="Diff")
     title = edits and f"{'Proposed for' if is_pending else 'Applied to'} {_subject(edits)}"
     return edits and h("div.review", h("h3", title), proposal)
 
@@ -173,10 +172,6 @@ def _request(review: Review) -> str:
     return f"wants to {review.edit.verb if review.edit else 'change'} {_subject(review.edits)}"
 
 
-def _diffs(edits: Sequence[Edit]) -> list[Element]:
-    return list(map(file_diff if edits[1:] else diff_view, edits))
-
-
 def _proposal(review: Review, edits: Sequence[Edit]) -> list[Child]:
     if not edits:
         return [
@@ -184,7 +179,7 @@ def _proposal(review: Review, edits: Sequence[Edit]) -> list[Child]:
             h("pre.plain", pretty(review.call.arguments)),
         ]
     reason = review.call.arguments.get("reason")
-    return [reason and h("p.muted", reveal(str(reason))[:400]), *_diffs(edits)]
+    return [reason and h("p.muted", reveal(str(reason))[:400]), *diffs(edits)]
 
 
 def _file_row(edit: Edit) -> Element:

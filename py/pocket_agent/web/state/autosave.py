@@ -107,10 +107,8 @@ class Autosave:
             self.failed = False
             self._notices.dismiss("storage")
         except StorageError as error:
-            self.failed, self._recorder = (
-                True,
-                Recorder(),
-            )  # It must forget the contents that were not stored.
+            self.failed = True
+            self._recorder = Recorder()  # It must forget the contents that were not stored.
             cause = "is full" if "Quota" in str(error) else f"is not available ({error})"
             text = (
                 f"This run is not being saved: the browser's storage {cause}. To keep it, use Export trace."

@@ -32,17 +32,13 @@ class Downloads:
         original = mode.original if isinstance(mode, Race) else page.shown_original
         files = self._record(side).files if side else page.shown.files
         self._give(side, ".patch", _patch(original, files))
-        text, offer = (
-            "The patch holds every change since the project was opened, and applies to those files.",
-            None,
-        )
+        text = "The patch holds every change since the project was opened, and applies to those files."
+        offer = None
         if not side and original is page.project.original:
             if (earlier := page.project.downloaded) not in (None, files):
                 text += " If you have applied your last download, take only what is new."
-                offer, page.project.downloaded_before = (
-                    Offer("Download what is new", "download_increment"),
-                    earlier,
-                )
+                offer = Offer("Download what is new", "download_increment")
+                page.project.downloaded_before = earlier
             page.project.downloaded = files
         page.notices.show(text, offer, holds=page.while_unchanged())
 

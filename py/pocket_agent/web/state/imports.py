@@ -11,7 +11,6 @@ from pocket_agent.projects.skipping import Skipped
 from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.editing import Editing
 from pocket_agent.web.state.loader import ProjectLoader
-from pocket_agent.web.state.modes import Live
 from pocket_agent.web.state.notices import Offer, listed, plural
 from pocket_agent.web.state.page import PageState
 from pocket_agent.workspace.edits import Edit
@@ -43,20 +42,14 @@ class Importer:
         project = imported.project
         if not await ProjectLoader(page).open_project(project, _reasons(imported.skipped)):
             return
-        opened = page.project
         self._offer_to_include(imported, read, set())
-
-        def holds() -> bool:
-            return page.project is opened and isinstance(page.mode, Live)
-
         text = f"Opened {project.name} with {plural(len(project.files), 'file')}{_skipped(imported)}."
-        unchanged = page.while_unchanged()
-        page.notices.show(text, _DETAILS, topic="project", holds=unchanged)
+        page.notices.show(text, _DETAILS, topic="project", holds=page.while_unchanged())
         declared = read_requirements(project.files).declared if project.language == "python" else ()
         if names := [each.name for each in declared if each.ticked]:  # Nothing is fetched until they say so.
             text = f"Its tests need {plural(len(names), 'package')}: {listed(names)}."
             offer = Offer("Choose and install", "dependencies")
-            page.notices.show(text, offer, topic="dependencies", holds=holds)
+            page.notices.show(text, offer, topic="dependencies", holds=page.while_in_view())
 
     async def add(self, entries: Sequence[Entry]) -> None:
         page, read = self.page, partial(import_additions, entries)

@@ -19,7 +19,7 @@ from pocket_agent.web.state.drafts import Drafts
 from pocket_agent.web.state.editing import Editing
 from pocket_agent.web.state.links import Link, link_in, link_of
 from pocket_agent.web.state.modes import Live, Race, Replay
-from pocket_agent.web.state.notices import Offer
+from pocket_agent.web.state.notices import LATEST, Offer
 from pocket_agent.web.state.page import OpenProject, PageState
 from pocket_agent.web.state.ports import SavedRunInfo, StorageError
 from pocket_agent.web.state.session import Session
@@ -209,14 +209,10 @@ class ProjectLoader:
         project = example.project(link.demo) if example else load_demo(link.demo, link.seed)
         task = task or (example.task if example else TASK)
         log = start_run(project, task=task, tools=example.tools if example else None)
-        opened, page = OpenProject(project.files, link), self.page
-        await self._open(opened, log)
+        await self._open(OpenProject(project.files, link), log)
         if example:
-            page.notices.show(
-                f"What to watch for: {example.watch_for}",
-                topic="project",
-                holds=lambda: page.project is opened and isinstance(page.mode, Live),
-            )
+            text = f"What to watch for: {example.watch_for}"
+            self.page.notices.show(text, topic="project", holds=self.page.while_in_view())
 
     async def _open_saved(self, run: str) -> None:
         page = self.page
@@ -259,7 +255,7 @@ class ProjectLoader:
             page.session.saving.save()
         example = project.link and project.link.example
         page.settings.offer_tools(find_example(example).tools if example else default_tools(log.project))
-        for topic in "latest", "saved", "kept", "amendment":
+        for topic in LATEST, "saved", "kept", "amendment":
             page.notices.dismiss(topic)
         page.warn_of_mock()
         self._start_work(page.session, is_fork=not (info and info.id))

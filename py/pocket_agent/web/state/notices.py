@@ -22,6 +22,9 @@ class Offer:
     value: str | None = None
 
 
+OPEN_SETTINGS = Offer("Open Settings", "settings")
+
+
 @dataclass(frozen=True, eq=False)
 class Notice:
     topic: str

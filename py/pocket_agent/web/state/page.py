@@ -16,7 +16,7 @@ from pocket_agent.web.state.controls import Control, enabled_controls
 from pocket_agent.web.state.drafts import Drafts
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.modes import Live, Mode, Race, Replay
-from pocket_agent.web.state.notices import Notices, Offer
+from pocket_agent.web.state.notices import LATEST, OPEN_SETTINGS, Notices, Offer
 from pocket_agent.web.state.pacing import Pace
 from pocket_agent.web.state.place import Place, first_place, place_of
 from pocket_agent.web.state.ports import Browser, SavedRunInfo
@@ -25,7 +25,6 @@ from pocket_agent.web.state.settings import Limits, Settings
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 
-OPEN_SETTINGS = Offer("Open Settings", "settings")
 MOST_SKIPPED = 300
 """So many are listed, and saved with a run."""
 
@@ -110,7 +109,7 @@ class PageState:
     async def run(self) -> None:
         async with self.action("run"):
             config, log = self.settings.config(), self.new_log()
-            for topic in "latest", "settings", "saved", "kept":
+            for topic in LATEST, "settings", "saved", "kept":
                 self.notices.dismiss(topic)
             await self.replace_run(log)
             self.session.drafts.close_saved()
@@ -223,10 +222,9 @@ class PageState:
     @property
     def current_project(self) -> Project:
         """For the next run. A demo's hidden tests fit its own code and tests, and go if those change."""
-        project, changed = self.log.project, {edit.path for edit in self.log.hand_edits}
-        if project.demo and any(
-            path.startswith(("src/", "tests/")) for path in changed & {*self.project.original}
-        ):
+        project = self.log.project
+        changed = (edit.path for edit in self.log.hand_edits if edit.path in self.project.original)
+        if project.demo and any(path.startswith(("src/", "tests/")) for path in changed):
             return replace(project, hidden_tests=Workspace())
         return project
 
@@ -264,6 +262,11 @@ class PageState:
         self.session.auto_approve = old.auto_approve
         if old.log.project == log.project and old.log.tests_are_current:
             self.session.earlier_tests = old.log.tests
+
+    def while_in_view(self) -> Callable[[], bool]:
+        """For a notice about the open project, which a replay or a race covers."""
+        project = self.project
+        return lambda: self.project is project and isinstance(self.mode, Live)
 
     def while_unchanged(self) -> Callable[[], bool]:
         """For a notice that is true until the run moves on, or the page shows something else."""

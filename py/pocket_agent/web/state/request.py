@@ -7,7 +7,7 @@ from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Message, Prompt, Text, ToolResult, ToolUse
 from pocket_agent.models.http.wire_json import as_objects
-from pocket_agent.models.sanitise import CHARACTERS_PER_TOKEN
+from pocket_agent.models.sanitise import CHARACTERS_PER_TOKEN, size_of_tools
 from pocket_agent.traces.timeline import models_of, prompt_at
 
 
@@ -37,8 +37,7 @@ class Request:
 
     @property
     def tool_tokens(self) -> int:
-        sizes = (len(tool.description) + len(json.dumps(tool.schema)) for tool in self.prompt.tools)
-        return sum(sizes) // CHARACTERS_PER_TOKEN
+        return size_of_tools(self.prompt.tools) // CHARACTERS_PER_TOKEN
 
 
 def request_at(log: Log, step: int) -> Request:

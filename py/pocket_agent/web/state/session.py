@@ -15,7 +15,7 @@ from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.sandbox.suite import Progress
 from pocket_agent.web.state.autosave import Autosave
 from pocket_agent.web.state.drafts import Drafts
-from pocket_agent.web.state.notices import Notices, Offer, listed
+from pocket_agent.web.state.notices import OPEN_SETTINGS, Notices, Offer, listed
 from pocket_agent.web.state.pacing import Pace
 from pocket_agent.web.state.review import PendingReview
 from pocket_agent.web.state.settings import Limits, RunConfig
@@ -100,7 +100,7 @@ class Session:
                 f"This run was made with {agent.model[:60]}, and Settings now has {config.model.name}. "
                 "It stops after this review. Continue then goes on with the model in Settings."
             )
-            self.notices.show(problem, Offer("Open Settings", "settings"), holds=lambda: self.running)
+            self.notices.show(problem, OPEN_SETTINGS, holds=lambda: self.running)
             config = RunConfig(_Unavailable(agent.model, problem), 1, agent.budget)
         if agent.max_steps and not is_fork:
             config = replace(config, max_steps=max(0, agent.max_steps - self.log.steps))
