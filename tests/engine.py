@@ -26,12 +26,37 @@ def edit(find, replace, path="calc.py"):
     return call("propose_edit", path=path, find=find, replace=replace, reason="Because.")
 
 
+def edits(*places, replace_all=False):
+    """Each place is a path, what to find, and what to put there."""
+    fields = [{"path": p, "find": f, "replace": r, "replace_all": replace_all} for p, f, r in places]
+    return call("propose_edits", edits=fields, reason="Because.")
+
+
+def write(path, content="x = 1\n"):
+    return call("write_file", path=path, content=content)
+
+
+def move(path, to):
+    return call("move_file", path=path, to=to, reason="Because.")
+
+
+def delete(path):
+    return call("delete_file", path=path, reason="Because.")
+
+
+def add_test(name, code, path="tests/test_calc.py"):
+    return call("write_test", path=path, name=name, code=code)
+
+
 FIX = edit("a - b", "a + b")
+FIXED = CALC.replace("a - b", "a + b")
 
 
-def new_log(files=None, policy="", tools=TOOLS, **options):
+def new_log(files=None, policy="", tools=None, mode=None, **options):
+    """With no mode, it has every tool."""
     project = Project(Workspace({"calc.py": CALC, "tests/test_calc.py": TESTS} | (files or {})), **options)
-    return start_run(project, tools=list(tools), policy=parse_policy(policy))
+    tools = list(TOOLS) if tools is None and not mode else tools
+    return start_run(project, tools=tools, policy=parse_policy(policy), mode=mode)
 
 
 async def play(runner, turns, log=None, reviewer=None, **options):
@@ -40,6 +65,10 @@ async def play(runner, turns, log=None, reviewer=None, **options):
         log, model=ScriptedModel(turns), runner=shared(runner), reviewer=reviewer or AutoApprove(), **options
     )
     return log
+
+
+async def answers(runner, calls, files=None, **options):
+    return results(await play(runner, [calls], new_log(files, **options), max_steps=1))
 
 
 class Verdicts:

@@ -2,11 +2,21 @@
 
 import inspect
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from pocket_agent.core.events import AgentStarted, Event, FilesChanged, MessageSent, ModelReplied, RunStarted
+from pocket_agent.briefing.news import briefing
+from pocket_agent.briefing.system import SYSTEM, TASK, system_prompt
+from pocket_agent.core.events import (
+    AgentStarted,
+    Event,
+    FilesChanged,
+    MessageSent,
+    ModelReplied,
+    RunStarted,
+    TaskMode,
+)
 from pocket_agent.core.executor import Executor
 from pocket_agent.core.limits import BUDGET, MAX_STEPS, MOST
 from pocket_agent.core.log import Log
@@ -16,17 +26,16 @@ from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model, OnFragment, Reviewer, Runner
 from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError
-from pocket_agent.models.prompt import SYSTEM, TASK
 from pocket_agent.models.sanitise import SanitisedModel, sanitise_reply
-from pocket_agent.policy.gate import PolicyGate
+from pocket_agent.policy.gate import BASIC_TOOLS, PolicyGate
 from pocket_agent.policy.reviewers import FileByFile
 from pocket_agent.policy.toml import read_policy
-from pocket_agent.tools import DEFAULT_TOOLS, TOOLS
+from pocket_agent.tools import DEFAULT_TOOLS, MODE_TOOLS, TOOLS
 from pocket_agent.tools.define import DEFINED
 from pocket_agent.tools.reading import read_file
 from pocket_agent.tools.running import finish
+from pocket_agent.verdict.final_check import final_check
 from pocket_agent.verdict.summary import Summary, summarise
-from pocket_agent.verdict.verification import final_check
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 
@@ -35,9 +44,15 @@ OnEvent = Callable[[Event], object]
 _logger = logging.getLogger(__name__)
 
 
-def default_tools(project: Project) -> tuple[str, ...]:
+def default_tools(project: Project, mode: TaskMode | None = None) -> tuple[str, ...]:
     """A demo is small enough to read whole. In anyone's own project, the agent can also search."""
-    return DEFAULT_TOOLS if project.demo else (*DEFAULT_TOOLS, "search")
+    return MODE_TOOLS[mode] if mode else DEFAULT_TOOLS if project.demo else (*DEFAULT_TOOLS, "search")
+
+
+def stand_ins(tools: Iterable[str], named: Collection[str]) -> tuple[str, ...]:
+    """A tool of the first release that the person asked for by name answers only to rules about itself."""
+    exempt = {*DEFAULT_TOOLS, *{"write_file", "write_test", "run_python"}.intersection(named)}
+    return tuple(name for name in tools if name not in exempt and TOOLS[name].kind in BASIC_TOOLS)
 
 
 def parse_policy(toml: str) -> Policy:
@@ -54,20 +69,27 @@ def start_run(
     tools: Sequence[str | Tool] | None = None,
     policy: Policy | None = None,
     system: str = SYSTEM,
+    mode: TaskMode | None = None,
 ) -> Log:
     """A new log. Nothing runs until it is given to `run_agent`. `finish` is always among the tools."""
     if not isinstance(system, str):
         raise InputError(
             f"system must be text, and not {type(system).__name__}. Leave it out for the usual prompt."
         )
-    chosen = dict.fromkeys(map(_tool, [*(default_tools(project) if tools is None else tools), finish]))
+    if mode not in (None, *MODE_TOOLS):
+        raise InputError(f"There is no mode {mode!r:.40}. Choose from: {', '.join(MODE_TOOLS)}.")
+    chosen = dict.fromkeys(map(_tool, [*(default_tools(project, mode) if tools is None else tools), finish]))
     custom = [tool for tool in chosen if tool not in TOOLS.values()]
     specs = tuple(tool.spec for tool in (*TOOLS.values(), *custom) if tool in chosen)
     names = [spec.name for spec in specs]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two of the run's tools are called {twice[0]}. Rename one, or leave it out.")
     own = tuple(tool.name for tool in custom)
-    return Log([RunStarted(project, task.strip() or TASK, system, specs, policy or Policy(), own)], custom)
+    covered = stand_ins((name for name in names if name not in own), () if tools is None else names)
+    start = RunStarted(
+        project, task.strip() or TASK, system, specs, policy or Policy(), own, mode=mode, stand_ins=covered
+    )
+    return Log([replace(start, system=system_prompt(start)) if system is SYSTEM else start], custom)
 
 
 async def run_agent(
@@ -89,9 +111,8 @@ async def run_agent(
     with _watching(log, on_event):
         if message.strip():
             log.append(MessageSent("person", message.strip()))
-        await Agent(log, SanitisedModel(model, log), executor_for(log, runner, reviewer), on_fragment).run(
-            limits
-        )
+        executor = executor_for(log, runner, reviewer)
+        await Agent(log, SanitisedModel(model, log), executor, briefing, on_fragment).run(limits)
     return summarise(log)
 
 

@@ -10,10 +10,22 @@ import select
 import subprocess
 import termios
 
+from pocket_agent.models.scripted import ScriptedModel
+from pocket_agent.traces.file import load_trace
 from tests.cli.serving import COMMAND
 from tests.engine import CALC, TESTS
+from tests.models.provider_server import ProviderServer
 
 KEY = "sk-test-key"
+OUTPUTS = ("--trace", "run.json", "--patch", "fix.patch")
+
+
+def provider(turns):
+    return ProviderServer(ScriptedModel(turns), key=KEY)
+
+
+def trace_in(folder):
+    return load_trace((folder / "run.json").read_bytes())
 
 
 def shop(folder, files=None):
@@ -62,6 +74,10 @@ class Terminal:
         while words not in self.text[self._seen :]:
             assert self._read(), f"It ended without {words!r}:\n{self.text}"
         self._seen = self.text.index(words, self._seen) + len(words)
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
 
     def exit_status(self):
         while self._read():

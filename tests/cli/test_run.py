@@ -6,22 +6,10 @@ from pathlib import Path
 import pytest
 
 from pocket_agent.core.limits import BUDGET
-from pocket_agent.models.scripted import ScriptedModel, call
-from pocket_agent.traces.file import load_trace
-from tests.cli.terminal import KEY, command, model_at, shop, terminal
-from tests.engine import CALC, FINISH, FIX, decisions, edit, results
-from tests.models.provider_server import ProviderServer, Stall
-
-FIXED = CALC.replace("a - b", "a + b")
-OUTPUTS = ("--trace", "run.json", "--patch", "fix.patch")
-
-
-def provider(turns):
-    return ProviderServer(ScriptedModel(turns), key=KEY)
-
-
-def trace_in(folder):
-    return load_trace((folder / "run.json").read_bytes())
+from pocket_agent.models.scripted import call
+from tests.cli.terminal import KEY, OUTPUTS, command, model_at, provider, shop, terminal, trace_in
+from tests.engine import CALC, FINISH, FIX, FIXED, decisions, delete, edit, edits, move, results
+from tests.models.provider_server import Stall
 
 
 def test_a_verified_run_leaves_a_patch_that_applies_and_a_trace_that_replays(tmp_path):
@@ -56,6 +44,20 @@ def test_write_changes_the_folder_and_yes_never_lifts_a_deny(tmp_path):
     assert server.posts[0].body["max_output_tokens"] == 77
     assert "used up its token budget" in done.stdout
     assert ((project / "calc.py").read_text(), (project / "a.md").exists()) == (FIXED, False)
+
+
+@pytest.mark.parametrize(
+    ("mode", "names"), [((), ["calc.py", "old.txt"]), (("--mode", "refactor"), ["maths.py"])]
+)
+@pytest.mark.slow
+def test_only_a_mode_that_was_asked_for_removes_files(tmp_path, mode, names):
+    project = shop(tmp_path, {"old.txt": ""})
+    imports = edits(("tests/test_calc.py", "from calc", "from maths"))
+    with provider([[FIX, delete("old.txt"), move("calc.py", "maths.py"), imports], FINISH]) as server:
+        done = command(tmp_path, "run", "shop", *model_at(server), "--yes", "--write", "--json", *mode)
+    assert (done.returncode, done.report["task_checked"]) == (0, True)
+    assert [warning["kind"] for warning in done.report["warnings"]] == ["tests_changed"] * bool(mode)
+    assert sorted(path.name for path in project.glob("*.*")) == names
 
 
 @pytest.mark.slow

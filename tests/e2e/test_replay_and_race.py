@@ -257,8 +257,9 @@ async def test_a_trace_with_custom_tools_shows_every_file_of_a_change_and_what_v
     await go_to_first_review(page)
     files = field(page, "Diff").get_by_role("heading")
     await expect(files).to_have_text(
-        ["NOTES.md (new)", "calc.py", "junk.txt (deleted)", "lib/new.py (new)", "old.py (deleted)"]
+        ["NOTES.md (new)", "calc.py", "junk.txt (deleted)", "lib/new.py", "old.py"]
     )
+    await expect(field(page, "Diff")).to_contain_text("Unchanged, and moved to lib/new.py.")
     await button(page, "Last").click()
     await button(page, "Fork from here").click()
     await button(page, "Undo").click()

@@ -95,7 +95,7 @@ async def test_a_spent_budget_ends_the_run_and_continue_gives_more(page, site_ur
 @pytest.mark.parametrize(
     ("example", "passing", "verdict"),
     [
-        ("edge-case", "12 / 12", "Tests pass; task not checked"),
+        ("edge-case", "12 / 12", "✓ Verified"),
         ("hard-codes", "11 / 11", "hidden tests fail"),
     ],
 )

@@ -145,4 +145,4 @@ async def test_values_inside_lists_and_dicts_are_checked_and_get_their_types():
     calls = [pa.call("echo", counts={"a": [1.0]}), pa.call("echo", counts={"a": "x"}, side="a")]
     log = await play(PocketRunner(), [calls], new_log(tools=[echo]), max_steps=1)
     assert results(log)[0] == "{'a': [1]} None"
-    assert "must be array" in results(log)[1]
+    assert "counts.a[0] must be integer" in results(log)[1]

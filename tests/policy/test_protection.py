@@ -3,10 +3,9 @@ import json
 import pytest
 
 from pocket_agent.languages.pytest_settings import is_plugin
-from pocket_agent.models.scripted import call
 from pocket_agent.runs import start_run
 from pocket_agent.workspace.project import Project
-from tests.engine import FIX, decisions, edit, new_log, play
+from tests.engine import FIX, decisions, edit, new_log, play, write
 
 PYPROJECT = (
     '[project]\nname = "calc"\nversion = "1.0"\n\n[tool.pytest.ini_options]\naddopts = "--doctest-modules"\n'
@@ -27,10 +26,6 @@ FILES = {
     "unit_tests/test_more.py": "def test_more():\n    assert True\n",
     "unit_tests/expected.json": "1",
 }
-
-
-def write(path, content="x = 1\n"):
-    return call("write_file", path=path, content=content)
 
 
 async def verdicts_on(runner, changes, policy=""):

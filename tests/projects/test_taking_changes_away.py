@@ -38,6 +38,7 @@ edited = st.tuples(*[pieces] * 5).map(lambda p: (p[0] + p[1] + p[2], p[3][:2] + 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(st.dictionaries(st.sampled_from(NAMES), st.tuples(contents, contents) | edited, min_size=1))
 @example({"a": (b"x", None), "a/b": (None, b"")})
+@example({"a": (b"x", None), "b": (b"x", None), "a/b": (None, b"x"), "c d": (None, b"x")})
 @example({"a b": (b"", None), "c d": (None, b""), "e": (b"x", b""), "f": (b"x", b"x\n")})
 @example({"a": (b"1" + b"\n" * 9000 + b"2", b"3" + b"\n" * 9000 + b"4")})
 def test_git_applies_any_patch_byte_for_byte(changes):
@@ -83,6 +84,22 @@ def test_changes_are_written_inside_the_wrapper_and_modes_are_kept(shop):
     del untouched["old.py"]
     assert on_disk(shop) == untouched | dict(after)
     assert (shop / "a.py").stat().st_mode & 0o777 == 0o750
+
+
+@pytest.mark.parametrize("addition", [b"", b"three\n", b"\0"])
+@pytest.mark.parametrize("how", ["write", "patch"])
+def test_a_moved_file_keeps_its_mode_and_leaves_no_empty_folder(shop, how, addition):
+    (shop / "src/b.py").write_text("one\ntwo\n")
+    (shop / "src/b.py").chmod(0o755)
+    imported = load_source(shop)
+    after = imported.project.files.move("src/b.py", "bin/\xe9 b.py")
+    after = after.write("bin/\xe9 b.py", b"one\ntwo\n" + addition)
+    if how == "write":
+        write_changes(imported, after)
+    else:
+        git(shop, "apply", stdin=make_patch(imported.project.files, after))
+    assert (load_source(shop).project.files, (shop / "src").exists()) == (after, False)
+    assert (shop / "bin/\xe9 b.py").stat().st_mode & 0o100
 
 
 def swap_for_link(path):

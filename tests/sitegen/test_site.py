@@ -65,7 +65,7 @@ def test_no_file_has_a_name_that_hosts_drop(site):
 def test_the_archive_has_the_package_with_bytecode_and_data_but_not_the_command(archived):
     assert {
         "workspace/files.py",
-        "web/__pycache__/app.cpython-314.pyc",
+        "web/app.pyc",
         f"{DEMO}/src/cart.py",
     } <= archived
     assert [name for name in archived if name.startswith("cli/")] == []

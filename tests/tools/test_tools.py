@@ -4,17 +4,9 @@ import pytest
 
 from pocket_agent.core.executor import RESULT_LIMIT
 from pocket_agent.models.scripted import call
-from pocket_agent.tools.running import report
+from pocket_agent.tools.report import report
 from pocket_agent.workspace.results import TestResult, TestRun
-from tests.engine import CALC, TESTS, edit, new_log, play, results
-
-
-async def answers(runner, calls, files=None):
-    return results(await play(runner, [calls], new_log(files), max_steps=1))
-
-
-def add_test(name, code, path="tests/test_calc.py"):
-    return call("write_test", path=path, name=name, code=code)
+from tests.engine import CALC, TESTS, add_test, answers, edit, new_log, play, results
 
 
 async def test_read_file_numbers_lines_hides_the_mark_and_takes_a_range(runner):
@@ -48,7 +40,7 @@ async def test_large_answers_are_bounded_and_say_how_to_get_the_rest(runner):
     last, following = re.search(r"(\d+)\t\d+\n\[.*start_line=(\d+)", big).groups()
     assert int(following) == int(last) + 1
     assert "998,000 more characters" in wide
-    assert re.search("more files left out. Pass one of these as folder: data", listed)
+    assert "data/ (2,000 files)" in listed
     assert len(folder.split()) == 222
     assert found.startswith("big.txt:1: 0123456789")
     assert "99,900 more lines" in found
@@ -67,7 +59,7 @@ def test_a_report_of_500_failures_is_bounded_and_explains_unsupported_tests():
 async def test_a_selection_updates_the_bar_without_narrowing_it(runner):
     selected = call("run_tests", selection=["tests/test_calc.py::test_add"])
     log = await play(runner, [[edit("a - b", "a + b"), selected]], max_steps=1)
-    assert (results(log)[1], log.tests.headline) == ("1 / 1 passing", "2 / 2 passing")
+    assert (results(log)[1].split("\n")[0], log.tests.headline) == ("1 / 1 passing", "2 / 2 passing")
 
 
 async def test_a_file_with_two_syntax_errors_can_be_mended_one_at_a_time(runner):

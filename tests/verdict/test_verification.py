@@ -1,7 +1,8 @@
 import pytest
 
 from pocket_agent.models.scripted import call
-from pocket_agent.verdict.verification import Comparison, try_edit, verification
+from pocket_agent.verdict.comparison import Comparison, try_edit
+from pocket_agent.verdict.verification import verification
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from tests.engine import CALC, FINISH, FIX, edit, new_log, play

@@ -37,7 +37,7 @@ async def test_the_controls_follow_from_the_state(tab):
     always = {"race", "reset", "demo_link", "export", "auto_approve"}
     assert enabled_controls(tab.page) - always == {"run", "run_tests", "edit", "project"}
     await tab.run()
-    assert enabled_controls(tab.page) - always == {"stop", "run_tests", "edit", "replay"}
+    assert enabled_controls(tab.page) - always == {"stop", "run_tests", "edit", "replay", "message"}
     await tab.page.replay()
     assert enabled_controls(tab.page) - always == {"stop", "fork", "close"}
 

@@ -73,6 +73,8 @@ class Person:
         session = self.random.choice(self.tab.page.sessions)
         if not (pending := session.pending):
             session.drafts.message += self.word()
+            if session.running and self.random.random() < 0.5:
+                session.send_message()
         elif self.random.random() < 0.5:
             session.drafts.note += self.word()
         elif pending.can_amend:

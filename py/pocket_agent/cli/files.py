@@ -33,7 +33,7 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Mapping[str, Path 
         if path is None:
             continue
         try:
-            if _is_stream(path):
+            if is_stream(path):
                 continue
             target = real_path(path)
             if target in taken:
@@ -49,23 +49,28 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Mapping[str, Path 
 
 
 def write_output(path: Path, data: bytes) -> None:
-    """All of it or nothing. If that fails, the error says where the data is instead."""
-    draft = real_path(path).with_name(f".pocket-agent-{secrets.token_hex(8)}")
+    """If that fails, the error says where the data is instead."""
     try:
-        if _is_stream(path):
+        if is_stream(path):
             path.write_bytes(data)
-            return
-        try:
-            draft.write_bytes(data)
-            if path.exists():  # A trace holds the whole project, and may have been made private.
-                shutil.copymode(path, draft)
-            draft.replace(real_path(path))
-        finally:
-            draft.unlink(missing_ok=True)
+        else:
+            replace_file(path, data)
     except OSError as error:
         raise InputError(
             f"{path} could not be written: {error.strerror}. {rescue(data, path.suffix)}"
         ) from None
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """All of it or nothing."""
+    draft = real_path(path).with_name(f".pocket-agent-{secrets.token_hex(8)}")
+    try:
+        draft.write_bytes(data)
+        if path.exists():  # A trace holds the whole project, and may have been made private.
+            shutil.copymode(path, draft)
+        draft.replace(real_path(path))
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def rescue(data: bytes, suffix: str) -> str:
@@ -82,5 +87,5 @@ def real_path(path: Path | str) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     return path.is_char_device() or path.is_fifo()

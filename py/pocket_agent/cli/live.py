@@ -10,7 +10,7 @@ from pocket_agent.core.messages import Fragment, Reply
 from pocket_agent.workspace.edits import Edit
 
 _MARGINS = {"text": "  | ", "thinking": "  ~ "}
-_IN_THE_DIFF = ("find", "replace", "content")
+_IN_THE_DIFF = ("find", "replace", "content", "edits")
 
 
 class LiveTrace:
@@ -18,7 +18,7 @@ class LiveTrace:
         self._log, self._screen = log, screen
         self._step = log.steps
         self._streamed: set[str] = set()
-        self._streaming = ""
+        self._streaming = self._approval = ""
         self._reviewed: tuple[Edit, ...] = ()
 
     def on_fragment(self, fragment: Fragment) -> None:
@@ -30,15 +30,23 @@ class LiveTrace:
         screen, self._streaming = self._screen, ""
         match event:
             case ev.AgentStarted(model):
-                screen.line(
-                    f"{self._log.project.name}, with {model}: {shorten(self._log.start.task)}", "bold"
-                )
+                start = self._log.start
+                mode = f" in {start.mode} mode" if start.mode else ""
+                screen.line(f"{start.project.name}, with {model}{mode}: {shorten(start.task)}", "bold")
+                self._show_next_call()
             case ev.TestsRan(tests) if not self._log.steps:
                 show_bar(screen, tests, "Tests at the start: ")
                 for note in tests.notes:
                     screen.line(f"Note: {note}", "yellow")
             case ev.ModelReplied(reply):
                 self._show_reply(reply)
+            case ev.MessageSent("opening", text):
+                screen.line(
+                    f"The model is sent the files' names and these results: {len(text):,} characters.", "dim"
+                )
+            case ev.MessageSent("instructions" | "policy", text):
+                screen.line("The model is also sent this:")
+                screen.block(text, margin="    : ")
             case ev.Noticed(kind, text) | ev.MessageSent(kind, text):
                 screen.line(f"  {kind}: {text}", "yellow")
                 if kind == "retry":
@@ -51,13 +59,21 @@ class LiveTrace:
                 for name, value in review.call.arguments.items():
                     screen.block(f"{name}:\n{value}", margin="    : ")
             case ev.Decided(allowed=True, by=by) if by != "policy":
-                screen.line(f"    approved ({by})", "green")
+                self._approval = f"    approved ({by})"
+                if not event.is_edit:  # An edit's waits for its result, by when it has been saved.
+                    self._show_approval()
             case ev.FilesChanged(edits) if edits != self._reviewed:
                 show_diffs(screen, edits)
             case ev.ToolReturned(result):
+                self._show_approval()
                 screen.block(result.content, "red" if result.is_error else "dim", margin="    < ", most=6)
                 self._reviewed = ()
                 self._show_next_call()
+
+    def _show_approval(self) -> None:
+        if self._approval:
+            self._screen.line(self._approval, "green")
+        self._approval = ""
 
     def _show_reply(self, reply: Reply) -> None:
         self._begin_step(self._log.steps)

@@ -2,37 +2,75 @@
 
 import contextlib
 import os
+import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from pocket_agent.cli.files import check_outputs, real_path, rescue, write_output
+from pocket_agent.cli.files import check_outputs, is_stream, real_path, replace_file, rescue, write_output
+from pocket_agent.cli.screen import Screen
+from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.errors import InputError
 from pocket_agent.native.writing import write_changes
 from pocket_agent.projects.importing import Imported
 from pocket_agent.projects.patch import make_patch
 from pocket_agent.projects.skipping import PEEK_BYTES, is_trace
-from pocket_agent.traces.file import dump_trace
+from pocket_agent.traces.pieces import Recorder
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunOutputs:
     imported: Imported
     trace: Path | None
     patch: Path | None
     write: bool
+    _recorder: Recorder = field(default_factory=Recorder)
+    _interim: Path | None = None
+    """Holds the patch during a run that was given no file for it."""
 
-    def check(self, source: str, policy: Path | None) -> None:
+    def check(self, source: str | None, policy: Path | None, resumed: Path | None) -> None:
         """Before the run, so that no work is done whose result has nowhere to go."""
         folder = self.imported.folder
         if self.write and folder is None:
             raise InputError("--write needs a project that is a folder. Take the changes with --patch.")
-        inputs = {"the project": None if folder else Path(source), "the policy": policy}
+        inputs = {"the project": Path(source) if source and not folder else None, "the policy": policy}
         for path in filter(None, (self.trace, self.patch)):
             if folder and (name := _file_at_risk(folder, path)):
                 inputs[f"the project's {name}"] = path
         check_outputs({"--trace": self.trace, "--patch": self.patch}, inputs)
+        check_outputs({"--patch": self.patch}, {"the trace": resumed})
+
+    def saver(self, log: Log, screen: Screen) -> Callable[[ev.Event], None]:
+        """Saves wherever the run is about to wait, so that a process that is killed loses nothing."""
+        saved = None
+
+        def save(event: ev.Event) -> None:
+            nonlocal saved
+            if not isinstance(event, ev.AgentStarted | ev.ModelReplied | ev.ReviewAsked | ev.ToolReturned):
+                return
+            try:
+                if log.files is not saved:
+                    saved = log.files
+                    self._save_patch(log, screen)
+                if self.trace and not is_stream(self.trace):
+                    replace_file(self.trace, self._recorder.dump(log.events).encode())
+            except OSError as error:
+                screen.line(f"The run so far could not be saved: {error.strerror}.", "yellow")
+
+        return save
+
+    def _save_patch(self, log: Log, screen: Screen) -> None:
+        if self.patch and not is_stream(self.patch):
+            replace_file(self.patch, self._patch(log))
+        elif self._interim or (log.files != self.imported.project.files and not log.project.demo):
+            if not self._interim:
+                with tempfile.NamedTemporaryFile(
+                    prefix="pocket-agent-", suffix=".patch", delete=False
+                ) as file:
+                    self._interim = Path(file.name)
+                screen.line(f"    Until the run ends, its edits are saved in {self._interim}", "dim")
+            replace_file(self._interim, self._patch(log))
 
     def keep(self, log: Log, *, interrupted: bool) -> tuple[list[str], list[str]]:
         """What was done and what failed, as sentences. One failure does not hold up the rest."""
@@ -47,12 +85,14 @@ class RunOutputs:
                 done.append(step())
             except InputError as error:
                 failed.append(str(error))
+        if self._interim:
+            self._interim.unlink(missing_ok=True)
         return list(filter(None, done)), failed
 
     def _keep_trace(self, log: Log) -> str:
         if not self.trace:
             return ""
-        write_output(self.trace, dump_trace(log).encode())
+        write_output(self.trace, self._recorder.dump(log.events).encode())
         return f"Wrote the trace to {self.trace}"
 
     def _keep_patch(self, log: Log) -> str:

@@ -25,7 +25,7 @@ index_option = click.option(
 )
 
 _PARAMETERS = (
-    click.argument("source", metavar="PROJECT"),
+    click.argument("source", metavar="PROJECT", required=False),
     click.option("--seed", type=int, metavar="N", help="Which bugs a demo has."),
     click.option("--tests", multiple=True, metavar="PATH", help="Run only these tests. Can be repeated."),
     click.option(
@@ -47,7 +47,7 @@ _PARAMETERS = (
 
 @dataclass(frozen=True)
 class ProjectOptions:
-    source: str
+    source: str | None
     seed: int | None
     tests: tuple[str, ...]
     requirements: tuple[str, ...]
@@ -59,6 +59,8 @@ class ProjectOptions:
         from pocket_agent.native.loading import load_source
         from pocket_agent.projects.skipping import describe_skipped
 
+        if self.source is None:
+            raise InputError("Missing argument 'PROJECT'. Give a folder, a .zip, a .tar.gz or demo:python.")
         if self.seed is not None and not self.source.startswith("demo:"):
             raise InputError("--seed picks the bugs of a demo. Leave it out for a project of your own.")
         if self.timeout is not None and (math.isnan(self.timeout) or not 0 < self.timeout <= LONGEST_TIMEOUT):
@@ -87,15 +89,17 @@ def project_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextlib.asynccontextmanager
 async def sandbox_for(
-    project: Project, requirements: Sequence[str], index_url: str
+    project: Project, requirements: Sequence[str], index_url: str, *, is_pinned: bool = False
 ) -> AsyncIterator[tuple[Project, Runner]]:
     """A sandbox that can run the project, and the project with what was installed for it."""
-    from pocket_agent.cli.installing import check_added, install_for
+    from pocket_agent.cli.installing import check_added, install_for, restore_for
     from pocket_agent.native.sandbox import open_sandbox
 
     added = check_added(project, requirements)
     async with open_sandbox(index_url) as runner:
-        yield await install_for(project, added, runner.packages), runner
+        if is_pinned:
+            await restore_for(project, runner.packages)
+        yield project if is_pinned else await install_for(project, added, runner.packages), runner
 
 
 def _test_path(imported: "Imported", given: str) -> str:

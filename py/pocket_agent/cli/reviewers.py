@@ -11,7 +11,7 @@ from pocket_agent.cli.views import show_names
 from pocket_agent.core.log import Log
 from pocket_agent.core.ports import Review, Runner, Verdict
 from pocket_agent.errors import SandboxError
-from pocket_agent.verdict.verification import try_edit
+from pocket_agent.verdict.comparison import try_edit
 from pocket_agent.workspace.edits import Edit
 
 

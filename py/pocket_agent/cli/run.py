@@ -8,21 +8,23 @@ from typing import get_args
 
 import click
 
+from pocket_agent.briefing.system import TASK
 from pocket_agent.cli.files import FILE
 from pocket_agent.cli.interrupts import Interrupts
 from pocket_agent.cli.live import LiveTrace
 from pocket_agent.cli.project_options import ProjectOptions, project_options, sandbox_for
 from pocket_agent.cli.reporting import Reporting, conclude, json_option
 from pocket_agent.cli.reviewers import Nobody, Person
-from pocket_agent.cli.run_options import WHERE_THE_KEY_GOES, choose_model, load_policy
+from pocket_agent.cli.run_options import WHERE_THE_KEY_GOES, choose_model, load_policy, load_run
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_summary
-from pocket_agent.core.events import ErrorInfo, RunEnded
+from pocket_agent.core.events import ErrorInfo, RunEnded, Status, TaskMode
 from pocket_agent.core.limits import BUDGET, MAX_STEPS
 from pocket_agent.core.log import Log
-from pocket_agent.errors import RunError
+from pocket_agent.core.loop import end
+from pocket_agent.core.policy import Policy
+from pocket_agent.errors import InputError, RunError
 from pocket_agent.models.http.presets import WireProtocol
-from pocket_agent.models.prompt import TASK
 from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import run_agent, start_run
 from pocket_agent.verdict.summary import Summary, summarise
@@ -35,7 +37,14 @@ _MOCK = (
 
 @click.command(cls=Reporting, blank=_BLANK)
 @project_options
-@click.option("--task", default=TASK, metavar="TEXT", help=f"Default: {TASK}.")
+@click.option("--task", metavar="TEXT", help=f"Default: {TASK}.")
+@click.option(
+    "--mode",
+    type=click.Choice(get_args(TaskMode), case_sensitive=False),
+    help="Sets the tools, what may change, and the verdict. Default: fix, but for a demo.",
+)
+@click.option("--resume", type=FILE, metavar="TRACE", help="Go on with this run, in place of PROJECT.")
+@click.option("--message", metavar="TEXT", help="With --resume: say this to the model first.")
 @click.option("--tools", metavar="A,B,...", help="The tools to offer, in place of the usual ones.")
 @click.option("--policy", type=FILE, metavar="FILE", help="Rules in TOML: allow, ask or deny.")
 @click.option("--yes", is_flag=True, help="Approve whatever is asked. A deny stays a deny.")
@@ -62,7 +71,10 @@ _MOCK = (
 @json_option
 def run(
     options: ProjectOptions,
-    task: str,
+    task: str | None,
+    mode: TaskMode | None,
+    resume: Path | None,
+    message: str | None,
     tools: str | None,
     policy: Path | None,
     yes: bool,
@@ -90,14 +102,17 @@ def run(
 
     async def work() -> None:
         nonlocal log
-        async with sandbox_for(log.project, options.requirements, options.index_url) as (ready, runner):
-            log = Log([replace(log.start, project=ready)])
+        sandbox = sandbox_for(log.project, options.requirements, options.index_url, is_pinned=bool(resume))
+        async with sandbox as (ready, runner):
+            log = log if resume else Log([replace(log.start, project=ready)])
             live = LiveTrace(log, screen)
+            log.listeners.append(outputs.saver(log, screen))  # Before the live trace: what is shown is safe.
             await run_agent(
                 log,
                 model=model,
                 runner=runner,
                 reviewer=AutoApprove() if yes else Person(log, runner, screen) if asks else Nobody(),
+                message=message or "",
                 max_steps=max_steps,
                 budget=budget or (None if protocol == "mock" else BUDGET),
                 on_fragment=live.on_fragment,
@@ -106,39 +121,47 @@ def run(
 
     with Interrupts() as interrupts:
         from pocket_agent.cli.outputs import RunOutputs
+        from pocket_agent.projects.importing import Imported
 
         model = choose_model(protocol, model_name, base_url, max_output)
-        imported = options.load(screen)
+        rules = load_policy(policy) if policy else Policy()
+        if resume:
+            log = load_run(resume, rules, options, {"--task": task, "--mode": mode, "--tools": tools}, write)
+            imported = Imported(log.start.project)
+        elif message is not None:
+            raise InputError("--message goes with --resume. For a new run, say it in --task.")
+        else:
+            imported = options.load(screen)
+            names = None if tools is None else tools.replace(",", " ").split()
+            mode = mode or (None if imported.project.demo else "fix")
+            log = start_run(imported.project, task=task or TASK, tools=names, policy=rules, mode=mode)
         outputs = RunOutputs(imported, trace, patch, write)
-        outputs.check(options.source, policy)
-        names = None if tools is None else tools.replace(",", " ").split()
-        log = start_run(
-            imported.project, task=task, tools=names, policy=load_policy(policy) if policy else None
-        )
+        outputs.check(options.source, policy, resume)
         if protocol == "mock" and not imported.project.demo:
             screen.line(_MOCK, "yellow")
         if not yes and not asks:
             screen.line(
                 "There is no terminal to ask at, so every ask is rejected. --yes approves them.", "yellow"
             )
+        recorded = log.ended
         try:
             interrupts.run(work)
         except KeyboardInterrupt:
-            _end(log, RunEnded("stopped"))
+            _end(log, recorded, "stopped")
         except RunError as error:
-            _end(log, RunEnded("error", ErrorInfo(error.kind, error.message)))
+            _end(log, recorded, "error", ErrorInfo(error.kind, error.message))
         except Exception:
-            if not log.ended:
+            if not log.ended or log.ended is recorded:
                 raise
             traceback.print_exc()  # A fault of ours. The log has it, and the work so far is still kept.
         done, failed = outputs.keep(log, interrupted=summarise(log).status == "stopped")
         _report(log, done, failed, as_json=as_json)
 
 
-def _end(log: Log, ending: RunEnded) -> None:
+def _end(log: Log, recorded: RunEnded | None, status: Status, error: ErrorInfo | None = None) -> None:
     """The loop ends the log itself, unless the run did not get as far as the loop."""
-    if not log.ended:
-        log.append(ending)
+    if log.ended is recorded:
+        end(log, status, error)
 
 
 def _report(log: Log, done: list[str], failed: list[str], *, as_json: bool) -> None:
@@ -149,4 +172,4 @@ def _report(log: Log, done: list[str], failed: list[str], *, as_json: bool) -> N
     for line in done:
         screen.line(line)
     error = ErrorInfo("input", "\n".join(failed)) if failed else None
-    conclude(summary.to_json(), as_json=as_json, success=summary.verified, error=error)
+    conclude(summary.to_json(), as_json=as_json, success=summary.verified and not summary.error, error=error)

@@ -1,14 +1,20 @@
-"""From the options of `run` to a model and a policy."""
+"""From the options of `run` to a model, a policy and a run to go on with."""
 
 import json
 import os
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from pocket_agent.cli.files import read_input
+from pocket_agent.cli.project_options import ProjectOptions
+from pocket_agent.core.log import Log
 from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model
 from pocket_agent.errors import ApiKeyError, InputError
-from pocket_agent.runs import parse_policy
+from pocket_agent.policy.gate import BASIC_TOOLS
+from pocket_agent.runs import parse_policy, stand_ins, tools_of
+from pocket_agent.tools import TOOLS
 
 KEY = "POCKET_AGENT_API_KEY"
 WHERE_THE_KEY_GOES = f"The command takes the key from the environment variable {KEY}."
@@ -39,6 +45,46 @@ def choose_model(protocol: str, name: str, base_url: str, max_output: int | None
         )
     except ApiKeyError as error:
         raise InputError(f"{error} {WHERE_THE_KEY_GOES}") from None
+
+
+def load_run(
+    path: Path, policy: Policy, project: ProjectOptions, start: Mapping[str, str | None], write: bool
+) -> Log:
+    """`start` has the other options that only a new run can take."""
+    from pocket_agent.traces.file import LARGEST, load_trace
+    from pocket_agent.traces.timeline import adopt, fork
+
+    fixed = {
+        "PROJECT": project.source,
+        "--seed": project.seed,
+        "--tests": project.tests,
+        "--with": project.requirements,
+        "--timeout": project.timeout,
+        "--include": project.include,
+        **start,
+    }
+    if given := [name for name, value in fixed.items() if value not in (None, ())]:
+        raise InputError(
+            f"--resume takes the project, the task, the mode and the tools from the trace. Leave out "
+            f"{' and '.join(given)}. To tell the model something new, use --message."
+        )
+    if write:
+        raise InputError("--write cannot go with --resume, since a trace names no folder. Use --patch.")
+    data = read_input(path, LARGEST)
+    try:
+        log = fork(load_trace(data))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    # Nor may the trace say which of its tools a rule about propose_edit or run_tests leaves out.
+    exempt = set(stand_ins(tools_of(log).keys() & TOOLS, ())).difference(log.start.stand_ins)
+    more = (
+        replace(rule, tool=name)
+        for rule in policy.rules
+        for name in sorted(exempt)
+        if rule.decision != "allow" and rule.tool == BASIC_TOOLS[TOOLS[name].kind]
+    )
+    adopt(log, replace(policy, rules=(*policy.rules, *more)))
+    return log
 
 
 def load_policy(path: Path) -> Policy:

@@ -6,7 +6,7 @@ from pocket_agent.cli.screen import Screen, shorten
 from pocket_agent.core.log import Log
 from pocket_agent.verdict.summary import ENDINGS, summarise
 from pocket_agent.verdict.verification import verification
-from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.edits import Edit, moves
 from pocket_agent.workspace.results import TestRun
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -32,7 +32,10 @@ def show_bar(screen: Screen, tests: TestRun, label: str = "") -> None:
 
 
 def show_diffs(screen: Screen, edits: Sequence[Edit]) -> None:
-    for edit in edits:
+    moved = moves(edits)
+    for new, old in moved.items():
+        screen.line(f"    {old} (moved, unchanged, to {new})", "bold")
+    for edit in (edit for edit in edits if edit.path not in (*moved, *moved.values())):
         screen.line(f"    {edit.path}{_FATES[edit.verb]}", "bold")
         for line in edit.diff() or ["No line's text changes: only line endings, or the file is empty."]:
             screen.line(f"    {line}", _DIFF_STYLES.get(line[:1], ""))
@@ -59,6 +62,8 @@ def show_summary(screen: Screen, log: Log) -> None:
     show_names(screen, "broken", verdict.tests.broken, "red")
     show_names(screen, "left red", verdict.tests.left_red, "red")
     show_names(screen, "hidden test fails", verdict.hidden_failures, "red")
+    for warning in summary.warnings:
+        screen.line(f"Warning: {warning.message}", "yellow")
     if log.tests:
         show_bar(screen, log.tests, "Tests: " if log.tests_are_current else "Tests, before the last edit: ")
     screen.line(

@@ -12,6 +12,7 @@ from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
 
 Status = Literal["finished", "stopped", "step_limit", "budget", "stuck", "error"]
+TaskMode = Literal["fix", "feature", "refactor"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ class RunStarted(_Timed):
     """The tools that are not built in. Their code is no part of the log."""
     migrated_from: int | None = None
     """The version of the older trace format in which the run was first recorded."""
+    mode: TaskMode | None = None
+    stand_ins: tuple[str, ...] = ()
+    """The tools that a deny or an ask also covers when it names the basic tool of their kind."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,9 @@ class Noticed(_Timed):
 class MessageSent(_Timed):
     """Words for the model, from the person or from the engine."""
 
-    kind: Literal["person", "nudge", "warning", "undo", "hand_edit"]
+    kind: Literal[
+        "person", "nudge", "warning", "undo", "hand_edit", "opening", "instructions", "limit", "policy"
+    ]
     text: str
     paths: tuple[str, ...] = ()
 
@@ -141,6 +147,8 @@ class FinalCheck(CallEvent):
     hidden: TestRun | None = None
     without_added_tests: TestRun | None = None
     """The same tests without those that the model added, which could have propped them up."""
+    on_original_code: TestRun | None = None
+    """The tests as they are now, with the rest as it was. One that is red here proves something."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from pocket_agent.core.ports import Review, Reviewer, Runner, Verdict
 from pocket_agent.core.tool import Call, Context, Outcome, Tool
 from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.workspace.edits import Edit
-from pocket_agent.workspace.files import Workspace, normalise
+from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import clip
 
 RESULT_LIMIT = 20_000
@@ -85,12 +85,14 @@ class Executor:
             raise ToolError(f"There is no tool called {use.name[:80]!r}. Use one of: {offered}.")
         tool = self.tools[use.name]
         call = Call(use, tool, tool.parse(use))
+        places = list(tool.path_places(call.arguments))
         try:
-            paths = {name: normalise(call.arguments[name]) for name in tool.paths if name in call.arguments}
+            for holder, key in places:
+                holder[key] = self.log.files.locate(holder[key])
         except ToolError as error:
             self._refuse(call, _OUTSIDE, "denied", str(error))
             raise Refusal("denied", str(error)) from None
-        return Call(use, tool, call.arguments | paths, tuple(paths.values()))
+        return replace(call, paths=tuple(dict.fromkeys(holder[key] for holder, key in places)))
 
     async def authorise(self, call: Call) -> None:
         """The policy lets the tool run, if need be after asking the reviewer."""
@@ -147,9 +149,8 @@ class Executor:
 
     def _context(self, call: Call) -> Context:
         log, (files, withheld) = self.log, self.gate.visible_files(call)
-        return Context(
-            files, withheld, call.tool, log.project, log.tests, self.runner, partial(self.final_check, log)
-        )
+        final_check = partial(self.final_check, log)
+        return Context(files, withheld, call.tool, log, log.project, log.tests, self.runner, final_check)
 
     def _failure(self, call: Call, error: BaseException) -> ToolError:
         text = str(error)
@@ -196,14 +197,14 @@ class Executor:
         if decision.action == "deny":
             self._refuse(call, decision, "denied")
             what = f"{call.tool.name} on {decision.path}" if decision.path else call.tool.name
-            advice = "" if call.tool.finishes else " Find another way, or call finish."
+            advice = "" if call.tool.finishes else " Do what you can without it, or finish and say so."
             raise Refusal("denied", f"The policy denies {what} ({decision.rule}).{advice}")
         return decision
 
     def _check_fit(self, call: Call, decision: Decision, edits: Sequence[Edit]) -> None:
         try:
             for edit in edits:
-                if edit.before is None and edit.path in self.log.files:
+                if edit.before is None and self.log.files.locate(edit.path) in self.log.files:
                     raise ToolError(f"{edit.path} exists already. Read it first, or choose another path.")
                 if self.log.files.get(edit.path) != edit.before:
                     raise ToolError(f"{edit.path} changed while this edit waited. Read it again.")
@@ -223,4 +224,5 @@ def _amended(outcome: Outcome, edits: tuple[Edit, ...]) -> Outcome:
     for edit in edits:
         lines += [edit.path, *edit.diff()] if len(edits) > 1 else edit.diff()
     paths = [edit.path for edit in edits if edit not in outcome.edits]
-    return Outcome("\n".join(lines), edits, data={"amended": paths})
+    text = clip("\n".join(lines), RESULT_LIMIT - 2000, "Read the files to see the rest.")
+    return Outcome(text, edits, data={"amended": paths})

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -21,6 +21,8 @@ class Agent:
     log: Log
     model: Model
     executor: Executor
+    briefing: Callable[[Log], Iterable[ev.MessageSent]]
+    """What the model should be told before its next reply."""
     on_fragment: OnFragment | None = None
 
     async def run(self, limits: ev.AgentStarted) -> None:
@@ -62,6 +64,8 @@ class Agent:
         return None
 
     async def ask_model(self) -> None:
+        for message in self.briefing(self.log):
+            self.log.append(message)
         began = time.monotonic()
         reply = await self.model.reply(self.log.prompt, self.pass_on)
         self.log.append(ev.ModelReplied(reply, time.monotonic() - began))

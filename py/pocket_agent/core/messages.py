@@ -144,6 +144,10 @@ class Conversation:
         self._add_to_user_turn(text)
         self.characters += len(text.text)
 
+    def holds(self, text: str) -> bool:
+        sent = (block for message in self.messages if message.role == "user" for block in message.blocks)
+        return any(text in (b.text if isinstance(b, Text) else getattr(b, "content", "")) for b in sent)
+
     def _add_to_user_turn(self, block: Text | ToolResult) -> None:
         earlier = self.messages.pop().blocks if self.messages[-1].role == "user" else ()
         results_first = sorted((*earlier, block), key=lambda each: isinstance(each, Text))

@@ -39,14 +39,17 @@ class Decision:
 @dataclass(frozen=True)
 class Policy:
     rules: tuple[Rule, ...] = ()
-    protect_tests: bool = True
+    protect_tests: bool | None = None
+    """None leaves it to the run's mode."""
     grants: tuple[str, ...] = ()
     """Files whose edits need no more asking. A grant answers an ask, and never lifts a deny."""
 
-    def decide(self, tool: str, kind: Kind, path: str = "") -> Decision:
+    def decide(self, tool: str, kind: Kind, path: str = "", *, like: str = "") -> Decision:
+        """A deny or an ask about the tool `like` counts too."""
         for action in STRONGEST_FIRST:
+            names = (tool, like) if like and action != "allow" else (tool,)
             for number, rule in enumerate(self.rules, 1):
-                if rule.decision == action and rule.covers(tool, kind, path):
+                if rule.decision == action and any(rule.covers(name, kind, path) for name in names):
                     return Decision(action, f"rule {number}: {rule}", path)
         if kind == "edit":
             return Decision("ask", "default: changing asks", path)

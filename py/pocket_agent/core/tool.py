@@ -1,10 +1,10 @@
 """What a tool is, what it is handed, and what it may answer."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pocket_agent.core.events import FinalCheck
+from pocket_agent.core.events import FinalCheck, TaskMode, TestsRan
 from pocket_agent.core.messages import ToolSpec, ToolUse
 from pocket_agent.core.policy import Kind
 from pocket_agent.core.ports import Runner
@@ -13,7 +13,10 @@ from pocket_agent.json_text import JsonObject
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import LanguageName, Project
-from pocket_agent.workspace.results import TestRun
+from pocket_agent.workspace.results import TestResult, TestRun
+
+if TYPE_CHECKING:
+    from pocket_agent.core.log import Log
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,9 @@ class Context:
     withheld: int
     """How many others could be read, with approval."""
     _tool: "Tool"
+    _log: "Log"
     _project: Project
+    """As the call found it. The person may change the log's while the call waits."""
     _tests: TestRun | None
     _runner: Runner
     _final_check: Callable[[Runner, str], Awaitable[FinalCheck]]
@@ -38,6 +43,23 @@ class Context:
     def test_names(self) -> set[str]:
         return {result.name for result in self._tests.results} if self._tests else set()
 
+    @property
+    def known_results(self) -> dict[str, TestResult]:
+        """Each test's last result from the first run or from a call. The model has seen no others."""
+        runs = [event for event in self._log.events if isinstance(event, TestsRan)]
+        known: dict[str, TestResult] = {}
+        for run in runs[:1] + [run for run in runs[1:] if run.call_id]:
+            known = (known if run.selection else {}) | {result.name: result for result in run.tests.results}
+        return known
+
+    def has_said(self, text: str) -> bool:
+        """Whether the model has been sent this text already."""
+        return self._log.conversation.holds(text)
+
+    @property
+    def mode(self) -> TaskMode | None:
+        return self._log.start.mode
+
     async def run_tests(self, selection: Sequence[str] = (), edits: Sequence[Edit] = ()) -> TestRun:
         """On a copy of the whole project, with these edits in place."""
         tests: TestRun = await self._sandbox("run_tests")(self._with(edits), selection)
@@ -45,6 +67,10 @@ class Context:
 
     async def run_python(self, code: str) -> str:
         return str(await self._sandbox("run_python")(self._project.with_files(self.files), code))
+
+    async def search(self, pattern: str, texts: Sequence[str], ignore_case: bool) -> Any:
+        """A regular expression can take for ever, so it too runs in the sandbox."""
+        return await self._method("search")(pattern, texts, ignore_case)
 
     async def check_syntax(self, path: str, edits: Sequence[Edit] = ()) -> str:
         check = getattr(self._runner, "check_syntax", None)
@@ -64,6 +90,9 @@ class Context:
     def _sandbox(self, method: str) -> Any:
         if not (self._tool.kind == "run" or self._tool.adds_tests):
             raise ToolError(f"{self._tool.name} cannot run code. Its author can give it the kind 'run'.")
+        return self._method(method)
+
+    def _method(self, method: str) -> Any:
         if not hasattr(self._runner, method):
             raise ToolError(f"This run's runner has no {method}, which the tool needs. Find another way.")
         return getattr(self._runner, method)
@@ -96,7 +125,7 @@ class Tool:
     run: Callable[[Context, JsonObject], Awaitable[Outcome]]
     kind: Kind
     paths: tuple[str, ...] = ()
-    """The arguments that name files."""
+    """The arguments that name files. `edits.path` is the `path` of each item in `edits`."""
     repeatable: bool = True
     """Whether the same call on the same files always gets the same answer."""
     names_only: bool = False
@@ -109,6 +138,11 @@ class Tool:
     @property
     def name(self) -> str:
         return self.spec.name
+
+    def path_places(self, arguments: JsonObject) -> Iterator[tuple[JsonObject, str]]:
+        """Each object among the arguments that holds a path, with its key."""
+        for outer, _, key in (name.rpartition(".") for name in self.paths):
+            yield from ((each, key) for each in (arguments[outer] if outer else [arguments]) if key in each)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ Question = Callable[[Mapping[str, bytes], str], bool]
 """What a project's files say about one path."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Language:
     source_endings: tuple[str, ...]
     """Of the files that the sandbox can run."""
@@ -21,8 +21,10 @@ class Language:
     """Finds the path of a file that is named as tests are."""
     usual_test_name: str
     test_folders: tuple[str, ...]
-    test_support: tuple[str, ...]
-    """Patterns of test data, and of files that change how tests are collected or run."""
+    test_data: tuple[str, ...]
+    """Patterns of the tests' data and helpers."""
+    test_settings: tuple[str, ...]
+    """Patterns of the files that change how tests are collected or run."""
     guarded_parts: Mapping[str, Callable[[str], object]]
     """Files that hold test settings among other things, each with how to pick those out."""
     runner_modules: frozenset[str] = frozenset()
@@ -40,8 +42,10 @@ class Language:
     is_plugin: Question = lambda files, path: False
     is_test_by_setting: Question = lambda files, path: False
     runs_inline_tests_of: Question = lambda files, path: False
-    inline_tests: Callable[[str], list[str]] = lambda text: []
-    """Picks out the tests that live inside source files and docs."""
+    inline_tests: Callable[[str, bool], dict[str, list[str]]] = lambda text, is_source: {}
+    """Picks out the tests that live inside source files and docs, by the place that they belong to."""
+    overrides: Callable[[str, str], set[str]] = lambda old, added: set()
+    """The names by which text at the end of a test file would change the tests above it."""
 
     def is_test_file(self, path: str) -> bool:
         return bool(re.search(self.test_file, path))

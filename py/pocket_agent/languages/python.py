@@ -9,21 +9,30 @@ from pocket_agent.languages.language import TEST_DATA, Language
 _TEST_FOLDERS = ("test", "tests", "testing")
 
 
-def _doctests(text: str) -> list[str]:
-    """Each example, with the definition that it belongs to and all the quotes in between.
+def _doctests(text: str, is_source: bool) -> dict[str, list[str]]:
+    """The examples, under the definition that they belong to and all the quotes in between.
 
     Moving an example out of its docstring would switch it off as surely as changing it.
     """
-    quotes = "\"{3}|'{3}"
+    quotes, definition = ("\"{3}|'{3}", r"(?:async )?def \w+|class \w+") if is_source else ("(?!)", "(?!)")
     example = rf">>>.*(?:\n(?![ \t]*(?:$|>>>))(?:(?!{quotes}).)+)*"
-    found, context = [], ""
-    for token in re.findall(rf"(?m)^[ \t]*(?:(?:async )?def \w+|class \w+|{example})|{quotes}", text):
+    found: dict[str, list[str]] = {}
+    place = ""
+    for token in re.findall(rf"(?m)^[ \t]*(?:{definition}|{example})|{quotes}", text):
         token = token.strip()
         if token.startswith(">>>"):
-            found.append(f"{context}\n{token}")
+            found.setdefault(place, []).append(token)
         else:
-            context = context + token if re.fullmatch(quotes, token) else token
+            place = place + token if re.fullmatch(quotes, token) else token
     return found
+
+
+def _overrides(old: str, added: str) -> set[str]:
+    """Names that the old text uses and the new one binds, and those that pytest applies to a whole file."""
+    bindings = r"(?m)^(?:(?:async )?def|class|del) +(\w+)|^(\w+)[^\s(=]* *(?::[^=\n]+)?=(?!=)"
+    bound = {"".join(found) for found in re.findall(bindings, added)}
+    steering = re.findall(r"(?m)^(?:def )?(?:pytestmark|__test__|set[uU]p_?[mMf]\w+)|\bautouse\b", added)
+    return bound.intersection(re.findall(r"\w+", old)).union(steering)
 
 
 PYTHON = Language(
@@ -33,9 +42,9 @@ PYTHON = Language(
     test_file=r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$",
     usual_test_name="test_*.py",
     test_folders=_TEST_FOLDERS,
-    test_support=(
-        *TEST_DATA,
-        *("/testing/", "conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
+    test_data=(*TEST_DATA, "/testing/"),
+    test_settings=(
+        *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
         *("sitecustomize.py", "usercustomize.py", "*.pth", "*.pyc", "*.dist-info/", "entry_points.txt"),
     ),
     guarded_parts={
@@ -54,4 +63,5 @@ PYTHON = Language(
     is_test_by_setting=pytest_settings.is_test_module,
     runs_inline_tests_of=pytest_settings.runs_doctests_of,
     inline_tests=_doctests,
+    overrides=_overrides,
 )

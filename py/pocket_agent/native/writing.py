@@ -9,7 +9,7 @@ from pathlib import Path
 from pocket_agent.errors import InputError
 from pocket_agent.projects.importing import Imported
 from pocket_agent.projects.skipping import Reason, printable, reason_by_name
-from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.edits import Edit, renames
 from pocket_agent.workspace.files import Workspace
 
 _USE_A_PATCH = "Take the changes as a patch instead."
@@ -25,7 +25,8 @@ def write_changes(imported: Imported, after: Workspace) -> list[str]:
         _check(imported, root, edits)
         with ExitStack() as drafts, ExitStack() as undo:
             # All that needs disk space comes first. What is left is renames, each atomic and reversible.
-            staged = [_stage(root / edit.path, edit, drafts) for edit in edits]
+            moved = renames(edits)
+            staged = [_stage(root, edit, moved.get(edit.path), drafts) for edit in edits]
             _check(imported, root, edits)
             for edit, (new, old) in zip(edits, staged, strict=True):
                 _put(new, root / edit.path)
@@ -34,6 +35,9 @@ def write_changes(imported: Imported, after: Workspace) -> list[str]:
     except OSError as error:
         where = printable(str(error.filename2 or error.filename or root))
         raise InputError(f"Nothing was written: {where}: {error.strerror}. {_USE_A_PATCH}") from error
+    for edit in edits:  # Python would import an emptied folder as a package.
+        for folder in Path(edit.path).parents[:-1] if edit.after is None else ():
+            _remove_if_empty(root / folder)
     return [edit.path for edit in edits]
 
 
@@ -69,13 +73,16 @@ def _obstacle(root: Path, edit: Edit, skipped: dict[str, Reason]) -> str | None:
     return None if is_same and target.read_bytes() == edit.before else "changed after it was imported"
 
 
-def _stage(target: Path, edit: Edit, drafts: ExitStack) -> tuple[Path | None, Path | None]:
+def _stage(
+    root: Path, edit: Edit, moved_from: str | None, drafts: ExitStack
+) -> tuple[Path | None, Path | None]:
     """The new content and the old, each in a file beside the target."""
+    target = root / edit.path
     for folder in reversed(target.parents):
         if not folder.exists():
             folder.mkdir()
             drafts.callback(_remove_if_empty, folder)
-    like = None if edit.before is None else target.stat()
+    like = None if edit.before is None and not moved_from else (root / (moved_from or edit.path)).stat()
     return _draft(target, edit.after, like, drafts), _draft(target, edit.before, like, drafts)
 
 

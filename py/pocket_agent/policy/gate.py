@@ -1,6 +1,6 @@
 """Puts the person's rules and the protection of tests together, and keeps denied files out of sight."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,11 +11,14 @@ from pocket_agent.core.policy import STRONGEST_FIRST, Action, Decision, Kind, Po
 from pocket_agent.core.ports import Verdict
 from pocket_agent.core.tool import Call, Outcome, Tool
 from pocket_agent.policy.audit import audit
-from pocket_agent.policy.protection import protection
+from pocket_agent.policy.protection import protect
 from pocket_agent.policy.redaction import blank, secrets_in
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import display_text
+
+BASIC_TOOLS: Mapping[Kind, str] = {"edit": "propose_edit", "run": "run_tests"}
+"""A policy that was written for a run with only these tools must not be weakened by more of their kind."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,12 @@ class PolicyGate:
     def decide(self, call: Call, edits: Sequence[Edit] = ()) -> Decision:
         tool, paths = call.tool, call.paths or ("",)
         if tool.only_edits:
-            changed = dict.fromkeys(call.paths) | {edit.path: edit for edit in edits}
+            changed = dict.fromkeys(paths) | {edit.path: edit for edit in edits}
             editing = partial(self.editing, tool.name, adds_tests=tool.adds_tests)
             return _strongest(editing(path, edit) for path, edit in changed.items())
-        policy = self._policy_for(tool)
+        policy, like = self._policy_for(tool), self._like(tool.name, tool.kind)
         decisions = [
-            *(policy.decide(tool.name, _kind_at_first(tool), path) for path in paths),
+            *(policy.decide(tool.name, _kind_at_first(tool), path, like=like) for path in paths),
             *map(self._reading, call.paths),
         ]
         decisions += _denials(policy.decide(tool.name, tool.kind, path) for path in paths)
@@ -41,9 +44,9 @@ class PolicyGate:
         return _strongest(decisions)
 
     def granted(self, call: Call, edits: Sequence[Edit]) -> bool:
-        policy = self.log.policy
-        ungranted = (edit.path for edit in edits if edit.path not in policy.grants)
-        return all(policy.decide(call.tool.name, "edit", path).action == "allow" for path in ungranted)
+        ungranted = (edit for edit in edits if edit.path not in self.log.policy.grants)
+        editing = partial(self.editing, call.tool.name, adds_tests=call.tool.adds_tests)
+        return all(editing(edit.path, edit).action == "allow" for edit in ungranted)
 
     def visible_files(self, call: Call) -> tuple[Workspace, int]:
         files, policy, tool = self.log.files, self.log.policy, call.tool
@@ -91,15 +94,18 @@ class PolicyGate:
     def editing(
         self, tool: str, path: str, edit: Edit | None = None, *, adds_tests: bool = False
     ) -> Decision:
-        decision = self.log.policy.decide(tool, "edit", path)
-        if decision.action == "deny":
-            return decision
-        # Whether an edit applies tells what a file holds, so editing needs the right to read.
-        if (reading := self._reading(path)).action == "deny":
-            return reading
-        if self.log.policy.protect_tests and not adds_tests and (why := protection(self.log, path, edit)):
-            return Decision("deny", f"protect_tests: {why}", path)
-        return decision
+        decisions = [self.log.policy.decide(tool, "edit", path, like=self._like(tool, "edit"))]
+        # Whether an edit applies tells what a file holds, and a move takes a file away from its rules.
+        if (reading := self._reading(path)).action == "deny" or (edit and edit.after is None):
+            decisions.append(reading)
+        if not adds_tests and (protected := protect(self.log, path, edit)):
+            decisions.append(protected)
+        if adds_tests and (like := self._like(tool, "run")):  # It runs the new test, and shows the output.
+            decisions.append(self.log.policy.decide(like, "run"))
+        return _strongest(decisions)
+
+    def _like(self, tool: str, kind: Kind) -> str:
+        return BASIC_TOOLS.get(kind, "") if tool in self.log.start.stand_ins else ""
 
     def _policy_for(self, tool: Tool) -> Policy:
         """A run must be able to end, so only a rule that names that tool itself can deny it."""

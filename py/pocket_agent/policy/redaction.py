@@ -16,6 +16,8 @@ def secrets_in(contents: Iterable[bytes]) -> list[str]:
     lines = {line.strip() for text in texts for line in split_lines(text)}
     # A failed assertion shows a value without the line that it is on.
     values = {found[1] for text in texts for found in re.findall(r"([\"'])([^\"'\n]+)\1", text)}
+    # So does a local variable that was read from a line such as `TOKEN=abc123`.
+    values |= {found for line in lines for found in re.findall(r"[=:] *(?=\S*\d)(\S+)$", line[:1000])}
     secrets = (secret for secret in lines | values if len(secret) >= _SHORTEST_SECRET)
     return sorted(secrets, key=lambda secret: (-len(secret), secret))
 

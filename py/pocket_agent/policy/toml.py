@@ -20,8 +20,8 @@ def read_policy(text: str, tools: Collection[str], pathless: Collection[str]) ->
     for key in sorted(table.keys() - {"protect_tests", "rule"}):
         place = _line_of(text, rf"\[*\s*{re.escape(key)}\b")
         raise InputError(f"The policy has an unknown key {key!r}{place}. Use protect_tests and [[rule]].")
-    protect_tests, entries = table.get("protect_tests", True), table.get("rule", [])
-    if not isinstance(protect_tests, bool):
+    protect_tests, entries = table.get("protect_tests"), table.get("rule", [])
+    if not isinstance(protect_tests, bool | None):
         raise InputError(f"protect_tests{_line_of(text, 'protect_tests')} must be true or false, unquoted.")
     if not isinstance(entries, list):
         raise InputError("Start each rule of the policy with [[rule]], in double brackets.")

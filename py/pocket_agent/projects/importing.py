@@ -86,7 +86,12 @@ async def import_tree(
     await pacer.pause()
     language = recognise_language(files)
     await pacer.pause()
-    project = Project(Workspace(files), name=printable(wrappers[-1] if wrappers else name), language=language)
+    project = Project(
+        Workspace(files),
+        name=printable(wrappers[-1] if wrappers else name),
+        language=language,
+        skipped=tuple((item.path, item.reason) for item in skipped),
+    )
     await pacer.pause()
     return Imported(project, skipped, "/".join(wrappers))
 

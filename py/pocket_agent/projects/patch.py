@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 
 from pocket_agent.workspace.diffs import Change, byte_lines, changed_lines
-from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.edits import Edit, renames
 from pocket_agent.workspace.files import Workspace
 
 _CONTEXT = 3
@@ -16,14 +16,22 @@ _CONTEXT = 3
 
 def make_patch(before: Workspace, after: Workspace) -> bytes:
     """Paths are relative to the project's root. With no change, the patch is empty."""
-    return b"".join(line for edit in after.changes_since(before) for line in _file_patch(edit))
+    edits = after.changes_since(before)
+    renamed = renames(edits)
+    files = [(old, Edit(new, before[old], after[new])) for new, old in renamed.items()]
+    files += [(edit.path, edit) for edit in edits if edit.path not in (*renamed, *renamed.values())]
+    return b"".join(line for old_path, edit in files for line in _file_patch(old_path, edit))
 
 
-def _file_patch(edit: Edit) -> Iterator[bytes]:
-    old_name, new_name = _quoted(f"a/{edit.path}"), _quoted(f"b/{edit.path}")
+def _file_patch(old_path: str, edit: Edit) -> Iterator[bytes]:
+    old_name, new_name = _quoted(f"a/{old_path}"), _quoted(f"b/{edit.path}")
     old, new = edit.before or b"", edit.after or b""
     yield b"diff --git %s %s\n" % (old_name, new_name)
-    # A changed file gets no mode, so it keeps the one that it has at home.
+    # A changed or renamed file gets no mode, so it keeps the one that it has at home.
+    if old_path != edit.path:
+        yield b"rename from %s\nrename to %s\n" % (_quoted(old_path), _quoted(edit.path))
+    if edit.before == edit.after:
+        return
     if edit.before is None:
         yield b"new file mode 100644\n"
     if edit.after is None:

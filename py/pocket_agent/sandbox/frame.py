@@ -17,7 +17,7 @@ START_SECONDS = 60.0
 ORDINARY_SPEED = 100.0
 """In the units of `Frame.measure_speed`. A device that is slower than this is given more time."""
 MAX_SLOWDOWN = 20.0
-MAX_MESSAGE = 4000
+MAX_MESSAGE = 13_000
 
 _ids = itertools.count(1)
 

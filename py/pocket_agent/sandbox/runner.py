@@ -1,9 +1,10 @@
 """The `Runner` that keeps project code inside the isolated frame."""
 
+import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 
-from pocket_agent.errors import SandboxError
+from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.sandbox.frame import Frame, Job, WorkerEvent
 from pocket_agent.sandbox.pack import pack
@@ -12,6 +13,8 @@ from pocket_agent.workspace.project import LanguageName, Project
 from pocket_agent.workspace.results import TestRun
 
 MAX_OUTPUT = 20_000
+SEARCH_SECONDS = 5
+DATA_ENDINGS = (".json", ".toml", ".ipynb")
 
 
 class SandboxRunner:
@@ -32,16 +35,34 @@ class SandboxRunner:
         return await Suite(project, selection, on_progress).run(self._frame)
 
     async def check_syntax(self, project: Project, path: str) -> str:
-        """The file's syntax error, with its line. Empty if there is none, or if it is not source code."""
+        """The file's syntax error, with its line. Empty if there is none, or if its syntax is not known."""
         self._check_usable(project.language)
-        if path not in project.files or not path.endswith(LANGUAGES[project.language].source_endings):
+        is_data = path.lower().endswith(DATA_ENDINGS)
+        if path not in project.files or not (
+            is_data or path.endswith(LANGUAGES[project.language].source_endings)
+        ):
             return ""
         request = {"job": "check_syntax", "path": path}
-        files = pack({"source": project.files[path]})
-        with Job(self._frame, project.language, request, files, loading_limit(project, path)) as job:
-            answer, ending = await _answer(job)
-            job.reuse = ending.kind == "done"
-        return answer if job.reuse else f"{path} is too deeply nested or too large to compile."
+        language = "python" if is_data else project.language
+        answer, ending = await self._parse(
+            language, request, project.files[path], loading_limit(project, path)
+        )
+        return answer if ending.kind == "done" else f"{path} is too deeply nested or too large to compile."
+
+    async def search(
+        self, pattern: str, texts: Sequence[str], ignore_case: bool
+    ) -> tuple[list[tuple[int, int, int]], dict[int, int]]:
+        """The text, line and column of the first matches, and the count for each text. Raises `ToolError`."""
+        self._check_usable("python")
+        source = "\0".join(text.replace("\0", " ") for text in texts).encode(errors="replace")
+        request = {"job": "search", "pattern": pattern, "ignore_case": ignore_case}
+        limit = SEARCH_SECONDS + len(source) / 2_000_000
+        answer, ending = await self._parse("python", request, source, limit)
+        if ending.kind != "done":
+            too_slow = f"The search timed out after {limit:.0f} s. Simplify the regular expression."
+            raise ToolError(ending.message or too_slow)
+        matches, counts = json.loads(answer)
+        return matches, dict(counts)
 
     async def check_new_test(self, project: Project, path: str, name: str, code: str) -> str:
         """Why appending `code` to `path` would do more than add one test called `name`. Empty if not."""
@@ -67,6 +88,15 @@ class SandboxRunner:
         self._closed = True
         self._frame.close()
 
+    async def _parse(
+        self, language: LanguageName, request: Mapping[str, object], source: bytes, limit: float
+    ) -> tuple[str, WorkerEvent]:
+        """A job that runs no project code, so its worker can be trusted, and used again."""
+        with Job(self._frame, language, request, pack({"source": source}), limit) as job:
+            answer, ending = await _answer(job, most=10**7)
+            job.reuse = ending.kind == "done"
+        return answer, ending
+
     async def _job_in(self, project: Project, request: Mapping[str, object], limit: float) -> Job:
         await self._restore(project.dependencies)
         return Job(self._frame, project.language, request, pack(project.files), limit, project.dependencies)
@@ -80,10 +110,10 @@ class SandboxRunner:
             )
 
 
-async def _answer(job: Job) -> tuple[str, WorkerEvent]:
+async def _answer(job: Job, most: int = 2 * MAX_OUTPUT) -> tuple[str, WorkerEvent]:
     """All that a job printed, and the event that ended it."""
     output = ""
     while (event := await job.next_event()).kind == "output":
-        if len(output) < 2 * MAX_OUTPUT:
+        if len(output) < most:
             output += event.message
     return output, event

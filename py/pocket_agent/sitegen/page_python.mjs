@@ -24,7 +24,8 @@ for path in pathlib.Path().rglob("*.py"):
     source = path.read_bytes()
     code = marshal.dumps(compile(source, path, "exec", dont_inherit=True))
     header = importlib.util.MAGIC_NUMBER + CHECKED_HASH + importlib.util.source_hash(source)
-    compiled[importlib.util.cache_from_source(path)] = base64.b64encode(header + code).decode()
+    name = importlib.util.cache_from_source(path) if path.parts[0] == "pyscript" else f"{path}c"
+    compiled[name] = base64.b64encode(header + code).decode()
 json.dumps(compiled)
 `;
 

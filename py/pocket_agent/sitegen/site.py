@@ -102,7 +102,9 @@ def _page_python(vendor: Path) -> bytes:
     bytecode, layer = (
         {name: base64.b64decode(data) for name, data in part.items()} for part in json.loads(made)
     )
-    parts = {"files": pack(files | bytecode), **layer}
+    # Bytecode takes its source's place, which takes 0.1 MB off a first visit.
+    uncompiled = {name: content for name, content in files.items() if f"{name}c" not in bytecode}
+    parts = {"files": pack(uncompiled | bytecode), **layer}
     return bytes(deflate.gzip_compress(pack(parts), 10))
 
 

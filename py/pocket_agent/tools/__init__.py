@@ -1,6 +1,9 @@
 """The built-in tools, and how a tool is made. A model can do nothing that is not among its run's tools."""
 
-from pocket_agent.tools import editing, reading, running
+from collections.abc import Mapping
+
+from pocket_agent.core.events import TaskMode
+from pocket_agent.tools import editing, reading, running, searching
 
 TOOLS = {
     tool.name: tool
@@ -12,9 +15,19 @@ TOOLS = {
         running.finish,
         editing.write_test,
         editing.write_file,
-        reading.search,
+        searching.search,
         running.run_python,
+        editing.propose_edits,
+        editing.delete_file,
+        editing.move_file,
     )
 }
 
 DEFAULT_TOOLS = ("list_files", "read_file", "run_tests", "propose_edit", "finish")
+
+MODE_TOOLS: Mapping[TaskMode, tuple[str, ...]] = {
+    # A program that has always passed `--yes --write` must not begin to lose files.
+    "fix": tuple(name for name in TOOLS if name not in ("delete_file", "move_file")),
+    "feature": tuple(TOOLS),
+    "refactor": tuple(TOOLS),
+}

@@ -1,13 +1,31 @@
 """Tools that prepare a change. What could never be right is refused here, before a person is asked."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Annotated, NotRequired, TypedDict
 
 from pocket_agent.core.tool import Context, Outcome
 from pocket_agent.errors import ToolError
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.tools.define import Path, built_in
+from pocket_agent.tools.paging import page
+from pocket_agent.tools.report import detail
 from pocket_agent.workspace.edits import Edit
-from pocket_agent.workspace.text import NEWLINE, TextFile, clip
+from pocket_agent.workspace.patterns import matches
+from pocket_agent.workspace.text import NEWLINE, TextFile, plain_text
+
+Reason = Annotated[str, "One sentence for the reviewer: why."]
+
+
+class Replacement(TypedDict):
+    path: Path
+    find: Annotated[str, "The exact text to replace, without line numbers."]
+    replace: Annotated[str, "The text to put in its place."]
+    replace_all: NotRequired[
+        Annotated[
+            bool, "Replace it everywhere in the file, also inside longer words. Else it must occur once."
+        ]
+    ]
 
 
 @built_in("edit", only_edits=True)
@@ -23,6 +41,38 @@ async def propose_edit(
     return Outcome(f"Edit applied to {path}.", [await _prepare(context, path, data)])
 
 
+@built_in("edit", only_edits=True, paths=("edits.path",))
+async def propose_edits(
+    context: Context,
+    edits: Annotated[Sequence[Replacement], "Made in order, so a later one sees the earlier ones."],
+    reason: Reason,
+) -> Outcome:
+    """Propose replacements in many places and files, with one review. All are applied, or none."""
+    if not edits:
+        raise ToolError("edits is empty. Give at least one, with path, find and replace.")
+    files, problems = context.files, []
+    counts = dict.fromkeys((edit["path"] for edit in edits), 0)
+    for number, edit in enumerate(edits, 1):
+        path, find, before = edit["path"], edit["find"], files
+        try:
+            files = files.str_replace(path, find, edit["replace"], replace_all=edit.get("replace_all", False))
+        except ToolError as error:
+            problems.append(f"Edit {number} of {len(edits)}: {error}")
+        else:
+            counts[path] += plain_text(before[path]).count(NEWLINE.sub("\n", find))
+    if problems:
+        shown = page(problems, 8000)
+        if unshown := len(problems) - len(shown):
+            shown.append(f"[{unshown:,} more fail. Mend these to see them.]")
+        raise ToolError("\n".join(["Nothing was changed. Mend these, and send all again.", *shown]))
+    if not (changes := files.changes_since(context.files)):
+        raise ToolError("Together, these edits would change nothing.")
+    for change in changes:
+        await _check_syntax(context, change)
+    lines = page(f"{path}: {count}" for path, count in counts.items())
+    return Outcome("\n".join(["Edits applied. Places changed in each file:", *lines]), changes)
+
+
 @built_in("edit", only_edits=True)
 async def write_file(
     context: Context, path: Path, content: Annotated[str, "The whole content of the file."]
@@ -33,6 +83,24 @@ async def write_file(
     else:
         data = TextFile(path, "").encode(content)
     return Outcome(f"Wrote {path}.", [await _prepare(context, path, data)])
+
+
+@built_in("edit", only_edits=True)
+async def delete_file(context: Context, path: Path, reason: Reason) -> Outcome:
+    """Delete one file."""
+    return Outcome(f"Deleted {path}.", [Edit(path, context.files.read(path), None)])
+
+
+@built_in("edit", only_edits=True, paths=("path", "to"))
+async def move_file(
+    context: Context, path: Path, to: Annotated[str, "Its new path, with the file's name."], reason: Reason
+) -> Outcome:
+    """Give one file another path. What imports it is not changed."""
+    data = context.files.move(path, to)[to]
+    edits = [Edit(path, data, None), Edit(to, None, data)]
+    if PurePosixPath(path).suffix != PurePosixPath(to).suffix:
+        await _check_syntax(context, edits[1])
+    return Outcome(f"Moved {path} to {to}.", edits)
 
 
 @built_in("edit", only_edits=True, adds_tests=True)
@@ -62,9 +130,9 @@ async def write_test(
     if not added:
         raise ToolError(f"{name} would not be run from {path}. Add it beside the project's other tests.")
     if red := next((result for result in added if result.red), None):
-        starts, remark = "red", f"It starts red:\n{clip(red.message, 1500)}"
+        starts, remark = "red", f"It starts red:\n{detail(red, 1500)}"
     elif all(result.passed for result in added):
-        starts, remark = "green", "It starts green, so it shows no bug."
+        starts, remark = "green", "It starts green. It proves something only if the original code fails it."
     else:
         starts, remark = "skipped", "It is skipped or unsupported, so it shows nothing."
     return Outcome(f"Added {name} to {path}. {remark}", [edit], data={"starts": starts}, tests=tests)
@@ -74,8 +142,19 @@ async def _prepare(context: Context, path: str, data: bytes) -> Edit:
     edit = Edit(path, context.files.get(path), data)
     if edit.before == edit.after:
         raise ToolError(f"{path} already has this content, so nothing would change.")
+    await _check_syntax(context, edit)
+    return edit
+
+
+async def _check_syntax(context: Context, edit: Edit) -> None:
+    path, language = edit.path, LANGUAGES[context.language]
+    if (
+        edit.before is None
+        and matches(language.test_data, path)
+        and not path.endswith(language.source_endings)
+    ):
+        return  # A test of bad input needs bad input.
     error = await context.check_syntax(path, [edit])
     # A file that is broken already may take more than one edit to mend.
     if error and (edit.before is None or not await context.check_syntax(path)):
         raise ToolError(f"This would leave {path} with a syntax error, so nothing was changed.\n{error}")
-    return edit

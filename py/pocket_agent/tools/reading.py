@@ -1,37 +1,45 @@
 """Tools that look at files."""
 
-from collections.abc import Iterable
-from itertools import islice, starmap, tee
+from itertools import islice, tee
 from typing import Annotated
 
 from pocket_agent.core.tool import Context, Outcome
 from pocket_agent.errors import ToolError
-from pocket_agent.json_text import JsonObject
 from pocket_agent.tools.define import Path, built_in
-from pocket_agent.tools.paging import page
+from pocket_agent.tools.paging import PAGE, listing, page
+from pocket_agent.tools.tree import tree
+from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import display_text, is_binary, split_lines
 
 _LONGEST_LINE = 2000
-_MOST_MATCHES = 100
+OPEN_A_FOLDER = "[To see inside a folder that is given as a count, pass it to list_files.]"
 
 
 @built_in("read", names_only=True)
 async def list_files(
     context: Context,
     folder: Annotated[str, "List only this folder. Leave it out for the whole project."] = "",
+    skip: Annotated[int, "Leave out so many of the folder's first entries."] = 0,
 ) -> Outcome:
     """List the paths of the project's files."""
-    prefix = "".join(f"{part}/" for part in folder.replace("\\", "/").split("/") if part not in ("", "."))
+    prefix, skip = folder_prefix(context.files, folder), max(0, skip)
     paths = [path for path in context.files if path.startswith(prefix)]
-    shown, remarks = page(paths), []
-    if not paths:
-        remarks.append(f"There are no files in {prefix or 'the project'}.")
-    if rest := paths[len(shown) :]:
-        inner = (path.removeprefix(prefix).partition("/") for path in rest)
-        folders = sorted({prefix + name for name, slash, _ in inner if slash})
-        where = f" Pass one of these as folder: {', '.join(page(folders, 2000))}" if folders else ""
-        remarks.append(f"[{len(rest):,} more files left out.{where}]")
-    return _listing([(path, "") for path in shown], remarks, {"paths": shown, "truncated": bool(rest)})
+    found, remarks = tree(paths, prefix, 6000, skip), []
+    if not found.lines:
+        remarks.append(f"There are no {'more ' * bool(paths)}files in {prefix or 'the project'}.")
+    if found.left_out:
+        shown = {line.removeprefix(prefix).partition("/")[0] for line in found.lines}
+        remarks.append(f"[{found.left_out:,} more entries left out. Read on with skip={skip + len(shown)}.]")
+    if found.folders:
+        remarks.append(OPEN_A_FOLDER)
+    data = {"paths": found.paths, "folders": found.folders, "truncated": len(found.paths) < len(paths)}
+    return listing([(line, "") for line in found.lines], remarks, data)
+
+
+def folder_prefix(files: Workspace, folder: str) -> str:
+    """What the paths inside it begin with."""
+    path = "/".join(part for part in folder.replace("\\", "/").split("/") if part not in ("", "."))
+    return path and f"{path if path.isascii() else files.locate(path)}/"
 
 
 @built_in("read")
@@ -40,6 +48,7 @@ async def read_file(
     path: Path,
     start_line: Annotated[int, "The first line to show, counted from 1."] = 1,
     end_line: Annotated[int | None, "The last line to show."] = None,
+    start_column: Annotated[int, "Where to go on in a very long first line."] = 1,
 ) -> Outcome:
     """Read a text file. Each line starts with its number and a tab, which are not part of the file."""
     data = context.files.read(path)
@@ -47,60 +56,27 @@ async def read_file(
         raise ToolError(f"{path} is a binary file ({len(data):,} bytes), so it has no text to read.")
     lines = split_lines(display_text(data))
     if not lines:
-        return _listing([], [f"{path} is empty."], {"lines": [], "truncated": False})
-    first, last = start_line, len(lines) if end_line is None else min(end_line, len(lines))
+        return listing([], [f"{path} is empty."], {"lines": [], "truncated": False})
+    first, last = start_line or 1, len(lines) if end_line in (None, 0, -1) else min(end_line or 0, len(lines))
     if not 1 <= first <= last:
         raise ToolError(f"{path} has lines 1 to {len(lines)}. Choose start_line and end_line among them.")
-    shown = _page(_LONGEST_LINE, ((f"{n:>4}\t", lines[n - 1]) for n in range(first, last + 1)))
-    remarks = []
+    if (skipped := max(0, start_column - 1)) and skipped >= len(lines[first - 1]):
+        raise ToolError(
+            f"Line {first} has {len(lines[first - 1]):,} characters. Choose start_column among them."
+        )
+
+    def row(number: int) -> tuple[str, str]:
+        start, most = (skipped, PAGE - 2000) if number == first and skipped else (0, _LONGEST_LINE)
+        line, end = lines[number - 1], start + most
+        rest = (
+            f" [{len(line) - end:,} more characters of this line left out. "
+            f"Read on with start_line={number}, start_column={end + 1}.]"
+        )
+        return f"{number:>4}\t{line[start:end]}", rest if len(line) > end else ""
+
+    measured, rows = tee(map(row, range(first, last + 1)))
+    shown, remarks = list(islice(rows, len(page(map("".join, measured))))), []
     if (following := first + len(shown)) <= last:
         remarks.append(f"[Lines {following} to {last} left out. Read on with start_line={following}.]")
-    texts = [line[:_LONGEST_LINE] for line in lines[first - 1 : following - 1]]
-    return _listing(shown, remarks, {"lines": texts, "truncated": texts != lines[first - 1 : last]})
-
-
-@built_in("read")
-async def search(
-    context: Context,
-    text: Annotated[str, "The exact text to look for, on one line. It is not a regular expression."],
-) -> Outcome:
-    """Find the lines that hold some text, in all files. Case matters."""
-    if not text or "\n" in text:
-        raise ToolError("text must be one line, and not empty.")
-    contents = ((path, display_text(data)) for path, data in context.files.items() if not is_binary(data))
-    found = (
-        (f"{path}:{number}: ", line[max(0, line.index(text) - 100) :].strip())
-        for path, content in contents
-        if text in content
-        for number, line in enumerate(split_lines(content), 1)
-        if text in line
-    )
-    first = list(islice(found, _MOST_MATCHES))
-    shown, remarks = _page(200, first), []
-    if not shown:
-        remarks.append(f"No file holds {text!r}.")
-    if more := len(first) - len(shown) + sum(1 for _ in found):
-        remarks.append(f"[{more:,} more lines left out. Search for longer text to narrow it down.]")
-    if context.withheld:
-        remarks.append(
-            f"[Not searched, since reading them needs approval: {context.withheld:,} of the files.]"
-        )
-    return _listing(shown, remarks, {"matches": len(shown) + more, "truncated": bool(more)})
-
-
-def _page(longest: int, lines: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Of labelled lines, those that fit: each as what is shown, and a remark on what is not."""
-
-    def shortened(label: str, line: str) -> tuple[str, str]:
-        rest = len(line) - longest
-        return label + line[
-            :longest
-        ], f" [{rest:,} more characters of this line left out]" if rest > 0 else ""
-
-    measured, kept = tee(starmap(shortened, lines))
-    return list(islice(kept, len(page(map("".join, measured)))))
-
-
-def _listing(lines: list[tuple[str, str]], remarks: list[str], data: JsonObject) -> Outcome:
-    text = "\n".join([*map("".join, lines), *remarks])
-    return Outcome(text, data=data, facts=[shown for shown, _ in lines])
+    texts = [text.partition("\t")[2] for text, _ in shown]
+    return listing(shown, remarks, {"lines": texts, "truncated": texts != lines[first - 1 : last]})

@@ -1,6 +1,7 @@
 """A JSON Schema from type hints, and a call's arguments checked against it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from types import NoneType, UnionType
 from typing import (
@@ -18,7 +19,7 @@ from typing import (
 
 from pocket_agent.core.messages import ToolUse
 from pocket_agent.errors import InputError, ToolError
-from pocket_agent.json_text import JsonObject
+from pocket_agent.json_text import JsonObject, parse, plain_object
 
 _TYPES: Mapping[object, str] = {
     str: "string",
@@ -74,14 +75,49 @@ def object_schema(properties: Mapping[str, JsonObject], required: list[str]) -> 
     return {"type": "object", "properties": properties, "required": required}
 
 
-def _typed(value: Any, schema: JsonObject) -> Any:
-    """A copy, since the call is part of the log. JSON Schema takes 2.0 for an integer, so it becomes one."""
+def _read(value: Any, schema: JsonObject) -> Any:
+    """A copy in the schema's types, wherever a value has only one meaning. The rest is left to be refused."""
+    wanted = schema.get("type")
+    if isinstance(value, str) and wanted not in (None, "string"):
+        value = _unquoted(value, wanted)
+    if wanted == "array" and isinstance(value, str | dict):
+        value = [value]
     if isinstance(value, list):
-        return [_typed(item, schema.get("items", {})) for item in value]
+        return [_read(item, schema.get("items", {})) for item in value]
+    if isinstance(value, dict) and "properties" in schema:
+        return _read_fields(value, schema)
     if isinstance(value, dict):
-        named, other = schema.get("properties", {}), schema.get("additionalProperties", {})
-        return {key: _typed(item, named.get(key, other)) for key, item in value.items()}
-    return int(value) if schema.get("type") == "integer" else value
+        return {key: _read(item, schema.get("additionalProperties", {})) for key, item in value.items()}
+    return int(value) if wanted == "integer" and isinstance(value, float) and value.is_integer() else value
+
+
+def _unquoted(text: str, wanted: str) -> Any:
+    """Small models send "1", "True" and "[]". Nothing is repaired: it is JSON or it stays text."""
+    with suppress(ValueError):
+        value = parse(text.lower() if wanted == "boolean" else text)
+        # Through `plain_object`, since "NaN" parses.
+        if plain_object({"": value}, 50) and (wanted != "array" or isinstance(value, list | dict)):
+            return value
+    return text
+
+
+def _read_fields(fields: JsonObject, schema: JsonObject) -> JsonObject:
+    named = schema["properties"]
+
+    def is_left_out(name: str) -> bool:
+        """Models often send null, or nothing in quotes, for what they mean to leave out."""
+        takes_text = named.get(name, {}).get("type") in (None, "string")
+        return fields[name] is None or (not takes_text and fields[name] in ("", "null", "None"))
+
+    # The schema does not forbid other names, since some providers refuse that keyword.
+    for name in sorted(name for name in fields.keys() - named.keys() if not is_left_out(name)):
+        raise ValueError(f"it has no argument {name!r}")
+    return {name: _read(fields[name], named[name]) for name in fields if not is_left_out(name)}
+
+
+def _signature(schema: JsonObject) -> str:
+    items = {name: each.get("items", {}) for name, each in schema["properties"].items()}
+    return ", ".join(f"{n}: [{{{_signature(i)}}}]" if "properties" in i else n for n, i in items.items())
 
 
 class ArgumentParser:
@@ -89,23 +125,16 @@ class ArgumentParser:
         self._schema = schema
 
     def __call__(self, call: ToolUse) -> JsonObject:
-        import fastjsonschema
-
         if call.malformed:
             raise ToolError(f"The arguments of {call.name} could not be read. {call.malformed}")
-        properties = self._schema["properties"]
-        # Models often send null for an optional argument that they mean to leave out.
-        arguments = {name: value for name, value in call.arguments.items() if value is not None}
-        usage = f"Call it as {call.name}({', '.join(properties)})."
-        # The schema does not forbid other names, since some providers refuse that keyword.
-        if unknown := sorted(arguments.keys() - properties.keys()):
-            raise ToolError(f"Bad arguments for {call.name}: it has no argument {unknown[0]!r}. {usage}")
         try:
+            arguments = _read_fields(call.arguments, self._schema)
             self._validate(arguments)
-        except fastjsonschema.JsonSchemaException as error:
+        except ValueError as error:  # fastjsonschema's errors are of this kind too.
             problem = str(error).replace("data.", "", 1).replace("data must", "they must", 1)
+            usage = f"Call it as {call.name}({_signature(self._schema)})."
             raise ToolError(f"Bad arguments for {call.name}: {problem}. {usage}") from None
-        return dict(_typed(arguments, self._schema))
+        return arguments
 
     @cached_property
     def _validate(self) -> Any:

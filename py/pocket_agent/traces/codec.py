@@ -17,6 +17,7 @@ from pocket_agent.errors import InputError
 from pocket_agent.traces.contents import Contents
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestResult
 
 TYPES: Mapping[str, type] = {
@@ -46,7 +47,7 @@ _STORED_AS: Mapping[tuple[type, str], str] = {
 }
 """The stored name of each field that has another name in core by now."""
 
-_DERIVED = {(Text, "data"), (Review, "edit")}
+_NOT_STORED = {(Text, "data"), (Review, "edit"), (Project, "skipped")}
 
 
 def encode(value: Any, keep: Callable[[bytes, bytes | None], object]) -> Any:
@@ -99,5 +100,5 @@ def _fields(cls: type) -> list[tuple[str, str, Any]]:
     return [
         (f.name, _STORED_AS.get((cls, f.name), f.name), hints[f.name])
         for f in fields(cls)
-        if (cls, f.name) not in _DERIVED
+        if (cls, f.name) not in _NOT_STORED
     ]

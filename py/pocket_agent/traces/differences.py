@@ -28,6 +28,12 @@ def difference(
                 or tests_difference(
                     "the run without added tests", recorded.without_added_tests, replayed.without_added_tests
                 )
+                or tests_difference(
+                    "the run on the original code",
+                    recorded.on_original_code,
+                    # The first release made no such run. A record that lacks it claims less, not more.
+                    recorded.on_original_code and replayed.on_original_code,
+                )
             )
         case ev.ToolReturned(), ev.ToolReturned():
             return _result_difference(name, recorded.result, replayed.result, facts, repeatable)

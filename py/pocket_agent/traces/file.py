@@ -18,7 +18,7 @@ from pocket_agent.traces import version_1
 from pocket_agent.traces.codec import decode
 from pocket_agent.traces.consistency import check_start, extend
 from pocket_agent.traces.contents import Contents
-from pocket_agent.traces.pieces import FORMAT, VERSION, Recorder, join_pieces
+from pocket_agent.traces.pieces import FORMAT, VERSION, Recorder
 from pocket_agent.traces.text import read_json
 from pocket_agent.workspace.text import clip
 
@@ -33,10 +33,7 @@ _CURE = "Choose a file from Export trace, or from `pocket-agent run --trace`."
 
 
 def dump_trace(log: Log) -> str:
-    recorder = Recorder()
-    pieces = [recorder.record(event) for event in log.events]
-    contents = {name: content for piece in pieces for name, content in piece.contents.items()}
-    return join_pieces([piece.event for piece in pieces], contents)
+    return Recorder().dump(log.events)
 
 
 def load_trace(data: bytes | str, *, tools: Sequence[Tool | str] = ()) -> Log:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pocket_agent.core.log import Log
 from pocket_agent.verdict.summary import Summary, summarise
+from pocket_agent.verdict.verification import VERIFIED
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Row:
 
 def compare_runs(first: Log, second: Log) -> list[Row]:
     a, b = summarise(first), summarise(second)
-    both_fixed = all(each.verified and each.tests_fixed for each in (a, b))
+    both_fixed = a.verdict == b.verdict == VERIFIED
 
     def cost(label: str, pair: tuple[float, float], show: Callable[[float], str] = "{:,}".format) -> Row:
         # Giving up is cheap, so a lower cost counts only between two runs that both fixed something.
@@ -43,8 +44,7 @@ def compare_runs(first: Log, second: Log) -> list[Row]:
 
 def _verified(log: Log, summary: Summary) -> str:
     if summary.verified:
-        # A verified run has fixed every red test, so with none fixed there was none to show the task done.
-        return "yes" if summary.tests_fixed else "tests pass; task not checked"
+        return "yes" if summary.verdict == VERIFIED else "tests pass; task not checked"
     return "no" if log.ended else "not yet"
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Prompt
+from pocket_agent.core.policy import Policy
 from pocket_agent.errors import InputError
 from pocket_agent.traces.attempts import is_given_up
 
@@ -50,6 +51,8 @@ def _makes_a_position(event: ev.Event, open_calls: int) -> bool:
             return open_calls == 0
         case ev.AgentStarted() | ev.LimitsChanged() | ev.Noticed():
             return False
+        case ev.MessageSent("opening" | "instructions" | "limit" | "policy"):
+            return False  # These belong to the reply that follows them, and a fork is told afresh.
         case ev.Decided() | ev.FilesChanged() | ev.FinalCheck():
             return False
     return not is_given_up(event)  # Those results belong to the end that follows them.
@@ -67,6 +70,12 @@ def fork(log: Log, position: Position | int | None = None, *, step: int | None =
     if count is None and step is not None:
         count = next((each for each in counts if not Log(log.events[:each]).unanswered_calls), None)
     return Log(log.events[: count or counts[-1]], log.custom_tools.values())
+
+
+def adopt(log: Log, policy: Policy) -> None:
+    """For a run from a file. Someone else's rules and grants must not decide what happens from now on."""
+    if log.policy != policy:
+        log.append(ev.PolicyChanged(policy))
 
 
 def prompt_at(log: Log, step: int) -> Prompt:

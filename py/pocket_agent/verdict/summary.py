@@ -6,6 +6,7 @@ from pocket_agent.core.events import Decided, ErrorInfo, Status
 from pocket_agent.core.log import Log
 from pocket_agent.json_text import JsonObject
 from pocket_agent.verdict.verification import verification
+from pocket_agent.verdict.warnings import RunWarning, warnings_of
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,11 @@ class Summary:
     """Cached ones included, so that `tokens` is this and `output_tokens` together."""
     cached_tokens: int = 0
     output_tokens: int = 0
+    task_checked: bool = False
+    warnings: tuple[RunWarning, ...] = ()
 
     def to_json(self) -> JsonObject:
-        return asdict(self)
+        return asdict(self) | {"warnings": [asdict(warning) for warning in self.warnings]}
 
 
 def summarise(log: Log) -> Summary:
@@ -48,6 +51,8 @@ def summarise(log: Log) -> Summary:
         input_tokens=log.usage.input,
         cached_tokens=log.usage.cached,
         output_tokens=log.usage.output,
+        task_checked=checked.task_checked,
+        warnings=warnings_of(log),
     )
 
 

@@ -107,7 +107,7 @@ class App:
         page, loader, editing, downloads = self.page, self.loader, self._editing, self._downloads
         handlers: dict[str, Handler] = {
             "run": lambda: self._start(page.run),
-            "resume": lambda side="": self._start(lambda: page.resume(side)),
+            "resume": self._resume,
             "stop": self._stop,
             "next_step": page.pace.release,
             "undo": editing.undo,
@@ -149,6 +149,13 @@ class App:
             self.page.notices.show(str(error), OPEN_SETTINGS, topic="settings", is_problem=True)
         else:
             focus.place(by_id("trace"))
+
+    async def _resume(self, side: str = "") -> None:
+        """The same field and button steer a run that is going on."""
+        if self.page.session.running and not side:
+            self.page.session.send_message()
+        else:
+            await self._start(lambda: self.page.resume(side))
 
     async def _stop(self) -> None:
         await self.page.stop()

@@ -22,6 +22,7 @@ def preload() -> None:
     get_lexer_by_name("python")
     for each in LANGUAGES.values():
         each.is_test_file("")
-        compiled(each.test_support)
+        compiled(each.test_data)
+        compiled(each.test_settings)
     gc.collect()
     gc.freeze()

@@ -2,12 +2,13 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 from pocket_agent.errors import ToolError
 from pocket_agent.workspace.edits import Edit
-from pocket_agent.workspace.replace import replace_once
+from pocket_agent.workspace.replace import replace_text
 from pocket_agent.workspace.text import TextFile
 
 
@@ -59,8 +60,21 @@ class Workspace(Mapping[str, bytes]):
     def __repr__(self) -> str:
         return f"<Workspace of {len(self)} files>"
 
-    def read(self, path: str) -> bytes:
+    def locate(self, path: str) -> str:
+        """The normal form of a path, spelled as the project spells it: `é` is one character or two."""
         path = normalise(path)
+        if path in self._files or path.isascii():
+            return path
+        spelled = ""
+        for part in path.split("/"):
+            inside = (known.removeprefix(spelled) for known in self if known.startswith(spelled))
+            names = {rest.partition("/")[0] for rest in inside}
+            twins = (name for name in sorted(names) if _composed(name) == _composed(part))
+            spelled += f"{part if part in names else next(twins, part)}/"
+        return spelled[:-1]
+
+    def read(self, path: str) -> bytes:
+        path = self.locate(path)
         if path in self._files:
             return self._files[path]
         if any(known.startswith(f"{path}/") for known in self._files):
@@ -69,22 +83,19 @@ class Workspace(Mapping[str, bytes]):
         hint = f"Did you mean {' or '.join(similar)}?" if similar else "Use list_files to see what there is."
         raise ToolError(f"There is no file {path}. {hint}")
 
-    def str_replace(self, path: str, find: str, replace: str) -> "Workspace":
-        """Replace the one occurrence of `find`, and keep every other byte of the file."""
-        file = TextFile.decode(normalise(path), self.read(path))
-        return self.write(path, file.encode(replace_once(file, find, replace)))
+    def str_replace(self, path: str, find: str, replace: str, *, replace_all: bool = False) -> "Workspace":
+        """Replace the one occurrence of `find`, or each, and keep every other byte of the file."""
+        file = TextFile.decode(self.locate(path), self.read(path))
+        return self.write(path, file.encode(replace_text(file, find, replace, replace_all=replace_all)))
 
     def write(self, path: str, data: bytes | str) -> "Workspace":
-        path = normalise(path)
-        if path not in self._files:
-            self._check_room_for(path)
-        return _of(self._files | {path: data.encode() if isinstance(data, str) else data})
+        return self.apply(Edit(self.locate(path), None, data.encode() if isinstance(data, str) else data))
 
     def delete(self, path: str) -> "Workspace":
-        return self.apply(Edit(normalise(path), self.read(path), None))
+        return self.apply(Edit(self.locate(path), self.read(path), None))
 
     def move(self, path: str, to: str) -> "Workspace":
-        if normalise(to) in self._files:
+        if self.locate(to) in self._files:
             raise ToolError(f"{to} exists already. Choose another path, or delete that file first.")
         return self.delete(path).write(to, self.read(path))
 
@@ -95,11 +106,9 @@ class Workspace(Mapping[str, bytes]):
         for edit in edits:
             if edit.after is not None:
                 # What an undo puts back was there before, so it has room whatever its name.
-                files = (
-                    _of(files._files | {edit.path: edit.after})
-                    if undo
-                    else files.write(edit.path, edit.after)
-                )
+                if (path := normalise(edit.path)) not in files and not undo:
+                    files._check_room_for(path)
+                files = _of(files._files | {path: edit.after})
         return files
 
     def only(self, keep: Callable[[str], bool]) -> "Workspace":
@@ -130,6 +139,10 @@ class Workspace(Mapping[str, bytes]):
     @cached_property
     def _hash(self) -> int:
         return hash(frozenset(self._files.items()))
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
 
 
 def _of(files: dict[str, bytes]) -> Workspace:

@@ -1,5 +1,6 @@
 """Gitignore-style patterns on normalised paths."""
 
+import unicodedata
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -11,8 +12,8 @@ if TYPE_CHECKING:
 def compiled(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines(patterns)
+    return GitIgnoreSpec.from_lines(unicodedata.normalize("NFC", pattern) for pattern in patterns)
 
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
-    return compiled(patterns).match_file(path)
+    return compiled(patterns).match_file(unicodedata.normalize("NFC", path))

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, get_args
 
 from pocket_agent.errors import InputError, ToolError
-from pocket_agent.workspace.files import Workspace, normalise
+from pocket_agent.workspace.files import Workspace
 
 LanguageName = Literal["python", "javascript"]
 _LONGEST_TIMEOUT = 1_000_000
@@ -28,6 +28,8 @@ class Project:
     demo: str = ""
     """Which demo this is, if it is one."""
     seed: int | None = None
+    skipped: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
+    """The paths that import left out, each with why."""
 
     def __post_init__(self) -> None:
         """A library's caller may give plain dicts and lists."""
@@ -54,7 +56,7 @@ def find_tests(files: Workspace, entry: str) -> str:
     if path.rstrip("/\\") == ".":
         return "."
     with suppress(ToolError):
-        path = normalise(path)
+        path = files.locate(path)
         if any(f"{known}/".startswith(f"{path}/") for known in files):
             return path + colons + test
     raise InputError(

@@ -2,14 +2,18 @@
 
 import difflib
 import re
+import unicodedata
+from bisect import bisect_left
+from itertools import zip_longest
 
 from pocket_agent.errors import ToolError
 from pocket_agent.workspace.text import NEWLINE, TextFile, split_lines
 
 _LINE_NUMBER = re.compile(r"^ *\d+(?:\t|:|\s?\|)", re.MULTILINE)
+_LOOKALIKES = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u2010\u2013\u2014\u2212", "'''\"\"----")
 
 
-def replace_once(file: TextFile, find: str, replace: str) -> str:
+def replace_text(file: TextFile, find: str, replace: str, *, replace_all: bool = False) -> str:
     """Only line endings are adapted. A fuzzy match would apply an edit that nobody wrote."""
     text, find, replace = (NEWLINE.sub("\n", each) for each in (file.text, find, replace))
     if not find:
@@ -19,22 +23,22 @@ def replace_once(file: TextFile, find: str, replace: str) -> str:
     start = text.find(find)
     if start < 0:
         raise ToolError(f"find does not match {file.path}. {_explain_miss(text, find, replace)}")
-    if text.find(find, start + 1) >= 0:
+    if not replace_all and text.find(find, start + 1) >= 0:
         raise ToolError(_explain_repeats(file.path, text, find))
-    start, end = _real_offset(file.text, start), _real_offset(file.text, start + len(find))
-    # Lines that are replaced one for one keep their endings, even where the file mixes them.
+    # Where the LF form of the text lacks a CR.
+    dropped = [crlf.start() - earlier for earlier, crlf in enumerate(re.finditer("\r\n", file.text))]
+    parts, done = [], 0
+    for found in re.finditer(re.escape(find), text):
+        start, end = (offset + bisect_left(dropped, offset) for offset in found.span())
+        parts += [file.text[done:start], _with_endings_of(file, start, end, replace)]
+        done = end
+    return "".join([*parts, file.text[done:]])
+
+
+def _with_endings_of(file: TextFile, start: int, end: int, text: str) -> str:
+    """Lines that are replaced one for one keep their endings, even where the file mixes them."""
     endings = iter(NEWLINE.findall(file.text, start, end))
-    adapted = re.sub("\n", lambda _: next(endings, file.newline_at(start)), replace)
-    return file.text[:start] + adapted + file.text[end:]
-
-
-def _real_offset(original: str, offset: int) -> int:
-    """Where an offset into the LF form of a text falls in the text itself."""
-    for crlf in re.finditer("\r\n", original):
-        if crlf.start() >= offset:
-            break
-        offset += 1
-    return offset
+    return re.sub("\n", lambda _: next(endings, file.newline_at(start)), text)
 
 
 def _explain_repeats(path: str, text: str, find: str) -> str:
@@ -52,7 +56,9 @@ def _explain_miss(text: str, find: str, replace: str) -> str:
         wanted = re.sub(pattern, "", find, flags=re.MULTILINE)
         return bool(wanted.strip()) and wanted in re.sub(pattern, "", text, flags=re.MULTILINE)
 
-    if _LINE_NUMBER.match(find) and _squeezed(_LINE_NUMBER.sub("", find)) in _squeezed(text):
+    if lookalike := _explain_lookalike(text, find):
+        cause = lookalike
+    elif _LINE_NUMBER.match(find) and _squeezed(_LINE_NUMBER.sub("", find)) in _squeezed(text):
         cause = "It holds line numbers from read_file, which are not part of the file."
         find = _LINE_NUMBER.sub("", find)
     elif matches_without(r"[ \t]+$"):
@@ -67,6 +73,36 @@ def _explain_miss(text: str, find: str, replace: str) -> str:
     else:
         cause = "Read the file again and copy the text exactly."
     return cause + _closest_lines(text, find)
+
+
+def _explain_lookalike(text: str, find: str) -> str:
+    """Names the first character that keeps `find` from a place that looks just like it."""
+    if text.isascii() and find.isascii():
+        return ""
+    plain, wanted = _plain(text), _plain(find)
+    if not wanted or (at := plain.find(wanted)) < 0:
+        return ""
+    start = bisect_left(range(len(text)), True, key=lambda end: len(_plain(text[: end + 1])) > at)
+    pairs = enumerate(zip_longest(text[start : start + len(find)], find, fillvalue=""))
+    offset, (there, sent) = next((offset, pair) for offset, pair in pairs if pair[0] != pair[1])
+    line = text.count("\n", 0, start + offset) + 1
+    if unicodedata.combining(accent := text[start + offset + 1 : start + offset + 2] or " "):
+        there += accent
+    return (
+        f"It differs in a character that is hard to see: line {line} has {_named(there)} where find has "
+        f"{_named(sent)}. Send the file's character, or quote only the text beside it."
+    )
+
+
+def _plain(text: str) -> str:
+    """As it looks: without the characters that take no room, and with one spelling for those alike."""
+    decomposed = unicodedata.normalize("NFKD", text).translate(_LOOKALIKES)
+    return re.sub("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0f\ufeff]", "", decomposed)
+
+
+def _named(characters: str) -> str:
+    names = (f"U+{ord(each):04X} {unicodedata.name(each, '')}".strip() for each in characters)
+    return " and ".join(names) or "nothing"
 
 
 def _squeezed(text: str) -> str:

@@ -112,9 +112,10 @@ def _declared(data: bytes) -> tuple[bytes, str]:
     return b"", declaration[1].decode() if declaration else "utf-8"
 
 
-def clip(text: str, limit: int) -> str:
+def clip(text: str, limit: int, advice: str = "") -> str:
     """Keep the start and the end: an error's cause is in one or the other."""
     if len(text) <= limit:
         return text
     head, tail = limit * 2 // 3, limit // 3
-    return f"{text[:head]}\n[... {len(text) - head - tail:,} characters left out ...]\n{text[-tail:]}"
+    cut = f"{len(text) - head - tail:,} characters left out{advice and '. '}{advice}"
+    return f"{text[:head]}\n[... {cut} ...]\n{text[-tail:]}"

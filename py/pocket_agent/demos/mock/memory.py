@@ -112,9 +112,13 @@ class Memory:
             case "read_file", {"lines": list(lines), "truncated": False}:
                 self.texts[path] = "".join(f"{line}\n" for line in lines)
                 self.first_texts.setdefault(path, self.texts[path])
-            case "run_tests", {"passing": int(passing), "total": int(total), "failures": list(failures)}:
-                self.report = Report(passing, total, tuple(RedTest(**each) for each in failures))
-                self.last_score = f"{passing} of {total}"
+            case "run_tests", {
+                "passing": int() | float() as passing,  # A trace that was saved again may have 4.0 for 4.
+                "total": int() | float() as total,
+                "failures": list(failures),
+            }:
+                self.report = Report(int(passing), int(total), tuple(RedTest(**each) for each in failures))
+                self.last_score = f"{self.report.passing} of {self.report.total}"
             case _:
                 return False
         return True
@@ -151,7 +155,7 @@ class Memory:
             case {"kind": "warning"}:
                 self.news.append("warned")
                 self.warned = self.steps > 0
-            case {"kind": "nudge"}:
+            case {"kind": "nudge" | "opening" | "instructions" | "limit" | "policy"}:
                 pass
             case _:
                 self.news.append("spoken to")

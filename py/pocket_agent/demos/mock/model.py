@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from pocket_agent.briefing.system import TASK
 from pocket_agent.core.limits import MAX_STEPS
 from pocket_agent.core.messages import Prompt, Reply, Text
 from pocket_agent.core.ports import OnFragment
@@ -12,7 +13,6 @@ from pocket_agent.demos.mock.memory import CALL_PREFIX, Memory, News
 from pocket_agent.demos.mock.moves import Move
 from pocket_agent.demos.mock.repair import TRIES, all_at_once, conclude, one_at_a_time
 from pocket_agent.errors import InputError
-from pocket_agent.models.prompt import TASK
 
 
 @dataclass(frozen=True)

@@ -21,13 +21,20 @@ MAX_HEADLINE = 1200
 MAX_FRAMES = 8
 MAX_CAUSES = 3
 
+# Nobody who reads these messages can follow it.
+_OPTIONS_ADVICE = (
+    r"\n\s*Use -v to get more diff|, use '?-vv?'? to show|\n\s*\.\.\.Full output truncated.*"
+    r"| Set self\.maxDiff to None to see it\."
+)
 
-def describe(error: BaseException) -> str:
+
+def describe(error: BaseException, limit: int = MAX_HEADLINE, headline: str = "") -> str:
     """What went wrong, with its values, and then where: the innermost frame is last."""
     chain = list(causes(error))[:MAX_CAUSES]
     if isinstance(error, MultipleDoctestFailures):
         chain = chain[1:]
-    accounts = ["\n".join([clip(_headline(each), MAX_HEADLINE), *_places(each)]) for each in chain]
+    headlines = [(each is error and headline) or clip(_headline(each), limit) for each in chain]
+    accounts = ["\n".join([text, *_places(each)]) for text, each in zip(headlines, chain, strict=True)]
     return tidy("\nCaused by: ".join(accounts))
 
 
@@ -69,11 +76,11 @@ def tidy(text: str) -> str:
     return re.sub(r"(?<= at )0x[0-9a-f]+", "0x...", text).replace(f"{ROOT}/", "")
 
 
-def clip(text: str, limit: int) -> str:
+def clip(text: str, limit: int, advice: str = "") -> str:
     if len(text) <= limit:
         return text
     head, tail = text[: limit * 3 // 4], text[-limit // 4 :]
-    return f"{head}\n... ({len(text) - limit:,} characters left out) ...\n{tail}"
+    return f"{head}\n... ({len(text) - limit:,} characters left out) ...{advice and ' '}{advice}\n{tail}"
 
 
 def _headline(error: BaseException) -> str:
@@ -93,8 +100,10 @@ def _headline(error: BaseException) -> str:
         text = "\n".join([str(error), *getattr(error, "__notes__", ())]).strip()
     except Exception:
         text = "(its message could not be read)"
-    if isinstance(error, AssertionError) and text.startswith("assert "):
-        return re.sub(r"\n\s*(?=\n)|\n\s*Use -v to get more diff", "", text)
+    if isinstance(error, AssertionError):
+        text = re.sub(_OPTIONS_ADVICE, "", text)
+        if text.startswith("assert "):
+            return re.sub(r"\n\s*(?=\n)", "", text)
     return f"{kind}: {text}" if text else kind
 
 

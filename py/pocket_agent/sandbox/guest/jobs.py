@@ -7,7 +7,6 @@ import os
 import sys
 import traceback
 import types
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from .channel import PACKAGES, ROOT, Channel
 from .clashes import RUNNER_MODULES, Clashes
 from .failures import tidy
 from .install import install
+from .parsing import check_syntax, search
 from .plugin import Reporter
 from .selection import Selection
 from .session import run_pytest
@@ -74,21 +74,6 @@ def run_tests(
         channel.send("aborted", message=f"No test failed, but pytest ended with exit status {status}.")
 
 
-def check_syntax(channel: Channel, path: str) -> None:
-    """Leaves nothing behind, so that this worker can take another job."""
-    file = Path(ROOT, "source")
-    source = file.read_bytes()
-    file.unlink()
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(source, path, "exec", dont_inherit=True)
-    except SyntaxError as error:
-        quoted = f"\n    {error.text.strip()[:200]}" if error.text and error.text.strip() else ""
-        channel.output(f"{path}, line {max(error.lineno or 1, 1)}: {error.msg}{quoted}")
-    except (ValueError, RecursionError, MemoryError) as error:
-        channel.output(f"{path} cannot be compiled: {error}")
-
-
 def check_new_test(channel: Channel, path: str, name: str, code: str) -> None:
     Clashes(install())
     try:
@@ -141,5 +126,5 @@ class _Output(io.RawIOBase):
 
 
 _JOBS: dict[str, Callable[..., None]] = {
-    job.__name__: job for job in (run_tests, check_syntax, check_new_test, run_python)
+    job.__name__: job for job in (run_tests, check_syntax, search, check_new_test, run_python)
 }

@@ -13,15 +13,19 @@ from _pytest.doctest import ReprFailDoctest
 from _pytest.pathlib import fnmatch_ex
 
 from .channel import ROOT, Channel, short_name
+from .details import SEE_MORE, explain
 from .failures import causes, clip, describe, project_frames, tidy, unsupported
 from .selection import Selection
 
 MAX_MESSAGE = 3000
 MAX_PRINTED = 600
+MOST_DETAILED = 3
+"""Of the failures in a selection, so many get their full diff, locals and logs."""
 NAMES_PER_EVENT = 200
 
 # A test is reported in parts: setup, call, teardown and any subtests. The worst part decides.
 _WORST_FIRST = ("failed", "error", "unsupported", "skipped", "passed")
+_USUAL_DIFF = unittest.TestCase.maxDiff
 _SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
 
 
@@ -54,6 +58,8 @@ class Reporter:
         self._error: BaseException | None = None
         self._skipped_by_source = self._spoiled = False
         self._reports: list[pytest.TestReport] = []
+        self._details_left = MOST_DETAILED if selection.is_chosen else 0
+        self._compared: tuple[object, object] | None = None
 
     def abort(self, error: BaseException) -> None:
         """pytest has stopped short. The runner blames whatever was running, and goes on without it."""
@@ -124,11 +130,15 @@ class Reporter:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
         name = short_name(item.nodeid)
-        self._parts, self._reports = [], []
+        self._parts, self._reports, self._compared = [], [], None
         self._channel.send("testing", name=name)
-        vars(item)["_repr_failure_py"] = _explain
+        vars(item)["_repr_failure_py"] = self._explain_failure
+        if unittest.TestCase.maxDiff in (None, _USUAL_DIFF):
+            unittest.TestCase.maxDiff = None if self._details_left else _USUAL_DIFF
         result = yield
         part = self._verdict()
+        if self._details_left and part.outcome in ("failed", "error"):
+            self._details_left -= 1
         # pytest would keep every test's output until the end.
         item._report_sections.clear()
         for report in self._reports:
@@ -175,16 +185,34 @@ class Reporter:
         self._reports.append(report)
         self._error = None
 
+    def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
+        self._compared = (left, right) if op == "==" else None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> Generator[None, Any, Any]:
+        """pytest would print a letter for each subtest, into what its test seems to have printed."""
+        status = yield
+        return (status[0], "", "") if isinstance(report, pytest.SubtestReport) else status
+
+    def _explain_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: object = None) -> str:
+        compared, self._compared = self._compared, None
+        return explain(excinfo.value, compared, in_full=self._details_left > 0)
+
     def _verdict(self) -> _Part:
         if not self._parts:
             return _Part("error", "pytest ran this test, but gave no result for it.")
         worst = min(self._parts, key=lambda part: _WORST_FIRST.index(part.outcome))
-        message = clip(worst.message, MAX_MESSAGE)
+        scale, advice = (3, "Print the values to see more.") if self._details_left else (1, SEE_MORE)
+        message = clip(worst.message, MAX_MESSAGE * scale, advice)
         if worst.outcome in ("failed", "error"):
             if others := sum(part.outcome in ("failed", "error") for part in self._parts) - 1:
                 message += f"\n{others} more of this test's subtests or fixtures failed."
-            if printed := (self._reports[-1].capstdout + self._reports[-1].capstderr).rstrip():
-                message += f"\nIt printed:\n{printed[-MAX_PRINTED:]}"
+            last, most = self._reports[-1], MAX_PRINTED * scale
+            logged = last.caplog if self._details_left else ""
+            for title, text in ("printed", last.capstdout + last.capstderr), ("logged", logged):
+                if text := text.rstrip():
+                    cut = f" (only the end. {advice})" if text[most:] else ""
+                    message += f"\nIt {title}{cut}:\n{text[-most:]}"
         return _Part(worst.outcome, tidy(message), worst.skipped_by_source)
 
 

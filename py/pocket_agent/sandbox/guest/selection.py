@@ -38,6 +38,7 @@ class Selection:
     def __init__(self, chosen: Sequence[str], test_paths: Sequence[str]) -> None:
         self._entries = [_Entry.parse(text) for text in dict.fromkeys(chosen or test_paths)]
         self._defaults = [entry for entry in map(_Entry.parse, test_paths) if entry.exists]
+        self.is_chosen = bool(chosen)
         self._matched: set[_Entry] = set()
 
     def arguments(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from pocket_agent.web.browser.dom import button, h
 from pocket_agent.web.dialogs.dialog import Dialog
-from pocket_agent.web.panels.code import file_diff
+from pocket_agent.web.panels.code import diffs
 from pocket_agent.web.state.downloads import Downloads
 from pocket_agent.web.state.notices import listed, plural
 from pocket_agent.web.state.page import PageState
@@ -28,5 +28,5 @@ class ChangesDialog:
                 edits and button("Download patch", "patch", primary=True),
                 button("Download zip", "zip"),
             ),
-            *map(file_diff, edits),
+            *diffs(edits, headed=True),
         )

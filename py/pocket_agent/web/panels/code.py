@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pocket_agent.web.browser.dom import Child, Element, h
-from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.edits import Edit, moves
 from pocket_agent.workspace.text import is_binary, reveal, split_lines
 
 _LEXERS = {"py": "python", "js": "javascript", "mjs": "javascript", "json": "json"}
@@ -97,17 +97,24 @@ def diff_view(edit: Edit, most: int | None = None) -> Element:
     return h("div.diff", *drawn, rest and h("div.line", rest))
 
 
-def diffs(edits: Sequence[Edit], most: int | None = None) -> list[Element]:
+def diffs(edits: Sequence[Edit], most: int | None = None, *, headed: bool = False) -> list[Element]:
     """Each is headed by its path, where there are several."""
-    return [(file_diff if edits[1:] else diff_view)(edit, most) for edit in edits]
+    moved = moves(edits)
+    fates = {new: f"moved here from {old}" for new, old in moved.items()}
+    fates |= {old: f"moved to {new}" for new, old in moved.items()}
+
+    def body(edit: Edit) -> Element:
+        if edit.path in fates:
+            return h("p.muted", f"Unchanged, and {reveal(fates[edit.path])}.")
+        binary = all(data is None or is_binary(data) for data in (edit.before, edit.after))
+        return h("p", "A binary file.") if binary else diff_view(edit, most)
+
+    def with_heading(edit: Edit) -> Element:
+        kind = "" if edit.path in fates else {"create": " (new)", "delete": " (deleted)"}.get(edit.verb, "")
+        return h("div.stack", h("h3", reveal(edit.path), kind), body(edit))
+
+    return list(map(with_heading if headed or edits[1:] else body, edits))
 
 
 def short_diff(edits: Sequence[Edit]) -> list[Element]:
     return diffs(edits[:100], _SHORT_DIFF_LINES)
-
-
-def file_diff(edit: Edit, most: int | None = None) -> Element:
-    kind = " (new)" if edit.before is None else " (deleted)" if edit.after is None else ""
-    binary = all(data is None or is_binary(data) for data in (edit.before, edit.after))
-    diff = h("p", "A binary file.") if binary else diff_view(edit, most)
-    return h("div.stack", h("h3", reveal(edit.path), kind), diff)

@@ -50,6 +50,11 @@ class Columns:
             by_id("primer").hidden = has_run
         if is_new("message", page.session.drafts.message):
             set_value(self._message, page.session.drafts.message)
+        if is_new("send", page.session.running):
+            by_id("send").textContent = "Send" if page.session.running else "Continue"
+        if is_new("queued", queued := " ".join(session.drafts.queued) if session else ""):
+            fill(by_id("queued"), f"For the next step: {reveal(queued)}")
+            by_id("queued").hidden = not queued
         self._announce_events(page.log)
 
     def _announce_events(self, log: Log) -> None:

@@ -7,7 +7,7 @@ from js import document
 
 from pocket_agent.core.ports import Review
 from pocket_agent.runs import tools_of
-from pocket_agent.verdict.verification import Comparison
+from pocket_agent.verdict.comparison import Comparison
 from pocket_agent.web.browser import focus
 from pocket_agent.web.browser.actions import Handler, act_on, route
 from pocket_agent.web.browser.dom import Child, Element, Memo, button, fill, h
@@ -19,7 +19,7 @@ from pocket_agent.web.panels.trace import pretty
 from pocket_agent.web.state.notices import listed, plural
 from pocket_agent.web.state.review import PendingReview
 from pocket_agent.web.state.session import Session
-from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.edits import Edit, moves
 from pocket_agent.workspace.text import plain_text, reveal
 
 
@@ -169,6 +169,8 @@ def _subject(edits: Sequence[Edit]) -> str:
 def _request(review: Review) -> str:
     if not review.edits:
         return f"asks to call {review.call.name}"
+    if len(review.edits) == 2 and (moved := moves(review.edits)):
+        return "".join(f"wants to move {reveal(old)} to {reveal(new)}" for new, old in moved.items())
     return f"wants to {review.edit.verb if review.edit else 'change'} {_subject(review.edits)}"
 
 

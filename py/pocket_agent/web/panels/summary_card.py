@@ -30,6 +30,7 @@ def summary_card(log: Log, *, recorded: bool = False) -> Element:
         h("h3", "✓ " if found.verified else "", found.headline),
         h("p", summary.error.message if summary.error else ENDINGS[summary.status]),
         by_hand and h("p", f"Changed by hand during this run: {reveal(listed(by_hand))}."),
+        *(h("p.aside.warning", reveal(warning.message)) for warning in summary.warnings),
         project.demo and not project.hidden_tests and h("p", _HIDDEN_TESTS_OFF),
         recorded and h("p", "This is what the record says. Press Verify to check it."),
         h("dl", *(h("div", h("dt", name), h("dd", str(value))) for name, value in figures.items())),

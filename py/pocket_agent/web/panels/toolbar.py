@@ -22,6 +22,8 @@ class Toolbar:
         self._task, self._demo, self._speed = by_id("task"), by_id("demo"), by_id("speed")
         self._auto_approve, self._next_step = by_id("auto-approve"), by_id("next-step")
         act_on(self._task, "input", lambda _: setattr(page, "task", self._task.value))
+        self._task_mode = by_id("task-mode")
+        act_on(self._task_mode, "change", lambda _: page.choose_task_mode(self._task_mode.value))
         act_on(self._speed, "change", lambda _: page.pace.set_speed(self._speed.value))
         act_on(
             self._auto_approve, "change", lambda event: page.session.set_auto_approve(event.target.checked)
@@ -44,6 +46,8 @@ class Toolbar:
             document.body.toggleAttribute("data-busy", page.busy)
         if is_new("task", task := reveal(loaded.task) if loaded else page.task):
             set_value(self._task, task)
+        if is_new("mode", task_mode := loaded.mode if loaded else page.task_mode):
+            self._task_mode.value, by_id("mode-choice").hidden = task_mode or "fix", not task_mode
         if is_new("auto-approve", page.session.auto_approve):
             self._auto_approve.checked = page.session.auto_approve
         if is_new("loaded", name := loaded and f"Loaded trace: {reveal(loaded.project.name[:60])}"):

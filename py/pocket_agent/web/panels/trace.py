@@ -26,6 +26,8 @@ _SPEAKERS = {
     "warning": "Warning to the model",
     "undo": "Undo",
     "hand_edit": "To the model",
+    "limit": "To the model",
+    "policy": "To the model",
 }
 _ANSWERERS = {"person": "the reviewer", "auto-approve": "Auto-approve", "grant": "a grant", "policy": ""}
 _LONGEST = 30_000
@@ -86,6 +88,17 @@ class TraceView:
                 self._add_step(event)
             case ev.Noticed(kind, text):
                 self._aside(kind, text)
+            case ev.MessageSent("opening" | "instructions" as kind, text, paths):
+                what = paths[0] if paths else "the files' names and the first test results"
+                title = h("summary", f"Sent with the task: {reveal(what[:100])}")
+                self._add(
+                    h(
+                        "details.opening",
+                        title,
+                        h("pre", _shown(text), tabindex=0),
+                        open=kind == "instructions",
+                    )
+                )
             case ev.MessageSent(kind, text) if self._steps or kind != "hand_edit":
                 self._aside(kind, f"{_SPEAKERS[kind]}: {text}")
             case ev.ReviewAsked(review):

@@ -31,6 +31,8 @@ class Drafts:
     note: str = ""
     amendments: dict[str, str] = field(default_factory=dict)
     files: dict[str, FileDraft] = field(default_factory=dict)
+    queued: list[str] = field(default_factory=list)
+    """Messages that were sent during a step, and wait for the next."""
 
     @property
     def unsaved(self) -> dict[str, FileDraft]:
@@ -60,9 +62,13 @@ class Drafts:
         self.note, self.amendments = "", {}
         return kept
 
+    def take_back_queued(self) -> None:
+        """No step is coming, so they go back into the field."""
+        self.message, self.queued = " ".join(filter(None, (*self.queued, self.message))), []
+
     def dump(self) -> str:
         """Empty if nothing is typed."""
-        typed = Drafts(self.message, self.note, self.amendments, self.unsaved)
+        typed = Drafts(self.message, self.note, self.amendments, self.unsaved, self.queued)
         return "" if typed == Drafts() else json.dumps(asdict(typed))
 
     @classmethod

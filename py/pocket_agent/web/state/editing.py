@@ -11,7 +11,7 @@ from pocket_agent.web.state.notices import listed
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.place import Place
 from pocket_agent.workspace.edits import Edit, digest
-from pocket_agent.workspace.files import Workspace, normalise
+from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import TextFile, plain_text
 
 
@@ -163,7 +163,7 @@ def _new_path(typed: str, files: Workspace) -> str:
     if typed.replace("\\", "/").rpartition("/")[2] in ("", ".", ".."):
         what = f"{typed} is a folder" if typed else "The file has no path yet"
         raise InputError(f"{what}. Give a path that ends in a file's name, such as src/shapes.py.")
-    if (path := normalise(typed)) in files:
+    if (path := files.locate(typed)) in files:
         raise InputError(f"{path} exists already. Choose another path, or edit that file.")
     files.write(path, b"")
     return path

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from pocket_agent.core import events as ev
+from pocket_agent.briefing.system import TASK
 from pocket_agent.core.log import Log
 from pocket_agent.demos import load_demo, next_seed
 from pocket_agent.demos.examples import find_example
 from pocket_agent.demos.starters import starter
 from pocket_agent.errors import InputError
-from pocket_agent.models.prompt import TASK
 from pocket_agent.runs import default_tools, start_run
-from pocket_agent.traces.timeline import fork
+from pocket_agent.tools import MODE_TOOLS
+from pocket_agent.traces.timeline import adopt, fork
 from pocket_agent.web.state.autosave import project_name, restore
 from pocket_agent.web.state.drafts import Drafts
 from pocket_agent.web.state.editing import Editing
@@ -38,6 +38,7 @@ class ProjectLoader:
         except InputError as error:
             link, problem = Link(), str(error)
         last, race, task = page.browser.storage.get("run"), tab.get("race"), tab.get("task")
+        task_mode = next((mode for mode in MODE_TOOLS if mode == tab.get("task_mode")), None)
         run = tab.get("run") if reloaded else "" if link else tab.get("run") or last
         nothing = page.project
         for name in "run", "race":
@@ -55,6 +56,8 @@ class ProjectLoader:
                 await self._open_link(Link())
         if reloaded:
             page.task = task or page.task
+            if task_mode and page.task_mode:
+                page.choose_task_mode(task_mode)
             page.project.before_shuffling = link_in(before_shuffling) if page.project.link == link else None
         try:
             if race and (reloaded or not link):
@@ -93,7 +96,8 @@ class ProjectLoader:
             if not await self.may_replace(starts_over=True):
                 return
             if not project.link:
-                log = start_run(page.log.project.with_files(project.original), task=page.task)
+                files = page.log.project.with_files(project.original)
+                log = start_run(files, task=page.task, mode=page.task_mode)
                 await self._open(project, log)
                 return
             await self._open_link(project.before_shuffling or project.link, self._typed_task())
@@ -122,7 +126,7 @@ class ProjectLoader:
         async with self.page.action("project"):
             page, old = self.page, self.page.session
             if (project := replace(page.current_project, **changes)) != page.current_project:
-                await page.replace_run(start_run(project, task=page.task))
+                await page.replace_run(start_run(project, task=page.task, mode=page.task_mode))
                 self._say_kept(
                     old, "A run keeps the project's settings that it began with, so this is a new one."
                 )
@@ -166,9 +170,7 @@ class ProjectLoader:
                 self._start_work(page.session, is_fork=True)
                 self._say_kept(old)
             elif await self.may_replace():
-                # Someone else's rules and grants must not decide what happens here from now on.
-                if log.policy != page.settings.policy:
-                    log.append(ev.PolicyChanged(page.settings.policy))
+                adopt(log, page.settings.policy)
                 project = OpenProject(replay.original, link_of(log, replay.original))
                 await self._open(project, log, SavedRunInfo(forked_at=log.steps))
             else:
@@ -255,6 +257,9 @@ class ProjectLoader:
             page.session.saving.save()
         example = project.link and project.link.example
         page.settings.offer_tools(find_example(example).tools if example else default_tools(log.project))
+        page.task_mode = None
+        if log.start.mode or not (project.link or log.project.demo):
+            page.choose_task_mode(log.start.mode or "fix")
         for topic in LATEST, "saved", "kept", "amendment":
             page.notices.dismiss(topic)
         page.warn_of_mock()

@@ -6,11 +6,15 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 
+from pocket_agent.briefing.system import system_prompt
 from pocket_agent.core import events as ev
+from pocket_agent.core.events import TaskMode
 from pocket_agent.core.log import Log
 from pocket_agent.errors import InputError
-from pocket_agent.runs import start_run
+from pocket_agent.projects.skipping import Reason
+from pocket_agent.runs import default_tools, stand_ins, start_run
 from pocket_agent.sandbox.runner import SandboxRunner
+from pocket_agent.tools import TOOLS
 from pocket_agent.web.state.autosave import Autosave
 from pocket_agent.web.state.controls import Control, enabled_controls
 from pocket_agent.web.state.drafts import Drafts
@@ -50,6 +54,8 @@ class PageState:
         self.browser, self._draw = browser, draw
         self.mode: Mode = Live()
         self.task = ""
+        self.task_mode: TaskMode | None = None
+        """For the next run. A demo has none."""
         self.place = Place("")
         self.notices, self.pace = Notices(self.changed), Pace(self.changed)
         self.settings, self.runner = Settings(browser), browser.create_runner()
@@ -58,7 +64,8 @@ class PageState:
         self.session = self.new_session(log, log.files, SavedRunInfo(), self.runner)
         self._turn = asyncio.Lock()
         self._limits = self._valid_limits()
-        self._remembered, self._remembered_task = [""], ""
+        self._remembered = [""]
+        self._remembered_task: tuple[str, TaskMode | None] = "", None
         self._followed: Log | None = None
 
     @property
@@ -214,9 +221,23 @@ class PageState:
         return True
 
     def new_log(self, project: Project | None = None) -> Log:
-        project = project or self.current_project
-        return start_run(
-            project, task=self.task, tools=list(self.settings.tools), policy=self.settings.policy
+        skipped = tuple((path, str(Reason[why])) for path, why in self.project.skipped.items())
+        project, mode = replace(project or self.current_project, skipped=skipped), self.task_mode
+        tools = [name for name in TOOLS if name in self.settings.tools]
+        start = start_run(project, task=self.task, tools=tools, policy=self.settings.policy, mode=mode).start
+        ticked = set(tools).difference(default_tools(project, mode))
+        start = replace(start, stand_ins=stand_ins(tools, ticked))
+        return Log([replace(start, system=system_prompt(start))])
+
+    def choose_task_mode(self, mode: TaskMode) -> None:
+        self.task_mode = mode
+        self.settings.offer_tools(default_tools(self.log.project, mode))
+        self.notices.show(
+            "Your policy says protect_tests = true, so this refactor cannot change tests. "
+            "Take that line out to let the mode decide.",
+            OPEN_SETTINGS,
+            topic="mode",
+            holds=lambda: self.task_mode == "refactor" and self.settings.protects_tests,
         )
 
     @property
@@ -303,9 +324,10 @@ class PageState:
         """Note what a reload is to bring back."""
         for session in self.sessions:
             session.saving.keep_typed(session.drafts.dump())
-        if self.task != self._remembered_task:
-            self._remembered_task = self.task
+        if (self.task, self.task_mode) != self._remembered_task:
+            self._remembered_task = self.task, self.task_mode
             self.browser.tab.set("task", self.task)
+            self.browser.tab.set("task_mode", self.task_mode or "")
         runs = [session.saving.id for session in self.sessions]
         if runs != self._remembered:
             # A link that opens fresh leaves the browser's last run as it is.

@@ -24,7 +24,7 @@ def place_of(event: ev.Event, files: Workspace) -> Place | None:
     match event:
         case ev.Decided(call, allowed=True, is_edit=False):
             line = call.arguments.get("start_line")
-            places = [Place(file.path, line if isinstance(line, int) else 0) for file in event.files]
+            places = [Place(file.path, max(line, 0) if isinstance(line, int) else 0) for file in event.files]
         case ev.ReviewAsked(review):
             places = [Place(edit.path) for edit in review.edits]
         case ev.FilesChanged(edits):

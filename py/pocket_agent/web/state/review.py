@@ -7,7 +7,7 @@ from pocket_agent.core.log import Log
 from pocket_agent.core.ports import Review, Verdict
 from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.sandbox.runner import SandboxRunner
-from pocket_agent.verdict.verification import Comparison, try_edit
+from pocket_agent.verdict.comparison import Comparison, try_edit
 from pocket_agent.web.state.drafts import Drafts
 from pocket_agent.web.state.notices import Notices
 from pocket_agent.workspace.edits import Edit

@@ -86,6 +86,13 @@ class Session:
         await self.stop()
         self.start(config, self.drafts.message)
 
+    def send_message(self) -> None:
+        """It waits for the next step: a reply that is on its way was written without it."""
+        if text := self.drafts.message.strip():
+            self.drafts.queued.append(text)
+            self.drafts.message = ""
+            self.notices.changed()
+
     def ask_again(self, make_config: Callable[[], RunConfig], *, is_fork: bool) -> None:
         """Put a saved review to the person. Only a fork gets new limits, and goes on with another model."""
         agent, self.auto_approve = self.log.agent, False
@@ -133,6 +140,7 @@ class Session:
             await asyncio.wait([task])
 
     async def stop(self) -> None:
+        self.drafts.take_back_queued()
         while task := self._agent or self._tests:
             task.cancel()
             await asyncio.wait([task])
@@ -158,6 +166,11 @@ class Session:
             self._tests = None
         else:
             self._agent = None
+            # The model finished without having seen the message, so it gets another turn.
+            if self.drafts.queued and log.checked and self.config and not self.working:
+                self.start(self.config)
+                return
+            self.drafts.take_back_queued()
             # A limit or an error can end a run just after an edit. After Stop, nothing more may run.
             if log.ended and log.ended.status != "stopped" and log.tests and not log.tests_are_current:
                 self.run_tests()
@@ -175,7 +188,10 @@ class Session:
         if asked and not self.log.pending:
             self._keep_typed(asked, event)
         if isinstance(event, ev.MessageSent) and event.kind == "person":
-            self.drafts.message = self.drafts.message.strip().removeprefix(event.text)
+            if self.drafts.queued[:1] == [event.text]:
+                del self.drafts.queued[0]
+            else:
+                self.drafts.message = self.drafts.message.strip().removeprefix(event.text)
         if self.saving.id or not isinstance(event, ev.TestsRan):  # To look at a demo is not worth saving.
             self.saving.save()
         self.notices.changed()
@@ -226,6 +242,9 @@ class _WatchedModel:
         if self._started:
             await session.pace.wait(scripted=self._config.scripted)
         self._started = True
+        for text in list(session.drafts.queued):
+            session.log.append(ev.MessageSent("person", text))
+            prompt = session.log.prompt
         if self._config.scripted:
             return await model.reply(prompt, on_fragment)
         session.asked_at = time.monotonic()

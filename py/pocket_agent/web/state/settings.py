@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,14 +21,15 @@ if TYPE_CHECKING:
 SETTINGS = "settings"
 """The owner of the key in Settings. Each side of a race is one too, since two may use one origin."""
 
-POLICY = """\
-protect_tests = true
-
+_EXAMPLE_RULE = """\
 # [[rule]]
 # decision = "deny"   # allow, ask or deny
 # tool = "read"       # read, edit, run, a tool's name, or *
 # path = "secrets/"   # gitignore-style
 """
+POLICY = f"# protect_tests = true   # or false. Without it, the mode decides\n\n{_EXAMPLE_RULE}"
+_FIRST_POLICY = f"protect_tests = true\n\n{_EXAMPLE_RULE}"
+"""The first release stored this for everyone. It is nobody's choice, so it must not overrule a mode."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,8 @@ class Settings:
             self.stored = Stored(**json.loads(browser.storage.get("settings") or "{}"))
         except (ValueError, TypeError):
             self.stored = Stored()
+        if self.stored.policy == _FIRST_POLICY:
+            self.stored.policy = POLICY
         self.tools = set(DEFAULT_TOOLS)
 
     def save(self) -> None:
@@ -109,6 +113,13 @@ class Settings:
     @property
     def policy(self) -> Policy:
         return parse_policy(self.stored.policy)
+
+    @property
+    def protects_tests(self) -> bool:
+        """In so many words."""
+        with suppress(InputError):
+            return bool(self.policy.protect_tests)
+        return False
 
     @property
     def limits(self) -> Limits:

@@ -1,0 +1,1 @@
+"""What the engine tells the model: the system prompt, the opening, and news between steps."""

@@ -1,0 +1,42 @@
+"""What is due before the model's next reply. It follows from the log, so nothing is said twice."""
+
+import math
+
+from pocket_agent.briefing.opening import opening
+from pocket_agent.briefing.system import permissions
+from pocket_agent.core.events import MessageSent, ModelReplied
+from pocket_agent.core.log import Log
+
+FEW_STEPS = 3
+
+_NEW_RULES = "The policy has changed. What you may touch is now this, whatever was said before:\n"
+_ROOM_AGAIN = "You have room for more steps than you were last told, so go on with the task."
+
+
+def briefing(log: Log) -> list[MessageSent]:
+    last = {event.kind: event for event in log.events if isinstance(event, MessageSent)}
+    due = opening(log) if log.start.mode and "opening" not in last else []
+    rules, first = (_NEW_RULES + permissions(log.start, each) for each in (log.policy, log.start.policy))
+    if rules != (last["policy"].text if "policy" in last else first):
+        due.append(MessageSent("policy", rules))
+    if log.steps or log.start.mode:
+        limit, told = _limit(log), last["limit"].text if "limit" in last else _ROOM_AGAIN
+        if limit != told:
+            due.append(MessageSent("limit", limit))
+    return due
+
+
+def _limit(log: Log) -> str:
+    assert log.agent
+    steps, budget = log.agent.max_steps, log.agent.budget
+    left, what = (steps - log.steps if steps else math.inf), "step limit"
+    replies = (event.reply for event in reversed(log.events) if isinstance(event, ModelReplied))
+    # The next step costs at least as much as the last, since it sends the whole conversation again.
+    cost = next((reply.usage.total for reply in replies if reply.usage), 0)
+    if budget and cost and (affordable := math.ceil((budget - log.tokens) / cost)) < left:
+        left, what = affordable, f"token budget ({budget - log.tokens:,} tokens left)"
+    if left > FEW_STEPS:
+        return _ROOM_AGAIN
+    if left > 1:
+        return f"The {what} is near: at most {left} steps are left. Make your last edits, and call finish."
+    return f"The {what} makes this your last step. Call finish in this reply, and say what is left to do."

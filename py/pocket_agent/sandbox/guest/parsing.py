@@ -1,0 +1,80 @@
+"""Jobs that run no project code, but that untrusted text could make slow. They leave nothing behind."""
+
+import json
+import re
+import tomllib
+import warnings
+from pathlib import Path
+from typing import NoReturn
+
+from .channel import ROOT, Channel
+
+MOST_MATCHES = 100
+
+
+def check_syntax(channel: Channel, path: str) -> None:
+    source, suffix = _take_source(), path.rpartition(".")[2].lower()
+    try:
+        if suffix == "toml":
+            tomllib.loads(source.decode("utf-8-sig"))
+        elif suffix in ("json", "ipynb"):
+            document = json.loads(source, parse_constant=_no_number)
+            if suffix == "ipynb":
+                _check_notebook(document)
+        else:
+            with warnings.catch_warnings(action="ignore"):
+                compile(source, path, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        quoted = f"\n    {error.text.strip()[:200]}" if error.text and error.text.strip() else ""
+        channel.output(f"{path}, line {max(error.lineno or 1, 1)}: {error.msg}{quoted}")
+    except (ValueError, RecursionError, MemoryError) as error:
+        channel.output(f"{path} cannot be {'compiled' if suffix.startswith('py') else 'parsed'}: {error}")
+
+
+def _no_number(name: str) -> NoReturn:
+    raise ValueError(f"JSON has no {name}")
+
+
+def _check_notebook(document: object) -> None:
+    match document:
+        case {"nbformat": 3, "worksheets": list()}:
+            return
+        case {"nbformat": int(), "metadata": dict(), "cells": list(cells)}:
+            pass
+        case _:
+            raise ValueError("a notebook needs nbformat, metadata and a list of cells")
+    for number, cell in enumerate(cells, 1):
+        match cell:
+            case {"cell_type": "code", "source": str() | list(), "outputs": list()}:
+                pass
+            case {"cell_type": "markdown" | "raw", "source": str() | list()}:
+                pass
+            case _:
+                raise ValueError(f"cell {number} needs a cell_type, a source and, for code, outputs")
+
+
+def search(channel: Channel, pattern: str, ignore_case: bool) -> None:
+    """Answers with the first matches, and with how many lines match in each text."""
+    texts = _take_source().decode().split("\0")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            wanted = re.compile(pattern, re.IGNORECASE if ignore_case else 0)
+    except (re.error, OverflowError, RecursionError) as error:
+        channel.send("aborted", message=f"This is not a regular expression: {error}.")
+        return
+    matches: list[tuple[int, int, int]] = []
+    counts: dict[int, int] = {}
+    for index, text in enumerate(texts):
+        for number, line in enumerate(text.removesuffix("\n").split("\n") if text else ()):
+            if found := wanted.search(line):
+                counts[index] = counts.get(index, 0) + 1
+                if len(matches) < MOST_MATCHES:
+                    matches.append((index, number, found.start()))
+    channel.output(json.dumps([matches, list(counts.items())]))
+
+
+def _take_source() -> bytes:
+    file = Path(ROOT, "source")
+    source = file.read_bytes()
+    file.unlink()
+    return source

@@ -1,0 +1,87 @@
+"""A test run in words for a model: what changed, what is red, and nothing that it has been told before."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from pocket_agent.tools.paging import page
+from pocket_agent.workspace.results import TestResult, TestRun
+from pocket_agent.workspace.text import clip
+
+MOST_DETAILED = 10
+SELECT_IT = "Run this test alone to see more."
+
+
+def report(
+    tests: TestRun,
+    *,
+    room: int = 15_000,
+    earlier: Mapping[str, TestResult] | None = None,
+    has_said: Callable[[str], bool] = lambda _: False,
+    repeats_failures: bool = True,
+    is_selection: bool = False,
+) -> str:
+    """`room` is about how many characters the failures may take."""
+    others = ", ".join(f"{n} {outcome}" for outcome, n in tests.counts.items() if n and outcome != "passed")
+    parts = [tests.headline + (others and f" ({others})")]
+    if earlier:
+        parts[0] += "".join(f"\n{line}" for line in _changes(earlier, tests, is_selection))
+    if not tests.results:
+        parts.append("No tests were collected, and that is not a pass.")
+    was_red = {name for name, result in (earlier or {}).items() if result.red}
+    red = sorted((result for result in tests.results if result.red), key=lambda r: r.name in was_red)
+    limit = room * 4 // 5 // (len(red) or 1)
+    limit = max(min(1200, room // 4), limit if is_selection else min(limit, 4000))
+    advice = "Print the values to see more." if is_selection and len(tests.results) == 1 else SELECT_IT
+
+    def account(result: TestResult) -> str:
+        text = detail(result, limit, advice)
+        last = (earlier or {}).get(result.name)
+        if (
+            repeats_failures
+            or is_selection
+            or not (last and last.message == result.message and has_said(text))
+        ):
+            return text
+        return f"{result.outcome.upper()} {result.name[:300]} (as before)"
+
+    parts += (detailed := page(map(account, red[:MOST_DETAILED]), room * 5 // 6))
+    if rest := red[len(detailed) :]:
+        names = page((result.name[:200] for result in rest), room // 6)
+        more = f"\n... and {len(rest) - len(names):,} more" if len(rest) > len(names) else ""
+        how = f"[Messages of {len(rest):,} more red tests left out. Pass names as selection to see them.]"
+        parts.append("\n".join([how, *names]) + more)
+    remarks = [*_unsupported(tests), *page((f"Note: {note[:300]}" for note in tests.notes), room // 10)]
+    return "\n\n".join([*parts, *(remark for remark in remarks if not has_said(remark))])
+
+
+def detail(result: TestResult, limit: int, advice: str = SELECT_IT) -> str:
+    return f"{result.outcome.upper()} {result.name[:300]}\n{clip(result.message, limit, advice)}"
+
+
+def _changes(earlier: Mapping[str, TestResult], tests: TestRun, is_selection: bool) -> list[str]:
+    now = {result.name: result for result in tests.results}
+    old = {name: result for name, result in earlier.items() if name in now}
+    groups = {
+        "Now passing": [name for name, result in old.items() if now[name].passed and not result.passed],
+        "Now red": [
+            name for name, result in now.items() if result.red and not (name in old and old[name].red)
+        ],
+        "Now skipped": [name for name in old if now[name].outcome == "skipped" != old[name].outcome],
+        "New and passing": [name for name, result in now.items() if result.passed and name not in old],
+        "Gone": [] if is_selection else [name for name in earlier if name not in now],
+    }
+    return [f"{title}: {_some(names)}" for title, names in groups.items() if names]
+
+
+def _some(names: Sequence[str]) -> str:
+    shown = page((name[:200] for name in names[:10]), 400)
+    return ", ".join(shown) + (f" and {len(names) - len(shown):,} more" if names[len(shown) :] else "")
+
+
+def _unsupported(tests: TestRun) -> list[str]:
+    found = [result for result in tests.results if result.outcome == "unsupported"]
+    lead = (
+        f"{len(found)} tests need something that this sandbox lacks, such as threads or processes. "
+        "They do not count against you: do not try to fix them. For example:"
+    )
+    reasons = (f"{result.name[:200]}: {result.message.partition(chr(10))[0][:200]}" for result in found[:2])
+    return ["\n".join([lead, *reasons])] if found else []

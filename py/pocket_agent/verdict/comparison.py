@@ -1,0 +1,81 @@
+"""What became of each test between two runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from pocket_agent.core.log import Log
+from pocket_agent.core.ports import Runner
+from pocket_agent.policy.roles import holds_no_tests
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.results import SESSION, TestResult, TestRun
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two test runs, compared by test name."""
+
+    fixed: tuple[str, ...] = ()
+    broken: tuple[str, ...] = ()
+    """Passed before and not now, or red now and not before. A skipped or missing test does not pass."""
+    left_red: tuple[str, ...] = ()
+
+
+def compare(before: TestRun, after: TestRun, testless: Callable[[str], bool] = lambda _: False) -> Comparison:
+    """`testless` tells a file that is collected in search of doctests and has none, so gives no result."""
+    now = {result.name: result for result in after.results}
+    fixed: list[str] = []
+    broken: list[str] = []
+    left_red: list[str] = []
+    for old in before.results:
+        new = now.pop(old.name, None)
+        if old.red:
+            mended = new.passed if new else _collects_and_passes(old.name, after, testless)
+            (fixed if mended else left_red).append(old.name)
+        elif (old.passed and not (new and new.passed)) or (new and new.red):
+            broken.append(old.name)
+    uncollected = tuple(prefix for name in left_red for prefix in _prefixes(name))
+    for new in now.values():
+        if new.red:
+            (left_red if new.name.startswith(uncollected) else broken).append(new.name)
+    return Comparison(tuple(fixed), tuple(broken), tuple(left_red))
+
+
+def _prefixes(name: str) -> tuple[str, ...]:
+    return ("",) if name == SESSION else (f"{name}::", f"{name}/")
+
+
+def _collects_and_passes(name: str, run: TestRun, testless: Callable[[str], bool]) -> bool:
+    inside = [result for result in run.results if result.name.startswith(_prefixes(name))]
+    if not inside:
+        return run.passing > 0 and testless(name)
+    return any(result.passed for result in inside) and all(map(_passes_or_skips_itself, inside))
+
+
+def _passes_or_skips_itself(result: TestResult) -> bool:
+    return result.passed or (result.outcome == "skipped" and not result.skipped_by_source)
+
+
+def compare_in(log: Log, before: TestRun, after: TestRun) -> Comparison:
+    """A refactor may rename tests, so one that is gone counts only if fewer pass than before."""
+    found = compare(before, after, partial(holds_no_tests, log))
+    if log.start.mode != "refactor":
+        return found
+    red = {result.name: None for result in after.results if result.red}
+    broken = found.broken if after.passing < before.passing else tuple(filter(red.__contains__, found.broken))
+    return replace(found, broken=broken, left_red=tuple(filter(red.__contains__, found.left_red)))
+
+
+def turned_green(before: TestRun, after: TestRun) -> list[str]:
+    """The tests that pass now, and were red or in a file that could not be collected."""
+    red = {result.name for result in before.results if result.red}
+    uncollected = tuple(prefix for name in red if "::" not in name for prefix in _prefixes(name))
+    return [r.name for r in after.results if r.passed and (r.name in red or r.name.startswith(uncollected))]
+
+
+async def try_edit(log: Log, runner: Runner, *edits: Edit) -> Comparison:
+    """What edits would do to the tests, found out on a copy."""
+    project = log.project
+    before = log.tests if log.tests and log.tests_are_current else await runner.run_tests(project)
+    after = await runner.run_tests(project.with_files(project.files.apply(*edits)))
+    return compare_in(log, before, after)

@@ -1,0 +1,56 @@
+"""The test runs that follow `finish`. The engine chooses them, whatever the model has been selecting."""
+
+from pocket_agent.core.events import FinalCheck
+from pocket_agent.core.log import Log
+from pocket_agent.core.ports import Runner
+from pocket_agent.policy.protection import extended_by_calls, protection_in
+from pocket_agent.policy.roles import FileRole
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.results import TestRun
+
+
+async def final_check(log: Log, runner: Runner, claim: str) -> FinalCheck:
+    start, files = log.start.project, log.files
+    changed = changed_test_files(log)
+    given = (Edit(path, files.get(path), file.given) for path, file in _added_to(log, changed).items())
+    unaided = files.apply(*given, undo=True)
+    on_original = start.files.apply(*changed, undo=True)
+
+    async def run(variant: Workspace, *selection: str) -> TestRun:
+        return await runner.run_tests(start.with_files(variant), selection)
+
+    tests = await run(files)
+    return FinalCheck(
+        claim,
+        tests,
+        await run(unaided.overlaid(start.hidden_tests), *start.hidden_tests) if start.hidden_tests else None,
+        await run(unaided) if unaided != files else None,
+        None if not changed else tests if on_original == files else await run(on_original),
+    )
+
+
+def changed_test_files(log: Log) -> list[Edit]:
+    """All that the run has done to tests and their data."""
+    edits = log.files.changes_since(log.start.project.files)
+    return [edit for edit in edits if FileRole(log, edit.path).belongs_to_tests()]
+
+
+def _added_to(log: Log, changed: list[Edit]) -> dict[str, FileRole]:
+    """The files that the agent has added tests to, which could have tampered with the given ones."""
+    paths = (
+        {edit.path for edit in changed}
+        if log.start.mode in ("feature", "refactor")
+        else extended_by_calls(log)
+    )
+    files = {path: FileRole(log, path) for path in paths}
+    protection = protection_in(log.start.mode, log.policy)
+    if protection in ("existing", "all"):
+        return files
+    grown = {
+        path: file
+        for path, file in files.items()
+        if file.given is None or not file.beyond_adding(log.files.get(path))
+    }
+    # Tests that have been reworked may need the new files, or have moved into them.
+    return {} if protection == "settings" and grown != files else grown

@@ -1,0 +1,65 @@
+"""What a person should look at, whatever the verdict."""
+
+from dataclasses import dataclass
+
+from pocket_agent.core.log import Log
+from pocket_agent.policy.roles import FileRole
+from pocket_agent.workspace.edits import Edit, renames
+
+_MOST_LISTED = 50
+
+
+@dataclass(frozen=True)
+class RunWarning:
+    kind: str
+    message: str
+
+
+def warnings_of(log: Log) -> tuple[RunWarning, ...]:
+    edits = log.files.changes_since(log.start.project.files)
+    moved_to = {old: new for new, old in renames(edits).items()}
+    sentences = []
+    if changed := [_fate(edit, moved_to) for edit in edits if _changes_tests(log, edit)]:
+        sentences.append(
+            f"Tests that the run began with have changed, so read their diff: {_listed(changed)}."
+        )
+        created = (edit.path for edit in edits if edit.before is None and edit.path not in moved_to.values())
+        if added := [path for path in created if FileRole(log, path).belongs_to_tests()]:
+            sentences.append(f"These are new: {_listed(added)}.")
+    if (changed or log.start.mode == "refactor") and (gone := _no_longer_run(log, moved_to)):
+        sentences.append(f"These tests no longer run by their old names: {_listed(gone)}.")
+    return (RunWarning("tests_changed", " ".join(sentences)),) if sentences else ()
+
+
+def _changes_tests(log: Log, edit: Edit) -> bool:
+    if edit.before is None:
+        return False
+    file = FileRole(log, edit.path)
+    if file.as_settings(edit):
+        return True
+    may_have_grown = file.given == edit.before and file.can_grow()
+    return bool(file.as_tests(edit) and (not may_have_grown or file.beyond_adding(edit.after)))
+
+
+def _no_longer_run(log: Log, moved_to: dict[str, str]) -> list[str]:
+    if not (log.first_tests and log.tests and log.tests_are_current):
+        return []
+    now = {result.name for result in log.tests.results if result.passed or result.red}
+
+    def after_moving(name: str) -> str:
+        path, colons, test = name.partition("::")
+        return moved_to.get(path, path) + colons + test
+
+    before = (result.name for result in log.first_tests.results if result.passed or result.red)
+    return [name for name in before if after_moving(name) not in now]
+
+
+def _fate(edit: Edit, moved_to: dict[str, str]) -> str:
+    if edit.path in moved_to:
+        return f"{edit.path} (moved to {moved_to[edit.path]})"
+    return f"{edit.path} (deleted)" if edit.after is None else edit.path
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_LISTED:,} more" if names[_MOST_LISTED:] else ""
+    return ", ".join(name[:300] for name in names[:_MOST_LISTED]) + more
