@@ -38,6 +38,7 @@ from pocket_agent.verdict.final_check import final_check
 from pocket_agent.verdict.summary import Summary, summarise
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.text import listed
 
 OnEvent = Callable[[Event], object]
 
@@ -141,9 +142,8 @@ def edit_by_hand(log: Log, files: Workspace) -> None:
     if not (edits := tuple(files.changes_since(log.files))):
         return
     seen = [edit for edit in edits if log.policy.decide(read_file.name, "read", edit.path).action != "deny"]
-    listed = ", ".join(f"{edit.path} ({edit.verb.removesuffix('e')}ed)" for edit in seen[:20])
-    more = f" and {len(seen) - 20:,} more" if seen[20:] else ""
-    text = f"The reviewer changed files by hand{listed and ': '}{listed}{more}. Read again before you edit."
+    which = listed([f"{edit.path} ({edit.verb.removesuffix('e')}ed)" for edit in seen], 20)
+    text = f"The reviewer changed files by hand{which and ': '}{which}. Read again before you edit."
     log.append(FilesChanged(edits, "hand_edit"))
     log.append(MessageSent("hand_edit", text, tuple(edit.path for edit in seen)))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from enum import StrEnum
 
-from pocket_agent.workspace.text import display_text
+from pocket_agent.workspace.text import display_text, listed
 
 PEEK_BYTES = 200
 """Enough of a file to know a trace by."""
@@ -109,8 +109,4 @@ def describe_skipped(skipped: Iterable[Skipped], *, most: int = 5) -> list[str]:
     paths: dict[Reason, list[str]] = {reason: [] for reason in Reason}
     for item in skipped:
         paths[item.reason].append(item.path)
-    return [
-        ", ".join(found[:most]) + (f" and {len(found) - most:,} more" if found[most:] else "") + f": {reason}"
-        for reason, found in paths.items()
-        if found
-    ]
+    return [f"{listed(found, most)}: {reason}" for reason, found in paths.items() if found]

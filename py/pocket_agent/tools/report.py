@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from pocket_agent.tools.paging import page
 from pocket_agent.workspace.results import TestResult, TestRun
-from pocket_agent.workspace.text import clip
+from pocket_agent.workspace.text import clip, listed
 
 MOST_DETAILED = 10
 SELECT_IT = "Run this test alone to see more."
@@ -73,8 +73,8 @@ def _changes(earlier: Mapping[str, TestResult], tests: TestRun, is_selection: bo
 
 
 def _some(names: Sequence[str]) -> str:
-    shown = page((name[:200] for name in names[:10]), 400)
-    return ", ".join(shown) + (f" and {len(names) - len(shown):,} more" if names[len(shown) :] else "")
+    short = [name[:200] for name in names]
+    return listed(short, len(page(short[:10], 400)))
 
 
 def _unsupported(tests: TestRun) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pocket_agent.core.log import Log
 from pocket_agent.policy.roles import FileRole
 from pocket_agent.workspace.edits import Edit, renames
+from pocket_agent.workspace.text import listed
 
 _MOST_LISTED = 50
 
@@ -61,5 +62,4 @@ def _fate(edit: Edit, moved_to: dict[str, str]) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_LISTED:,} more" if names[_MOST_LISTED:] else ""
-    return ", ".join(name[:300] for name in names[:_MOST_LISTED]) + more
+    return listed([name[:300] for name in names], _MOST_LISTED)

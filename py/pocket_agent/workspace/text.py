@@ -119,3 +119,7 @@ def clip(text: str, limit: int, advice: str = "") -> str:
     head, tail = limit * 2 // 3, limit // 3
     cut = f"{len(text) - head - tail:,} characters left out{advice and '. '}{advice}"
     return f"{text[:head]}\n[... {cut} ...]\n{text[-tail:]}"
+
+
+def listed(names: list[str], most: int = 4) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

@@ -7,8 +7,7 @@ from pocket_agent.verdict.summary import ENDINGS, summarise
 from pocket_agent.verdict.verification import Verification, verification
 from pocket_agent.web.browser.dom import Child, Element, button, h
 from pocket_agent.web.panels.test_list import short_name
-from pocket_agent.web.state.notices import listed
-from pocket_agent.workspace.text import clip, reveal
+from pocket_agent.workspace.text import clip, listed, reveal
 
 _MOST_NAMES = 20
 _HIDDEN_TESTS_OFF = "The demo's hidden tests are off, because its code or tests were changed by hand."

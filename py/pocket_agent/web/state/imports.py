@@ -11,9 +11,10 @@ from pocket_agent.projects.skipping import Skipped
 from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.editing import Editing
 from pocket_agent.web.state.loader import ProjectLoader
-from pocket_agent.web.state.notices import Offer, listed, plural
+from pocket_agent.web.state.notices import Offer, plural
 from pocket_agent.web.state.page import PageState
 from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.text import listed
 
 _DETAILS = Offer("Details", "project")
 _ADD, _OPEN = "Add to this project", "Open as a new project"

@@ -15,12 +15,13 @@ from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.sandbox.suite import Progress
 from pocket_agent.web.state.autosave import Autosave
 from pocket_agent.web.state.drafts import Drafts
-from pocket_agent.web.state.notices import OPEN_SETTINGS, Notices, Offer, listed
+from pocket_agent.web.state.notices import OPEN_SETTINGS, Notices, Offer
 from pocket_agent.web.state.pacing import Pace
 from pocket_agent.web.state.review import PendingReview
 from pocket_agent.web.state.settings import Limits, RunConfig
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
+from pocket_agent.workspace.text import listed
 
 
 class Session:

@@ -3,12 +3,11 @@
 import re
 
 from pocket_agent.languages import LANGUAGES
-from pocket_agent.web.state.notices import listed
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
-from pocket_agent.workspace.text import plain_text
+from pocket_agent.workspace.text import listed, plain_text
 
 
 def misplaced_tests(tests: TestRun, project: Project, original: Workspace) -> list[str]:
