@@ -114,7 +114,9 @@ class Anthropic(Dialect):
         return {"type": "error", "error": {"type": kind, "message": message}}
 
     def prompt(self, body):
-        check_fields(body, "model max_tokens messages", "stream system tools cache_control")
+        check_fields(
+            body, "model max_tokens messages", "stream system tools cache_control thinking output_config"
+        )
         turns = []
         for index, message in enumerate(body["messages"]):
             require(message["content"], f"messages.{index}: must not be empty")
@@ -176,7 +178,8 @@ class Chat(Dialect):
     """As strict as OpenAI about order, and as Gemini about signatures."""
 
     def prompt(self, body):
-        check_fields(body, "model messages", "stream stream_options tools max_tokens max_completion_tokens")
+        limits = "max_tokens max_completion_tokens reasoning_effort"
+        check_fields(body, "model messages", f"stream stream_options tools cache_control {limits}")
         system, turns = "", []
         for message in body["messages"]:
             role, content = message["role"], message["content"]

@@ -29,7 +29,7 @@ async def sent(provider, prompt=PROMPT, **options):
     [
         (
             "anthropic",
-            "model max_tokens stream messages system tools cache_control",
+            "model max_tokens stream messages system tools cache_control thinking",
             "content-type x-api-key anthropic-version anthropic-dangerous-direct-browser-access",
         ),
         ("openai", "model stream stream_options messages tools", "content-type authorization"),
@@ -158,7 +158,7 @@ async def test_a_chat_servers_own_odd_ids_go_back_as_they_came():
         ("openai", refusal("Tool call id was x but must have a length of 9"), {}, "mock-1", ""),
         ("openai", refusal("Unexpected role 'user' after role 'tool'"), {}, "", "I have the results."),
         ("anthropic", refusal("cache_control: Extra inputs"), {}, "cache_control", ""),
-        ("anthropic", refusal("max_tokens: 16000 > 8192"), {"max_output_tokens": None}, "16000", "8192"),
+        ("anthropic", refusal("max_tokens: 64000 > 8192"), {"max_output_tokens": None}, "64000", "8192"),
         ("responses", refusal("Be verified first.", param="reasoning.summary"), {}, '"summary"', ""),
         ("responses", refusal("Encrypted content is not supported.", param="include"), {}, '"include"', ""),
     ],

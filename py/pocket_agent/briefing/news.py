@@ -6,16 +6,23 @@ from pocket_agent.briefing.opening import opening
 from pocket_agent.briefing.system import permissions
 from pocket_agent.core.events import MessageSent, ModelReplied
 from pocket_agent.core.log import Log
+from pocket_agent.models.text_calls import has_call_as_text
 
 FEW_STEPS = 3
 
 _NEW_RULES = "The policy has changed. What you may touch is now this, whatever was said before:\n"
 _ROOM_AGAIN = "You have room for more steps than you were last told, so go on with the task."
+_CALL_AS_TEXT = (
+    "The call in your reply arrived as plain text, so it was not run. Make it again as a real tool call, "
+    "with nothing around it."
+)
 
 
 def briefing(log: Log) -> list[MessageSent]:
     last = {event.kind: event for event in log.events if isinstance(event, MessageSent)}
     due = opening(log) if log.start.mode and "opening" not in last else []
+    if _wrote_call_as_text(log):
+        due.append(MessageSent("nudge", _CALL_AS_TEXT))
     rules, first = (_NEW_RULES + permissions(log.start, each) for each in (log.policy, log.start.policy))
     if rules != (last["policy"].text if "policy" in last else first):
         due.append(MessageSent("policy", rules))
@@ -24,6 +31,15 @@ def briefing(log: Log) -> list[MessageSent]:
         if limit != told:
             due.append(MessageSent("limit", limit))
     return due
+
+
+def _wrote_call_as_text(log: Log) -> bool:
+    for event in reversed(log.events):
+        if isinstance(event, MessageSent) and event.text == _CALL_AS_TEXT:
+            break
+        if isinstance(event, ModelReplied):
+            return has_call_as_text(event.reply, log.start.tools)
+    return False
 
 
 def _limit(log: Log) -> str:

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pocket_agent.core.messages import CallStatus, Reply, ToolResult, ToolSpec, ToolUse
+from pocket_agent.core.messages import CallStatus, Reply, ToolResult, ToolSpec, ToolUse, Usage
 from pocket_agent.core.policy import Action, Policy
 from pocket_agent.core.ports import Answerer, Review
 from pocket_agent.workspace.edits import Edit
@@ -83,6 +83,8 @@ class Noticed(_Timed):
 
     kind: Literal["retry", "warning"]
     text: str
+    usage: Usage | None = None
+    """Of a reply that failed. It is paid for all the same."""
 
 
 @dataclass(frozen=True)

@@ -136,7 +136,9 @@ class Log:
                 self.pending = None
             case ev.RunEnded():
                 self.ended = event
-            case ev.RunStarted() | ev.Noticed():
+            case ev.Noticed(usage=usage):
+                self.usage += usage or Usage(0, 0)
+            case ev.RunStarted():
                 pass
             case _:
                 assert_never(event)

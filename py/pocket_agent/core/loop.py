@@ -72,7 +72,7 @@ class Agent:
 
     def pass_on(self, fragment: Fragment) -> None:
         if fragment.kind in ("retry", "warning"):
-            self.log.append(ev.Noticed(fragment.kind, fragment.text))
+            self.log.append(ev.Noticed(fragment.kind, fragment.text, fragment.usage))
         if self.on_fragment:
             self.on_fragment(fragment)
 

@@ -66,6 +66,9 @@ class Usage:
     output: int
     cached: int = 0
     estimated: bool = False
+    cache_written: int = field(default=0, kw_only=True, compare=False)
+    cost: float | None = field(default=None, kw_only=True, compare=False)
+    """In US dollars, if the price is known. A sum holds the costs that are."""
 
     @property
     def total(self) -> int:
@@ -73,7 +76,9 @@ class Usage:
 
     def __add__(self, other: "Usage") -> "Usage":
         counts = self.input + other.input, self.output + other.output, self.cached + other.cached
-        return Usage(*counts, self.estimated or other.estimated)
+        written = self.cache_written + other.cache_written
+        cost = other.cost if self.cost is None else self.cost + (other.cost or 0)
+        return Usage(*counts, self.estimated or other.estimated, cache_written=written, cost=cost)
 
 
 @dataclass(frozen=True)
@@ -114,6 +119,8 @@ class Fragment:
 
     kind: Literal["text", "thinking", "retry", "warning"]
     text: str
+    usage: Usage | None = None
+    """With a `retry` or a `warning`: what an attempt used that gave no reply."""
 
 
 class Conversation:

@@ -1,22 +1,26 @@
 """Anthropic's Messages API, and servers that imitate it."""
 
 import re
+from collections.abc import Iterable, Iterator
 
-from pocket_agent.core.messages import Message, Prompt, Reply, Text, ToolResult, ToolUse
+from pocket_agent.core.messages import Message, Prompt, Reply, Text, ToolResult, ToolUse, Usage
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.json_text import JsonObject, well_formed
-from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks, usage_of
+from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks
 from pocket_agent.models.http.failures import RequestFailure
 from pocket_agent.models.http.history import conform, own_payload, restore
-from pocket_agent.models.http.remote import RemoteModel
+from pocket_agent.models.http.remote import WITHOUT_EFFORT, RemoteModel
 from pocket_agent.models.http.urls import origin
+from pocket_agent.models.http.usage import anthropic_usage
 from pocket_agent.models.http.wire_json import as_count, as_object, as_objects, as_text
 
-DEFAULT_OUTPUT_TOKENS = 16_000
+DEFAULT_OUTPUT_TOKENS = 64_000
+"""The API demands a limit, and thinking is paid out of it."""
+FEWEST_OUTPUT_TOKENS = 4_000
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
 _THINKING_FIELDS = {"thinking": ("thinking", "signature"), "redacted_thinking": ("data",)}
-_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_STALE_THINKING = re.compile(r"signature|bound to a different conversation|messages\.\d+.*thinking")
 _CUT_STOPS = ("max_tokens", "model_context_window_exceeded")
 # `pause_turn` belongs to server-side tools, which are never offered. It passes as a turn without calls.
 _PLAIN_STOPS = ("", "end_turn", "tool_use", "stop_sequence", "pause_turn")
@@ -29,6 +33,7 @@ class AnthropicModel(RemoteModel):
     default_base_url = "https://api.anthropic.com/v1"
     _path = "/messages"
     _listing_query = "limit=1000"
+    _default_output_tokens = DEFAULT_OUTPUT_TOKENS
 
     def _headers(self) -> dict[str, str]:
         official = origin(self.endpoint.base_url) == origin(self.default_base_url)
@@ -39,11 +44,11 @@ class AnthropicModel(RemoteModel):
         return headers | ({"x-api-key": self.endpoint.key} if self.endpoint.key else {})
 
     def _body(self, prompt: Prompt) -> JsonObject:
-        # No temperature, thinking or tool_choice: each is refused by some current model.
+        # No temperature or tool_choice: each is refused by some current model.
         messages = conform(prompt.messages, lambda _: _ID)
         body: JsonObject = {
             "model": self._model,
-            "max_tokens": self._max_output_tokens or DEFAULT_OUTPUT_TOKENS,
+            "max_tokens": self._max_output_tokens or self._default_output_tokens,
             "stream": True,
             "messages": [{"role": m.role, "content": self._content(m)} for m in messages],
         }
@@ -53,9 +58,13 @@ class AnthropicModel(RemoteModel):
             body["tools"] = [
                 {"name": t.name, "description": t.description, "input_schema": t.schema} for t in prompt.tools
             ]
-        if "cache_control" not in self._learned:
-            body["cache_control"] = {"type": "ephemeral"}
-        return body
+        optional = {
+            "cache_control": {"type": "ephemeral"},
+            # Unless a summary is asked for, the thinking of current models arrives empty.
+            "thinking": {"type": "adaptive", "display": "summarized"},
+            "output_config": self._effort and {"effort": self._effort},
+        }
+        return body | {name: value for name, value in optional.items() if value and name not in self._learned}
 
     def _content(self, message: Message) -> list[JsonObject]:
         plain = [_block(block) for block in message.blocks]
@@ -66,28 +75,44 @@ class AnthropicModel(RemoteModel):
     def _decoder(self, prompt: Prompt, on_fragment: OnFragment) -> Decoder:
         return _MessagesDecoder(prompt, on_fragment, self._provider)
 
-    def _adapt(self, complaint: str, body: JsonObject) -> str:
-        if "cache_control" in complaint:
-            self._learned.add("cache_control")
-            return "without cache_control"
-        if (
-            limit := re.search(r"max_tokens: \d+ > ([1-9]\d{0,8})", complaint)
-        ) and not self._max_output_tokens:
-            self._max_output_tokens = int(limit[1])
-            return f"with an output limit of {limit[1]} tokens"
-        if "thinking" in complaint or "bound to a different conversation" in complaint:
-            # A signature covers all that came before it, so the named block and every later one must go.
-            named = re.search(r"messages\.(\d{1,9})\.content\.(\d{1,9})", complaint)
-            first = (int(named[1]), int(named[2])) if named else (0, 0)
-            sent = {
-                (turn, place): _seal(block)
-                for turn, message in enumerate(body["messages"])
-                for place, block in enumerate(message["content"])
-                if _is_thinking(block)
-            }
-            self._learned.update([seal for at, seal in sent.items() if at >= first] or sent.values())
-            return "without the thinking that no longer matches the conversation"
-        return ""
+    def _changes(self, failure: RequestFailure, body: JsonObject) -> Iterable[str]:
+        complaint, limit = failure.evidence, self._default_output_tokens
+        # Some servers set the output limit against the context, and report an overflow.
+        if failure.kind in ("bad_request", "context_length") and re.search(
+            rf"max_tokens|\b{limit}\b", complaint
+        ):
+            named = re.search(r"max_tokens: \d+ > ([1-9]\d{0,8})", complaint)
+            lower = int(named[1]) if named else max(limit // 4, FEWEST_OUTPUT_TOKENS)
+            self._default_output_tokens = min(limit, lower)
+            yield f"with an output limit of {lower:,} tokens"
+        yield from super()._changes(failure, body)
+
+    def _adapt(self, complaint: str, body: JsonObject) -> Iterator[str]:
+        if _STALE_THINKING.search(complaint):
+            yield self._drop_thinking(complaint, body)
+        for name, wording, change in (
+            ("cache_control", "cache_control", "without cache_control"),
+            ("output_config", "output_config|effort", WITHOUT_EFFORT),
+            ("thinking", "thinking|adaptive|display", "without asking for adaptive thinking"),
+        ):
+            if re.search(wording, complaint):
+                self._learned.add(name)
+                yield change
+        if "thinking" in complaint:
+            yield self._drop_thinking(complaint, body)
+
+    def _drop_thinking(self, complaint: str, body: JsonObject) -> str:
+        """A signature covers all that came before it, so the named block and every later one must go."""
+        named = re.search(r"messages\.(\d{1,9})\.content\.(\d{1,9})", complaint)
+        first = (int(named[1]), int(named[2])) if named else (0, 0)
+        sent = {
+            (turn, place): _seal(block)
+            for turn, message in enumerate(body["messages"])
+            for place, block in enumerate(message["content"])
+            if _is_thinking(block)
+        }
+        self._learned.update([seal for at, seal in sent.items() if at >= first] or sent.values())
+        return "without the thinking that no longer matches the conversation"
 
 
 def _block(block: Text | ToolUse | ToolResult) -> JsonObject:
@@ -113,7 +138,7 @@ class _MessagesDecoder(Decoder):
         super().__init__(prompt, on_fragment, provider)
         self._blocks: list[dict[str, str]] = []
         self._by_index: dict[int | None, dict[str, str]] = {}
-        self._counts: dict[str, int] = {}
+        self._counts: JsonObject = {}
         self._stop = ""
         self._stop_details: JsonObject = {}
 
@@ -162,9 +187,10 @@ class _MessagesDecoder(Decoder):
         if not blocks and self._stop == "model_context_window_exceeded":
             raise RequestFailure("context_length")
         thinking = "\n\n".join(block["thinking"] for block in self._blocks if block["thinking"])
-        whole_input = sum(self._counts.get(name, 0) for name in _INPUT_COUNTS)
-        usage = usage_of(whole_input, self._counts.get("output_tokens"), self._counts.get(_INPUT_COUNTS[2]))
-        return self.reply(blocks, thinking, usage, {"layout": layout}, cut)
+        return self.reply(blocks, thinking, {"layout": layout}, cut)
+
+    def usage(self) -> Usage | None:
+        return anthropic_usage(self._counts)
 
     def _open(self, index: int | None, start: JsonObject) -> None:
         block = {name: self.keep(start.get(name)) for name in ("type", "id", "name", "signature", "data")}
@@ -191,10 +217,8 @@ class _MessagesDecoder(Decoder):
 
     def _count(self, holder: JsonObject) -> None:
         """Counts are running totals, and a later event may leave some out."""
-        usage = as_object(holder.get("usage"))
-        for name in (*_INPUT_COUNTS, "output_tokens"):
-            if (count := as_count(usage.get(name))) is not None:
-                self._counts[name] = count
+        counts = as_object(holder.get("usage"))
+        self._counts |= {name: count for name, count in counts.items() if count is not None}
 
     def _note_stop(self, holder: JsonObject) -> None:
         if stop := as_text(holder.get("stop_reason")):

@@ -1,15 +1,12 @@
 """Tool calls out of a chat completions stream, where no two servers number or name the fragments alike."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from pocket_agent.json_text import JsonObject
 from pocket_agent.models.http.decoder import check_count
 from pocket_agent.models.http.failures import RequestFailure
-from pocket_agent.models.http.wire_json import as_object, as_text, parse_or_none
-
-_WRAPPERS = (("<tool_call>", "</tool_call>"), ("```", "```"))
+from pocket_agent.models.http.wire_json import parse_or_none
 
 
 @dataclass
@@ -61,16 +58,3 @@ def _continued_by(
     other_id = fragment.id and call.id and fragment.id != call.id
     other_tool = fragment.name != call.name and fragment.name in offered and call.name in offered
     return None if other_id or other_tool or (fragment.arguments and call.is_whole) else call
-
-
-def call_in_text(text: str, offered: Collection[str]) -> tuple[str, object] | None:
-    """The name and arguments, if the whole text is one call to an offered tool, as small models write."""
-    text = text.strip()
-    for opening, closing in _WRAPPERS * 2:
-        if text.startswith(opening) and text.endswith(closing):
-            text = re.sub(r"^[a-z_]*", "", text[len(opening) : -len(closing)]).strip()
-    call = as_object(parse_or_none(text))
-    name = as_text(call.get("name"))
-    if name not in offered or not set(call) <= {"name", "arguments", "parameters", "type", "id"}:
-        return None
-    return name, call.get("arguments", call.get("parameters"))

@@ -2,21 +2,27 @@
 
 import json
 import re
+from collections.abc import Iterator
 
-from pocket_agent.core.messages import Message, Prompt, Reply, Text, ToolResult, ToolSpec, ToolUse
+from pocket_agent.core.messages import Message, Prompt, Reply, Text, ToolResult, ToolSpec, ToolUse, Usage
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.json_text import JsonObject, well_formed
-from pocket_agent.models.chat_calls import PartialCall, add_fragment, call_in_text
-from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks, usage_of
+from pocket_agent.models.chat_calls import PartialCall, add_fragment
+from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks
 from pocket_agent.models.http.failures import RequestFailure, classify, error_in
 from pocket_agent.models.http.history import COMMON_ID, conform, own_payload, result_text
 from pocket_agent.models.http.presets import Quirk
-from pocket_agent.models.http.remote import RemoteModel
+from pocket_agent.models.http.remote import WITHOUT_EFFORT, RemoteModel
 from pocket_agent.models.http.urls import origin
+from pocket_agent.models.http.usage import openai_usage
 from pocket_agent.models.http.wire_json import as_count, as_object, as_objects, as_text
+from pocket_agent.models.text_calls import whole_call
 
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 _ANY_ID = re.compile(r"[!-~]+")
+# OpenRouter's names for it. Unlike most models, Claude is cached only on request.
+_CLAUDE_AT_A_GATEWAY = re.compile("~?anthropic/")
+_PLAIN_STOPS = ("", "stop", "tool_calls", "function_call", "eos", "end_turn")
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
 _PLAIN_KEYWORDS = ("type", "properties", "required", "description", "items", "enum")
 # What Gemini accepts on a call that it did not make.
@@ -25,6 +31,8 @@ _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validat
 # A refusal's wording -> the quirk that it reveals, and how the request changes.
 _LESSONS: tuple[tuple[str, Quirk, str], ...] = (
     ("stream_options|include_usage", "no_stream_options", "without stream_options"),
+    ("cache_control|caching", "no_cache_control", "without cache_control"),
+    ("effort", "no_effort", WITHOUT_EFFORT),
     ("reasoning_effort", "effort_none", 'with reasoning_effort "none"'),
     ("thought_signature", "signed_calls", "with earlier calls marked as unsigned"),
     (
@@ -35,6 +43,7 @@ _LESSONS: tuple[tuple[str, Quirk, str], ...] = (
     (r"\breasoning(_content|_details)?\b|signature", "no_reasoning", "without earlier reasoning"),
     ("tool.call.id.{0,200}length of 9", "short_ids", "with shorter call ids"),
     ("role .{1,3}user.{1,3} after role .{1,3}tool", "no_user_after_tool", "with a turn after tool results"),
+    (r"\b(thinking|reasoning)\b", "no_effort", WITHOUT_EFFORT),
     (r"\bcontent\b", "no_null_content", "with empty content in place of null"),
 )
 _UNKNOWN_FIELD = re.compile(
@@ -69,6 +78,10 @@ class OpenAIChatModel(RemoteModel):
             body["stream_options"] = {"include_usage": True}
         if self._has("effort_none"):
             body["reasoning_effort"] = "none"
+        elif self._effort and not self._has("no_effort"):
+            body["reasoning_effort"] = self._effort
+        if _CLAUDE_AT_A_GATEWAY.match(self._model) and not self._has("no_cache_control"):
+            body["cache_control"] = {"type": "ephemeral"}
         if self._max_output_tokens:
             new_name = self._has("max_completion_tokens") or origin(self.endpoint.base_url).endswith(
                 ".azure.com"
@@ -124,18 +137,17 @@ class OpenAIChatModel(RemoteModel):
     def _decoder(self, prompt: Prompt, on_fragment: OnFragment) -> Decoder:
         return _ChatDecoder(prompt, on_fragment, self._provider, self._model)
 
-    def _adapt(self, complaint: str, body: JsonObject) -> str:
+    def _adapt(self, complaint: str, body: JsonObject) -> Iterator[str]:
         names_limit = any(
             name in body and name in complaint for name in ("max_tokens", "max_completion_tokens")
         )
         if names_limit and _UNKNOWN_FIELD.search(complaint):
             self._learned.add("other_limit_name")
-            return "with the output limit under its other name"
+            yield "with the output limit under its other name"
         for wording, quirk, change in _LESSONS:
             if re.search(wording, complaint):
                 self._learned.add(quirk)
-                return change
-        return ""
+                yield change
 
 
 def _text(message: Message) -> str:
@@ -170,9 +182,9 @@ class _ChatDecoder(Decoder):
     def on_event(self, event: JsonObject) -> None:
         groq = as_object(event.get("x_groq"))
         choice = next(iter(as_objects(event.get("choices"))), {})
+        self._usage = as_object(event.get("usage")) or as_object(groq.get("usage")) or self._usage
         if (error := error_in(groq) or error_in(choice)) is not None:
             raise classify(error)
-        self._usage = as_object(event.get("usage")) or as_object(groq.get("usage")) or self._usage
         self._read(as_object(choice.get("message") if choice.get("delta") is None else choice["delta"]))
         if stop := as_text(choice.get("finish_reason")):
             self._stop, self.complete = stop, True
@@ -189,14 +201,17 @@ class _ChatDecoder(Decoder):
         self.complete = isinstance(choice.get("message"), dict)
 
     def build(self) -> Reply:
-        if self._stop == "content_filter" or self._refusal:
+        stop = self._stop.lower()
+        if stop.startswith("content_filter") or self._refusal:
             raise RequestFailure(
                 "bad_request", "declined", self._refusal or "A content filter stopped the reply."
             )
-        if self._stop in ("error", "insufficient_system_resource"):
+        if re.search("malformed|unexpected_tool_call", stop):  # Gemini's filter threw the call away.
+            raise RequestFailure("protocol", "bad_sample", self._stop, retry=True)
+        if stop in ("error", "insufficient_system_resource"):
             raise RequestFailure("overloaded", said=f"The reply stopped with: {self._stop}.", retry=True)
-        cut = self._stop in ("length", "model_length")
-        if not self._calls and (written := call_in_text(self._text, self._offered)):
+        cut = stop in ("length", "model_length", "max_tokens")
+        if not self._calls and (written := whole_call(self._text, self._offered)):
             self._text, self._calls = (
                 "",
                 [PartialCall(name=written[0], arguments=self.keep_arguments(written[1]))],
@@ -205,6 +220,8 @@ class _ChatDecoder(Decoder):
         blocks += [
             self.tool_use(c.id, c.name, c.arguments, cut and c is self._calls[-1]) for c in self._calls
         ]
+        if not (blocks or cut or stop in _PLAIN_STOPS):
+            raise RequestFailure("protocol", "unknown_stop", self._stop)
         payload: JsonObject = {name: well_formed(text) for name, text in self._reasoning.items() if text}
         if self._details:
             details = [
@@ -213,10 +230,10 @@ class _ChatDecoder(Decoder):
             payload |= {"model": self._model, "reasoning_details": details}
         if any(call.extra_content for call in self._calls):
             payload["extra_content"] = [call.extra_content for call in self._calls]
-        counts = self._usage
-        cached = as_object(counts.get("prompt_tokens_details")).get("cached_tokens")
-        usage = usage_of(counts.get("prompt_tokens"), counts.get("completion_tokens"), cached)
-        return self.reply(blocks, self._thinking, usage, payload, cut)
+        return self.reply(blocks, self._thinking, payload, cut)
+
+    def usage(self) -> Usage | None:
+        return openai_usage(self._usage, "prompt_tokens", "completion_tokens")
 
     def _read(self, delta: JsonObject) -> None:
         for name in _REASONING_FIELDS:
@@ -245,7 +262,8 @@ class _ChatDecoder(Decoder):
 
     def _merge(self, fragment: JsonObject) -> None:
         """A signature is valid only on the whole text, so fragments of one block become one entry."""
-        self.keep_arguments([value for name, value in fragment.items() if name not in ("type", "format")])
+        for name in fragment.keys() - {"type", "format", "index"}:
+            self.keep_arguments(fragment[name])
         place = (fragment.get("type"), fragment.get("index"))
         same = [detail for detail in self._details if (detail.get("type"), detail.get("index")) == place]
         if not same or (fragment.get("data") and same[-1].get("data")):  # Encrypted blocks arrive whole.

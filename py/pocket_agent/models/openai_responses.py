@@ -2,21 +2,30 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pocket_agent.core.messages import Message, Prompt, Reply, Text, ToolResult, ToolUse
+from pocket_agent.core.messages import Message, Prompt, Reply, Text, ToolResult, ToolUse, Usage
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.json_text import JsonObject
-from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks, usage_of
+from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks
 from pocket_agent.models.http.failures import RequestFailure, classify
 from pocket_agent.models.http.history import conform, own_payload, restore, result_text
-from pocket_agent.models.http.remote import RemoteModel
+from pocket_agent.models.http.remote import WITHOUT_EFFORT, RemoteModel
+from pocket_agent.models.http.usage import openai_usage
 from pocket_agent.models.http.wire_json import as_count, as_object, as_objects, as_text
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _MARKS = {"message": ("id", "phase"), "function_call": ("id",)}
 _REASONING_FIELDS = {"type": str, "id": str, "summary": list, "content": list, "encrypted_content": str}
-_OPTIONAL = {"reasoning": {"summary": "auto"}, "include": ["reasoning.encrypted_content"]}
+
+# A refusal's wording -> the optional part that goes, and how the request changes.
+_LESSONS = (
+    (r"\binclude\b|encrypted.content", "include", "without the optional field include"),
+    ("effort", "effort", WITHOUT_EFFORT),
+    ("reasoning", "summary", "without asking for a summary of the reasoning"),
+    ("reasoning|thinking", "effort", WITHOUT_EFFORT),
+)
 
 
 class OpenAIResponsesModel(RemoteModel):
@@ -40,7 +49,14 @@ class OpenAIResponsesModel(RemoteModel):
             ]
         if self._max_output_tokens:
             body["max_output_tokens"] = self._max_output_tokens
-        return body | {name: value for name, value in _OPTIONAL.items() if name not in self._learned}
+        if "include" not in self._learned:
+            body["include"] = ["reasoning.encrypted_content"]
+        wanted = {"summary": "auto", "effort": self._effort}
+        if reasoning := {
+            name: value for name, value in wanted.items() if value and name not in self._learned
+        }:
+            body["reasoning"] = reasoning
+        return body
 
     def _items(self, message: Message) -> list[JsonObject]:
         plain = [_item(block, message.role) for block in message.blocks]
@@ -53,16 +69,15 @@ class OpenAIResponsesModel(RemoteModel):
     def _decoder(self, prompt: Prompt, on_fragment: OnFragment) -> Decoder:
         return _ResponsesDecoder(prompt, on_fragment, self._provider)
 
-    def _adapt(self, complaint: str, body: JsonObject) -> str:
+    def _adapt(self, complaint: str, body: JsonObject) -> Iterator[str]:
         ids = [f"item {item['id']}" for item in body["input"] if "id" in item]
         if ids and re.search(r"invalid_encrypted_content|\bitem\b|input\[\d+\]", complaint):
             self._learned.update(ids)  # Reasoning that was encrypted for another organisation, for one.
-            return "without earlier reasoning"
-        for name, wording in (("include", r"\binclude\b|encrypted.content"), ("reasoning", "reasoning")):
-            if name in body and re.search(wording, complaint):
-                self._learned.add(name)
-                return f"without the optional field {name}"
-        return ""
+            yield "without earlier reasoning"
+        for wording, part, change in _LESSONS:
+            if re.search(wording, complaint):
+                self._learned.add(part)
+                yield change
 
 
 def _item(block: Text | ToolUse | ToolResult, role: str) -> JsonObject:
@@ -113,7 +128,10 @@ class _ResponsesDecoder(Decoder):
     def on_event(self, event: JsonObject) -> None:
         match event["type"]:
             case "response.output_item.added":
-                self._item(event).wire = as_object(event.get("item"))
+                item = self._item(event)
+                if not item.wire.get("type"):  # Hidden reasoning shows no other progress.
+                    self.size += 1
+                item.wire = as_object(event.get("item"))
             case "response.output_item.done":
                 item = self._item(event)
                 item.wire, item.done = as_object(event.get("item")), True
@@ -161,12 +179,10 @@ class _ResponsesDecoder(Decoder):
             if len(blocks) > before:
                 marks = {name: self.keep(wire.get(name)) for name in _MARKS[wire["type"]] if wire.get(name)}
                 layout.append({"type": kind} | marks)
-        counts = as_object(self._response.get("usage"))
-        cached = as_object(counts.get("input_tokens_details")).get("cached_tokens")
-        usage = usage_of(counts.get("input_tokens"), counts.get("output_tokens"), cached)
-        return self.reply(
-            blocks, "\n\n".join(filter(None, thoughts)), usage, {"layout": _sendable(layout)}, cut
-        )
+        return self.reply(blocks, "\n\n".join(filter(None, thoughts)), {"layout": _sendable(layout)}, cut)
+
+    def usage(self) -> Usage | None:
+        return openai_usage(as_object(self._response.get("usage")), "input_tokens", "output_tokens")
 
     def _item(self, event: JsonObject, kind: str = "") -> _Item:
         wire = as_object(event.get("item"))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pocket_agent.core.messages import Message, Prompt, Text, ToolSpec
 from pocket_agent.errors import ApiKeyError, InputError, ModelError
-from pocket_agent.models.http.presets import PROVIDERS, Provider, provider_at
+from pocket_agent.models.http.presets import PROVIDERS, Effort, Provider, provider_at
 from pocket_agent.models.http.transport import Transport
 from pocket_agent.models.http.urls import is_local, normalise_base_url, origin
 
@@ -37,9 +37,10 @@ def build_model(
     api_key: str = "",
     transport: Transport,
     max_output_tokens: int | None = None,
+    effort: Effort | None = None,
 ) -> "RemoteModel":
     """`provider` is a preset or a protocol's name, and supplies a missing Base URL. Raises `InputError`."""
-    remote = _connect(provider, model, base_url, api_key, transport, max_output_tokens)
+    remote = _connect(provider, model, base_url, api_key, transport, max_output_tokens, effort)
     if not remote.name:
         raise InputError("No model is named. Enter the id of one of the provider's models.")
     _require_key(remote)
@@ -78,6 +79,7 @@ def _connect(
     api_key: str,
     transport: Transport,
     max_output_tokens: int | None = None,
+    effort: Effort | None = None,
 ) -> "RemoteModel":
     # Imported here, so that a page which only runs the mock does not wait for them.
     from pocket_agent.models.anthropic import AnthropicModel
@@ -93,7 +95,12 @@ def _connect(
     default = adapter.default_base_url if isinstance(provider, str) else provider.base_url
     url = normalise_base_url(base_url.strip() or default)
     remote = adapter(
-        model, api_key=api_key, base_url=url, transport=transport, max_output_tokens=max_output_tokens
+        model,
+        api_key=api_key,
+        base_url=url,
+        transport=transport,
+        max_output_tokens=max_output_tokens,
+        effort=effort,
     )
     if isinstance(provider, Provider) and provider.base_url and (is_local(url) or not provider_at(url)):
         remote.endpoint.provider = provider  # Its cures and quirks hold on another port, or behind a proxy.

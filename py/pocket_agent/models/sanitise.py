@@ -9,9 +9,20 @@ from dataclasses import dataclass, replace
 
 from pocket_agent.core.limits import MOST
 from pocket_agent.core.log import Log
-from pocket_agent.core.messages import Opaque, Prompt, Reply, Text, ToolSpec, ToolUse, Usage, size_of
+from pocket_agent.core.messages import (
+    Fragment,
+    Opaque,
+    Prompt,
+    Reply,
+    Text,
+    ToolSpec,
+    ToolUse,
+    Usage,
+    size_of,
+)
 from pocket_agent.core.ports import Model, OnFragment
 from pocket_agent.json_text import plain_object, well_formed
+from pocket_agent.models.http.wire_json import as_dollars
 
 _DEEPEST_ARGUMENTS = 50
 _DEEPEST_PAYLOAD = 80
@@ -30,7 +41,10 @@ class SanitisedModel:
         return self.model.name
 
     async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
-        reply = sanitise_reply(await self.model.reply(prompt, on_fragment))
+        def pass_on(fragment: Fragment) -> None:
+            on_fragment(replace(fragment, usage=_usage(fragment.usage)) if fragment.usage else fragment)
+
+        reply = sanitise_reply(await self.model.reply(prompt, pass_on))
         return replace(reply, usage=reply.usage or _estimate(self.log, reply))
 
 
@@ -53,8 +67,10 @@ def _opaque(opaque: Opaque | None) -> Opaque | None:
 
 
 def _usage(usage: Usage | None) -> Usage | None:
-    counts = (usage.input, usage.output, usage.cached) if usage else ()
-    return usage if all(type(count) is int and 0 <= count <= MOST for count in counts) else None
+    counts = (usage.input, usage.output, usage.cached, usage.cache_written) if usage else ()
+    if usage and all(type(count) is int and 0 <= count <= MOST for count in counts):
+        return replace(usage, cost=as_dollars(usage.cost))
+    return None
 
 
 def _joined(text: str) -> str:

@@ -14,7 +14,7 @@ def cut_prompt_warning(prompt: Prompt, usage: Usage | None) -> str:
     """Empty unless the count is far too low, or rather low and right at a common context size."""
     if usage is None:
         return ""
-    chars = _length(prompt)
+    chars = prompt_length(prompt)
     at_a_limit = any(0.98 * size <= usage.input <= size + 8 for size in _CONTEXT_SIZES)
     limit = _SUSPECT_CHARS_PER_TOKEN if at_a_limit else _IMPLAUSIBLE_CHARS_PER_TOKEN
     if chars < 2 * _CONTEXT_SIZES[0] or chars <= limit * usage.input:
@@ -25,7 +25,7 @@ def cut_prompt_warning(prompt: Prompt, usage: Usage | None) -> str:
     )
 
 
-def _length(prompt: Prompt) -> int:
+def prompt_length(prompt: Prompt) -> int:
     texts = [prompt.system, *(tool.description + json.dumps(tool.schema) for tool in prompt.tools)]
     for message in prompt.messages:
         for block in message.blocks:

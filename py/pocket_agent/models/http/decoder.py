@@ -12,7 +12,7 @@ from pocket_agent.json_text import JsonObject, parse, well_formed
 from pocket_agent.models.http.failures import RequestFailure, classify, error_in
 from pocket_agent.models.http.history import new_id
 from pocket_agent.models.http.sse import EventReader, ServerSentEvent
-from pocket_agent.models.http.wire_json import as_count, as_object, as_text, is_storable, parse_or_none
+from pocket_agent.models.http.wire_json import as_object, as_text, is_storable, parse_or_none
 
 MAX_REPLY_CHARS = 2_000_000
 MAX_PARTS = 256
@@ -31,7 +31,8 @@ class Decoder(ABC):
         self._on_fragment = on_fragment
         self._provider = provider
         self._events = EventReader()
-        self._size = 0
+        self.size = 0
+        """Characters of the reply so far. Keep-alives and empty deltas add nothing."""
         self._ids = {b.id for m in prompt.messages for b in m.blocks if isinstance(b, ToolUse)}
 
     @abstractmethod
@@ -43,6 +44,10 @@ class Decoder(ABC):
 
     @abstractmethod
     def build(self) -> Reply: ...
+
+    @abstractmethod
+    def usage(self) -> Usage | None:
+        """What the server has counted so far."""
 
     def feed(self, chunk: bytes) -> bool:
         """True once the reply has ended, whether or not the server closes the connection."""
@@ -69,8 +74,8 @@ class Decoder(ABC):
 
     def keep(self, piece: object) -> str:
         """The piece as text, counted towards the reply's size."""
-        self._size += len(text := as_text(piece))
-        if self._size > MAX_REPLY_CHARS:
+        self.size += len(text := as_text(piece))
+        if self.size > MAX_REPLY_CHARS:
             raise RequestFailure("protocol", "oversize")
         return text
 
@@ -98,15 +103,13 @@ class Decoder(ABC):
             problem = f"The arguments are not a valid JSON object: {error}. Send the call again."
             return replace(call, malformed=_CUT_OFF if cut else problem)
 
-    def reply(
-        self, blocks: list[Text | ToolUse], thinking: str, usage: Usage | None, payload: JsonObject, cut: bool
-    ) -> Reply:
+    def reply(self, blocks: list[Text | ToolUse], thinking: str, payload: JsonObject, cut: bool) -> Reply:
         if cut and not blocks:
             raise RequestFailure("truncated", "output_limit")
         if cut:
             self._on_fragment(Fragment("warning", "The reply was cut off at the model's output limit."))
         opaque = Opaque(self._provider, payload if is_storable(payload) else {})
-        return Reply(tuple(blocks), well_formed(thinking), usage, opaque)
+        return Reply(tuple(blocks), well_formed(thinking), self.usage(), opaque)
 
     def _dispatch(self, event: ServerSentEvent) -> None:
         if event.data.strip() == "[DONE]":
@@ -145,13 +148,6 @@ def parse_arguments(text: str) -> JsonObject:
 
 def text_blocks(text: str) -> list[Text | ToolUse]:
     return [Text(well_formed(text))] if text.strip() else []
-
-
-def usage_of(input_tokens: object, output_tokens: object, cached_tokens: object) -> Usage | None:
-    """None if the server counted nothing, as some say with zeros."""
-    if not (whole := as_count(input_tokens)):
-        return None
-    return Usage(whole, as_count(output_tokens) or 0, min(whole, as_count(cached_tokens) or 0))
 
 
 def check_count(parts: int) -> None:

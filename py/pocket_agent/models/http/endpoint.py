@@ -1,22 +1,21 @@
-"""One server and its key: a single exchange with it, and its list of models."""
+"""One server and its key: a single exchange with it."""
 
 import asyncio
 import re
 from collections.abc import Callable, Mapping
-from urllib.parse import quote
+from dataclasses import replace
 
-from pocket_agent.errors import ApiKeyError, ModelError
+from pocket_agent.errors import ApiKeyError, InputError, ModelError
 from pocket_agent.models.http import error_messages
 from pocket_agent.models.http.failures import RequestFailure, classify, error_in
 from pocket_agent.models.http.presets import provider_at
 from pocket_agent.models.http.transport import Request, Response, Transport, TransportError
 from pocket_agent.models.http.urls import join, normalise_base_url
-from pocket_agent.models.http.wire_json import as_object, as_objects, as_text, parse_or_none
+from pocket_agent.models.http.wire_json import as_object, parse_or_none
 
 MAX_BODY_BYTES = 64_000_000
 MAX_ERROR_BYTES = 64_000
-MAX_PAGES = 20
-LISTING_IDLE_SECONDS = 20
+JSON_IDLE_SECONDS = 20
 
 
 def clean_key(key: str) -> str:
@@ -32,17 +31,30 @@ def clean_key(key: str) -> str:
     return key
 
 
+def _clean_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    """No error quotes a value, which may be a key."""
+    for name, value in headers.items():
+        if not (isinstance(name, str) and re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII)):
+            raise InputError("A name in extra_headers is not that of an HTTP header, such as X-Title.")
+        if not (isinstance(value, str) and re.fullmatch(r"[ -~]*", value.strip())):
+            raise InputError(f"The value of the header {name} must be one line of ASCII text.")
+    return {name.lower(): value.strip() for name, value in headers.items()}
+
+
 class Endpoint:
-    def __init__(self, base_url: str, api_key: str, transport: Transport) -> None:
+    def __init__(
+        self, base_url: str, api_key: str, transport: Transport, headers: Mapping[str, str] | None = None
+    ) -> None:
         self.base_url = normalise_base_url(base_url)
         self.key = clean_key(api_key)
         self.provider = provider_at(self.base_url)
-        self._transport = transport
+        self._transport, self._extra_headers = transport, _clean_headers(headers or {})
 
     async def exchange(self, request: Request, read: Callable[[bytes], bool], idle_seconds: float) -> None:
         """Pass a successful response's body to `read` until it returns true. Raises `RequestFailure`."""
         size = 0
         response = None
+        request = replace(request, headers={**request.headers, **self._extra_headers})
         try:
             async with asyncio.timeout(idle_seconds) as idle, self._transport.open(request) as response:
                 if not 200 <= response.status < 300:
@@ -61,42 +73,19 @@ class Endpoint:
             kind = error.kind if response is None else "truncated"
             raise RequestFailure(kind, said=error.detail, retry=kind in ("network", "truncated")) from None
 
-    async def model_ids(self, headers: Mapping[str, str], query: str = "") -> list[str]:
-        """In the server's order, without any that are past their shutdown date. Raises `RequestFailure`."""
-        import datetime
-
-        today = datetime.date.today().isoformat()
-        ids: dict[str, None] = {}
-        cursor = ""
-        for _ in range(MAX_PAGES):
-            url = join(self.base_url, "/models", "&".join(filter(None, [query, cursor])))
-            page = await self._get(Request("GET", url, headers))
-            entries = page if isinstance(page, list) else as_object(page).get("data", "absent")
-            if not isinstance(entries, list | None):  # Ollama says null when it has no models.
-                raise RequestFailure("protocol", said="This is not a list of models.")
-            for entry in as_objects(entries):
-                name = as_text(entry.get("id"))
-                retired = "" < as_text(entry.get("shutdown_date")) < today
-                if 0 < len(name) <= 200 and name.isprintable() and not retired:
-                    ids[name] = None
-            last = quote(as_text(as_object(page).get("last_id"))[:200], safe="", errors="replace")
-            if not (as_object(page).get("has_more") and last) or cursor == f"after_id={last}":
-                break
-            cursor = f"after_id={last}"
-        return list(ids)
-
     def error(self, failure: RequestFailure, path: str) -> ModelError:
         url = join(self.base_url, path)
-        return ModelError(failure.kind, error_messages.explain(failure, url, self.key, self.provider))
+        secrets = [self.key, *(value.removeprefix("Bearer ") for value in self._extra_headers.values())]
+        return ModelError(failure.kind, error_messages.explain(failure, url, secrets, self.provider))
 
-    async def _get(self, request: Request) -> object:
+    async def fetch_json(self, request: Request) -> object:
         body = bytearray()
 
         def read(chunk: bytes) -> bool:
             body.extend(chunk)
             return False
 
-        await self.exchange(request, read, LISTING_IDLE_SECONDS)
+        await self.exchange(request, read, JSON_IDLE_SECONDS)
         data = parse_or_none(body.decode("utf-8-sig", "replace"))
         if (error := error_in(data)) is not None:
             raise classify(error)

@@ -2,10 +2,11 @@
 
 import json
 import re
+from collections.abc import Sequence
 from urllib.parse import quote
 
 from pocket_agent.models.http.failures import RequestFailure
-from pocket_agent.models.http.presets import ANY_CONTEXT_CURE, ANY_CORS_CURE, Provider
+from pocket_agent.models.http.presets import ANY_CONTEXT_CURE, ANY_CORS_CURE, ANY_PARSER_CURE, Provider
 from pocket_agent.models.http.urls import is_local, origin
 
 MAX_QUOTED_CHARS = 400
@@ -83,12 +84,12 @@ def cause(failure: RequestFailure) -> str:
     return _WORDING[failure.case or failure.kind][0]
 
 
-def explain(failure: RequestFailure, url: str, key: str, provider: Provider | None) -> str:
-    case = "no_key" if failure.kind == "auth" and not failure.case and not key else failure.case
+def explain(failure: RequestFailure, url: str, keys: Sequence[str], provider: Provider | None) -> str:
+    case = "no_key" if failure.kind == "auth" and not failure.case and not any(keys) else failure.case
     if case == "needs_responses" and "/chat/completions" not in url:
         case = ""
     reason, cure = _WORDING[case or failure.kind]
-    said = _excerpt(_masked(failure.said, key))
+    said = _excerpt(_masked(failure.said, keys))
     if failure.kind == "cors":
         if provider and is_local(provider.base_url) == is_local(url):
             cure = provider.cors_cure
@@ -100,7 +101,7 @@ def explain(failure: RequestFailure, url: str, key: str, provider: Provider | No
         cure += f" For {provider.label} it is normally {provider.base_url}."
     if failure.retry and failure.wait and failure.wait >= 1:
         cure += f" The server asks for a wait of {failure.wait:,.0f} s."
-    where = f"HTTP {failure.status} from {_masked(url, key)}" if failure.status else _masked(url, key)
+    where = f"HTTP {failure.status} from {_masked(url, keys)}" if failure.status else _masked(url, keys)
     return f"{reason} ({where}). {cure}" + (f" Details: {said}" if said else "")
 
 
@@ -108,12 +109,21 @@ def context_cure(provider: Provider | None) -> str:
     return provider.context_cure if provider and provider.context_cure else ANY_CONTEXT_CURE
 
 
-def _masked(text: str, key: str) -> str:
-    """Without the key, and without whatever looks like one in a query string."""
-    for form in (key, quote(key, safe=""), json.dumps(key)[1:-1]) if key else ():
-        # A stand-in for a key, such as "x", is hidden only where it stands alone.
-        pattern = re.escape(form) if len(key) >= 8 else rf"(?<![\w.]){re.escape(form)}(?!\w)"
-        text = re.sub(pattern, "[key]", text)
+def call_as_text(provider: Provider | None) -> str:
+    cure = provider.parser_cure if provider and provider.parser_cure else ANY_PARSER_CURE
+    return (
+        "The reply seems to hold a tool call as plain text, which is not run. The server's tool parser is "
+        f"probably off, or does not fit this model. {cure}"
+    )
+
+
+def _masked(text: str, keys: Sequence[str]) -> str:
+    """Without the keys, and without whatever looks like one in a query string."""
+    for key in filter(None, keys):
+        for form in key, quote(key, safe=""), json.dumps(key)[1:-1]:
+            # A stand-in for a key, such as "x", is hidden only where it stands alone.
+            pattern = re.escape(form) if len(key) >= 8 else rf"(?<![\w.]){re.escape(form)}(?!\w)"
+            text = re.sub(pattern, "[key]", text)
     return _SECRET_PARAMETER.sub(r"\1[hidden]", text[: MAX_QUOTED_CHARS * 10])
 
 

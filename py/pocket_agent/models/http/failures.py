@@ -13,7 +13,7 @@ _QUOTA_CODES = re.compile(
     "insufficient_quota|credit_balance_exhausted|spend_limit_(?:exceeded|reached)|usage_limit_exceeded"
 )
 _OVERFLOW = re.compile(
-    "context[ _](?:length|window|size)|prompt (?:is )?too long|input token count|reduce the length"
+    "context[ _](?:length|window|size|limit)|prompt (?:is )?too long|input token count|reduce the length"
     "|maximum allowed input length"
 )
 _UNKNOWN_MODEL = re.compile("model_not_found|invalid_model")
@@ -99,6 +99,8 @@ def _by_rule(status: int, names: str, words: str) -> RequestFailure:
         return RequestFailure("context_length")
     if "tool_use_failed" in names:
         return RequestFailure("protocol", "bad_sample", retry=True)
+    if status == 404 and re.search("cache_control|caching", words):  # OpenRouter has no route with it.
+        return RequestFailure("bad_request")
     if status == 404 or "unexpected endpoint" in words or _UNKNOWN_MODEL.search(names):
         return RequestFailure("not_found")
     if status in (408, 409) or status >= 500:

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from pocket_agent.models.http.urls import is_local, origin
 
 WireProtocol = Literal["openai", "responses", "anthropic"]
+Effort = Literal["low", "medium", "high"]
 
 Quirk = Literal[
     "max_completion_tokens",  # The output limit's name, in place of max_tokens.
@@ -14,6 +15,8 @@ Quirk = Literal[
     "no_null_content",  # A turn with only calls has "" as its content.
     "no_reasoning",  # Earlier reasoning is not sent back.
     "always_reasoning",  # Every assistant turn has reasoning_content, be it empty.
+    "no_cache_control",
+    "no_effort",
     "effort_none",  # Tools work only with reasoning_effort "none".
     "short_ids",  # A call's id is nine letters or digits.
     "no_user_after_tool",  # An assistant message must stand between the two.
@@ -36,6 +39,7 @@ class Provider:
     cors_cure: str = _HOSTED_CORS_CURE
     """`{page}` stands for the page's origin."""
     context_cure: str = ""
+    parser_cure: str = ""
     quirks: tuple[Quirk, ...] = ()
 
 
@@ -45,6 +49,10 @@ ANY_CORS_CURE = (
 )
 ANY_CONTEXT_CURE = (
     "Give the server a larger context (Ollama: OLLAMA_CONTEXT_LENGTH=32768; llama.cpp: --ctx-size 32768)."
+)
+ANY_PARSER_CURE = (
+    "Start vLLM with --enable-auto-tool-choice and the model's --tool-call-parser, or llama.cpp with "
+    "--jinja. Elsewhere, choose a model whose chat template has tools."
 )
 
 PROVIDERS = (
@@ -91,7 +99,7 @@ PROVIDERS = (
         "openai",
         "https://api.deepseek.com/v1",
         needs_key=True,
-        models=("deepseek-v4-flash", "deepseek-v4-pro"),
+        models=("deepseek-flash", "deepseek-v4-pro"),
     ),
     Provider(
         "Mistral",
@@ -108,6 +116,7 @@ PROVIDERS = (
         models=("qwen3-coder", "gpt-oss"),
         cors_cure="Set OLLAMA_ORIGINS={page} and restart Ollama.",
         context_cure="Set OLLAMA_CONTEXT_LENGTH=32768 and restart Ollama.",
+        parser_cure="Update Ollama and pull the model again: its TEMPLATE or PARSER must know tools.",
     ),
     Provider(
         "LM Studio",
@@ -116,6 +125,7 @@ PROVIDERS = (
         models=("openai/gpt-oss-20b",),
         cors_cure="Turn on Enable CORS in LM Studio's server settings, or run `lms server start --cors`.",
         context_cure="Load the model in LM Studio with a larger context length.",
+        parser_cure="Update LM Studio's runtime, and choose a model that it marks as trained for tool use.",
     ),
     Provider(
         "llama.cpp",
@@ -124,6 +134,7 @@ PROVIDERS = (
         models=("default",),
         cors_cure="Add {page} to llama-server's --cors-origins, or leave that option out.",
         context_cure="Start llama-server with --ctx-size 32768.",
+        parser_cure="Start llama-server with --jinja, and if need be the model's own --chat-template-file.",
     ),
     Provider("OpenAI-compatible", "openai", cors_cure=ANY_CORS_CURE),
     Provider("Anthropic-compatible", "anthropic", cors_cure=ANY_CORS_CURE),

@@ -3,24 +3,32 @@
 import random
 from abc import ABC, abstractmethod
 from asyncio import sleep
-from typing import ClassVar
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import ClassVar, get_args
 
-from pocket_agent.core.messages import Fragment, Prompt, Reply
+from pocket_agent.core.messages import Fragment, Prompt, Reply, Usage
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.errors import InputError
-from pocket_agent.json_text import JsonObject
+from pocket_agent.json_text import JsonObject, plain_object
 from pocket_agent.models.http import error_messages
-from pocket_agent.models.http.cut_prompt import cut_prompt_warning
+from pocket_agent.models.http.cut_prompt import cut_prompt_warning, prompt_length
 from pocket_agent.models.http.decoder import Decoder
 from pocket_agent.models.http.endpoint import Endpoint
 from pocket_agent.models.http.failures import RequestFailure
-from pocket_agent.models.http.presets import WireProtocol
+from pocket_agent.models.http.listing import ListedModel, list_models
+from pocket_agent.models.http.presets import Effort, WireProtocol
+from pocket_agent.models.http.progress import watching_progress
 from pocket_agent.models.http.transport import Request, Transport
 from pocket_agent.models.http.urls import is_local, join, origin
 from pocket_agent.models.http.wire_json import encode
+from pocket_agent.models.sanitise import CHARACTERS_PER_TOKEN
+from pocket_agent.models.text_calls import has_call_as_text
 
 MAX_WAIT_SECONDS = 120
-MAX_ADAPTATIONS = 4
+MAX_ADAPTATIONS = 8
+
+WITHOUT_EFFORT = "without the effort setting, which this model does not take"
 
 
 class RemoteModel(ABC):
@@ -42,12 +50,19 @@ class RemoteModel(ABC):
         base_url: str = "",
         transport: Transport,
         max_output_tokens: int | None = None,
+        effort: Effort | None = None,
+        extra_headers: Mapping[str, str] | None = None,
+        extra_body: Mapping[str, object] | None = None,
     ) -> None:
         if max_output_tokens is not None and max_output_tokens < 1:
             raise InputError(f"The output limit is {max_output_tokens}. Make it 1 or more, or leave it out.")
+        if effort not in (None, *get_args(Effort)):
+            raise InputError(f"The effort is {effort!r:.40}. Choose low, medium or high, or leave it out.")
+        if (body := plain_object(dict(extra_body or {}), 32)) is None:
+            raise InputError("extra_body holds something that JSON cannot, such as bytes, a set or NaN.")
         self._model = model.strip()
-        self._max_output_tokens = max_output_tokens
-        self.endpoint = Endpoint(base_url.strip() or self.default_base_url, api_key, transport)
+        self._max_output_tokens, self._effort, self._extra_body = max_output_tokens, effort, body
+        self.endpoint = Endpoint(base_url.strip() or self.default_base_url, api_key, transport, extra_headers)
         self._learned: set[str] = set()
         """What refusals have taught about this server and model."""
 
@@ -58,41 +73,31 @@ class RemoteModel(ABC):
     async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
         retries = adaptations = 0
         while True:
-            body = self._body(prompt)
-            outcome = await self._attempt(body, self._decoder(prompt, on_fragment))
+            body = self._whole_body(prompt)
+            outcome = await self._attempt(prompt, body, on_fragment)
             if isinstance(outcome, Reply):
-                if is_local(self.endpoint.base_url) and (
-                    warning := cut_prompt_warning(prompt, outcome.usage)
-                ):
-                    on_fragment(
-                        Fragment(
-                            "warning", f"{warning} {error_messages.context_cure(self.endpoint.provider)}"
-                        )
-                    )
+                for warning in self._warnings(prompt, outcome):
+                    on_fragment(Fragment("warning", warning))
                 return outcome
-            if outcome.kind == "bad_request" and adaptations < MAX_ADAPTATIONS:
-                change = self._adapt(outcome.evidence, body)
-                if change and self._body(prompt) != body:
-                    adaptations += 1
-                    on_fragment(Fragment("retry", f"The request was refused. Sending it again {change}."))
-                    continue
+            changes = self._changes(outcome, body) if adaptations < MAX_ADAPTATIONS else ()
+            if change := next((each for each in changes if self._whole_body(prompt) != body), ""):
+                adaptations += 1
+                on_fragment(Fragment("retry", f"The request was refused. Sending it again {change}."))
+                continue
             retries += 1
             limit = min(1, self.max_retries) if outcome.kind == "timeout" else self.max_retries
             backoff = min(8, self.first_retry_seconds * 2 ** (retries - 1)) * random.uniform(0.75, 1)
             wait = backoff if outcome.wait is None else outcome.wait
             if not outcome.retry or retries > limit or wait > MAX_WAIT_SECONDS:
                 raise self.endpoint.error(outcome, self._path)
-            on_fragment(
-                Fragment(
-                    "retry", f"{error_messages.cause(outcome)}. Retry {retries} of {limit} in {wait:.1f} s."
-                )
-            )
+            cause = error_messages.cause(outcome)
+            on_fragment(Fragment("retry", f"{cause}. Retry {retries} of {limit} in {wait:.1f} s."))
             await sleep(wait)
 
     async def list_models(self) -> list[str]:
-        """The ids that the server offers. Raises `ModelError`."""
+        """The ids that the server offers, but for those that it says call no tools. Raises `ModelError`."""
         try:
-            return await self.endpoint.model_ids(self._headers(), self._listing_query)
+            return [model.id for model in await self._listing() if model.calls_tools]
         except RequestFailure as failure:
             error = self.endpoint.error(failure, "/models")
         raise error  # Outside the handler, so that it does not carry the server's unmasked words along.
@@ -104,8 +109,17 @@ class RemoteModel(ABC):
     def _decoder(self, prompt: Prompt, on_fragment: OnFragment) -> Decoder: ...
 
     @abstractmethod
-    def _adapt(self, complaint: str, body: JsonObject) -> str:
-        """Learn from the refusal of `body`. Says what will change, such as "without x", if anything."""
+    def _adapt(self, complaint: str, body: JsonObject) -> Iterable[str]:
+        """Learn from the refusal of `body`, the likeliest lesson first, and name each, as in "without x".
+
+        It is read only until the request has changed.
+        """
+
+    def _changes(self, failure: RequestFailure, body: JsonObject) -> Iterable[str]:
+        return self._adapt(failure.evidence, body) if failure.kind == "bad_request" else ()
+
+    def _whole_body(self, prompt: Prompt) -> JsonObject:
+        return self._body(prompt) | self._extra_body
 
     def _headers(self) -> dict[str, str]:
         """As few as possible: any other header can fail a browser's preflight."""
@@ -119,23 +133,53 @@ class RemoteModel(ABC):
         """Who may be sent an opaque payload again."""
         return f"{self.protocol} {origin(self.endpoint.base_url)} {self._model}"
 
-    async def _attempt(self, body: JsonObject, decoder: Decoder) -> Reply | RequestFailure:
+    async def _listing(self) -> list[ListedModel]:
+        return await list_models(self.endpoint, self._headers(), self._listing_query)
+
+    async def _attempt(
+        self, prompt: Prompt, body: JsonObject, on_fragment: OnFragment
+    ) -> Reply | RequestFailure:
         headers = {"content-type": "application/json", **self._headers()}
         request = Request("POST", join(self.endpoint.base_url, self._path), headers, encode(body))
+        decoder, reply = self._decoder(prompt, on_fragment), None
         try:
             try:
-                await self.endpoint.exchange(request, decoder.feed, self.idle_seconds)
+                async with watching_progress(decoder, on_fragment, self.idle_seconds) as read:
+                    await self.endpoint.exchange(request, read, self.idle_seconds)
             except RequestFailure as failure:
                 if not (decoder.complete and failure.kind in ("truncated", "timeout")):
                     raise
-            return decoder.close()
+            reply = decoder.close()
+            return reply
         except RequestFailure as failure:
             return await self._diagnose(failure) if failure.kind == "cors" else failure
+        finally:
+            if not reply and (usage := _usage_of_failure(prompt, decoder)):  # Stop comes here too.
+                on_fragment(Fragment("warning", "The unfinished reply counts too.", usage))
 
     async def _diagnose(self, blocked: RequestFailure) -> RequestFailure:
         """OpenAI's answer to a wrong key has no CORS headers, but the one from its model list has."""
         try:
-            await self.endpoint.model_ids(self._headers(), self._listing_query)
+            await self._listing()
         except RequestFailure as failure:
             return failure if failure.kind == "auth" else blocked
         return RequestFailure("network", "unreadable", retry=True)
+
+    def _warnings(self, prompt: Prompt, reply: Reply) -> Iterable[str]:
+        provider = self.endpoint.provider
+        if is_local(self.endpoint.base_url) and (warning := cut_prompt_warning(prompt, reply.usage)):
+            yield f"{warning} {error_messages.context_cure(provider)}"
+        if has_call_as_text(reply, prompt.tools):
+            yield error_messages.call_as_text(provider)
+
+
+def _usage_of_failure(prompt: Prompt, decoder: Decoder) -> Usage | None:
+    """The last count comes at a stream's end, so one that broke off needs an estimate."""
+    counted, output = decoder.usage(), decoder.size // CHARACTERS_PER_TOKEN
+    if counted and (decoder.complete or counted.cost is not None or counted.output >= output):
+        return counted
+    if counted:
+        return replace(counted, output=output, estimated=True)
+    if decoder.size or decoder.complete:
+        return Usage(prompt_length(prompt) // CHARACTERS_PER_TOKEN, output, estimated=True)
+    return None

@@ -39,3 +39,9 @@ def as_text(value: object) -> str:
 
 def as_count(value: object) -> int | None:
     return value if type(value) is int and 0 <= value < 10**9 else None
+
+
+def as_dollars(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return float(value) if 0 <= value < 10**9 else None
