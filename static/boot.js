@@ -51,6 +51,14 @@
     }
   }
 
+  // A sign-in's code must not stay in the history, or be copied with the address, while Python loads.
+  const address = new URL(location.href);
+  globalThis.signInCode = address.searchParams.get("code") ?? "";
+  if (address.searchParams.has("code")) {
+    address.searchParams.delete("code");
+    history.replaceState(history.state, "", address);
+  }
+
   const build = document.documentElement.dataset.build;
   const missing = ["WebAssembly", "Worker", "DecompressionStream"].filter((name) => !window[name]);
   if (!("sandbox" in HTMLIFrameElement.prototype)) missing.push("sandboxed frames");

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pocket_agent.core.events import AgentStarted as AgentStarted
+    from pocket_agent.core.events import ContextTrimmed as ContextTrimmed
     from pocket_agent.core.events import Decided as Decided
     from pocket_agent.core.events import Event as Event
     from pocket_agent.core.events import FilesChanged as FilesChanged
@@ -70,8 +71,8 @@ if TYPE_CHECKING:
 
 # Each is imported on first use: the page has none of the terminal's modules, and no time to spare.
 _HOMES = {
-    "core.events": "AgentStarted Decided Event FilesChanged FinalCheck LimitsChanged MessageSent "
-    "ModelReplied Noticed PolicyChanged ReviewAsked RunEnded RunStarted TestsRan ToolReturned",
+    "core.events": "AgentStarted ContextTrimmed Decided Event FilesChanged FinalCheck LimitsChanged "
+    "MessageSent ModelReplied Noticed PolicyChanged ReviewAsked RunEnded RunStarted TestsRan ToolReturned",
     "core.log": "Log",
     "core.messages": "Fragment Message Prompt Reply Text ToolResult ToolUse Usage",
     "core.ports": "Model Review Reviewer Runner Verdict",

@@ -5,7 +5,9 @@ import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TypeVar
 
+from pocket_agent.briefing.context import FittedModel
 from pocket_agent.briefing.news import briefing
 from pocket_agent.briefing.system import SYSTEM, TASK, system_prompt
 from pocket_agent.core.events import (
@@ -41,6 +43,7 @@ from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.text import listed
 
 OnEvent = Callable[[Event], object]
+_Amount = TypeVar("_Amount", int, float)
 
 _logger = logging.getLogger(__name__)
 
@@ -102,18 +105,24 @@ async def run_agent(
     message: str = "",
     max_steps: int = MAX_STEPS,
     budget: int | None = BUDGET,
+    max_cost: float | None = None,
+    context: int | None = None,
     on_fragment: OnFragment | None = None,
     on_event: OnEvent | None = None,
 ) -> Summary:
     """Run the log from where it stands. Cancel the task to stop, and call this again to continue."""
-    limits = _limits(log, model.name, max_steps, budget)
+    limits = _limits(log, model.name, max_steps, budget, max_cost)
+    if context is not None and not (isinstance(context, int) and 1 <= context <= MOST):
+        raise InputError(f"The context window is {context!r:.40}. Give a number of tokens, or leave it out.")
     if limits.missing_tools:
         _logger.warning("Calls to %a will fail. Pass these tools to load_trace.", limits.missing_tools)
     with _watching(log, on_event):
         if message.strip():
             log.append(MessageSent("person", message.strip()))
         executor = executor_for(log, runner, reviewer)
-        await Agent(log, SanitisedModel(model, log), executor, briefing, on_fragment).run(limits)
+        ask_window = getattr(model, "ask_context_window", None)
+        fitted = FittedModel(SanitisedModel(model, log), log, executor.tools, context, ask_window)
+        await Agent(log, fitted, executor, briefing, on_fragment).run(limits)
     return summarise(log)
 
 
@@ -180,17 +189,27 @@ def _tool(given: object) -> Tool:
     return TOOLS[given]
 
 
-def _limits(log: Log, model: str, max_steps: int, budget: int | None) -> AgentStarted:
-    """Each start gives `max_steps` more steps. It gives `budget` more tokens once the last are spent."""
+def _limits(log: Log, model: str, max_steps: int, budget: int | None, max_cost: float | None) -> AgentStarted:
+    """Each start gives `max_steps` more steps. It gives more tokens or money once the last are spent."""
     # A step that waits for its review has been paid for, and can be finished with no more.
     if max_steps < (0 if log.pending else 1) or (budget is not None and budget < 1):
         raise InputError("The step limit and the token budget must each be at least 1.")
-    if budget is not None and budget <= log.tokens:
-        earlier = (log.agent and log.agent.budget) or 0
-        budget = earlier if earlier > log.tokens or (earlier and log.pending) else log.tokens + budget
+    if max_cost is not None and not (isinstance(max_cost, int | float) and max_cost > 0):
+        raise InputError(f"The cost limit is {max_cost!r:.40}. Give US dollars above 0, or leave it out.")
+    before, waits = log.agent or AgentStarted("", None, None), bool(log.pending)
     return AgentStarted(
-        model, min(log.steps + max_steps, MOST), budget and min(budget, MOST), missing_tools(log)
+        model,
+        min(log.steps + max_steps, MOST),
+        _total(budget, log.tokens, before.budget, waits),
+        missing_tools(log),
+        _total(max_cost, log.usage.cost or 0.0, before.max_cost, waits),
     )
+
+
+def _total(given: _Amount | None, spent: _Amount, earlier: _Amount | None, waits: bool) -> _Amount | None:
+    if given is not None and given <= spent:
+        given = earlier if earlier and (earlier > spent or waits) else spent + given
+    return given and min(given, MOST)
 
 
 @contextmanager

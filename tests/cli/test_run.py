@@ -164,3 +164,16 @@ async def test_ctrl_c_stops_cleanly_and_the_trace_is_written(moment, tmp_path):
             tty.type("\x03")
             assert tty.exit_status() == 1
     assert json.loads(tty.text.splitlines()[-1])["status"] == trace_in(tmp_path).ended.status == "stopped"
+
+
+def test_a_run_shows_its_costs_and_its_trims_and_ends_at_the_cost_limit(tmp_path):
+    shop(tmp_path, {f"{n}.txt": f"Line of file {n}.\n" * 150 for n in range(20)})
+    options = ("--max-cost", "$0.10", "--context", "7000", "--effort", "LOW", "--json")
+    with provider([call("read_file", path=f"{n}.txt") for n in range(20)]) as server:
+        server.window, server.dialects["/v1/chat/completions"].more_usage = 7000, {"cost": 0.01}
+        done = command(tmp_path, "run", "shop", *model_at(server), *options)
+    assert (done.returncode, server.rejections, server.posts[0].body["reasoning_effort"]) == (1, [], "low")
+    assert done.report == done.report | {"status": "budget", "steps": 10, "cost_usd": 0.1}
+    assert done.stderr.count("tokens · $0.01\n") == 10
+    for words in "context: The prompt neared", "reached its cost limit", "Cost: $0.10.":
+        assert words in done.stderr

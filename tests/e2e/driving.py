@@ -7,6 +7,17 @@ from playwright.async_api import expect
 
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
 PHONE = {"width": 360, "height": 640}
+DUMP_STORAGE = """async () => {
+  const settled = (request) => new Promise((done) => { request.onsuccess = () => done(request.result); });
+  const stored = [];
+  for (const { name } of await indexedDB.databases()) {
+    const database = await settled(indexedDB.open(name));
+    for (const store of database.objectStoreNames) {
+      stored.push(await settled(database.transaction(store).objectStore(store).getAll()));
+    }
+  }
+  return JSON.stringify([stored, localStorage, document.cookie, location.href, document.body.outerHTML]);
+}"""
 
 
 def button(scope, name):
@@ -87,7 +98,7 @@ async def change_settings(page, **values):
     await button(page, "Settings").click()
     for name, value in values.items():
         control = field(page.get_by_role("dialog"), name.replace("_", " "))
-        await (control.select_option(value) if name == "Provider" else control.fill(value))
+        await (control.select_option(value) if name in ("Provider", "Effort") else control.fill(value))
     await page.keyboard.press("Escape")
     await expect(page.get_by_role("dialog")).to_have_count(0)
 

@@ -8,6 +8,7 @@ from playwright.async_api import expect
 from pocket_agent.core.messages import Reply, Text
 from pocket_agent.models.scripted import ScriptedModel, call
 from tests.e2e.driving import (
+    DUMP_STORAGE,
     bar,
     button,
     change_settings,
@@ -30,17 +31,6 @@ pytestmark = pytest.mark.slow
 
 KEY = "sk-test-key"
 FINISH = call("finish", summary="Done.")
-DUMP_STORAGE = """async () => {
-  const settled = (request) => new Promise((done) => { request.onsuccess = () => done(request.result); });
-  const stored = [];
-  for (const { name } of await indexedDB.databases()) {
-    const database = await settled(indexedDB.open(name));
-    for (const store of database.objectStoreNames) {
-      stored.push(await settled(database.transaction(store).objectStore(store).getAll()));
-    }
-  }
-  return JSON.stringify([stored, localStorage, document.cookie, location.href, document.body.outerHTML]);
-}"""
 
 
 def keys_sent_to(server):

@@ -89,6 +89,7 @@ class Dialect:
     def __init__(self):
         self.signed = set()
         """The ids of the calls that followed this server's own reasoning."""
+        self.more_usage = {}
 
     def key(self, headers):
         return headers.get("authorization", "").removeprefix("Bearer ")
@@ -101,6 +102,11 @@ class Dialect:
 
 
 class Anthropic(Dialect):
+    def __init__(self):
+        super().__init__()
+        self.made_after = {}
+        """For each call, the conversation that its thinking is bound to."""
+
     def key(self, headers):
         require(
             headers.get("anthropic-version") in ("2023-06-01", "2026-10-21"), "anthropic-version: required"
@@ -121,22 +127,23 @@ class Anthropic(Dialect):
         for index, message in enumerate(body["messages"]):
             require(message["content"], f"messages.{index}: must not be empty")
             for place, block in enumerate(message["content"]):
+                if block["type"] == "tool_use" and message["content"][0]["type"] != "thinking":
+                    is_void = self.made_after.get(block["id"]) != self.signature(body, index, "")
+                    require(is_void, "the signed block before a `tool_use` was dropped")
                 if block["type"] == "thinking":
                     genuine = block["signature"] == self.signature(body, index, block["thinking"])
                     problem = "this `thinking` block is bound to a different conversation"
                     require(genuine, f"messages.{index}.content.{place}: {problem}")
                 else:
-                    turns.append((message["role"], self.block(block, message["content"])))
+                    turns.append((message["role"], self.block(block)))
         tools = [tool_spec(t["name"], t["description"], t["input_schema"]) for t in body.get("tools", [])]
         return Prompt(body.get("system", ""), conversation(turns, r"[\w-]+"), tuple(tools))
 
-    def block(self, block, siblings):
+    def block(self, block):
         if block["type"] == "text":
             require(block["text"].strip(), "text blocks must not be blank")
             return Text(block["text"])
         if block["type"] == "tool_use":
-            intact = block["id"] not in self.signed or siblings[0]["type"] == "thinking"
-            require(intact, "the signed block before a `tool_use` was dropped")
             return ToolUse(block["id"], block["name"], block["input"])
         require(block["type"] == "tool_result", f"unknown block type {block['type']}")
         require(block["content"] or not block.get("is_error"), "an error result must not be empty")
@@ -146,7 +153,7 @@ class Anthropic(Dialect):
         return seal(body["model"], body.get("system"), body.get("tools"), body["messages"][:turn], thinking)
 
     def events(self, body, reply, tokens):
-        self.sign(reply)
+        self.made_after |= {call.id: self.signature(body, len(body["messages"]), "") for call in reply.calls}
         usage = {"input_tokens": tokens[0], "output_tokens": 1}
         yield event(
             {"type": "message_start", "message": {"role": "assistant", "content": [], "usage": usage}}
@@ -215,9 +222,8 @@ class Chat(Dialect):
         stop = "tool_calls" if reply.calls else "stop"
         chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": stop}]})
         if body.get("stream_options", {}).get("include_usage"):
-            chunks.append(
-                {"choices": [], "usage": {"prompt_tokens": tokens[0], "completion_tokens": tokens[1]}}
-            )
+            usage = {"prompt_tokens": tokens[0], "completion_tokens": tokens[1]} | self.more_usage
+            chunks.append({"choices": [], "usage": usage})
         yield from (event(chunk, named=False) for chunk in chunks)
         yield "data: [DONE]\n\n"
 

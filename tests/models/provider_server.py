@@ -46,6 +46,8 @@ class Stall:
     """Go silent until the client hangs up: after this many events, or before the status line."""
 
     after: int | None = None
+    filler: str = ""
+    """Sent again and again, in place of silence."""
 
 
 @dataclass
@@ -62,18 +64,23 @@ class Recorded:
     headers: dict
     body: dict | None = None
     prompt: object = None
+    tokens: int = 0
     stalled: bool = False
     hung_up: bool = False
     """Whether the client closed the connection during a `Stall`."""
 
 
 class ProviderServer:
-    def __init__(self, model=None, *, key="", models=("demo-model",), cors=True):
+    def __init__(self, model=None, *, key="", models=("demo-model",), cors=True, handler=None):
         self.model, self.key, self.models, self.cors = model, key, models, cors
         self.hide_auth_errors = False
         """Like OpenAI, send the 401 for a POST without CORS headers."""
         self.context_tokens = None
         """Like Ollama, report at most this many input tokens."""
+        self.window = None
+        """Refuse a prompt of more tokens than this."""
+        self.listed = {}
+        """More fields for a model's entry in the list, by its id."""
         self.page_size = 1000
         self.requests = []
         self.rejections = []
@@ -84,7 +91,7 @@ class ProviderServer:
             "/v1/responses": Responses(),
         }
         self.closing = threading.Event()
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), handler or Handler)
         self._http.provider = self
         self.origin = f"http://127.0.0.1:{self._http.server_port}"
         self.base_url = f"{self.origin}/v1"
@@ -112,7 +119,7 @@ class ProviderServer:
                 await asyncio.sleep(0.01)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
@@ -150,7 +157,8 @@ class _Handler(BaseHTTPRequestHandler):
         models, after = list(self.provider.models), parse_qs(url.query).get("after_id")
         rest = models[models.index(after[0]) + 1 :] if after else models
         page = rest[: self.provider.page_size]
-        listing = {"data": [{"id": name} for name in page], "has_more": page != rest}
+        entries = [{"id": name} | self.provider.listed.get(name, {}) for name in page]
+        listing = {"data": entries, "has_more": page != rest}
         self.answer(200, json.dumps(listing | {"last_id": page[-1] if page else None}))
 
     def do_POST(self):
@@ -174,7 +182,7 @@ class _Handler(BaseHTTPRequestHandler):
             case Stall(None):
                 self.stall(request)
             case _:
-                self.stream(dialect, request, len(raw) // 4, fault)
+                self.stream(dialect, request, fault)
 
     def read(self, dialect, request, raw):
         try:
@@ -183,18 +191,21 @@ class _Handler(BaseHTTPRequestHandler):
             require(request.headers.get("content-type") == "application/json", "Expected JSON", 415)
             require(body["model"] in self.provider.models, f"model: {body['model']}", 404, "not_found_error")
             require(body["stream"] is True, "This server only streams")
+            request.tokens, window = len(raw) // 4, self.provider.window
+            too_long = f"prompt is too long: {request.tokens} tokens > {window} maximum"
+            require(not window or request.tokens <= window, too_long)
             request.prompt = dialect.prompt(body)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise Rejected(f"Malformed request: {error!r}") from error
 
-    def stream(self, dialect, request, input_tokens, fault):
+    def stream(self, dialect, request, fault):
         try:
             reply = asyncio.run(self.provider.model.reply(request.prompt, lambda _: None))
         except ModelError as error:
             self.reject(dialect, Rejected(error.message))
             return
         tokens = (
-            min(input_tokens, self.provider.context_tokens or input_tokens),
+            min(request.tokens, self.provider.context_tokens or request.tokens),
             len(repr(reply.blocks)) // 4,
         )
         events = list(dialect.events(request.body, reply, tokens))
@@ -203,11 +214,13 @@ class _Handler(BaseHTTPRequestHandler):
             data = event.encode()
             self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
         if isinstance(fault, Stall):
-            self.stall(request)
+            self.stall(request, fault.filler.encode())
 
-    def stall(self, request):
+    def stall(self, request, filler=b""):
         request.stalled = True
         while not self.provider.closing.is_set():
+            if filler:
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(filler), filler))
             if select.select([self.connection], [], [], 0.02)[0]:
                 request.hung_up = True
                 return

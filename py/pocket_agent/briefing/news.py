@@ -4,9 +4,12 @@ import math
 
 from pocket_agent.briefing.opening import opening
 from pocket_agent.briefing.system import permissions
-from pocket_agent.core.events import MessageSent, ModelReplied
+from pocket_agent.core.events import MessageSent, ModelReplied, Noticed
+from pocket_agent.core.limits import MOST
 from pocket_agent.core.log import Log
+from pocket_agent.core.messages import Usage
 from pocket_agent.models.text_calls import has_call_as_text
+from pocket_agent.verdict.cost import broken_cap
 
 FEW_STEPS = 3
 
@@ -18,7 +21,7 @@ _CALL_AS_TEXT = (
 )
 
 
-def briefing(log: Log) -> list[MessageSent]:
+def briefing(log: Log) -> list[MessageSent | Noticed]:
     last = {event.kind: event for event in log.events if isinstance(event, MessageSent)}
     due = opening(log) if log.start.mode and "opening" not in last else []
     if _wrote_call_as_text(log):
@@ -30,7 +33,13 @@ def briefing(log: Log) -> list[MessageSent]:
         limit, told = _limit(log), last["limit"].text if "limit" in last else _ROOM_AGAIN
         if limit != told:
             due.append(MessageSent("limit", limit))
-    return due
+    return [*due, *_notices(log)]
+
+
+def _notices(log: Log) -> list[Noticed]:
+    text = broken_cap(log)
+    is_new = text and not any(isinstance(event, Noticed) and event.text == text for event in log.events)
+    return [Noticed("warning", text)] if is_new else []
 
 
 def _wrote_call_as_text(log: Log) -> bool:
@@ -48,9 +57,12 @@ def _limit(log: Log) -> str:
     left, what = (steps - log.steps if steps else math.inf), "step limit"
     replies = (event.reply for event in reversed(log.events) if isinstance(event, ModelReplied))
     # The next step costs at least as much as the last, since it sends the whole conversation again.
-    cost = next((reply.usage.total for reply in replies if reply.usage), 0)
-    if budget and cost and (affordable := math.ceil((budget - log.tokens) / cost)) < left:
+    last = next((reply.usage for reply in replies if reply.usage), Usage(0, 0))
+    if budget and last.total and (affordable := math.ceil((budget - log.tokens) / last.total)) < left:
         left, what = affordable, f"token budget ({budget - log.tokens:,} tokens left)"
+    if log.agent.max_cost and last.cost:
+        affordable = math.ceil(min((log.agent.max_cost - (log.usage.cost or 0)) / last.cost, MOST))
+        left, what = (affordable, "cost limit") if affordable < left else (left, what)
     if left > FEW_STEPS:
         return _ROOM_AGAIN
     if left > 1:

@@ -2,11 +2,13 @@
 
 import json
 
+from pocket_agent.briefing.context import describe_trim
 from pocket_agent.cli.screen import Screen, shorten
 from pocket_agent.cli.views import show_bar, show_diffs
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
-from pocket_agent.core.messages import Fragment, Reply
+from pocket_agent.core.messages import Fragment, Reply, Usage
+from pocket_agent.verdict.cost import describe_usage
 from pocket_agent.workspace.edits import Edit
 
 _MARGINS = {"text": "  | ", "thinking": "  ~ "}
@@ -47,6 +49,12 @@ class LiveTrace:
             case ev.MessageSent("instructions" | "policy", text):
                 screen.line("The model is also sent this:")
                 screen.block(text, margin="    : ")
+            case ev.ContextTrimmed():
+                screen.line(f"  context: {describe_trim(event)}", "yellow")
+            case ev.MessageSent("context", text):
+                screen.line(f"  to the model: {text}", "dim")
+            case ev.Noticed(kind, text, Usage() as usage):
+                screen.line(f"  {kind}: {text} It used {describe_usage(usage)}.", "yellow")
             case ev.Noticed(kind, text) | ev.MessageSent(kind, text):
                 screen.line(f"  {kind}: {text}", "yellow")
                 if kind == "retry":
@@ -82,7 +90,7 @@ class LiveTrace:
                 self._say(kind, text.strip())
         self._streamed, self._streaming = set(), ""
         if usage := reply.usage:
-            self._screen.line(f"  {'about ' if usage.estimated else ''}{usage.total:,} tokens", "dim")
+            self._screen.line(f"  {describe_usage(usage)}", "dim")
         self._show_next_call()
 
     def _show_next_call(self) -> None:

@@ -19,14 +19,15 @@ from pocket_agent.cli.run_options import WHERE_THE_KEY_GOES, choose_model, load_
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_summary
 from pocket_agent.core.events import ErrorInfo, RunEnded, Status, TaskMode
-from pocket_agent.core.limits import BUDGET, MAX_STEPS
+from pocket_agent.core.limits import BUDGET, MAX_STEPS, MOST
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import end
 from pocket_agent.core.policy import Policy
 from pocket_agent.errors import InputError, RunError
-from pocket_agent.models.http.presets import WireProtocol
+from pocket_agent.models.http.presets import Effort, WireProtocol
 from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import run_agent, start_run
+from pocket_agent.verdict.cost import parse_dollars
 from pocket_agent.verdict.summary import Summary, summarise
 
 _BLANK = Summary("error", False, 0, 0, 0, 0, 0, 0.0, None).to_json()
@@ -65,6 +66,18 @@ _MOCK = (
 @click.option(
     "--max-output", type=click.IntRange(1), metavar="TOKENS", help="The output limit of each reply."
 )
+@click.option("--max-cost", metavar="USD", help="End the run once it has cost this many dollars.")
+@click.option(
+    "--context",
+    type=click.IntRange(1, MOST),
+    metavar="TOKENS",
+    help="The model's context window. Default: the provider's figure.",
+)
+@click.option(
+    "--effort",
+    type=click.Choice(get_args(Effort), case_sensitive=False),
+    help="How hard the model thinks. Default: the provider's.",
+)
 @click.option("--trace", type=FILE, metavar="FILE", help="Write the run here, to replay it.")
 @click.option("--patch", type=FILE, metavar="FILE", help="Write the changes here, for git apply.")
 @click.option("--write", is_flag=True, help="Make the changes in the project's folder.")
@@ -84,6 +97,9 @@ def run(
     max_steps: int,
     budget: int | None,
     max_output: int | None,
+    max_cost: str | None,
+    context: int | None,
+    effort: Effort | None,
     trace: Path | None,
     patch: Path | None,
     write: bool,
@@ -115,6 +131,8 @@ def run(
                 message=message or "",
                 max_steps=max_steps,
                 budget=budget or (None if protocol == "mock" else BUDGET),
+                max_cost=dollars,
+                context=context,
                 on_fragment=live.on_fragment,
                 on_event=live.show,
             )
@@ -123,7 +141,8 @@ def run(
         from pocket_agent.cli.outputs import RunOutputs
         from pocket_agent.projects.importing import Imported
 
-        model = choose_model(protocol, model_name, base_url, max_output)
+        model = choose_model(protocol, model_name, base_url, max_output, effort)
+        dollars = None if max_cost is None else parse_dollars("--max-cost", max_cost)
         rules = load_policy(policy) if policy else Policy()
         if resume:
             log = load_run(resume, rules, options, {"--task": task, "--mode": mode, "--tools": tools}, write)

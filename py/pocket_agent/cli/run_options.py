@@ -12,6 +12,7 @@ from pocket_agent.core.log import Log
 from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model
 from pocket_agent.errors import ApiKeyError, InputError
+from pocket_agent.models.http.presets import Effort
 from pocket_agent.policy.gate import BASIC_TOOLS
 from pocket_agent.runs import parse_policy, stand_ins, tools_of
 from pocket_agent.tools import TOOLS
@@ -20,16 +21,19 @@ KEY = "POCKET_AGENT_API_KEY"
 WHERE_THE_KEY_GOES = f"The command takes the key from the environment variable {KEY}."
 
 
-def choose_model(protocol: str, name: str, base_url: str, max_output: int | None) -> Model:
+def choose_model(
+    protocol: str, name: str, base_url: str, max_output: int | None, effort: Effort | None
+) -> Model:
     from pocket_agent.demos.mock.model import MockModel
     from pocket_agent.models.providers import build_model
     from pocket_agent.native.transport import HttpxTransport
 
     key = os.environ.pop(KEY, "")  # Taken out, so that no process that we start inherits it.
     if protocol == "mock":
-        if name or base_url or max_output:
+        if name or base_url or max_output or effort:
             raise InputError(
-                "--model, --base-url and --max-output need --protocol openai, responses or anthropic."
+                "--model, --base-url, --max-output and --effort need "
+                "--protocol openai, responses or anthropic."
             )
         return MockModel()
     if not name.strip():
@@ -42,6 +46,7 @@ def choose_model(protocol: str, name: str, base_url: str, max_output: int | None
             api_key=key,
             transport=HttpxTransport(),
             max_output_tokens=max_output,
+            effort=effort,
         )
     except ApiKeyError as error:
         raise InputError(f"{error} {WHERE_THE_KEY_GOES}") from None

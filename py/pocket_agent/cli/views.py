@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from pocket_agent.cli.screen import Screen, shorten
 from pocket_agent.core.log import Log
-from pocket_agent.verdict.summary import ENDINGS, summarise
+from pocket_agent.verdict.cost import describe_cost
+from pocket_agent.verdict.summary import ending, summarise
 from pocket_agent.verdict.verification import verification
 from pocket_agent.workspace.edits import Edit, moves
 from pocket_agent.workspace.results import TestRun
@@ -51,7 +52,7 @@ def show_names(screen: Screen, label: str, names: Sequence[str], style: str) -> 
 def show_summary(screen: Screen, log: Log) -> None:
     summary, verdict = summarise(log), verification(log)
     screen.line()
-    screen.line(ENDINGS[summary.status], "bold")
+    screen.line(ending(log.ended), "bold")
     if summary.error:
         screen.block(summary.error.message, "red")
     if log.checked:
@@ -66,9 +67,10 @@ def show_summary(screen: Screen, log: Log) -> None:
         screen.line(f"Warning: {warning.message}", "yellow")
     if log.tests:
         show_bar(screen, log.tests, "Tests: " if log.tests_are_current else "Tests, before the last edit: ")
+    cost = describe_cost(log)
     screen.line(
         f"Steps: {summary.steps}. "
         f"Edits: {summary.edits_approved} approved, {summary.edits_rejected} rejected. "
         f"Tokens: {summary.tokens:,}{' (estimated)' if log.usage.estimated else ''}. "
-        f"Time: {summary.seconds:.1f} s."
+        f"{cost and f'Cost: {cost}. '}Time: {summary.seconds:.1f} s."
     )

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pocket_agent.core.messages import CallStatus, Reply, ToolResult, ToolSpec, ToolUse, Usage
+from pocket_agent.core.messages import CallStatus, Reply, Stub, ToolResult, ToolSpec, ToolUse, Usage
 from pocket_agent.core.policy import Action, Policy
 from pocket_agent.core.ports import Answerer, Review
 from pocket_agent.workspace.edits import Edit
@@ -53,6 +53,8 @@ class AgentStarted(_Timed):
     budget: int | None
     missing_tools: tuple[str, ...] = ()
     """Custom tools that were not at hand, as in a loaded trace. A call to one is an error."""
+    max_cost: float | None = None
+    """In US dollars."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class LimitsChanged(_Timed):
 
     max_steps: int | None
     budget: int | None
+    max_cost: float | None = None
 
 
 @dataclass(frozen=True)
@@ -92,10 +95,32 @@ class MessageSent(_Timed):
     """Words for the model, from the person or from the engine."""
 
     kind: Literal[
-        "person", "nudge", "warning", "undo", "hand_edit", "opening", "instructions", "limit", "policy"
+        "person",
+        "nudge",
+        "warning",
+        "undo",
+        "hand_edit",
+        "opening",
+        "instructions",
+        "limit",
+        "policy",
+        "context",
     ]
     text: str
     paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ContextTrimmed(_Timed):
+    """From here on the model is sent less. The log still has it all."""
+
+    stubs: tuple[Stub, ...]
+    dropped: tuple[int, ...]
+    """The indices of the model's messages that go, each with its answer."""
+    tokens_before: int
+    tokens_after: int
+    window: int | None
+    """The window that the prompt had come near. None if the provider refused the prompt."""
 
 
 @dataclass(frozen=True)
@@ -169,6 +194,8 @@ class ErrorInfo:
 class RunEnded(_Timed):
     status: Status
     error: ErrorInfo | None = None
+    out_of_money: bool = False
+    """The budget that ran out is the cost limit, and not that of tokens."""
 
 
 Event = (
@@ -179,6 +206,7 @@ Event = (
     | ModelReplied
     | Noticed
     | MessageSent
+    | ContextTrimmed
     | ReviewAsked
     | Decided
     | FilesChanged

@@ -34,10 +34,12 @@ class Repeats:
         self._silent = 0 if has_calls else self._silent + 1
 
     def note_call(self, call: ToolUse, files: Workspace) -> None:
-        arguments = {name: value for name, value in call.arguments.items() if name != "reason"}
-        key = (call.name, json.dumps(arguments, sort_keys=True, default=repr), hash(files))
-        self._counts[key] += 1
+        self._counts[key := _key(call, files)] += 1
         self._this_step.add(key)
+
+    def forget_call(self, call: ToolUse, files: Workspace) -> None:
+        """To ask again for a result that was trimmed is no repetition."""
+        self._counts -= Counter([_key(call, files)])
 
     def note_warning(self) -> None:
         # A warning always leaves the model the same number of chances to heed it.
@@ -60,3 +62,8 @@ class Repeats:
 
     def _due(self) -> list[_Key]:
         return [key for key in self._this_step - self._warned if self._counts[key] >= WARN_AT]
+
+
+def _key(call: ToolUse, files: Workspace) -> _Key:
+    arguments = {name: value for name, value in call.arguments.items() if name != "reason"}
+    return call.name, json.dumps(arguments, sort_keys=True, default=repr), hash(files)

@@ -70,6 +70,11 @@ class Log:
         return self.usage.total
 
     @property
+    def out_of_money(self) -> bool:
+        limit = self.agent and self.agent.max_cost
+        return bool(limit and (self.usage.cost or 0) >= limit)
+
+    @property
     def unanswered_calls(self) -> tuple[ToolUse, ...]:
         return tuple(self.conversation.unanswered)
 
@@ -105,8 +110,8 @@ class Log:
             case ev.AgentStarted():
                 self.agent, self.ended, self.checked = event, None, None
                 self.repeats = Repeats()
-            case ev.LimitsChanged(max_steps, budget):
-                self.agent = self.agent and replace(self.agent, max_steps=max_steps, budget=budget)
+            case ev.LimitsChanged(steps, budget, cost):
+                self.agent = self.agent and replace(self.agent, max_steps=steps, budget=budget, max_cost=cost)
             case ev.TestsRan(tests, selection):
                 self._take_tests(tests, partial=bool(selection))
             case ev.ModelReplied(reply):
@@ -118,6 +123,9 @@ class Log:
                 self.conversation.add_text(Text(text, data={"kind": kind, "paths": list(paths)}))
                 if kind == "warning":
                     self.repeats.note_warning()
+            case ev.ContextTrimmed(stubs, dropped):
+                for call in self.conversation.trim(stubs, dropped):
+                    self.repeats.forget_call(call, self.files)
             case ev.ReviewAsked(review):
                 self.pending = review
             case ev.Decided():

@@ -21,8 +21,8 @@ class Agent:
     log: Log
     model: Model
     executor: Executor
-    briefing: Callable[[Log], Iterable[ev.MessageSent]]
-    """What the model should be told before its next reply."""
+    briefing: Callable[[Log], Iterable[ev.MessageSent | ev.Noticed]]
+    """What the model, or the person, should be told before the next reply."""
     on_fragment: OnFragment | None = None
 
     async def run(self, limits: ev.AgentStarted) -> None:
@@ -57,7 +57,7 @@ class Agent:
             return None
         if self.log.repeats.stuck:
             return "stuck"
-        if limits.budget is not None and self.log.tokens >= limits.budget:
+        if self.log.out_of_money or (limits.budget is not None and self.log.tokens >= limits.budget):
             return "budget"
         if limits.max_steps is not None and self.log.steps >= limits.max_steps:
             return "step_limit"
@@ -103,4 +103,4 @@ def end(log: Log, status: ev.Status, error: ev.ErrorInfo | None = None) -> None:
     for call in log.unanswered_calls:
         text = f"This call was not carried out: the run ended first ({status})."
         log.append(ev.ToolReturned(ToolResult(call.id, text, status="interrupted"), 0.0, call_id=call.id))
-    log.append(ev.RunEnded(status, error))
+    log.append(ev.RunEnded(status, error, status == "budget" and log.out_of_money))

@@ -1,6 +1,7 @@
 """The conversation, in a form that belongs to no provider."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pocket_agent.errors import InputError
@@ -58,6 +59,10 @@ class Message:
     blocks: tuple[Text | ToolUse | ToolResult, ...]
     opaque: Opaque | None = None
 
+    @property
+    def calls(self) -> tuple[ToolUse, ...]:
+        return tuple(block for block in self.blocks if isinstance(block, ToolUse))
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -77,7 +82,7 @@ class Usage:
     def __add__(self, other: "Usage") -> "Usage":
         counts = self.input + other.input, self.output + other.output, self.cached + other.cached
         written = self.cache_written + other.cache_written
-        cost = other.cost if self.cost is None else self.cost + (other.cost or 0)
+        cost = other.cost if self.cost is None else round(self.cost + (other.cost or 0), 12)
         return Usage(*counts, self.estimated or other.estimated, cache_written=written, cost=cost)
 
 
@@ -123,6 +128,15 @@ class Fragment:
     """With a `retry` or a `warning`: what an attempt used that gave no reply."""
 
 
+@dataclass(frozen=True)
+class Stub:
+    """What stands in for the tool result at these indices of the conversation."""
+
+    message: int
+    block: int
+    text: str
+
+
 class Conversation:
     """Keeps the messages in the order that every provider demands."""
 
@@ -138,7 +152,7 @@ class Conversation:
         if reply.calls or reply.text.strip():
             self.messages.append(Message("assistant", reply.blocks, reply.opaque))
         self.unanswered = list(reply.calls)
-        self.characters += size_of(reply)
+        self.characters += size_of(reply.blocks)
 
     def add_result(self, result: ToolResult) -> ToolUse:
         if not self.unanswered or self.unanswered[0].id != result.call_id:
@@ -151,9 +165,26 @@ class Conversation:
         self._add_to_user_turn(text)
         self.characters += len(text.text)
 
+    def trim(self, stubs: Iterable[Stub], dropped: Collection[int]) -> list[ToolUse]:
+        """Gives the calls whose results the model has seen, and now sees no more."""
+        messages, lost = list(self.messages), []
+        if self.unanswered or not set(dropped) <= set(range(1, len(messages) - 2, 2)):
+            raise InputError("Only earlier steps can be trimmed, and only between two steps.")
+        for stub in stubs:
+            blocks = list(messages[stub.message].blocks) if stub.message < len(messages) else []
+            if stub.block >= len(blocks) or not isinstance(result := blocks[stub.block], ToolResult):
+                raise InputError("A stub stands for no tool result.")
+            blocks[stub.block] = replace(result, content=stub.text)
+            messages[stub.message] = Message("user", tuple(blocks))
+            if stub.message < len(messages) - 1:
+                lost.append(messages[stub.message - 1].calls[stub.block])
+        self.messages = [each for at, each in enumerate(messages) if not (at in dropped or at - 1 in dropped)]
+        self.characters = sum(size_of(message.blocks) for message in self.messages)
+        return [*lost, *(call for at in dropped for call in messages[at].calls)]
+
     def holds(self, text: str) -> bool:
         sent = (block for message in self.messages if message.role == "user" for block in message.blocks)
-        return any(text in (b.text if isinstance(b, Text) else getattr(b, "content", "")) for b in sent)
+        return any(text in text_of(block) for block in sent)
 
     def _add_to_user_turn(self, block: Text | ToolResult) -> None:
         earlier = self.messages.pop().blocks if self.messages[-1].role == "user" else ()
@@ -161,5 +192,12 @@ class Conversation:
         self.messages.append(Message("user", tuple(results_first)))
 
 
-def size_of(reply: Reply) -> int:
-    return len(reply.text) + sum(len(call.name) + len(str(call.arguments)) for call in reply.calls)
+def size_of(blocks: Iterable[Text | ToolUse | ToolResult]) -> int:
+    """In characters."""
+    return sum(len(text_of(block)) for block in blocks)
+
+
+def text_of(block: Text | ToolUse | ToolResult) -> str:
+    if isinstance(block, ToolUse):
+        return f"{block.name}{block.arguments}"
+    return block.text if isinstance(block, Text) else block.content

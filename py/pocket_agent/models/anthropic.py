@@ -138,7 +138,6 @@ class _MessagesDecoder(Decoder):
         super().__init__(prompt, on_fragment, provider)
         self._blocks: list[dict[str, str]] = []
         self._by_index: dict[int | None, dict[str, str]] = {}
-        self._counts: JsonObject = {}
         self._stop = ""
         self._stop_details: JsonObject = {}
 
@@ -150,13 +149,12 @@ class _MessagesDecoder(Decoder):
                     raise RequestFailure(
                         "protocol", said="A second message began inside the first.", retry=True
                     )
-                self._count(as_object(event.get("message")))
+                self.count(event.get("message"))
             case "content_block_start":
                 self._open(index, as_object(event.get("content_block")))
             case "content_block_delta":
                 self._extend(index, as_object(event.get("delta")))
             case "message_delta":
-                self._count(event)
                 self._note_stop(as_object(event.get("delta")))
             case "message_stop":
                 self.complete = self.ended = True
@@ -164,7 +162,6 @@ class _MessagesDecoder(Decoder):
     def on_document(self, document: JsonObject) -> None:
         for index, block in enumerate(as_objects(document.get("content"))):
             self._open(index, block)
-        self._count(document)
         self._note_stop(document)
         self.complete = isinstance(document.get("content"), list)
 
@@ -190,7 +187,7 @@ class _MessagesDecoder(Decoder):
         return self.reply(blocks, thinking, {"layout": layout}, cut)
 
     def usage(self) -> Usage | None:
-        return anthropic_usage(self._counts)
+        return anthropic_usage(self.counts)
 
     def _open(self, index: int | None, start: JsonObject) -> None:
         block = {name: self.keep(start.get(name)) for name in ("type", "id", "name", "signature", "data")}
@@ -214,11 +211,6 @@ class _MessagesDecoder(Decoder):
                 block["signature"] = self.keep(delta.get("signature"))
             case "input_json_delta":
                 block["partial_json"] += self.keep_arguments(delta.get("partial_json"))
-
-    def _count(self, holder: JsonObject) -> None:
-        """Counts are running totals, and a later event may leave some out."""
-        counts = as_object(holder.get("usage"))
-        self._counts |= {name: count for name, count in counts.items() if count is not None}
 
     def _note_stop(self, holder: JsonObject) -> None:
         if stop := as_text(holder.get("stop_reason")):

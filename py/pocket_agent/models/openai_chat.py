@@ -177,12 +177,11 @@ class _ChatDecoder(Decoder):
         self._reasoning = dict.fromkeys(_REASONING_FIELDS, "")
         self._details: list[JsonObject] = []
         self._calls: list[PartialCall] = []
-        self._usage: JsonObject = {}
 
     def on_event(self, event: JsonObject) -> None:
         groq = as_object(event.get("x_groq"))
         choice = next(iter(as_objects(event.get("choices"))), {})
-        self._usage = as_object(event.get("usage")) or as_object(groq.get("usage")) or self._usage
+        self.count(groq)
         if (error := error_in(groq) or error_in(choice)) is not None:
             raise classify(error)
         self._read(as_object(choice.get("message") if choice.get("delta") is None else choice["delta"]))
@@ -233,7 +232,7 @@ class _ChatDecoder(Decoder):
         return self.reply(blocks, self._thinking, payload, cut)
 
     def usage(self) -> Usage | None:
-        return openai_usage(self._usage, "prompt_tokens", "completion_tokens")
+        return openai_usage(self.counts, "prompt_tokens", "completion_tokens")
 
     def _read(self, delta: JsonObject) -> None:
         for name in _REASONING_FIELDS:

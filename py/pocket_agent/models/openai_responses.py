@@ -146,6 +146,7 @@ class _ResponsesDecoder(Decoder):
             case "response.completed" | "response.incomplete" | "response.failed":
                 status = event["type"].removeprefix("response.")
                 self._response = {"status": status} | as_object(event.get("response"))
+                self.count(self._response)
                 self.complete = self.ended = True
 
     def on_document(self, document: JsonObject) -> None:
@@ -182,7 +183,7 @@ class _ResponsesDecoder(Decoder):
         return self.reply(blocks, "\n\n".join(filter(None, thoughts)), {"layout": _sendable(layout)}, cut)
 
     def usage(self) -> Usage | None:
-        return openai_usage(as_object(self._response.get("usage")), "input_tokens", "output_tokens")
+        return openai_usage(self.counts, "input_tokens", "output_tokens")
 
     def _item(self, event: JsonObject, kind: str = "") -> _Item:
         wire = as_object(event.get("item"))

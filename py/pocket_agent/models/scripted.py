@@ -24,6 +24,7 @@ class ScriptedModel:
 
     def __init__(self, turns: Iterable[Turn]) -> None:
         self._turns = iter(turns)
+        self._place = -1
 
     async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
         turn = next(self._turns, None)
@@ -32,6 +33,7 @@ class ScriptedModel:
         if not isinstance(turn, Reply):
             parts = [turn] if isinstance(turn, str | ToolUse) else turn
             turn = Reply(tuple(Text(part) if isinstance(part, str) else part for part in parts))
-        ids = (f"call_{len(prompt.messages)}_{number}" for number in count())
+        self._place = max(self._place + 2, len(prompt.messages))  # A trimmed conversation gets shorter.
+        ids = (f"call_{self._place}_{number}" for number in count())
         blocks = (replace(b, id=next(ids)) if isinstance(b, ToolUse) and not b.id else b for b in turn.blocks)
         return replace(turn, blocks=tuple(blocks))

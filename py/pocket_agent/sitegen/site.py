@@ -10,6 +10,7 @@ from pathlib import Path
 
 import deflate
 
+from pocket_agent.models.prices import price_table
 from pocket_agent.sandbox.pack import pack
 from pocket_agent.sitegen.documents import licenses, manual
 from pocket_agent.sitegen.vendor import ROOT, ensure_vendor, run_tool
@@ -49,6 +50,7 @@ def site_files() -> dict[str, bytes]:
     files["index.html"] = _fill_index(files["index.html"], frame_script=files["static/sandbox/frame.js"])
     files |= manual(ROOT / "docs")
     notices = {name: files.pop(name) for name in list(files) if name.startswith("static/vendor/licenses/")}
+    notices["genai-prices"] = price_table()["license"].encode()
     files["licenses.html"] = licenses(ROOT, notices)
 
     digests = {name: _digest(content) for name, content in files.items()}

@@ -25,7 +25,7 @@ def dump_atif(log: Log) -> str:
         }
         for t in start.tools
     ]
-    usages = [e.reply.usage for e in log.events if isinstance(e, ev.ModelReplied) and e.reply.usage]
+    summary = summarise(log)
     keep = _InPlace()
     starting = {"project": encode(project, keep), "policy": encode(start.policy, keep)}
     steps = _steps(log, keep)
@@ -40,13 +40,14 @@ def dump_atif(log: Log) -> str:
         },
         "steps": [{"step_id": number} | step for number, step in enumerate(steps, 1)],
         "final_metrics": {
-            "total_prompt_tokens": sum(usage.input for usage in usages),
-            "total_completion_tokens": sum(usage.output for usage in usages),
-            "total_cached_tokens": sum(usage.cached for usage in usages),
+            "total_prompt_tokens": summary.input_tokens,
+            "total_completion_tokens": summary.output_tokens,
+            "total_cached_tokens": summary.cached_tokens,
+            **_cost("total_cost_usd", summary.cost_usd),
             "total_steps": len(steps),
         },
         "extra": {
-            "summary": summarise(log).to_json(),
+            "summary": summary.to_json(),
             **starting,
         },
     }
@@ -108,9 +109,18 @@ def _agent_step(event: ev.ModelReplied, model: str) -> JsonObject:
             "prompt_tokens": usage.input,
             "completion_tokens": usage.output,
             "cached_tokens": usage.cached,
-            "extra": {"estimated": usage.estimated, "seconds": event.seconds},
+            **_cost("cost_usd", usage.cost),
+            "extra": {
+                "estimated": usage.estimated,
+                "seconds": event.seconds,
+                "cache_creation_input_tokens": usage.cache_written,
+            },
         }
     return step
+
+
+def _cost(key: str, dollars: float | None) -> JsonObject:
+    return {} if dollars is None else {key: dollars}
 
 
 def _call(call: ToolUse) -> JsonObject:

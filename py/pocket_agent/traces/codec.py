@@ -28,6 +28,7 @@ TYPES: Mapping[str, type] = {
     "model_replied": ev.ModelReplied,
     "noticed": ev.Noticed,
     "message_sent": ev.MessageSent,
+    "context_trimmed": ev.ContextTrimmed,
     "review_asked": ev.ReviewAsked,
     "decided": ev.Decided,
     "file_changed": ev.FilesChanged,

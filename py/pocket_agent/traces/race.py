@@ -1,9 +1,10 @@
 """Two runs, side by side."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pocket_agent.core.log import Log
+from pocket_agent.verdict.cost import describe_cost, dollars
 from pocket_agent.verdict.summary import Summary, summarise
 from pocket_agent.verdict.verification import VERIFIED
 
@@ -28,6 +29,9 @@ def compare_runs(first: Log, second: Log) -> list[Row]:
 
     winner = None if a.verified == b.verified else int(b.verified)
     estimated = first.usage.estimated or second.usage.estimated
+    money = Row("Cost", (describe_cost(first) or "not known", describe_cost(second) or "not known"))
+    if a.cost_usd is not None and b.cost_usd is not None:
+        money = replace(money, better=cost("Cost", (a.cost_usd, b.cost_usd), dollars).better)
     return [
         Row("Verified", (_verified(first, a), _verified(second, b)), winner),
         cost("Steps", (a.steps, b.steps)),
@@ -38,6 +42,7 @@ def compare_runs(first: Log, second: Log) -> list[Row]:
             (_tokens(first), _tokens(second)),
             None if estimated else cost("Tokens", (a.tokens, b.tokens)).better,
         ),
+        *([money] if any(log.usage.cost is not None for log in (first, second)) else []),
         cost("Time", (a.seconds, b.seconds), "{:.1f} s".format),
     ]
 

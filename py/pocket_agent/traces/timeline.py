@@ -49,9 +49,9 @@ def _makes_a_position(event: ev.Event, open_calls: int) -> bool:
             return open_calls > 0  # A reply with no call needs the nudge that follows it.
         case ev.TestsRan():
             return open_calls == 0
-        case ev.AgentStarted() | ev.LimitsChanged() | ev.Noticed():
+        case ev.AgentStarted() | ev.LimitsChanged() | ev.Noticed() | ev.ContextTrimmed():
             return False
-        case ev.MessageSent("opening" | "instructions" | "limit" | "policy"):
+        case ev.MessageSent("opening" | "instructions" | "limit" | "policy" | "context"):
             return False  # These belong to the reply that follows them, and a fork is told afresh.
         case ev.Decided() | ev.FilesChanged() | ev.FinalCheck():
             return False

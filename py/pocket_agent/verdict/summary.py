@@ -2,9 +2,10 @@
 
 from dataclasses import asdict, dataclass
 
-from pocket_agent.core.events import Decided, ErrorInfo, Status
+from pocket_agent.core.events import Decided, ErrorInfo, RunEnded, Status
 from pocket_agent.core.log import Log
 from pocket_agent.json_text import JsonObject
+from pocket_agent.verdict.cost import total_cost
 from pocket_agent.verdict.verification import verification
 from pocket_agent.verdict.warnings import RunWarning, warnings_of
 
@@ -28,6 +29,7 @@ class Summary:
     output_tokens: int = 0
     task_checked: bool = False
     warnings: tuple[RunWarning, ...] = ()
+    cost_usd: float | None = None
 
     def to_json(self) -> JsonObject:
         return asdict(self) | {"warnings": [asdict(warning) for warning in self.warnings]}
@@ -53,10 +55,17 @@ def summarise(log: Log) -> Summary:
         output_tokens=log.usage.output,
         task_checked=checked.task_checked,
         warnings=warnings_of(log),
+        cost_usd=total_cost(log),
     )
 
 
-ENDINGS: dict[Status, str] = {
+def ending(ended: RunEnded | None) -> str:
+    if ended and ended.out_of_money:
+        return "The run reached its cost limit. Its edits are kept."
+    return _ENDINGS[ended.status if ended else "stopped"]
+
+
+_ENDINGS: dict[Status, str] = {
     "finished": "The agent finished.",
     "stopped": "The run was stopped.",
     "step_limit": "The run reached its step limit. Its edits are kept.",

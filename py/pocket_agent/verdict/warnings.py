@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from pocket_agent.core.events import ModelReplied, Noticed
 from pocket_agent.core.log import Log
 from pocket_agent.policy.roles import FileRole
+from pocket_agent.verdict.cost import broken_cap
 from pocket_agent.workspace.edits import Edit, renames
 from pocket_agent.workspace.text import listed
 
@@ -17,6 +19,24 @@ class RunWarning:
 
 
 def warnings_of(log: Log) -> tuple[RunWarning, ...]:
+    found = {"tests_changed": _changed_tests(log), "cost_limit": broken_cap(log), "model": _why_stuck(log)}
+    return tuple(RunWarning(kind, message) for kind, message in found.items() if message)
+
+
+def _why_stuck(log: Log) -> str:
+    """The warning that came with the last reply, such as that its call was plain text."""
+    if log.ended and log.ended.status == "stuck":
+        last = max((at for at, event in enumerate(log.events) if isinstance(event, ModelReplied)), default=1)
+        if (
+            isinstance(notice := log.events[last - 1], Noticed)
+            and notice.kind == "warning"
+            and not notice.usage
+        ):
+            return "" if notice.text == broken_cap(log) else notice.text
+    return ""
+
+
+def _changed_tests(log: Log) -> str:
     edits = log.files.changes_since(log.start.project.files)
     moved_to = {old: new for new, old in renames(edits).items()}
     sentences = []
@@ -29,7 +49,7 @@ def warnings_of(log: Log) -> tuple[RunWarning, ...]:
             sentences.append(f"These are new: {_listed(added)}.")
     if (changed or log.start.mode == "refactor") and (gone := _no_longer_run(log, moved_to)):
         sentences.append(f"These tests no longer run by their old names: {_listed(gone)}.")
-    return (RunWarning("tests_changed", " ".join(sentences)),) if sentences else ()
+    return " ".join(sentences)
 
 
 def _changes_tests(log: Log, edit: Edit) -> bool:

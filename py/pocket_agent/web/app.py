@@ -24,11 +24,12 @@ from pocket_agent.web.panels.splitter import Splitter
 from pocket_agent.web.panels.toolbar import Toolbar
 from pocket_agent.web.state.downloads import Downloads
 from pocket_agent.web.state.editing import Editing
-from pocket_agent.web.state.links import Link
+from pocket_agent.web.state.links import Link, has_link
 from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.modes import Live, Replay
 from pocket_agent.web.state.notices import OPEN_SETTINGS
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.settings import SIGN_IN
 
 if TYPE_CHECKING:
     from pocket_agent.models.http.transport import Transport
@@ -57,9 +58,10 @@ class App:
         self._drawing = False
 
     async def start(self) -> None:
+        reloaded = await self._return_from_sign_in() or address.was_reloaded()
         page, query = self.page, address.query()
         page.pace.set_speed(dict(parse_qsl(query)).get("speed", ""))
-        await self.loader.start(query, address.query_before_shuffling(), reloaded=address.was_reloaded())
+        await self.loader.start(query, address.query_before_shuffling(), reloaded=reloaded)
         if page.project.link == Link() or not page.session.saving.id:  # The address says so already.
             self._is_new("address", page.project.link, page.project.before_shuffling)
         self._columns = Columns(page)
@@ -73,6 +75,18 @@ class App:
             await page.session.wait()
         document.body.dataset.ready = ""
         await import_gently(_FOR_A_RUN)
+
+    async def _return_from_sign_in(self) -> bool:
+        """Whether the page is to be as it was left. A link that has been opened meanwhile comes first."""
+        if not ((code := address.take_sign_in_code()) or self.page.browser.tab.get(SIGN_IN)):
+            return False
+        from pocket_agent.web.state.sign_in import finish_sign_in
+
+        left = await finish_sign_in(self.page, code)
+        if not left or (has_link(address.query()) and address.query() != left.query):
+            return False
+        address.restore(left.query, left.before_shuffling)
+        return True
 
     def _draw(self) -> None:
         """A fault in drawing must not reach the run whose event led here, nor lead back here."""

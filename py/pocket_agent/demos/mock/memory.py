@@ -155,7 +155,7 @@ class Memory:
             case {"kind": "warning"}:
                 self.news.append("warned")
                 self.warned = self.steps > 0
-            case {"kind": "nudge" | "opening" | "instructions" | "limit" | "policy"}:
+            case {"kind": "nudge" | "opening" | "instructions" | "limit" | "policy" | "context"}:
                 pass
             case _:
                 self.news.append("spoken to")

@@ -33,6 +33,7 @@ class Decoder(ABC):
         self._events = EventReader()
         self.size = 0
         """Characters of the reply so far. Keep-alives and empty deltas add nothing."""
+        self.counts: JsonObject = {}
         self._ids = {b.id for m in prompt.messages for b in m.blocks if isinstance(b, ToolUse)}
 
     @abstractmethod
@@ -61,6 +62,7 @@ class Decoder(ABC):
             if not self.ended and (event.data == "[DONE]" or parse_or_none(event.data) is not None):
                 self._dispatch(event)
         if (document := parse_or_none(self._events.document)) is not None:
+            self.count(document)
             if (error := error_in(document)) is not None:
                 raise classify(error)
             self.on_document(as_object(document))
@@ -71,6 +73,11 @@ class Decoder(ABC):
         if self._events.is_other_text:
             raise RequestFailure("protocol", "web_page")
         raise RequestFailure("truncated", retry=True)
+
+    def count(self, holder: object) -> None:
+        """The counts in its `usage` are running totals, and a later event may leave some out."""
+        counts = as_object(as_object(holder).get("usage"))
+        self.counts |= {name: count for name, count in counts.items() if count is not None}
 
     def keep(self, piece: object) -> str:
         """The piece as text, counted towards the reply's size."""
@@ -116,6 +123,7 @@ class Decoder(ABC):
             self.on_done()
             return
         data = parse_or_none(event.data)
+        self.count(data)
         if (error := error_in(data)) is not None:
             raise classify(error)
         if event.name == "error":

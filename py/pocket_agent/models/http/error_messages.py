@@ -10,6 +10,7 @@ from pocket_agent.models.http.presets import ANY_CONTEXT_CURE, ANY_CORS_CURE, AN
 from pocket_agent.models.http.urls import is_local, origin
 
 MAX_QUOTED_CHARS = 400
+NAME_THE_WINDOW = "Give its size as Context window, or as --context, and the run is trimmed to fit."
 
 _SECRET_PARAMETER = re.compile(r"([?&][^=&\s]*(?:key|token|secret|sig|password)[^=&\s]*=)[^&\s]+", re.I)
 _OTHER_MODEL = "Try again, or choose another model."
@@ -38,7 +39,7 @@ _WORDING = {
         "Lower the output limit, which counts towards it, or choose another model or plan.",
     ),
     "context_length": (
-        "The conversation no longer fits in the model's context",
+        "The conversation does not fit in the model's context, and no more of it can be trimmed",
         "Choose a model with a larger context, or start a new run.",
     ),
     "not_found": (

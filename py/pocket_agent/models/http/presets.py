@@ -55,6 +55,15 @@ ANY_PARSER_CURE = (
     "--jinja. Elsewhere, choose a model whose chat template has tools."
 )
 
+OPENROUTER = Provider(
+    "OpenRouter",
+    "openai",
+    "https://openrouter.ai/api/v1",
+    needs_key=True,
+    # The first works with no credit. Like the second, it picks among the models that can call tools.
+    models=("openrouter/free", "openrouter/auto", "openai/gpt-oss-120b"),
+)
+
 PROVIDERS = (
     Provider(
         "Anthropic",
@@ -71,13 +80,7 @@ PROVIDERS = (
         models=("gpt-6.2-sol", "gpt-6.3-astra", "gpt-6-luna"),
         quirks=("max_completion_tokens",),
     ),
-    Provider(
-        "OpenRouter",
-        "openai",
-        "https://openrouter.ai/api/v1",
-        needs_key=True,
-        models=("openrouter/auto", "openai/gpt-oss-120b"),
-    ),
+    OPENROUTER,
     Provider(
         "Gemini",
         "openai",

@@ -2,8 +2,9 @@
 
 import random
 from abc import ABC, abstractmethod
-from asyncio import sleep
+from asyncio import sleep, timeout
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import ClassVar, get_args
 
@@ -22,11 +23,13 @@ from pocket_agent.models.http.progress import watching_progress
 from pocket_agent.models.http.transport import Request, Transport
 from pocket_agent.models.http.urls import is_local, join, origin
 from pocket_agent.models.http.wire_json import encode
+from pocket_agent.models.prices import KnownModel, known_model
 from pocket_agent.models.sanitise import CHARACTERS_PER_TOKEN
 from pocket_agent.models.text_calls import has_call_as_text
 
 MAX_WAIT_SECONDS = 120
 MAX_ADAPTATIONS = 8
+LISTING_SECONDS = 5
 
 WITHOUT_EFFORT = "without the effort setting, which this model does not take"
 
@@ -69,6 +72,21 @@ class RemoteModel(ABC):
     @property
     def name(self) -> str:
         return self._model
+
+    @property
+    def known(self) -> KnownModel | None:
+        """A preset's prices hold behind a proxy too."""
+        preset = self.endpoint.provider
+        return known_model(preset.base_url if preset else self.endpoint.base_url, self._model)
+
+    async def ask_context_window(self) -> int | None:
+        """In tokens, as the server lists it, or else as the table of prices has it."""
+        with suppress(RequestFailure, TimeoutError):
+            async with timeout(LISTING_SECONDS):
+                for model in await self._listing():
+                    if model.id == self._model and model.window:
+                        return model.window
+        return self.known.window if self.known else None
 
     async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
         retries = adaptations = 0
@@ -150,11 +168,11 @@ class RemoteModel(ABC):
                 if not (decoder.complete and failure.kind in ("truncated", "timeout")):
                     raise
             reply = decoder.close()
-            return reply
+            return replace(reply, usage=self._priced(reply.usage))
         except RequestFailure as failure:
             return await self._diagnose(failure) if failure.kind == "cors" else failure
         finally:
-            if not reply and (usage := _usage_of_failure(prompt, decoder)):  # Stop comes here too.
+            if not reply and (usage := self._priced(_usage_of_failure(prompt, decoder))):  # Also on Stop.
                 on_fragment(Fragment("warning", "The unfinished reply counts too.", usage))
 
     async def _diagnose(self, blocked: RequestFailure) -> RequestFailure:
@@ -165,10 +183,16 @@ class RemoteModel(ABC):
             return failure if failure.kind == "auth" else blocked
         return RequestFailure("network", "unreadable", retry=True)
 
+    def _priced(self, usage: Usage | None) -> Usage | None:
+        """The provider's own figure comes first."""
+        if usage and usage.cost is None and (known := self.known):
+            return replace(usage, cost=known.cost(usage))
+        return usage
+
     def _warnings(self, prompt: Prompt, reply: Reply) -> Iterable[str]:
         provider = self.endpoint.provider
         if is_local(self.endpoint.base_url) and (warning := cut_prompt_warning(prompt, reply.usage)):
-            yield f"{warning} {error_messages.context_cure(provider)}"
+            yield f"{warning} {error_messages.context_cure(provider)} {error_messages.NAME_THE_WINDOW}"
         if has_call_as_text(reply, prompt.tools):
             yield error_messages.call_as_text(provider)
 

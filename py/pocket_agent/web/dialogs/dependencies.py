@@ -20,8 +20,8 @@ from pocket_agent.web.browser.package_cache import INDEX_SETTING
 from pocket_agent.web.browser.web_storage import this_browser
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.state.loader import ProjectLoader
-from pocket_agent.web.state.notices import plural
 from pocket_agent.web.state.page import PageState
+from pocket_agent.workspace.text import plural
 
 
 @dataclass(frozen=True)

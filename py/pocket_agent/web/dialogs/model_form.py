@@ -2,8 +2,10 @@
 
 import asyncio
 from dataclasses import astuple, replace
+from typing import get_args
 
 from pocket_agent.demos.mock.model import STRATEGIES
+from pocket_agent.models.http.presets import OPENROUTER, Effort
 from pocket_agent.models.providers import PROVIDERS, check_connection
 from pocket_agent.web.browser.actions import listen, route, spawn
 from pocket_agent.web.browser.dom import button, field, fill, h
@@ -14,7 +16,7 @@ from pocket_agent.web.state.settings import SETTINGS, Settings
 
 class ModelForm:
     def __init__(self, owner: str, choice: Choice, settings: Settings) -> None:
-        self.owner, self._keys = owner, settings.keys
+        self.owner, self._keys, self._listed = owner, settings.keys, settings.suggestions
         self._earlier = {label: Choice(**each) for label, each in settings.stored.providers.items()}
         """What each provider's fields held when it was last chosen."""
         self._test: asyncio.Task[None] | None = None
@@ -27,6 +29,13 @@ class ModelForm:
         self._suggestions = h("datalist", id=f"{owner}-models")
         self._model = h("input", id=f"{owner}-model", list=self._suggestions.id, **plain)
         self._key = h("input", id=f"{owner}-key", type="password", **plain)
+        efforts = (h("option", name.title(), value=name) for name in get_args(Effort))
+        self._effort = h(
+            "select", h("option", "Provider's default", value=""), *efforts, id=f"{owner}-effort"
+        )
+        self._context = h("input", id=f"{owner}-context", inputmode="numeric", **plain)
+        self._controls = self._provider, self._url, self._model, self._strategy, self._effort, self._context
+        """In the order of the fields of `Choice`."""
         self._destination, self._status = h("p.plain"), h("p", role="status")
         self._scripted = field("Strategy", self._strategy)
         self._remote = h(
@@ -36,6 +45,8 @@ class ModelForm:
                 "div.pair",
                 field("Model", self._model, "Test the connection to fill in suggestions."),
                 field("API key", self._key, "Kept in this tab only, and sent only to this address."),
+                field("Effort", self._effort, "More thinking is slower, and costs more."),
+                field("Context window", self._context, "In tokens. Empty: the provider's figure."),
             ),
             h(
                 "div.row",
@@ -44,12 +55,18 @@ class ModelForm:
             ),
             self._status,
         )
+        self._sign_in = h(
+            "div.row",
+            button("Sign in with OpenRouter", "sign_in"),
+            h("span.hint", "For a real model with no key to paste. Some are free."),
+        )
         self.element = h(
             "div.stack",
             field("Provider", self._provider),
             self._scripted,
             self._remote,
             self._destination,
+            self._sign_in,
             self._suggestions,
         )
         listen(self.element, "change", lambda _: self.read())
@@ -59,22 +76,17 @@ class ModelForm:
 
     def write(self, choice: Choice) -> None:
         self.choice = choice
-        controls = self._provider, self._url, self._model, self._strategy
-        for control, value in zip(controls, astuple(choice), strict=True):
+        for control, value in zip(self._controls, astuple(choice), strict=True):
             control.value = value
         self._key.value = self._keys.own(self.owner, choice.origin)
-        self._suggest(choice.preset.models if choice.preset else ())
         self._draw()
 
     def read(self) -> Choice:
-        old, new = (
-            self.choice,
-            Choice(self._provider.value, self._url.value, self._model.value, self._strategy.value),
-        )
+        old, new = self.choice, Choice(*(control.value for control in self._controls))
         if new.provider != old.provider:
             preset = new.preset
             model = next(iter(preset.models), "") if preset else ""
-            usual = replace(new, base_url=preset.base_url if preset else "", model=model)
+            usual = replace(new, base_url=preset.base_url if preset else "", model=model, context="")
             self._earlier[old.provider] = replace(new, provider=old.provider)
             self.write(replace(self._earlier.get(new.provider, usual), habit=new.habit))
         elif old.origin and new.origin != old.origin:
@@ -106,6 +118,8 @@ class ModelForm:
     def _draw(self) -> None:
         choice = self.choice
         self.say()
+        self._suggest()
+        self._sign_in.hidden = self.owner != SETTINGS or choice.preset not in (None, OPENROUTER)
         self._scripted.hidden, self._remote.hidden = bool(choice.preset), not choice.preset
         if not choice.preset:
             where = "The mock is a script that knows only the demo's bugs. Nothing leaves this tab."
@@ -115,9 +129,11 @@ class ModelForm:
             )
         else:
             where = "Enter a Base URL. The files that the agent reads will be sent there."
-        fill(self._destination, where)
+        fill(self._destination, f"{where} {choice.price}".strip())
 
-    def _suggest(self, models: tuple[str, ...]) -> None:
+    def _suggest(self) -> None:
+        preset = self.choice.preset
+        models = self._listed.get(self.choice.origin) or (preset.models if preset else ())
         fill(self._suggestions, *(h("option", value=name) for name in models[:1000]))
 
     def _start_test(self) -> None:
@@ -140,4 +156,5 @@ class ModelForm:
             h("span.good", "✓ ", found.message) if found.ok else h("span.error", "✗ ", found.message),
         )
         if found.models:
-            self._suggest(found.models)
+            self._listed[choice.origin] = found.models
+            self._suggest()

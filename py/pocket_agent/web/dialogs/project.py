@@ -8,9 +8,9 @@ from pocket_agent.web.browser.dom import Child, button, field, h, table
 from pocket_agent.web.dialogs import dialog_for
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.state.loader import ProjectLoader
-from pocket_agent.web.state.notices import plural
 from pocket_agent.web.state.page import MOST_SKIPPED, OpenProject, PageState
 from pocket_agent.workspace.project import find_tests
+from pocket_agent.workspace.text import plural
 
 
 class ProjectDialog:

@@ -1,14 +1,15 @@
 """What the model saw: the whole request of one step."""
 
+from pocket_agent.briefing.context import describe_trim
+from pocket_agent.core.events import ContextTrimmed
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Text, ToolResult, ToolSpec, ToolUse
 from pocket_agent.web.browser.dom import Element, h
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.panels.trace import pretty
-from pocket_agent.web.state.notices import plural
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.request import SentMessage, request_at
-from pocket_agent.workspace.text import reveal
+from pocket_agent.workspace.text import plural, reveal
 
 
 class PromptDialog:
@@ -18,6 +19,7 @@ class PromptDialog:
     def open(self, log: Log, step: int) -> None:
         request = request_at(log, step := max(step, 1))
         prompt, new = request.prompt, [each for each in request.messages if each.is_new]
+        stubs = request.stubs
         counted = request.counted and f" The provider counted {request.counted:,} in all."
         self._dialog.open(
             f"What the model saw at step {step}",
@@ -27,6 +29,7 @@ class PromptDialog:
                 "own format. Tokens are estimated here from the length of the text.",
                 counted,
             ),
+            request.trims and h("p.aside", _trimmed(request.trims)),
             h(
                 "details",
                 h("summary", "System prompt", _tokens(request.system_tokens)),
@@ -42,10 +45,16 @@ class PromptDialog:
                 f"{plural(len(request.messages), 'message')}, {len(new)} of them new",
                 _tokens(sum(each.tokens for each in new), " new"),
             ),
-            *map(_message, request.messages),
+            *(_message(each, stubs) for each in request.messages),
         )
         if step > 1 and (first := self._dialog.body.querySelector(".message.new")):
             first.scrollIntoView(block="center")
+
+
+def _trimmed(trims: list[ContextTrimmed]) -> str:
+    lead = "This conversation has been trimmed"
+    lead += " once." if len(trims) == 1 else f" {len(trims):,} times. This was the last:"
+    return f"{lead} {describe_trim(trims[-1])} The trace still has it all."
 
 
 def _tokens(count: int, kind: str = "") -> Element:
@@ -56,7 +65,7 @@ def _tool(tool: ToolSpec) -> Element:
     return h("pre.plain", pretty({"name": tool.name, "description": tool.description, "schema": tool.schema}))
 
 
-def _message(sent: SentMessage) -> Element:
+def _message(sent: SentMessage, stubs: set[str]) -> Element:
     role = sent.message.role
     reasoning = sent.reasoning and h(
         "div",
@@ -67,11 +76,11 @@ def _message(sent: SentMessage) -> Element:
         f"div.message.{role}{'.new' if sent.is_new else ''}",
         h("p.row", h("b", role), sent.is_new and h("span.chip", "new"), _tokens(sent.tokens)),
         reasoning,
-        *map(_block, sent.message.blocks),
+        *(_block(block, stubs) for block in sent.message.blocks),
     )
 
 
-def _block(block: Text | ToolUse | ToolResult) -> Element:
+def _block(block: Text | ToolUse | ToolResult, stubs: set[str]) -> Element:
     match block:
         case Text(text):
             kind, content = "text", reveal(text)
@@ -79,4 +88,5 @@ def _block(block: Text | ToolUse | ToolResult) -> Element:
             kind, content = f"tool_use {id}", f"{reveal(name)} {pretty(arguments)}"
         case ToolResult(call_id, text, is_error):
             kind, content = f"tool_result for {call_id}{', an error' if is_error else ''}", reveal(text)
+            kind += ", trimmed to a stub" if text in stubs else ""
     return h("div", h("p.hint", reveal(kind)), h("pre.plain", content))

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from pocket_agent.core.limits import BUDGET
 from pocket_agent.errors import InputError
 from pocket_agent.tools import DEFAULT_TOOLS, TOOLS
+from pocket_agent.web.browser import address
 from pocket_agent.web.browser.actions import listen
 from pocket_agent.web.browser.dom import Element, field, fill, h
 from pocket_agent.web.dialogs.dialog import Dialog
@@ -16,11 +17,13 @@ from pocket_agent.web.state.settings import SETTINGS
 class SettingsDialog:
     def __init__(self, page: PageState) -> None:
         self._page, self._settings = page, page.settings
-        self._dialog = Dialog({"forget": self._forget}, on_close=self._read)
+        self._dialog = Dialog({"forget": self._forget, "sign_in": self._sign_in}, on_close=self._read)
         self._form = ModelForm(SETTINGS, page.settings.choice, page.settings)
         self._numbers = {
-            name: h("input", id=name, inputmode="numeric", autocomplete="off")
-            for name in ("max_steps", "budget", "max_output")
+            name: h(
+                "input", id=name, inputmode="decimal" if name == "max_cost" else "numeric", autocomplete="off"
+            )
+            for name in ("max_steps", "budget", "max_cost", "max_output")
         }
         self._tools = {name: h("input", type="checkbox") for name in TOOLS if name not in DEFAULT_TOOLS}
         self._policy = h("textarea", id="policy", rows=7, spellcheck="false")
@@ -39,7 +42,7 @@ class SettingsDialog:
         self._check()
 
     def _sections(self) -> list[Element]:
-        steps, budget, output = self._numbers.values()
+        steps, budget, cost, output = self._numbers.values()
         tools = (
             h(
                 "label.check",
@@ -56,9 +59,10 @@ class SettingsDialog:
         return [
             h("h3", "Limits"),
             h(
-                "div.triple",
+                "div.pair",
                 field("Step limit", steps, "Counted from the last Run or Continue."),
                 field("Token budget", budget, f"Empty: {BUDGET:,}, or none for the mock."),
+                field("Cost limit", cost, "In US dollars, checked after each step. Empty: none."),
                 field("Output limit", output, "Tokens in a reply. Usually left empty."),
             ),
             self._limit_problem,
@@ -91,7 +95,7 @@ class SettingsDialog:
 
     def _check(self) -> None:
         checks = (
-            (self._limit_problem, lambda: self._settings.limits),
+            (self._limit_problem, lambda: (self._settings.limits, self._settings.choice.window)),
             (self._policy_problem, lambda: self._settings.policy),
         )
         for place, read in checks:
@@ -107,3 +111,11 @@ class SettingsDialog:
         self._form.write(self._form.choice)
         await self._page.stop(everything=True)  # A run holds the key that it began with.
         self._form.say("Every key in this tab is forgotten.")
+
+    async def _sign_in(self) -> None:
+        from pocket_agent.web.state.sign_in import start_sign_in
+
+        self._read()
+        here = address.url_of(None), address.query(), address.query_before_shuffling()
+        if url := await start_sign_in(self._page, *here):
+            address.go_to(url)

@@ -1,6 +1,7 @@
 """The test bar, the step counter and the budget meter."""
 
 from pocket_agent.core.log import Log
+from pocket_agent.verdict.cost import describe_cost, dollars
 from pocket_agent.web.browser.dom import Element, Memo, fill, h
 from pocket_agent.web.state.session import Session
 from pocket_agent.workspace.results import TestRun
@@ -45,10 +46,12 @@ class Gauges:
             return
         limit, budget = log.agent.max_steps, log.agent.budget
         tokens = f"{log.tokens:,}" + (f" of {budget:,}" if budget else "")
+        cost, cap = describe_cost(log), log.agent.max_cost
         fill(
             self._counters,
             h("span", f"Step {log.steps}" + (f" of {limit}" if limit else "")),
             h("span", f"{tokens} tokens{' (estimated)' if log.usage.estimated else ''}"),
+            cost and h("span", cost, cap and f" of {dollars(cap)}"),
             budget
             and h("meter", value=log.tokens, max=budget, high=budget * 0.8, optimum=0, aria_label="Budget"),
         )

@@ -58,7 +58,8 @@ class _Lane:
         if self._is_new("title", session, log.agent):
             choice = session.saving.info.choice
             name = log.agent.model if log.agent else choice.get("model") or choice.get("provider", "")
-            fill(self._title, f"{self._side}: {reveal(name[:60])}")
+            effort = choice.get("provider") != "Mock" and choice.get("effort")
+            fill(self._title, f"{self._side}: {reveal(name[:60])}", effort and f", {effort} effort")
         if self._is_new("fields", session.auto_approve, session.drafts.message):
             self._auto_approve.checked = session.auto_approve
             set_value(self._message, session.drafts.message)

@@ -16,11 +16,10 @@ from pocket_agent.web.panels.code import changed_line_numbers, diffs
 from pocket_agent.web.panels.notices import announce
 from pocket_agent.web.panels.test_list import short_name
 from pocket_agent.web.panels.trace import pretty
-from pocket_agent.web.state.notices import plural
 from pocket_agent.web.state.review import PendingReview
 from pocket_agent.web.state.session import Session
 from pocket_agent.workspace.edits import Edit, moves
-from pocket_agent.workspace.text import listed, plain_text, reveal
+from pocket_agent.workspace.text import listed, plain_text, plural, reveal
 
 
 class ReviewCard:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from pocket_agent.core.log import Log
-from pocket_agent.verdict.summary import ENDINGS, summarise
+from pocket_agent.verdict.cost import describe_cost
+from pocket_agent.verdict.summary import ending, summarise
 from pocket_agent.verdict.verification import Verification, verification
 from pocket_agent.web.browser.dom import Child, Element, button, h
 from pocket_agent.web.panels.test_list import short_name
@@ -22,12 +23,13 @@ def summary_card(log: Log, *, recorded: bool = False) -> Element:
         "Tests fixed": "Not known" if stale else summary.tests_fixed,
         "Edits approved": summary.edits_approved,
         "Edits rejected": summary.edits_rejected,
+        **({"Cost": cost} if (cost := describe_cost(log)) else {}),
     }
     claim = log.checked and (h("b", "The agent's claim"), h("blockquote", clip(log.checked.claim, 2000)))
     return h(
         "section.summary.verified" if found.verified else "section.summary",
         h("h3", "✓ " if found.verified else "", found.headline),
-        h("p", summary.error.message if summary.error else ENDINGS[summary.status]),
+        h("p", summary.error.message if summary.error else ending(log.ended)),
         by_hand and h("p", f"Changed by hand during this run: {reveal(listed(by_hand))}."),
         *(h("p.aside.warning", reveal(warning.message)) for warning in summary.warnings),
         project.demo and not project.hidden_tests and h("p", _HIDDEN_TESTS_OFF),

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from js import requestAnimationFrame
 from pyodide.ffi import create_proxy
 
+from pocket_agent.briefing.context import describe_trim
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import ToolUse
-from pocket_agent.verdict.summary import ENDINGS
+from pocket_agent.verdict.cost import describe_usage, dollars
+from pocket_agent.verdict.summary import ending
 from pocket_agent.web.browser.actions import listen, route, spawn
 from pocket_agent.web.browser.dom import Element, Memo, button, fill, h
 from pocket_agent.web.panels.code import short_diff
@@ -27,6 +29,7 @@ _SPEAKERS = {
     "hand_edit": "To the model",
     "limit": "To the model",
     "policy": "To the model",
+    "context": "To the model",
 }
 _ANSWERERS = {"person": "the reviewer", "auto-approve": "Auto-approve", "grant": "a grant", "policy": ""}
 _LONGEST = 30_000
@@ -80,13 +83,16 @@ class TraceView:
                     self._aside(
                         "warning", f"These custom tools are not available here: {', '.join(missing)}."
                     )
-            case ev.LimitsChanged(steps, budget):
+            case ev.LimitsChanged(steps, budget, cost):
                 limits = [f"{n:,} {unit}" for n, unit in ((steps, "steps"), (budget, "tokens")) if n]
+                limits += [dollars(cost)] if cost else []
                 self._aside("", f"The run may now take {' and '.join(limits) or 'what it needs'} in all.")
             case ev.ModelReplied():
                 self._add_step(event)
-            case ev.Noticed(kind, text):
-                self._aside(kind, text)
+            case ev.Noticed(kind, text, usage):
+                self._aside(kind, f"{text} It used {describe_usage(usage)}." if usage else text)
+            case ev.ContextTrimmed():
+                self._aside("", describe_trim(event))
             case ev.MessageSent("opening" | "instructions" as kind, text, paths):
                 what = paths[0] if paths else "the files' names and the first test results"
                 title = h("summary", f"Sent with the task: {reveal(what[:100])}")
@@ -114,15 +120,14 @@ class TraceView:
                 self._add(self._diff("Applied", edits), self._open_calls[0])
             case ev.ToolReturned():
                 self._add(_result(event), self._open_calls.pop(0))
-            case ev.RunEnded(status, error):
-                self._aside("failure" if error else "", error.message if error else ENDINGS[status])
+            case ev.RunEnded(error=error):
+                self._aside("failure" if error else "", error.message if error else ending(event))
 
     def _add_step(self, event: ev.ModelReplied) -> None:
         self._steps += 1
         reply, cost = event.reply, f"{event.seconds * 1000:,.0f} ms"
-        if usage := reply.usage:
-            cached = f" ({usage.cached:,} cached)" if usage.cached else ""
-            cost = f"{'about ' if usage.estimated else ''}{usage.total:,} tokens{cached} · {cost}"
+        if reply.usage:
+            cost = f"{describe_usage(reply.usage)} · {cost}"
         self._open_calls = [_call_card(call) for call in reply.calls]
         thinking = reply.thinking and h(
             "details.thinking", h("summary", "Thinking"), h("p", _shown(reply.thinking)), open=True

@@ -13,10 +13,10 @@ from pocket_agent.traces.pieces import VERSION, Recorder, join_pieces
 from pocket_agent.traces.timeline import models_of
 from pocket_agent.verdict.verification import verification
 from pocket_agent.web.state.drafts import Drafts
-from pocket_agent.web.state.notices import Notices, Offer, plural
+from pocket_agent.web.state.notices import Notices, Offer
 from pocket_agent.web.state.ports import Browser, SavedRunInfo, StorageError
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.text import listed
+from pocket_agent.workspace.text import listed, plural
 
 KEPT = 12
 

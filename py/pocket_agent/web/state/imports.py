@@ -11,10 +11,10 @@ from pocket_agent.projects.skipping import Skipped
 from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.editing import Editing
 from pocket_agent.web.state.loader import ProjectLoader
-from pocket_agent.web.state.notices import Offer, plural
+from pocket_agent.web.state.notices import Offer
 from pocket_agent.web.state.page import PageState
 from pocket_agent.workspace.edits import Edit
-from pocket_agent.workspace.text import listed
+from pocket_agent.workspace.text import listed, plural
 
 _DETAILS = Offer("Details", "project")
 _ADD, _OPEN = "Add to this project", "Open as a new project"

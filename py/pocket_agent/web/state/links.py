@@ -22,10 +22,14 @@ class Link:
         return urlencode({name: value for name, value in parts.items() if value is not None})
 
 
+def has_link(query: str) -> bool:
+    return any(name in ("demo", "seed", "example") for name, _ in parse_qsl(query))
+
+
 def link_in(query: str) -> Link | None:
-    found = dict(parse_qsl(query))
-    if not found.keys() & {"demo", "seed", "example"}:
+    if not has_link(query):
         return None
+    found = dict(parse_qsl(query))
     seed = found.get("seed")
     if seed is not None and not (seed.isascii() and seed.isdigit() and len(seed) < 20):
         raise InputError(f"The link's seed is {seed[:40]!r}. A seed is a whole number, such as 42.")

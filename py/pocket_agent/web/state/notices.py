@@ -93,7 +93,3 @@ def explain(error: Exception) -> str:
         return str(error)
     traceback.print_exception(error)
     return f"The page hit a fault of its own ({type(error).__name__}: {error}). Try reloading."
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
-from pocket_agent.core.messages import Message, Prompt, Text, ToolResult, ToolUse
+from pocket_agent.core.messages import Message, Prompt, size_of
 from pocket_agent.models.http.wire_json import as_objects
 from pocket_agent.models.sanitise import CHARACTERS_PER_TOKEN, size_of_tools
 from pocket_agent.traces.timeline import models_of, prompt_at
@@ -21,7 +21,7 @@ class SentMessage:
     @property
     def tokens(self) -> int:
         reasoning = len(json.dumps(self.reasoning)) if self.reasoning else 0
-        return max(1, (sum(map(_size, self.message.blocks)) + reasoning) // CHARACTERS_PER_TOKEN)
+        return max(1, (size_of(self.message.blocks) + reasoning) // CHARACTERS_PER_TOKEN)
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,12 @@ class Request:
     messages: list[SentMessage]
     counted: int | None
     """The provider's own count of its tokens."""
+    trims: list[ev.ContextTrimmed]
+    """Those since the run began."""
+
+    @property
+    def stubs(self) -> set[str]:
+        return {stub.text for trim in self.trims for stub in trim.stubs}
 
     @property
     def system_tokens(self) -> int:
@@ -63,17 +69,14 @@ def request_at(log: Log, step: int) -> Request:
             return [each for each in as_objects(opaque.payload["layout"]) if each.get("type") in kinds]
         return {name: value for name, value in opaque.payload.items() if name != "model"}
 
+    trims, steps = [], 0
+    for event in log.events:
+        steps += isinstance(event, ev.ModelReplied)
+        if isinstance(event, ev.ContextTrimmed) and steps < step:
+            trims.append(event)
+    # A trim can move a message, so it is not known by its index.
     messages = [
-        SentMessage(message, before[index : index + 1] != (message,), reasoning(message))
-        for index, message in enumerate(prompt.messages)
+        SentMessage(message, message not in before, reasoning(message)) for message in prompt.messages
     ]
     usage = reply.usage if reply else None
-    return Request(prompt, messages, usage.input if usage and not usage.estimated else None)
-
-
-def _size(block: Text | ToolUse | ToolResult) -> int:
-    match block:
-        case Text(text) | ToolResult(_, text):
-            return len(text)
-        case ToolUse(_, name, arguments):
-            return len(name) + len(json.dumps(arguments))
+    return Request(prompt, messages, usage.input if usage and not usage.estimated else None, trims)

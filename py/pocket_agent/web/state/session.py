@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
@@ -22,6 +23,8 @@ from pocket_agent.web.state.settings import Limits, RunConfig
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
 from pocket_agent.workspace.text import listed
+
+_Amount = TypeVar("_Amount", int, float)
 
 
 class Session:
@@ -78,6 +81,8 @@ class Session:
             message=message,
             max_steps=config.max_steps,
             budget=config.budget,
+            max_cost=config.max_cost,
+            context=config.context,
             on_fragment=self._stream,
         )
         self.config, self._agent = config, self.notices.spawn(work)
@@ -102,14 +107,14 @@ class Session:
             config = make_config()
         except InputError as error:
             problem = f"{error} Correct this in Settings, then press Continue."
-            config = RunConfig(_Unavailable(agent.model, problem), 1, agent.budget)
+            config = RunConfig(_Unavailable(agent.model, problem), 1, agent.budget, max_cost=agent.max_cost)
         if config.model.name != agent.model and not is_fork:
             problem = (
                 f"This run was made with {agent.model[:60]}, and Settings now has {config.model.name}. "
                 "It stops after this review. Continue then goes on with the model in Settings."
             )
             self.notices.show(problem, OPEN_SETTINGS, holds=lambda: self.running)
-            config = RunConfig(_Unavailable(agent.model, problem), 1, agent.budget)
+            config = RunConfig(_Unavailable(agent.model, problem), 1, agent.budget, max_cost=agent.max_cost)
         if agent.max_steps and not is_fork:
             config = replace(config, max_steps=max(0, agent.max_steps - self.log.steps))
         self.start(config)
@@ -122,8 +127,9 @@ class Session:
         steps = _moved(log.agent.max_steps, old.steps if old else None, new.steps)
         scripted = config.scripted
         budget = _moved(log.agent.budget, old.budget_for(scripted) if old else None, new.budget_for(scripted))
-        if (steps, budget) != (log.agent.max_steps, log.agent.budget):
-            log.append(ev.LimitsChanged(steps, budget))
+        cost = _moved(log.agent.max_cost, old.cost_for(scripted) if old else None, new.cost_for(scripted))
+        if (steps, budget, cost) != (log.agent.max_steps, log.agent.budget, log.agent.max_cost):
+            log.append(ev.LimitsChanged(steps, budget, cost))
 
     def run_tests(self) -> None:
         """Bring the bar up to date, with no agent."""
@@ -214,7 +220,7 @@ class Session:
             )
 
 
-def _moved(total: int | None, old: int | None, new: int | None) -> int | None:
+def _moved(total: _Amount | None, old: _Amount | None, new: _Amount | None) -> _Amount | None:
     """A run's total, after the setting that it was made from has changed."""
     return total if old == new else new and new + (max(0, total - old) if total and old else 0)
 
@@ -236,13 +242,15 @@ class _WatchedModel:
     def __init__(self, session: Session, config: RunConfig) -> None:
         self.name = config.model.name
         self._session, self._config = session, config
-        self._started = bool(session.log.pending)  # Only the step that a button asked for comes at once.
+        self.ask_context_window = getattr(config.model, "ask_context_window", None)
+        # The step that a button asked for comes at once, and so does one that is asked for again.
+        self._paced = -1 if session.log.pending else session.log.steps
 
     async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
         session, model = self._session, self._config.model
-        if self._started:
+        if self._paced != session.log.steps:
             await session.pace.wait(scripted=self._config.scripted)
-        self._started = True
+        self._paced = session.log.steps
         for text in list(session.drafts.queued):
             session.log.append(ev.MessageSent("person", text))
             prompt = session.log.prompt

@@ -13,6 +13,7 @@ from pocket_agent.core.ports import Model
 from pocket_agent.errors import InputError
 from pocket_agent.runs import parse_policy
 from pocket_agent.tools import DEFAULT_TOOLS
+from pocket_agent.verdict.cost import parse_dollars
 from pocket_agent.web.state.ports import Browser, Storage
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 SETTINGS = "settings"
 """The owner of the key in Settings. Each side of a race is one too, since two may use one origin."""
+SIGN_IN = "sign_in"
+"""Where the tab keeps a sign-in that is under way."""
 
 _EXAMPLE_RULE = """\
 # [[rule]]
@@ -40,12 +43,18 @@ class RunConfig:
     max_steps: int
     budget: int | None
     scripted: bool = False
+    max_cost: float | None = None
+    context: int | None = None
 
 
 class Limits(NamedTuple):
     steps: int
     budget: int | None
     output: int | None
+    cost: float | None
+
+    def cost_for(self, scripted: bool) -> float | None:
+        return None if scripted else self.cost
 
     def budget_for(self, scripted: bool) -> int | None:
         return self.budget or (None if scripted else BUDGET)
@@ -59,6 +68,7 @@ class Stored:
     max_steps: str = str(MAX_STEPS)
     budget: str = ""
     max_output: str = ""
+    max_cost: str = ""
     policy: str = POLICY
     extra_tools: list[str] = field(default_factory=list)
     providers: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -83,6 +93,7 @@ class Keys:
 
     def forget_all(self) -> None:
         self.tab.set("keys", "")
+        self.tab.set(SIGN_IN, "")
 
     def _all(self) -> dict[str, str]:
         return dict(json.loads(self.tab.get("keys") or "{}"))
@@ -98,6 +109,8 @@ class Settings:
         if self.stored.policy == _FIRST_POLICY:
             self.stored.policy = POLICY
         self.tools = set(DEFAULT_TOOLS)
+        self.suggestions: dict[str, tuple[str, ...]] = {}
+        """The models that each origin has listed."""
 
     def save(self) -> None:
         self.browser.storage.set("settings", json.dumps(asdict(self.stored)))
@@ -125,9 +138,10 @@ class Settings:
     def limits(self) -> Limits:
         stored = self.stored
         return Limits(
-            _count("The step limit", stored.max_steps) or MAX_STEPS,
-            _count("The token budget", stored.budget),
-            _count("The output limit", stored.max_output),
+            parse_count("The step limit", stored.max_steps) or MAX_STEPS,
+            parse_count("The token budget", stored.budget),
+            parse_count("The output limit", stored.max_output),
+            parse_dollars("The cost limit", stored.max_cost) if stored.max_cost.strip() else None,
         )
 
     def offer_tools(self, tools: Sequence[str]) -> None:
@@ -138,7 +152,8 @@ class Settings:
         choice, limits = _choice(chosen or self.stored.choice), self.limits
         key, scripted = self.keys.usable(owner, choice.origin), not choice.preset
         model = choice.build(key, self.browser.create_transport(), limits.output)
-        return RunConfig(model, limits.steps, limits.budget_for(scripted), scripted)
+        budget, cost = limits.budget_for(scripted), limits.cost_for(scripted)
+        return RunConfig(model, limits.steps, budget, scripted, cost, choice.window)
 
 
 def _choice(stored: dict[str, str]) -> "Choice":
@@ -147,7 +162,7 @@ def _choice(stored: dict[str, str]) -> "Choice":
     return Choice(**stored)
 
 
-def _count(what: str, text: str) -> int | None:
+def parse_count(what: str, text: str) -> int | None:
     if not (text := text.strip()):
         return None
     if not re.fullmatch(r"[1-9][0-9]{0,11}|[1-9][0-9]{0,2}([, _][0-9]{3}){1,3}", text):

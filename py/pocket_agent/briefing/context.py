@@ -1,0 +1,108 @@
+"""Keeps a run within the model's context window."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
+
+from pocket_agent.briefing.trimming import NEAR, Trimming, weigh, weigh_fixed
+from pocket_agent.core import events as ev
+from pocket_agent.core.log import Log
+from pocket_agent.core.messages import Conversation, Fragment, Prompt, Reply
+from pocket_agent.core.ports import Model, OnFragment
+from pocket_agent.core.tool import Tool
+from pocket_agent.errors import ModelError
+from pocket_agent.workspace.text import listed, plural
+
+SMALLEST_WINDOW = 4096
+"""No model has less, so a short run never asks its provider."""
+
+
+class FittedModel:
+    """Any model, with the log trimmed before a prompt that nears the window, and after a refusal."""
+
+    def __init__(
+        self,
+        model: Model,
+        log: Log,
+        tools: Mapping[str, Tool],
+        window: int | None,
+        ask_window: Callable[[], Awaitable[int | None]] | None,
+    ) -> None:
+        self.name = model.name
+        self._model, self._log, self._tools = model, log, tools
+        self._window, self._ask_window = window, None if window else ask_window
+        self._scale = 1.0
+        """How many tokens the provider counts, for each one that `weigh` does."""
+        self._has_warned = False
+
+    async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
+        if self._ask_window and self._tokens() > SMALLEST_WINDOW * NEAR:
+            ask, self._ask_window = self._ask_window, None
+            self._window = await ask()
+        if self._window and self._tokens() > self._window * NEAR:
+            self._warn_if_cramped(self._window, on_fragment)
+            self._trim(self._window, refused=False)
+        while True:
+            try:
+                reply = await self._model.reply(self._log.prompt, on_fragment)
+                break
+            except ModelError as error:
+                # The window is somewhat smaller than what was refused. If it is much smaller, this repeats.
+                window = min(self._window or float("inf"), self._tokens() * 0.9)
+                if error.kind != "context_length" or not self._trim(window, refused=True):
+                    raise
+                self._window, self._ask_window = int(window), None
+        if reply.usage and not reply.usage.estimated:
+            # A lower count may mean that the server cut the prompt, so it is not believed.
+            self._scale = max(1.0, reply.usage.input / weigh(self._log.prompt))
+        return reply
+
+    def _tokens(self, prompt: Prompt | None = None) -> int:
+        return round(weigh(prompt or self._log.prompt) * self._scale)
+
+    def _trim(self, window: float, *, refused: bool) -> bool:
+        log = self._log
+        plan = Trimming(log, self._tools, window / self._scale)
+        if not (plan.stubs or plan.dropped):
+            return False
+        trial = Conversation("")
+        trial.messages = log.conversation.messages
+        trial.trim(plan.stubs, plan.dropped)
+        sizes = self._tokens(), self._tokens(replace(log.prompt, messages=tuple(trial.messages)))
+        log.append(
+            ev.ContextTrimmed(
+                tuple(plan.stubs), tuple(plan.dropped), *sizes, None if refused else int(window)
+            )
+        )
+        if plan.dropped and not log.conversation.holds(note := _steps_are_gone(log)):
+            log.append(ev.MessageSent("context", note))
+        return True
+
+    def _warn_if_cramped(self, window: int, on_fragment: OnFragment) -> None:
+        fixed = round(weigh_fixed(self._log.prompt) * self._scale)
+        if fixed > window * 0.6 and not self._has_warned:
+            self._has_warned = True
+            text = (
+                f"The system prompt, the tools and the first message take about {fixed:,} tokens, and are "
+                f"never trimmed. A context window of {window:,} is too small to work in. Use a larger one."
+            )
+            on_fragment(Fragment("warning", text))
+
+
+def _steps_are_gone(log: Log) -> str:
+    edits = (edit for change in log.changes if change.cause != "hand_edit" for edit in change.edits)
+    paths = list(dict.fromkeys(edit.path[:200] for edit in edits))
+    done = f" Your edits to {listed(paths, 20)} still stand." if paths else ""
+    return (
+        f"Early steps are left out, to fit your context.{done} Read files or run tests to see where you are."
+    )
+
+
+def describe_trim(event: ev.ContextTrimmed) -> str:
+    """For the person."""
+    why = "The provider refused the prompt as too long"
+    if event.window:
+        why = f"The prompt neared the context window of {event.window:,} tokens"
+    stubs = event.stubs and f"stubs now stand for {plural(len(event.stubs), 'tool result')}"
+    dropped = event.dropped and f"the model is no longer sent {plural(len(event.dropped), 'early step')}"
+    what = ", and ".join(part for part in (stubs, dropped) if part)
+    return f"{why}, so {what}. It went from about {event.tokens_before:,} tokens to {event.tokens_after:,}."

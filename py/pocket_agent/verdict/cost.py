@@ -1,0 +1,64 @@
+"""What a run has cost, in money."""
+
+import re
+
+from pocket_agent.core import events as ev
+from pocket_agent.core.log import Log
+from pocket_agent.core.messages import Usage
+from pocket_agent.errors import InputError
+
+
+def total_cost(log: Log) -> float | None:
+    """None unless the price of every step is known: a part must not pass for the whole."""
+    steps = (event.reply.usage for event in log.events if isinstance(event, ev.ModelReplied))
+    if log.usage.cost is None or any(usage and usage.cost is None for usage in steps):
+        return None
+    return log.usage.cost
+
+
+def describe_cost(log: Log) -> str:
+    """Empty if no price is known."""
+    if log.usage.cost is None:
+        return ""
+    lead = "at least " if total_cost(log) is None else "about " if log.usage.estimated else ""
+    return lead + dollars(log.usage.cost)
+
+
+def describe_usage(usage: Usage) -> str:
+    cached = f" ({usage.cached:,} cached)" if usage.cached else ""
+    cost = "" if usage.cost is None else f" · {dollars(usage.cost)}"
+    return f"{'about ' if usage.estimated else ''}{usage.total:,} tokens{cached}{cost}"
+
+
+def broken_cap(log: Log) -> str:
+    """Why the cost limit does not bind the model that is running, if it does not."""
+    if not (log.agent and log.agent.max_cost):
+        return ""
+    for event in reversed(log.events):
+        if isinstance(event, ev.AgentStarted):
+            break
+        if isinstance(event, ev.ModelReplied) and event.reply.usage and event.reply.usage.cost is None:
+            return (
+                f"The cost limit of {dollars(log.agent.max_cost)} cannot hold: no price is known for "
+                f"the replies of {log.agent.model[:80]}. The limits on steps and tokens still do."
+            )
+    return ""
+
+
+def dollars(amount: float) -> str:
+    """A step can cost a small part of a cent."""
+    places = 2 if amount >= 1 else 4 if amount >= 0.001 else 6
+    return re.sub(r"(\.\d\d\d*?)0*$", r"\1", f"${amount:,.{places}f}")
+
+
+def parse_dollars(what: str, text: str) -> float:
+    """As people type it: 0.5, $0.50, 0,50 or 2 USD."""
+    found = re.fullmatch(r"(?i)(?:us)?\$?\s*(\d{0,9}(?:[.,]\d+)?(?:e-\d)?)\s*(?:\$|usd)?", text.strip())
+    number = found[1] if found else ""
+    if re.fullmatch(r"[1-9]\d*,\d{3}", number):
+        raise InputError(
+            f"{what} is {text!r}, where the comma could mark thousands or decimals. Use a point or none."
+        )
+    if not re.match(r"[.,]?\d", number) or not (amount := float(number.replace(",", "."))):
+        raise InputError(f"{what} is {text!r:.40}. Use an amount of US dollars above 0, such as 0.50.")
+    return amount
