@@ -35,6 +35,9 @@ async def test_an_installed_package_runs_tests_and_builds_and_serves_the_site(so
     tested = subprocess.run([*command, "test", "demo:python", "--json"], cwd=tmp_path, stdout=subprocess.PIPE)
     assert json.loads(tested.stdout)["counts"]["passed"] == 7
 
+    priced = "from pocket_agent.models.prices import price_table; assert price_table()['providers']"
+    subprocess.run([programs / "python", "-c", priced], check=True, **without_node)
+
     subprocess.run([*command, "build", "site"], check=True, **without_node)
     assert {"index.html", ".nojekyll", "licenses.html"} <= {
         path.name for path in (tmp_path / "site").iterdir()

@@ -77,6 +77,6 @@ async def test_each_side_of_a_race_has_its_own_effort_and_cost(page, site_url):
             await field(form, "Model").fill(CLAUDE)
             await field(form, "Effort").select_option(effort)
         await button(page, "Start race").click()
-        await expect(page.get_by_role("row", name="Cost").get_by_role("cell")).to_contain_text(["$0.", "$0."])
+        await expect(page.get_by_role("row").filter(has_text="yes")).to_contain_text(["$0.", "$0."])
         await expect(page.get_by_text(f"B: {CLAUDE}, high effort").first).to_be_visible()
     assert {request.body["reasoning_effort"] for request in server.posts} == {"low", "high"}

@@ -45,15 +45,13 @@ async def authorise(page):
 
 async def test_signing_in_keeps_the_run_and_leads_to_a_verified_fix_with_its_cost(page, site_url, server):
     await visit(page, site_url, "demo=python&seed=4")
-    review = await (await run_to_review(page)).get_by_role("table").first.inner_text()
+    review = await run_to_review(page)
+    proposed = await review.inner_text()
     await go_to_sign_in(page, server)
     await authorise(page)
     assert page.url == f"{site_url}?demo=python&seed=4"
     await expect(page.get_by_text("You are signed in with OpenRouter")).to_be_visible()
-    assert (
-        await page.get_by_role("group", name="Pending review").get_by_role("table").first.inner_text()
-        == review
-    )
+    await expect(review).to_have_text(proposed, use_inner_text=True)
 
     await button(page, "Settings").click()
     await expect(field(page, "API key")).to_have_value(KEY)
