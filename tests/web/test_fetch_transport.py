@@ -53,7 +53,8 @@ async def tab(browser, tmp_path_factory):
     folder = shutil.copytree(ROOT / "node_modules/pyodide", tmp_path_factory.mktemp("fetch") / "site")
     (folder / "index.html").write_text("<!doctype html><title>Fetch</title>")
     sources = {"pocket_agent/__init__.py": ""}
-    for pattern in ("[!_]*.py", "core/*.py", "workspace/*.py", "models/**/*.py", "web/browser/transport.py"):
+    models = "models/**/*.py", "models/prices.json"
+    for pattern in ("[!_]*.py", "core/*.py", "workspace/*.py", *models, "web/browser/transport.py"):
         for path in (ROOT / "py/pocket_agent").glob(pattern):
             sources[path.relative_to(ROOT / "py").as_posix()] = path.read_text("utf-8")
     with Host(folder) as host:
