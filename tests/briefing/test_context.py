@@ -6,6 +6,7 @@ from itertools import pairwise
 import jsonschema
 import pytest
 
+from pocket_agent.briefing.trimming import weigh
 from pocket_agent.core import events as ev
 from pocket_agent.core.messages import ToolResult, text_of
 from pocket_agent.core.ports import Verdict
@@ -19,7 +20,7 @@ from pocket_agent.traces.file import SCHEMA, dump_trace, load_trace
 from pocket_agent.traces.replay import replay
 from pocket_agent.traces.timeline import fork, prompt_at
 from pocket_agent.web.state.request import request_at
-from tests.engine import FINISH, FIX, Verdicts, assert_valid_history, edit, new_log, play, results
+from tests.engine import FINISH, FIX, Verdicts, assert_valid_history, edit, new_log, play, results, write
 from tests.models.canned import PROTOCOLS
 from tests.models.provider_server import ProviderServer
 from tests.traces.pocket import PocketRunner
@@ -111,6 +112,24 @@ async def test_a_trimmed_result_can_be_read_again_and_again_without_the_run_bein
     assert not any(isinstance(event, ev.MessageSent) and event.kind == "warning" for event in log.events)
 
 
+@pytest.mark.parametrize(("context", "lines"), [(4096, 60), (8192, 200), (WINDOW, 400)])
+async def test_trimming_does_not_hide_a_model_that_is_stuck(context, lines):
+    log = await play(RUNNER, reads(1) * 20, new_log(notes(1, lines)), context=context)
+    assert (log.ended.status, log.steps) == ("stuck", 5) and trims(log)
+
+
+async def test_results_of_a_quarter_of_the_window_do_not_bring_a_trim_at_every_step():
+    log = await play(RUNNER, reads(20), new_log(notes(20, 380)), context=WINDOW, max_steps=20)
+    assert 0 < len(trims(log)) <= 10
+
+
+async def test_news_of_limits_that_have_passed_does_not_fill_the_window():
+    log, writes = new_log(), [write(f"{n}.txt", "some line of text here\n" * 100) for n in range(60)]
+    for at in range(0, 60, 5):
+        await play(RUNNER, writes[at : at + 5], log, context=8000, max_steps=5, budget=None)
+    assert log.steps == 60 and weigh(log.prompt) < 8000
+
+
 async def test_what_the_person_said_outlasts_the_steps_around_it():
     log, refusal = new_log(notes(150)), Verdict(approved=False, note="Keep the name of double. " * 12)
     await play(RUNNER, [FIX, edit("double", "twice")], log, Verdicts(Verdict(True), refusal), max_steps=2)
@@ -139,7 +158,7 @@ async def test_a_window_too_small_for_the_instructions_is_named_once():
     assert "A context window of 1,000 is too small" in notice
 
 
-async def test_a_refusal_that_trimming_cannot_cure_ends_the_run_with_its_cause():
+async def test_a_refusal_that_trimming_cannot_cure_ends_the_run_with_its_cause_and_loses_nothing():
     class Refusing(ScriptedModel):
         async def reply(self, prompt, on_fragment):
             raise ModelError("context_length", "Too long.")
@@ -147,7 +166,7 @@ async def test_a_refusal_that_trimming_cannot_cure_ends_the_run_with_its_cause()
     log = await play(RUNNER, reads(5), new_log(notes(5)), max_steps=5)
     summary = await run_agent(log, model=Refusing([]), runner=RUNNER, reviewer=AutoApprove())
     assert (summary.status, summary.error.kind) == ("error", "context_length")
-    assert 0 < len(trims(log)) < 15 and "Note 0, line 59" in results(log)[0]
+    assert trims(log) == [] and "Note 0, line 59" in sent(log.prompt)
 
 
 @pytest.mark.parametrize("context", [0, -1, 1.5, "8000", 10**30])
@@ -179,6 +198,11 @@ def test_what_the_model_saw_is_what_was_sent_at_that_step(trimmed):
     assert (first.trims, last.trims) == ([], trims(trimmed))
     assert "Note 0," in sent(first.prompt) and "Note 0," not in sent(last.prompt)
     assert [message.is_new for message in last.messages[-3:]] == [False, True, True]
+
+
+async def test_a_message_is_new_although_an_earlier_one_said_the_same():
+    log = await play(RUNNER, ["One.", "Two.", "Three."])
+    assert [message.is_new for message in request_at(log, 3).messages] == [False, False, False, True, True]
 
 
 @pytest.mark.parametrize(

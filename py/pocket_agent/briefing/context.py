@@ -1,5 +1,6 @@
 """Keeps a run within the model's context window."""
 
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 
@@ -35,39 +36,53 @@ class FittedModel:
         self._has_warned = False
 
     async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
-        if self._ask_window and self._tokens() > SMALLEST_WINDOW * NEAR:
+        log = self._log
+        if self._ask_window and self._tokens(prompt) > SMALLEST_WINDOW * NEAR:
             ask, self._ask_window = self._ask_window, None
             self._window = await ask()
-        if self._window and self._tokens() > self._window * NEAR:
+        if self._window and self._tokens(prompt) > self._window * NEAR:
             self._warn_if_cramped(self._window, on_fragment)
-            self._trim(self._window, refused=False)
-        while True:
-            try:
-                reply = await self._model.reply(self._log.prompt, on_fragment)
-                break
-            except ModelError as error:
-                # The window is somewhat smaller than what was refused. If it is much smaller, this repeats.
-                window = min(self._window or float("inf"), self._tokens() * 0.9)
-                if error.kind != "context_length" or not self._trim(window, refused=True):
-                    raise
-                self._window, self._ask_window = int(window), None
+            self._trim(log, self._window, refused=False)
+        try:
+            reply = await self._model.reply(log.prompt, on_fragment)
+        except ModelError as error:
+            reply = await self._retry_with_less(error, on_fragment)
         if reply.usage and not reply.usage.estimated:
             # A lower count may mean that the server cut the prompt, so it is not believed.
-            self._scale = max(1.0, reply.usage.input / weigh(self._log.prompt))
+            self._scale = max(1.0, reply.usage.input / weigh(log.prompt))
         return reply
 
-    def _tokens(self, prompt: Prompt | None = None) -> int:
-        return round(weigh(prompt or self._log.prompt) * self._scale)
+    async def _retry_with_less(self, error: ModelError, on_fragment: OnFragment) -> Reply:
+        """A copy of the log is trimmed first, so that a refusal which no trim cures loses nothing."""
+        known = len(self._log.events)
+        trial, window = Log(self._log.events), self._window or float("inf")
+        while error.kind == "context_length":
+            # The window is somewhat smaller than what was refused. If it is much smaller, this repeats.
+            window = min(window, self._tokens(trial.prompt) * 0.9)
+            if not self._trim(trial, window, refused=True):
+                break
+            try:
+                reply = await self._model.reply(trial.prompt, on_fragment)
+            except ModelError as again:
+                error = again
+                continue
+            self._window, self._ask_window = int(window), None
+            for event in trial.events[known:]:
+                self._log.append(replace(event, at=time.time()))
+            return reply
+        raise error
 
-    def _trim(self, window: float, *, refused: bool) -> bool:
-        log = self._log
+    def _tokens(self, prompt: Prompt) -> int:
+        return round(weigh(prompt) * self._scale)
+
+    def _trim(self, log: Log, window: float, *, refused: bool) -> bool:
         plan = Trimming(log, self._tools, window / self._scale)
         if not (plan.stubs or plan.dropped):
             return False
-        trial = Conversation("")
-        trial.messages = log.conversation.messages
-        trial.trim(plan.stubs, plan.dropped)
-        sizes = self._tokens(), self._tokens(replace(log.prompt, messages=tuple(trial.messages)))
+        after = Conversation("")
+        after.messages = log.conversation.messages
+        after.trim(plan.stubs, plan.dropped)
+        sizes = self._tokens(log.prompt), self._tokens(replace(log.prompt, messages=tuple(after.messages)))
         log.append(
             ev.ContextTrimmed(
                 tuple(plan.stubs), tuple(plan.dropped), *sizes, None if refused else int(window)

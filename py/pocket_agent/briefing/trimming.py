@@ -22,7 +22,7 @@ _WRAPPING = 15
 _SHORT = 200
 """Characters. A stub for such a result would save next to nothing."""
 _TOO_LONG = "[This result is too long for your context. Ask for less at a time: fewer calls, lines or tests.]"
-_FLEETING = ("nudge", "warning", "context")
+_FLEETING = ("nudge", "warning", "context", "limit")
 
 
 def weigh(prompt: Prompt) -> float:
@@ -59,7 +59,8 @@ class Trimming:
         if fixed < window and len(messages) > 1:
             room = window - fixed
             last = self._fit_last_step(len(messages) - 2, room * 0.75)
-            self._fit_earlier_steps(earlier, min((window * NEAR - fixed) / 2, room * 0.9 - last))
+            half = (window * NEAR - fixed) / 2
+            self._fit_earlier_steps(earlier, min(half, room * 0.9 - last), aim=half - last)
 
     def _fit_last_step(self, at: int, room: float) -> float:
         """The model has not seen these results yet, so they go only if they must, the largest first."""
@@ -70,7 +71,8 @@ class Trimming:
                 size -= saved
         return size
 
-    def _fit_earlier_steps(self, steps: Sequence[int], room: float) -> None:
+    def _fit_earlier_steps(self, steps: Sequence[int], room: float, aim: float) -> None:
+        """Results give way to reach `aim`, but whole steps only to stay within `room`."""
         savings = {at: self._savings(at) for at in steps}
         least = {at: self._size(at) - sum(saved for _, saved in savings[at]) for at in steps}
         # Calls and stubs add up too. Once they alone fill the room, the oldest steps go whole.
@@ -82,7 +84,7 @@ class Trimming:
                     del savings[at]
         size = sum(map(self._size, savings))
         for stub, saved in (pair for pairs in savings.values() for pair in pairs):
-            if size > room:
+            if size > min(aim, room):
                 self.stubs.append(stub)
                 size -= saved
 
@@ -109,7 +111,7 @@ class Trimming:
         return f"[Trimmed. Call {call.name} again to see this.]" if is_seen else _TOO_LONG
 
     def _has_words_to_keep(self, at: int) -> bool:
-        """What the person said, and news of the rules or the limits, cannot be asked for again."""
+        """What the person said, and news of the rules, cannot be asked for again."""
         return any(
             (block.data or {}).get("kind") not in _FLEETING
             if isinstance(block, Text)

@@ -38,8 +38,8 @@ class Repeats:
         self._this_step.add(key)
 
     def forget_call(self, call: ToolUse, files: Workspace) -> None:
-        """To ask again for a result that was trimmed is no repetition."""
-        self._counts -= Counter([_key(call, files)])
+        """To ask again for a result that was trimmed is no repetition, unless it has just come again."""
+        self._counts -= Counter({_key(call, files)} - self._this_step)
 
     def note_warning(self) -> None:
         # A warning always leaves the model the same number of chances to heed it.

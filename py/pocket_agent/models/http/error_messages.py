@@ -39,8 +39,8 @@ _WORDING = {
         "Lower the output limit, which counts towards it, or choose another model or plan.",
     ),
     "context_length": (
-        "The conversation does not fit in the model's context, and no more of it can be trimmed",
-        "Choose a model with a larger context, or start a new run.",
+        "The conversation does not fit in the model's context, however much of it is trimmed",
+        "Lower the output limit if you set one, choose a model with a larger context, or start a new run.",
     ),
     "not_found": (
         "The model or the endpoint was not found",

@@ -59,7 +59,7 @@ def request_at(log: Log, step: int) -> Request:
     ]
     answer = reply or (alike[-1] if alike else None)
     provider = answer and answer.opaque and answer.opaque.provider
-    before = prompt_at(log, step - 1).messages if 1 < step <= log.steps + 1 else ()
+    before = list(prompt_at(log, step - 1).messages) if 1 < step <= log.steps + 1 else []
 
     def reasoning(message: Message) -> object:
         if not (opaque := message.opaque) or opaque.provider != provider:
@@ -74,9 +74,10 @@ def request_at(log: Log, step: int) -> Request:
         steps += isinstance(event, ev.ModelReplied)
         if isinstance(event, ev.ContextTrimmed) and steps < step:
             trims.append(event)
-    # A trim can move a message, so it is not known by its index.
-    messages = [
-        SentMessage(message, message not in before, reasoning(message)) for message in prompt.messages
-    ]
+    messages = []
+    for message in prompt.messages:  # A trim can move a message, so it is not known by its index.
+        messages.append(SentMessage(message, message not in before, reasoning(message)))
+        if message in before:
+            before.remove(message)
     usage = reply.usage if reply else None
     return Request(prompt, messages, usage.input if usage and not usage.estimated else None, trims)
