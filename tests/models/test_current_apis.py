@@ -1,6 +1,7 @@
 """Where today's providers ask for more than the protocol's plain form. The fixtures are in wire/."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -17,7 +18,7 @@ from pocket_agent.native.transport import HttpxTransport
 from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import run_agent
 from tests.engine import new_log, results
-from tests.models.canned import FIXTURES, PROMPT, PROTOCOLS, Canned, answered, chat, refusal
+from tests.models.canned import FIXTURES, PROMPT, PROTOCOLS, Canned, answered, chat, refusal, stream
 from tests.models.provider_server import ProviderServer, Stall
 from tests.traces.pocket import PocketRunner
 
@@ -56,6 +57,15 @@ async def test_anthropics_output_limit_leaves_room_to_think_and_is_lowered_if_re
     assert [body["max_tokens"] for body in wire.bodies] == [64_000, lower]
 
 
+async def test_an_output_limit_that_a_long_prompt_lowered_is_back_for_a_short_one():
+    crowded = refusal("input length and `max_tokens` exceed context limit: 140000 + 64000 > 200000")
+    wire = Canned(crowded, "anthropic-clean-text")
+    model, long = wire.model("anthropic"), replace(PROMPT, system=PROMPT.system + "More. " * 100)
+    for prompt in long, long, PROMPT:
+        await wire.ask(model, prompt)
+    assert [body["max_tokens"] for body in wire.bodies] == [64_000, 16_000, 16_000, 64_000]
+
+
 async def test_a_call_that_gemini_threw_away_is_asked_for_again():
     wire = Canned("openai-malformed-function-call", "openai-clean-tool")
     assert (await wire.ask("openai")).calls
@@ -65,6 +75,9 @@ async def test_a_call_that_gemini_threw_away_is_asked_for_again():
 async def test_an_unknown_reason_for_an_empty_reply_is_named():
     assert "RECITATION" in (await Canned("openai-unknown-stop").ask("openai")).message
     assert (await Canned(chat({"content": "Hi."}, stop="new_reason")).ask("openai")).text == "Hi."
+    response = {"status": "incomplete", "incomplete_details": {"reason": "new_reason"}, "output": []}
+    wire = Canned(stream({"type": "response.incomplete", "response": response}))
+    assert "new_reason" in (await wire.ask("responses")).message
 
 
 @pytest.mark.parametrize(

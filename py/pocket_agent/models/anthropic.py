@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pocket_agent.core.messages import Message, Prompt, Reply, Text, ToolResult, ToolUse, Usage
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.json_text import JsonObject, well_formed
+from pocket_agent.models.http.cut_prompt import prompt_length
 from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks
 from pocket_agent.models.http.failures import RequestFailure
 from pocket_agent.models.http.history import conform, own_payload, restore
@@ -33,7 +34,8 @@ class AnthropicModel(RemoteModel):
     default_base_url = "https://api.anthropic.com/v1"
     _path = "/messages"
     _listing_query = "limit=1000"
-    _default_output_tokens = DEFAULT_OUTPUT_TOKENS
+    _output_limits: tuple[tuple[int, int], ...] = ((0, DEFAULT_OUTPUT_TOKENS),)
+    """Each with the length of prompt from which it holds, so that a trim gives the room back."""
 
     def _headers(self) -> dict[str, str]:
         official = origin(self.endpoint.base_url) == origin(self.default_base_url)
@@ -48,7 +50,7 @@ class AnthropicModel(RemoteModel):
         messages = conform(prompt.messages, lambda _: _ID)
         body: JsonObject = {
             "model": self._model,
-            "max_tokens": self._max_output_tokens or self._default_output_tokens,
+            "max_tokens": self._max_output_tokens or self._output_limit(prompt),
             "stream": True,
             "messages": [{"role": m.role, "content": self._content(m)} for m in messages],
         }
@@ -75,17 +77,22 @@ class AnthropicModel(RemoteModel):
     def _decoder(self, prompt: Prompt, on_fragment: OnFragment) -> Decoder:
         return _MessagesDecoder(prompt, on_fragment, self._provider)
 
-    def _changes(self, failure: RequestFailure, body: JsonObject) -> Iterable[str]:
-        complaint, limit = failure.evidence, self._default_output_tokens
+    def _output_limit(self, prompt: Prompt) -> int:
+        length = prompt_length(prompt)
+        return min(limit for start, limit in self._output_limits if start <= length)
+
+    def _changes(self, failure: RequestFailure, prompt: Prompt, body: JsonObject) -> Iterable[str]:
+        complaint, limit = failure.evidence, self._output_limit(prompt)
         # Some servers set the output limit against the context, and report an overflow.
         if failure.kind in ("bad_request", "context_length") and re.search(
             rf"max_tokens|\b{limit}\b", complaint
         ):
             named = re.search(r"max_tokens: \d+ > ([1-9]\d{0,8})", complaint)
             lower = int(named[1]) if named else max(limit // 4, FEWEST_OUTPUT_TOKENS)
-            self._default_output_tokens = min(limit, lower)
+            start = prompt_length(prompt) if failure.kind == "context_length" else 0
+            self._output_limits += ((start, lower),)
             yield f"with an output limit of {lower:,} tokens"
-        yield from super()._changes(failure, body)
+        yield from super()._changes(failure, prompt, body)
 
     def _adapt(self, complaint: str, body: JsonObject) -> Iterator[str]:
         if _STALE_THINKING.search(complaint):

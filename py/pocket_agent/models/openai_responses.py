@@ -180,6 +180,8 @@ class _ResponsesDecoder(Decoder):
             if len(blocks) > before:
                 marks = {name: self.keep(wire.get(name)) for name in _MARKS[wire["type"]] if wire.get(name)}
                 layout.append({"type": kind} | marks)
+        if not blocks and self._stop_reason() not in ("", "max_output_tokens", "max_tokens"):
+            raise RequestFailure("protocol", "unknown_stop", self._stop_reason())
         return self.reply(blocks, "\n\n".join(filter(None, thoughts)), {"layout": _sendable(layout)}, cut)
 
     def usage(self) -> Usage | None:
@@ -211,14 +213,16 @@ class _ResponsesDecoder(Decoder):
             return [_Item(wire, done=True) for wire in output]
         return done if output else streamed
 
+    def _stop_reason(self) -> str:
+        return as_text(as_object(self._response.get("incomplete_details")).get("reason"))
+
     def _was_cut(self) -> bool:
         status = self._response.get("status")
         if status == "failed":
             raise classify(as_object(self._response.get("error")))
         if status in ("completed", None):
             return False
-        reason = as_text(as_object(self._response.get("incomplete_details")).get("reason"))
-        if reason == "content_filter":
+        if self._stop_reason() == "content_filter":
             raise RequestFailure("bad_request", "declined", "A content filter stopped the reply.")
         if status != "incomplete":
             raise RequestFailure("protocol", "unknown_stop", as_text(status))

@@ -97,7 +97,7 @@ class RemoteModel(ABC):
                 for warning in self._warnings(prompt, outcome):
                     on_fragment(Fragment("warning", warning))
                 return outcome
-            changes = self._changes(outcome, body) if adaptations < MAX_ADAPTATIONS else ()
+            changes = self._changes(outcome, prompt, body) if adaptations < MAX_ADAPTATIONS else ()
             if change := next((each for each in changes if self._whole_body(prompt) != body), ""):
                 adaptations += 1
                 on_fragment(Fragment("retry", f"The request was refused. Sending it again {change}."))
@@ -133,7 +133,7 @@ class RemoteModel(ABC):
         It is read only until the request has changed.
         """
 
-    def _changes(self, failure: RequestFailure, body: JsonObject) -> Iterable[str]:
+    def _changes(self, failure: RequestFailure, prompt: Prompt, body: JsonObject) -> Iterable[str]:
         return self._adapt(failure.evidence, body) if failure.kind == "bad_request" else ()
 
     def _whole_body(self, prompt: Prompt) -> JsonObject:
