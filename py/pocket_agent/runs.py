@@ -208,7 +208,7 @@ def _limits(log: Log, model: str, max_steps: int, budget: int | None, max_cost: 
 
 def _total(given: _Amount | None, spent: _Amount, earlier: _Amount | None, waits: bool) -> _Amount | None:
     if given is not None and given <= spent:
-        given = earlier if earlier and (earlier > spent or waits) else spent + given
+        given = min(earlier, spent + given) if earlier and (earlier > spent or waits) else spent + given
     return given and min(given, MOST)
 
 

@@ -64,6 +64,8 @@ def test_the_table_is_dated_and_names_its_source():
         ("http://localhost:11434/v1", "openai/gpt-oss-120b", False),
         ("http://localhost:11434/v1", "gpt-oss:20b", False),
         ("http://localhost:11434/v1", "deepseek-r1", False),
+        ("http://localhost:11434/v1", CLAUDE, False),
+        ("http://localhost:1234/v1", "gemini-2.5-pro-distill-qwen3-4b", False),
         (OPENROUTER.base_url, "openrouter/auto", False),
     ],
 )

@@ -53,6 +53,20 @@ async def test_a_part_of_the_cost_does_not_pass_for_the_whole():
     assert (summarise(log).cost_usd, describe_cost(log)) == (None, "at least $0.50")
 
 
+async def test_a_broken_reply_with_no_price_makes_the_cost_a_lower_bound():
+    log = await play(RUNNER, priced([FIX], 0.5), max_steps=1)
+    log.append(ev.Noticed("warning", "Cut off.", Usage(900, 4000, estimated=True)))
+    assert (summarise(log).cost_usd, describe_cost(log)) == (None, "at least $0.50")
+
+
+async def test_an_estimated_cost_wins_no_race():
+    guessed = [Reply((each,), usage=Usage(1000, 10, estimated=True, cost=0.01)) for each in (FIX, FINISH)]
+    rows = compare_runs(await play(RUNNER, guessed), await play(RUNNER, priced([FIX, FINISH], 0.011)))
+    assert [(row.values, row.better) for row in rows if row.label == "Cost"] == [
+        (("about $0.02", "$0.022"), None)
+    ]
+
+
 @pytest.mark.parametrize(("other", "shown", "better"), [(0.01, "$0.02", 1), (None, "not known", None)])
 async def test_a_race_compares_costs_only_where_both_are_known(other, shown, better):
     first, second = [await play(RUNNER, priced([FIX, FINISH], cost)) for cost in (0.02, other)]
@@ -67,6 +81,13 @@ async def test_the_cost_limit_ends_a_run_as_budget_and_going_on_allows_as_much_a
     assert any(isinstance(event, ev.MessageSent) and "cost limit" in event.text for event in log.events)
     await play(RUNNER, priced(SEARCHES[10:], 0.25), log, max_cost=1)
     assert (log.ended.status, log.steps) == ("budget", 8)
+
+
+@pytest.mark.parametrize(("high", "low"), [({"max_cost": 10}, {"max_cost": 0.5}), ({}, {"budget": 1000})])
+async def test_a_limit_that_is_lowered_below_what_is_spent_holds_from_then_on(high, low):
+    log = await play(RUNNER, priced(SEARCHES[:2], 1), max_steps=2, **high)
+    await play(RUNNER, priced(SEARCHES[2:], 1), log, **low)
+    assert (log.ended.status, log.steps) == ("budget", 3)
 
 
 async def test_steps_that_add_up_to_the_limit_reach_it():

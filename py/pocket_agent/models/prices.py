@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pocket_agent.core.messages import Usage
 from pocket_agent.json_text import JsonObject
+from pocket_agent.models.http.presets import PROVIDERS
 
 TABLE = Path(__file__).with_name("prices.json")
 
@@ -55,7 +56,8 @@ def price_table() -> JsonObject:
 def known_model(base_url: str, name: str) -> KnownModel | None:
     name, providers = name.lower().removeprefix("models/"), price_table()["providers"]
     hosts = [each for each in providers if re.match(each["url"], base_url)]
-    for provider in hosts or (providers if _CLOSED_MODELS.match(name) else ()):
+    may_be_proxy = all(base_url != preset.base_url for preset in PROVIDERS)
+    for provider in hosts or (providers if may_be_proxy and _CLOSED_MODELS.match(name) else ()):
         for model in provider["models"]:
             if re.match(model["match"], name):
                 return KnownModel(model["window"], model["prices"])

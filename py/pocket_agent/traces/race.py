@@ -30,7 +30,7 @@ def compare_runs(first: Log, second: Log) -> list[Row]:
     winner = None if a.verified == b.verified else int(b.verified)
     estimated = first.usage.estimated or second.usage.estimated
     money = Row("Cost", (describe_cost(first) or "not known", describe_cost(second) or "not known"))
-    if a.cost_usd is not None and b.cost_usd is not None:
+    if a.cost_usd is not None and b.cost_usd is not None and not estimated:
         money = replace(money, better=cost("Cost", (a.cost_usd, b.cost_usd), dollars).better)
     return [
         Row("Verified", (_verified(first, a), _verified(second, b)), winner),

@@ -9,9 +9,10 @@ from pocket_agent.errors import InputError
 
 
 def total_cost(log: Log) -> float | None:
-    """None unless the price of every step is known: a part must not pass for the whole."""
-    steps = (event.reply.usage for event in log.events if isinstance(event, ev.ModelReplied))
-    if log.usage.cost is None or any(usage and usage.cost is None for usage in steps):
+    """None unless the price of every reply is known: a part must not pass for the whole."""
+    whole = (event.reply.usage for event in log.events if isinstance(event, ev.ModelReplied))
+    broken = (event.usage for event in log.events if isinstance(event, ev.Noticed))
+    if log.usage.cost is None or any(usage and usage.cost is None for usage in (*whole, *broken)):
         return None
     return log.usage.cost
 

@@ -52,7 +52,7 @@ class Choice:
         if not (known and (rates := known.rates()).keys() >= {"input", "output"}):
             return "No price is known for this model. A cost limit holds only if the server states its costs."
         both = f"{dollars(rates['input'])} in and {dollars(rates['output'])} out"
-        return f"A million tokens cost {both}, by the list prices of {price_table()['date']}."
+        return f"A million tokens cost {both}, by a table of list prices made on {price_table()['date']}."
 
     def build(self, key: str, transport: Transport, max_output_tokens: int | None) -> Model:
         if not self.preset:
