@@ -107,7 +107,7 @@ def _page_python(vendor: Path) -> bytes:
     # Bytecode takes its source's place, which takes 0.1 MB off a first visit.
     uncompiled = {name: content for name, content in files.items() if f"{name}c" not in bytecode}
     parts = {"files": pack(uncompiled | bytecode), **layer}
-    return bytes(deflate.gzip_compress(pack(parts), 10))
+    return bytes(deflate.gzip_compress(pack(parts), 12))
 
 
 def _fill_index(template: bytes, frame_script: bytes) -> bytes:

@@ -186,7 +186,7 @@ def build_runtime(*without: str) -> dict[str, bytes]:
         }
         # Hosts do not compress files of an unknown type.
         # libdeflate writes the same format as `gzip`, and takes 0.4 MB off a first visit.
-        runtime = {name: bytes(deflate.gzip_compress(path.read_bytes(), 10)) for name, path in blobs.items()}
+        runtime = {name: bytes(deflate.gzip_compress(path.read_bytes(), 12)) for name, path in blobs.items()}
     return runtime | {name: (_PYODIDE / name).read_bytes() for name in ("pyodide.mjs", "pyodide.asm.mjs")}
 
 
