@@ -116,7 +116,7 @@ class OpenAIChatModel(RemoteModel):
         payload = own_payload(message, self._provider) or {}
         content = _text(message) or ("" if self._has("no_null_content") else None)
         wire: JsonObject = {"role": "assistant", "content": content}
-        if calls := [_call(block) for block in message.blocks if isinstance(block, ToolUse)]:
+        if calls := [_call(call) for call in message.calls]:
             extras = as_objects(payload.get("extra_content"))
             if len(extras) != len(calls) or not any(extras):
                 extras = [_NO_SIGNATURE] if self._has("signed_calls") else []

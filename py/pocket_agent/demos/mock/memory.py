@@ -51,7 +51,7 @@ class Memory:
         self.has_edited = False
         self.news: list[News] = []
         """What has happened since the last reply."""
-        self.last_calls: list[ToolUse] = []
+        self.last_calls: tuple[ToolUse, ...] = ()
         self._start_afresh()
         self._follow(Message("user", opening[1:]))
         for message in prompt.messages[1:]:
@@ -75,7 +75,7 @@ class Memory:
 
     def _follow(self, message: Message) -> None:
         if message.role == "assistant":
-            self.last_calls = [block for block in message.blocks if isinstance(block, ToolUse)]
+            self.last_calls = message.calls
             self.news = []
             return
         results = [block for block in message.blocks if isinstance(block, ToolResult)]

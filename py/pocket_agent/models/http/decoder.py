@@ -34,7 +34,7 @@ class Decoder(ABC):
         self.size = 0
         """Characters of the reply so far. Keep-alives and empty deltas add nothing."""
         self.counts: JsonObject = {}
-        self._ids = {b.id for m in prompt.messages for b in m.blocks if isinstance(b, ToolUse)}
+        self._ids = {call.id for message in prompt.messages for call in message.calls}
 
     @abstractmethod
     def on_event(self, event: JsonObject) -> None: ...
