@@ -46,6 +46,8 @@ class FittedModel:
         try:
             reply = await self._model.reply(log.prompt, on_fragment)
         except ModelError as error:
+            if error.kind != "context_length":
+                raise
             reply = await self._retry_with_less(error, on_fragment)
         if reply.usage and not reply.usage.estimated:
             # A lower count may mean that the server cut the prompt, so it is not believed.
