@@ -3,8 +3,12 @@
 import pytest
 
 from pocket_agent.core import events as ev
+from pocket_agent.errors import ModelError
+from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.tools import DEFAULT_TOOLS, MODE_TOOLS
+from pocket_agent.traces.timeline import prompt_at
 from pocket_agent.web.state.links import Link
+from pocket_agent.web.state.settings import RunConfig
 from tests.web.tab import Browser, Tab
 
 
@@ -74,6 +78,26 @@ async def test_messages_reach_the_model_at_the_next_step_and_the_review_stays(ta
     assert heard(tab) == [(steps, "First."), (steps, "Second.")]
     assert (tab.page.session.drafts.queued, tab.page.session.drafts.message) == ([], "Half typed")
     assert not any(isinstance(event, ev.RunEnded) for event in tab.page.log.events)
+
+
+async def test_a_message_that_is_sent_during_a_refused_request_waits_for_the_next_step(tab):
+    accepted, refused = [], []
+
+    class RefusingTwice(ScriptedModel):
+        async def reply(self, prompt, on_fragment):
+            if len(accepted) == 6 and len(refused) < 2:
+                refused.append(prompt)
+                send(tab, "Wait." if len(refused) == 1 else "")
+                raise ModelError("context_length", "Too long.")
+            accepted.append(prompt)
+            return await super().reply(prompt, on_fragment)
+
+    reads = [call("read_file", path="tests/test_cart.py", end_line=100 + n) for n in range(7)]
+    await tab.page.replace_run(tab.page.new_log())
+    tab.page.session.start(RunConfig(RefusingTwice([*reads, call("finish", summary="Done.")]), 25, None))
+    await tab.go_on()
+    assert accepted == [prompt_at(tab.page.log, step) for step in range(1, 9)]
+    assert heard(tab) == [(7, "Wait.")]
 
 
 async def test_a_message_that_no_step_has_taken_outlasts_a_reload_and_then_stop(tab):

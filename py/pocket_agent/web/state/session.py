@@ -243,17 +243,19 @@ class _WatchedModel:
         self.name = config.model.name
         self._session, self._config = session, config
         self.ask_context_window = getattr(config.model, "ask_context_window", None)
-        # The step that a button asked for comes at once, and so does one that is asked for again.
-        self._paced = -1 if session.log.pending else session.log.steps
+        self._started = bool(session.log.pending)  # Only the step that a button asked for comes at once.
+        self._asked_after: int | None = None
 
     async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
         session, model = self._session, self._config.model
-        if self._paced != session.log.steps:
-            await session.pace.wait(scripted=self._config.scripted)
-        self._paced = session.log.steps
-        for text in list(session.drafts.queued):
-            session.log.append(ev.MessageSent("person", text))
-            prompt = session.log.prompt
+        # A step that is asked for again has a trimmed prompt, which is not yet the log's.
+        if self._asked_after != session.log.steps:
+            if self._started:
+                await session.pace.wait(scripted=self._config.scripted)
+            self._started, self._asked_after = True, session.log.steps
+            for text in list(session.drafts.queued):
+                session.log.append(ev.MessageSent("person", text))
+                prompt = session.log.prompt
         if self._config.scripted:
             return await model.reply(prompt, on_fragment)
         session.asked_at = time.monotonic()
