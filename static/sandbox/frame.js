@@ -1,10 +1,11 @@
-// Runs inline in the isolated frame. It holds each language's runtime, keeps a spare worker ready,
+// Runs inline in the isolated frame. It holds each language's runtime, keeps workers ready,
 // and passes on what workers say, within limits. Project code runs only in the workers.
 
 const SPARES = 2;
 const HURRIED_MS = 100;
 const BREATH_MS = 30;
 const LONG_JOB_MS = 1500;
+const REWIND_MS = 2000;
 const MAX_EVENT = 1_000_000;
 const MAX_TOTAL = 100_000_000;
 const EVENT_COST = 200;
@@ -12,6 +13,8 @@ const EVENT_COST = 200;
 const runtimes = new Map();
 const jobs = new Map();
 let page;
+/** The last worker that could be rewound, and the key of the jobs that may have it. See sandbox/reuse.py. */
+let kept;
 
 addEventListener("message", ({ source, ports }) => {
   if (page || source !== parent) return;
@@ -47,11 +50,10 @@ function addSpare(runtime) {
   runtime.spares.push(spare);
 }
 
-/** Resolves to the worker once it has said that it is ready. */
 function startWorker(files) {
   // Chromium starts no module worker at an opaque origin, so this is a classic one.
   const worker = new Worker(files["worker.js"]);
-  // See `stopWhenCut` in limits.js.
+  // See `interruptWhenQuiet` in limits.js.
   worker.lifeline = URL.createObjectURL(new Blob([], { type: "text/javascript" }));
   const copies = Object.entries(files).map(([name, file]) => [
     name,
@@ -61,12 +63,17 @@ function startWorker(files) {
     { ...Object.fromEntries(copies), lifeline: worker.lifeline },
     copies.map(([, file]) => file).filter((file) => file instanceof ArrayBuffer),
   );
+  return whenReady(worker);
+}
+
+/** Resolves to the worker once it has said that it is ready. */
+function whenReady(worker) {
   return new Promise((resolve, reject) => {
     const fail = (message) => {
       terminate(worker);
       reject(new Error(message));
     };
-    worker.onmessage = ({ data }) => (data.ready ? resolve(worker) : fail(data.error));
+    worker.onmessage = ({ data }) => (data?.ready ? resolve(worker) : fail(data?.error));
     worker.onerror = (event) => fail(event.message ?? "this browser refused to start a worker");
   });
 }
@@ -76,17 +83,14 @@ function terminate(worker) {
   worker.terminate();
 }
 
-async function start({ id, language, request, files, packs, installs }) {
-  const runtime = runtimes.get(language);
-  if (!runtime.spares.length) addSpare(runtime);
-  const job = { runtime, spare: runtime.spares.shift(), total: 0, installs };
+async function start({ id, language, request, key, files, packs, installs }) {
+  const job = { runtime: runtimes.get(language), key, total: 0, installs };
   jobs.set(id, job);
   page.postMessage({ id });
-  // Restoring a spare slows a job on a small machine, so it waits, unless jobs keep coming back to back.
-  runtime.inARow = performance.now() - runtime.lastStop < HURRIED_MS ? runtime.inARow + 1 : 1;
-  restockAfter(runtime.inARow > SPARES ? 0 : LONG_JOB_MS, job);
   try {
-    const worker = await job.spare;
+    const rewound = key && (await takeKept(key));
+    if (!jobs.has(id)) return rewound && terminate(rewound);
+    const worker = rewound || (await takeSpare(job));
     if (!jobs.has(id)) return;
     job.worker = worker;
     worker.onmessage = ({ data }) => relay(id, job, data);
@@ -94,11 +98,34 @@ async function start({ id, language, request, files, packs, installs }) {
       event.preventDefault();
       end(id, "died", String(event.message));
     };
-    worker.postMessage({ request, files, packs }, [files]);
+    worker.postMessage({ request, files, packs, rewinds: Boolean(key) }, [files]);
   } catch (error) {
     jobs.delete(id);
     end(id, "broken", error.message);
   }
+}
+
+/** Project code has run in that worker, so it is given up unless it answers at once. */
+async function takeKept(key) {
+  const worker = kept?.worker;
+  const fits = kept?.key === key;
+  kept = undefined;
+  if (fits) {
+    worker.postMessage({ ping: true });
+    const late = new Promise((resolve) => setTimeout(resolve, REWIND_MS));
+    if (await Promise.race([whenReady(worker).catch(() => {}), late])) return worker;
+  }
+  if (worker) terminate(worker);
+}
+
+function takeSpare(job) {
+  const { runtime } = job;
+  if (!runtime.spares.length) addSpare(runtime);
+  job.spare = runtime.spares.shift();
+  // Restoring a spare slows a job on a small machine, so it waits, unless jobs keep coming back to back.
+  runtime.inARow = performance.now() - runtime.lastStop < HURRIED_MS ? runtime.inARow + 1 : 1;
+  restockAfter(runtime.inARow > SPARES ? 0 : LONG_JOB_MS, job);
+  return job.spare;
 }
 
 function relay(id, job, data) {
@@ -107,6 +134,7 @@ function relay(id, job, data) {
   if (typeof event !== "string") return end(id, "died", "The worker sent something that is not a report.");
   job.total += event.length + EVENT_COST;
   if (event.length > MAX_EVENT || job.total > MAX_TOTAL) return end(id, "died", "The worker sent too much.");
+  job.rewinds = data.last === true && data.rewinds === true;
   page.postMessage({ id, event, last: data.last === true });
 }
 
@@ -123,14 +151,21 @@ function stop({ id, reuse }) {
   const job = jobs.get(id);
   if (!job) return;
   jobs.delete(id);
-  const { runtime, spare, worker } = job;
+  const { runtime, key, spare, worker } = job;
   if (worker) worker.onmessage = null;
   // A job that was stopped before its worker was ready has left that worker untouched.
-  if ((reuse || !worker) && runtime.spares.length <= SPARES) runtime.spares.unshift(spare);
-  else spare.then(terminate).catch(() => {});
+  if (spare && (reuse || !worker) && runtime.spares.length <= SPARES) runtime.spares.unshift(spare);
+  else if (key && job.rewinds) keep(key, worker);
+  else if (worker) terminate(worker);
+  else spare?.then(terminate).catch(() => {});
   runtime.lastStop = performance.now();
   // After a timeout the rest of the run follows at once, and goes first.
   restockAfter(BREATH_MS, job);
+}
+
+function keep(key, worker) {
+  if (kept) terminate(kept.worker);
+  kept = { key, worker };
 }
 
 function restockAfter(ms, { runtime, installs }) {

@@ -10,6 +10,7 @@ const ANSWER_MS = 30_000;
 const ECHO_MS = 3000;
 const BATCH_MS = 50;
 const BATCH_SIZE = 500;
+const MODULES = ["interpreter.js", "limits.js", "rewind.js"];
 
 /** For each language, the files that its workers are given. `worker.js` is the one that runs. */
 const RUNTIMES = {
@@ -24,9 +25,9 @@ const RUNTIMES = {
 export const packs = new Map();
 
 export async function pythonRuntime(main) {
-  const scripts = [main, "interpreter.js", "limits.js"].map(script);
-  const [files, worker, interpreter, limits] = await Promise.all([downloadRuntime(), ...scripts]);
-  return { ...files, "worker.js": worker, "interpreter.js": interpreter, "limits.js": limits };
+  const scripts = [main, ...MODULES].map(script);
+  const [files, worker, ...modules] = await Promise.all([downloadRuntime(), ...scripts]);
+  return { ...files, "worker.js": worker, ...Object.fromEntries(MODULES.map((name, n) => [name, modules[n]])) };
 }
 
 export class Frame {
@@ -46,7 +47,9 @@ export class Frame {
     this.#connect(language).catch(() => this.#discard());
   }
 
-  start(id, language, request, files, pins = []) {
+  /** `spec` is the JSON of a `JobSpec` in sandbox/frame.py, and `files` is a pack. */
+  start(id, spec, files) {
+    const { language, request, pins, key } = JSON.parse(spec);
     const job = { events: [], ended: false, echoesDue: 0, language };
     this.#jobs.set(id, job);
     this.#connect(language).then(
@@ -54,7 +57,7 @@ export class Frame {
         if (!this.#jobs.has(id)) return;
         job.unanswered = setTimeout(() => this.#fail("its frame does not answer"), ANSWER_MS);
         const packages = { packs: pins.map((pin) => packs.get(pin)), installs: Boolean(this.#installer) };
-        port.postMessage({ type: "start", id, language, request, files, ...packages }, [files]);
+        port.postMessage({ type: "start", id, language, request, key, files, ...packages }, [files]);
       },
       (error) => this.#fail(error.message),
     );
@@ -76,7 +79,7 @@ export class Frame {
     return job.events.splice(0, BATCH_SIZE).join("\n");
   }
 
-  /** End the job's worker, or with `reuse` keep it as a spare. */
+  /** End the job. `reuse` makes its worker a spare again. */
   stop(id, reuse) {
     const job = this.#jobs.get(id);
     if (!job) return;

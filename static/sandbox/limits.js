@@ -9,6 +9,7 @@ const CHECK_MS = 100;
 const QUIET_MS = 400;
 const STEPS_PER_POLL = 2000;
 const SIGINT = 2;
+const SIGALRM = 14;
 
 /** A refusal to grow reaches Python as `MemoryError`. */
 export function limitMemory() {
@@ -57,31 +58,43 @@ export function limitFiles(pyodide) {
 }
 
 /**
- * Chromium lets a terminated worker run on for two seconds, which starves the next one. A worker that is
- * busy takes no messages, but it can see that the frame has revoked a URL, and interrupt its Python.
- * A look takes milliseconds, so it looks only once the job has gone quiet: call the result on each report.
+ * Sends Python a signal when its job has gone quiet. Call `reset` on each report.
+ *
+ * SIGINT: Chromium lets a terminated worker run on for two seconds, which starves the next one. A worker that
+ * is busy takes no messages, but it can see that the frame has revoked a URL. A look takes milliseconds.
+ *
+ * SIGALRM: after each `cutAfter` seconds, where the runner no longer waits in full for a test.
  */
-export function stopWhenCut(pyodide, isAlive) {
-  if (!isAlive()) return () => {};
+export function interruptWhenQuiet(pyodide, isAlive) {
   const module = pyodide._module;
-  let due;
-  let signal = 0;
+  const canLook = isAlive();
+  let [cutMs, lookAt, cutAt, terminated] = [Infinity, undefined, undefined, false];
   pyodide.setInterruptBuffer({
     get 0() {
-      if (signal) return signal;
+      if (terminated) return SIGINT;
       // Python would come out here every 50 steps.
       module.HEAP32[module.__Py_emscripten_signal_clock / 4] = STEPS_PER_POLL;
-      due ??= performance.now() + QUIET_MS;
-      if (performance.now() < due) return 0;
-      signal = isAlive() ? 0 : SIGINT;
-      due = performance.now() + CHECK_MS;
-      return signal;
+      const now = performance.now();
+      lookAt ??= now + QUIET_MS;
+      cutAt ??= now + cutMs;
+      if (canLook && now >= lookAt) {
+        terminated = !isAlive();
+        lookAt = performance.now() + CHECK_MS;
+      }
+      if (now < cutAt) return 0;
+      cutAt = undefined;
+      return SIGALRM;
     },
     set 0(_) {},
   });
-  return () => {
-    due = undefined;
+  const reset = () => {
+    lookAt = cutAt = undefined;
   };
+  const start = (cutAfter) => {
+    cutMs = (cutAfter ?? Infinity) * 1000;
+    reset();
+  };
+  return { start, reset };
 }
 
 function bytesInUse(FS) {

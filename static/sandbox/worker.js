@@ -1,4 +1,4 @@
-// One Python interpreter in the isolated frame. Its first message holds the runtime, and the next a job.
+// One Python interpreter in the isolated frame. Its first message holds the runtime, and the others jobs.
 
 const send = postMessage.bind(self);
 const loadScript = importScripts.bind(self);
@@ -7,7 +7,7 @@ const load = (blob) => import(URL.createObjectURL(blob));
 self.onmessage = async ({ data: files }) => {
   try {
     const guest = await boot(files);
-    self.onmessage = ({ data }) => run(guest, data);
+    self.onmessage = ({ data }) => (data.ping ? send({ ready: true }) : run(guest, data));
     send({ ready: true });
   } catch (error) {
     send({ error: String(error?.message ?? error) });
@@ -15,17 +15,27 @@ self.onmessage = async ({ data: files }) => {
 };
 
 async function boot(files) {
-  const [interpreter, limits] = await Promise.all([load(files["interpreter.js"]), load(files["limits.js"])]);
+  const modules = ["interpreter.js", "limits.js", "rewind.js"].map((name) => load(files[name]));
+  const [interpreter, limits, { checkpoint }] = await Promise.all(modules);
   limits.limitMemory();
   limits.useUniversalTime();
   const pyodide = await interpreter.startInWorker(files);
   limits.limitFiles(pyodide);
   // A crash is a test's result. Pyodide would also log it, as a fault of its own.
   console.error = console.warn = () => {};
-  const jobs = pyodide.pyimport("_pocket_guest.jobs");
-  jobs.prepare();
-  const onReport = limits.stopWhenCut(pyodide, () => exists(files.lifeline));
-  return { jobs, onReport, write: (folder, pack) => interpreter.writePack(pyodide.FS, folder, pack) };
+  const { prepare, prepare_reuse, run, ROOT, PACKAGES } = pyodide.pyimport("_pocket_guest.jobs");
+  prepare();
+  const clock = limits.interruptWhenQuiet(pyodide, () => exists(files.lifeline));
+  return {
+    run,
+    clock,
+    writeProject: (pack) => interpreter.writePack(pyodide.FS, ROOT, pack),
+    writePackage: (pack) => interpreter.writePack(pyodide.FS, PACKAGES, pack),
+    save() {
+      prepare_reuse(new Map());
+      return checkpoint(pyodide);
+    },
+  };
 }
 
 function exists(url) {
@@ -37,20 +47,27 @@ function exists(url) {
   }
 }
 
-async function run({ jobs, onReport, write }, { request, files, packs }) {
-  const report = (fields, last) => send({ event: JSON.stringify(fields), last });
+async function run(guest, { request, files, packs, rewinds }) {
+  const report = (fields, more) => send({ event: JSON.stringify(fields), ...more });
   report({ kind: "started" });
   try {
-    write(jobs.ROOT, files);
-    for (const pack of packs) write(jobs.PACKAGES, await pack.arrayBuffer());
+    if (!guest.saved) {
+      for (const pack of packs) guest.writePackage(await pack.arrayBuffer());
+      guest.saved = rewinds && guest.save();
+    }
+    guest.writeProject(files);
+    guest.clock.start(JSON.parse(request).cut_after);
     // Called synchronously: the promise of an asynchronous call never settles if the interpreter dies.
-    jobs.run(request, (event) => {
-      onReport();
+    const keptToPython = guest.run(request, (event) => {
+      guest.clock.reset();
       send({ event });
     });
-    report({ kind: "done" }, true);
+    const isClean = rewinds && keptToPython && guest.saved.canRewind();
+    report({ kind: "done" }, { last: true, rewinds: isClean });
+    if (isClean) guest.saved.rewind();
   } catch (error) {
-    report({ kind: "died", message: explain(error) }, true);
+    report({ kind: "died", message: explain(error) }, { last: true });
+    self.onmessage = null;
   }
 }
 

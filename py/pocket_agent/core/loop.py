@@ -80,7 +80,7 @@ class Agent:
 async def run_first_tests(log: Log, runner: Runner) -> None:
     """The verdict compares with these, so they run before any call does."""
     if log.first_tests is None:
-        log.append(ev.TestsRan(await runner.run_tests(log.project)))
+        log.append(ev.TestsRan(await runner.run_tests(log.project.as_evidence())))
 
 
 @contextmanager

@@ -1,16 +1,24 @@
-"""Finds and starts the headless Chromium that holds the sandbox in a terminal."""
+"""Finds, starts and ends the headless Chromium that holds the sandbox in a terminal."""
 
+import asyncio
+import contextlib
 import logging
 import os
 import shutil
+from collections.abc import Awaitable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from playwright.async_api import Browser, Error, Playwright
+from playwright.async_api import Browser, Error, Page, Playwright
 
 from pocket_agent.errors import SandboxError
 
 SETTING = "POCKET_AGENT_CHROMIUM"
+GRACE_SECONDS = 15
+CLOSING_SECONDS = 2
+
+_Answer = TypeVar("_Answer")
 
 _COMMANDS = (
     "chromium",
@@ -69,3 +77,26 @@ async def launch_chromium(playwright: Playwright) -> Browser:
         raise SandboxError(
             f"{path} did not start: {error.message.splitlines()[0]}. {_HOW_TO_INSTALL}"
         ) from None
+
+
+async def unless_frozen(question: Awaitable[_Answer], seconds: int = 0) -> _Answer:
+    """Playwright would wait for ever. Raises `SandboxError`."""
+    task, seconds = asyncio.ensure_future(question), seconds or GRACE_SECONDS
+    try:
+        # A second at a time, so that a pause of this process, as after Ctrl-Z, counts as one.
+        for _ in range(seconds):
+            await asyncio.wait([task], timeout=1)
+            if task.done():
+                return task.result()
+    finally:
+        task.cancel()
+    raise SandboxError(
+        f"The sandbox's browser has not answered for {seconds} s. "
+        "The machine may be out of memory. Run the command again."
+    )
+
+
+async def close_soon(what: Browser | Page) -> None:
+    """A browser that does not close is killed when Playwright stops."""
+    with contextlib.suppress(Error, SandboxError):
+        await unless_frozen(what.close(), CLOSING_SECONDS)

@@ -1,6 +1,5 @@
 """A terminal's packages: fetched as pip would reach an index, and kept in the user's cache folder."""
 
-import base64
 import contextlib
 import hashlib
 import os
@@ -14,22 +13,19 @@ from playwright.async_api import Error, Page, Route
 
 from pocket_agent.errors import SandboxError
 from pocket_agent.models.http.urls import is_loopback
+from pocket_agent.native.chromium import unless_frozen
+from pocket_agent.native.server import parcel
 from pocket_agent.sandbox.frame import Frame
 
 SETTING = "POCKET_AGENT_CACHE"
 PATIENCE_SECONDS = 30
 
 _OPEN = "async () => { window.installer = (await import('./packages.js')).openInstaller(); }"
-_PUT = """async ([pin, encoded]) => {
-    const text = atob(encoded), pack = new Uint8Array(text.length);
-    for (let at = 0; at < text.length; at++) pack[at] = text.charCodeAt(at);
-    (await import('./host.js')).packs.set(pin, new Blob([pack]));
+_PUT = """async ([pin, address]) => {
+    (await import('./host.js')).packs.set(pin, new Blob([await (await fetch(address)).arrayBuffer()]));
 }"""
-_GET = """async (pin) => {
-    const reader = new FileReader();
-    reader.readAsDataURL((await import('./host.js')).packs.get(pin));
-    await new Promise((resolve) => { reader.onloadend = resolve; });
-    return reader.result.split(',')[1];
+_GET = """async ([pin, address]) => {
+    await fetch(address, { method: 'PUT', body: (await import('./host.js')).packs.get(pin) });
 }"""
 
 
@@ -56,19 +52,22 @@ class FolderCache:
         try:
             yield self._frame_named("installer")
         finally:
-            with contextlib.suppress(Error):
-                await self._page.evaluate("installer.close()")
+            with contextlib.suppress(Error, SandboxError):
+                await self._ask("installer.close()")
                 await self._page.unroute_all(behavior="ignoreErrors")
 
     async def holds(self, pin: str) -> bool:
         if pin not in self._held and (pack := self._read(pin)):
-            await self._ask(_PUT, [pin, base64.b64encode(pack).decode()])
+            with parcel(pack) as (address, _):
+                await self._ask(_PUT, [pin, address])
             self._held.add(pin)
         return pin in self._held
 
     async def keep(self, pin: str) -> None:
         self._held.add(pin)
-        self._write(pin, base64.b64decode(await self._ask(_GET, pin)))
+        with parcel() as (address, pack):
+            await self._ask(_GET, [pin, address])
+        self._write(pin, bytes(pack))
 
     async def recall(self, key: str) -> str:
         return self._read(key).decode()
@@ -94,7 +93,7 @@ class FolderCache:
 
     async def _ask(self, script: str, argument: object = None) -> Any:
         try:
-            return await self._page.evaluate(script, argument)
+            return await unless_frozen(self._page.evaluate(script, argument))
         except Error as error:
             raise SandboxError(f"Packages could not be loaded ({error.message.splitlines()[0]}).") from None
 

@@ -1,23 +1,23 @@
 """The sandbox's frame, from a terminal: the page's own frame, in headless Chromium."""
 
 import asyncio
-import base64
 import contextlib
 import json
-import threading
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from playwright.async_api import Browser, Error, Page, async_playwright
 
 from pocket_agent.errors import SandboxError
-from pocket_agent.native.chromium import launch_chromium
+from pocket_agent.native.chromium import close_soon, launch_chromium, unless_frozen
 from pocket_agent.native.package_cache import FolderCache
 from pocket_agent.native.runner import NativeRunner
+from pocket_agent.native.server import parcel, serving
 from pocket_agent.packages.installer import Packages, check_index_url
+from pocket_agent.sandbox.frame import JobSpec
+from pocket_agent.sandbox.pack import pack
 from pocket_agent.sitegen.vendor import ensure_vendor
 from pocket_agent.workspace.project import LanguageName
 
@@ -25,11 +25,11 @@ _INSTALLED = Path(__file__).parents[1] / "_site" / "static"
 
 _OUT_OF_MEMORY = "The sandbox crashed, most likely out of memory. Look for data that grows without end."
 _OPEN = "async () => { window.frame = (await import('./host.js')).openFrame(); }"
-_START = """(frame, [job, language, request, encoded, pins]) => {
-    const text = atob(encoded), files = new Uint8Array(text.length);
-    for (let at = 0; at < text.length; at++) files[at] = text.charCodeAt(at);
-    frame.start(job, language, request, files.buffer, pins);
-}"""
+_START = """async (frame, [job, spec, ...files]) =>
+    frame.start(job, spec, await (await import('./terminal.js')).gather(frame, ...files))"""
+_MOST_HELD = 256 * 2**20
+_LONGEST_READ = 1.0
+"""Seconds. The page is asked again and again, so that its silence can be told from a test's."""
 
 
 @contextlib.asynccontextmanager
@@ -42,8 +42,7 @@ async def open_sandbox(index_url: str = "") -> AsyncIterator[NativeRunner]:
             async with sandbox_in(browser, index_url) as runner:
                 yield runner
         finally:
-            with contextlib.suppress(Error):
-                await browser.close()
+            await close_soon(browser)
 
 
 @contextlib.asynccontextmanager
@@ -64,15 +63,14 @@ async def host_page(browser: Browser, static: Path | None = None) -> AsyncIterat
     static = static or (
         _INSTALLED if _INSTALLED.is_dir() else (await asyncio.to_thread(ensure_vendor)).parent
     )
-    with _serving(static) as url:
+    with serving(static) as url:
         page = await browser.new_page()
         try:
             await page.goto(f"{url}/sandbox/")
             await page.evaluate(_OPEN)
             yield page
         finally:
-            with contextlib.suppress(Error):
-                await page.close()
+            await close_soon(page)
 
 
 class BrowserFrame:
@@ -81,19 +79,20 @@ class BrowserFrame:
         self._page, self._name = page, name
         self._language: LanguageName = "python"
         self._sent: asyncio.Task[None] | None = None
+        self._held: dict[str, bytes] = {}
+        """The files that the page has."""
+        self._failure = ""
 
     def runner(self, index_url: str = "") -> NativeRunner:
         cache = FolderCache(self._page, partial(BrowserFrame, self._page), index_url)
         return NativeRunner(self, Packages(cache))
 
-    def start(
-        self, job: int, language: LanguageName, request: str, files: bytes, pins: Sequence[str]
-    ) -> None:
-        self._language = language
-        self._send(_START, [job, language, request, base64.b64encode(files).decode(), list(pins)])
+    def start(self, job: int, spec: JobSpec) -> None:
+        self._language = spec.language
+        self._send(partial(self._start, job, spec))
 
     async def read(self, job: int, seconds: float) -> str:
-        page = self._page
+        page, seconds = self._page, min(seconds, _LONGEST_READ)
         try:
             return str(await self._ask("(frame, [job, seconds]) => frame.read(job, seconds)", [job, seconds]))
         except SandboxError as error:
@@ -102,35 +101,47 @@ class BrowserFrame:
                 raise
         # JavaScript that fills the heap takes the page with it.
         if self._page is page:
-            self._page = await browser.new_page()
+            self._page, self._held = await browser.new_page(), {}
             await self._page.goto(page.url)
             await self._page.evaluate(_OPEN)
             await page.close()
         return json.dumps({"kind": "died", "message": _OUT_OF_MEMORY})
 
     def stop(self, job: int, reuse: bool) -> None:
-        self._send("(frame, [job, reuse]) => frame.stop(job, reuse)", [job, reuse])
+        self._send(partial(self._call, "(frame, [job, reuse]) => frame.stop(job, reuse)", [job, reuse]))
 
     async def measure_speed(self) -> float:
         return float(await self._ask("(frame) => frame.measureSpeed()"))
 
     def close(self) -> None:
-        self._send("(frame) => frame.close()")
+        self._send(partial(self._call, "(frame) => frame.close()"))
 
     async def settled(self) -> None:
         """Wait until the page has had everything that was sent."""
         if self._sent:
             await asyncio.shield(self._sent)
 
-    def _send(self, script: str, argument: object = None) -> None:
+    async def _start(self, job: int, spec: JobSpec) -> None:
+        """Only the files that the page lacks are sent. It forgets them all once it holds too many."""
+        files = dict(spec.files)
+        held = self._held if sum(map(len, self._held.values())) < _MOST_HELD else {}
+        changed = {path: data for path, data in files.items() if held.get(path) != data}
+        self._held = {}  # If this fails, nobody knows what it has.
+        with parcel(pack(changed)) as (address, _):
+            await self._call(
+                _START, [job, spec.to_json(), json.dumps(list(files)), address if changed else "", not held]
+            )
+        self._held = held | changed
+
+    def _send(self, call: Callable[[], Awaitable[object]]) -> None:
         """Calls arrive in order, and a cancelled caller cannot leave one half made."""
 
         async def send(earlier: asyncio.Task[None] | None) -> None:
             if earlier:
                 await earlier
             # If the browser has gone, the next question says so.
-            with contextlib.suppress(Error):
-                await self._call(script, argument)
+            with contextlib.suppress(Error, SandboxError):
+                await call()
 
         self._sent = asyncio.create_task(send(self._sent))
 
@@ -144,28 +155,13 @@ class BrowserFrame:
                 f"The sandbox's browser has stopped ({cause}). Run the command again."
             ) from None
 
-    async def _call(self, script: str, argument: object) -> Any:
-        return await self._page.evaluate(f"(argument) => ({script})({self._name}, argument)", argument)
-
-
-class _Handler(SimpleHTTPRequestHandler):
-    # Windows takes types from its registry, where .js is often plain text.
-    extensions_map: ClassVar[dict[str, str]] = {".js": "text/javascript"}  # type: ignore[misc]
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
-
-    def handle(self) -> None:
-        with contextlib.suppress(ConnectionError):
-            super().handle()
-
-
-@contextlib.contextmanager
-def _serving(folder: Path) -> Iterator[str]:
-    """Over loopback, because the runtime takes seconds to pass through Playwright."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, directory=str(folder))) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    async def _call(self, script: str, argument: object = None) -> Any:
+        if self._failure:
+            raise SandboxError(self._failure)
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+            return await unless_frozen(
+                self._page.evaluate(f"(argument) => ({script})({self._name}, argument)", argument)
+            )
+        except SandboxError as error:
+            self._failure = error.message  # Or each later call would wait as long.
+            raise

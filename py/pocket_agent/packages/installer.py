@@ -11,8 +11,7 @@ from typing import Protocol
 from urllib.parse import urlsplit
 
 from pocket_agent.errors import InputError, SandboxError
-from pocket_agent.sandbox.frame import Frame, Job, WorkerEvent
-from pocket_agent.sandbox.pack import pack
+from pocket_agent.sandbox.frame import Frame, Job, JobSpec, WorkerEvent
 
 PYTEST_VERSION = "9.2.0"
 MAX_PACKAGES = 300
@@ -131,7 +130,7 @@ class Packages:
         request = {"index_url": index_url, "requirements": requirements, "pins": pins, "project": project}
         events = []
         async with self.cache.installer() as frame:
-            with Job(frame, "python", request, pack({}), SILENCE_SECONDS) as job:
+            with Job(frame, JobSpec("python", request, {}), SILENCE_SECONDS) as job:
                 while (event := await job.next_event()).kind not in ("done", "died", "timeout"):
                     job.allow(SILENCE_SECONDS)
                     events.append(event)

@@ -10,6 +10,7 @@ from typing import Protocol, Self
 
 from pocket_agent.errors import SandboxError
 from pocket_agent.json_text import parse
+from pocket_agent.sandbox.reuse import FRESH
 from pocket_agent.workspace.project import LanguageName
 from pocket_agent.workspace.results import OUTCOMES, TestOutcome
 
@@ -22,13 +23,27 @@ MAX_MESSAGE = 13_000
 _ids = itertools.count(1)
 
 
+@dataclass(frozen=True)
+class JobSpec:
+    """What a worker is given."""
+
+    language: LanguageName
+    request: Mapping[str, object]
+    files: Mapping[str, bytes]
+    pins: Sequence[str] = ()
+    """Of packages that `Packages` has made ready."""
+    key: int = FRESH
+
+    def to_json(self) -> str:
+        """All but the files."""
+        request = json.dumps(self.request)
+        return json.dumps({"language": self.language, "request": request, "pins": self.pins, "key": self.key})
+
+
 class Frame(Protocol):
     """The class of the same name in static/sandbox/host.js, reached from the page or from a terminal."""
 
-    def start(
-        self, job: int, language: LanguageName, request: str, files: bytes, pins: Sequence[str]
-    ) -> None:
-        """The worker also gets the packages with these pins, which `Packages` must have made ready."""
+    def start(self, job: int, spec: JobSpec) -> None: ...
 
     async def read(self, job: int, seconds: float) -> str:
         """The job's next events, as one JSON object to a line. Empty if none came in that time."""
@@ -78,17 +93,9 @@ def _text(value: object) -> str:
 
 
 class Job:
-    """A request in a worker of its own, with a time limit that the worker cannot touch."""
+    """A request in a worker, with a time limit that the worker cannot touch."""
 
-    def __init__(
-        self,
-        frame: Frame,
-        language: LanguageName,
-        request: Mapping[str, object],
-        files: bytes,
-        limit: float,
-        pins: Sequence[str] = (),
-    ) -> None:
+    def __init__(self, frame: Frame, spec: JobSpec, limit: float) -> None:
         self.reuse = False
         """Set this only if the job has ended and ran no project code."""
         self._frame = frame
@@ -96,7 +103,7 @@ class Job:
         self._events: deque[WorkerEvent] = deque()
         self._first_limit: float | None = limit
         self.allow(START_SECONDS)
-        frame.start(self._id, language, json.dumps(request), files, pins)
+        frame.start(self._id, spec)
 
     def __enter__(self) -> Self:
         return self

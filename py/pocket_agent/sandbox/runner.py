@@ -3,11 +3,12 @@
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.languages import LANGUAGES
-from pocket_agent.sandbox.frame import Frame, Job, WorkerEvent
-from pocket_agent.sandbox.pack import pack
+from pocket_agent.sandbox.frame import Frame, Job, JobSpec, WorkerEvent
+from pocket_agent.sandbox.reuse import Reuse
 from pocket_agent.sandbox.suite import OnProgress, Suite, loading_limit
 from pocket_agent.workspace.project import LanguageName, Project
 from pocket_agent.workspace.results import TestRun
@@ -24,15 +25,25 @@ class SandboxRunner:
         """`restore` has the packages with the given pins ready for a job."""
         self._restore = restore
         self._frame = frame
+        self._reuse = Reuse()
         self._closed = False
 
     async def run_tests(
-        self, project: Project, selection: Sequence[str] = (), on_progress: OnProgress | None = None
+        self,
+        project: Project,
+        selection: Sequence[str] = (),
+        on_progress: OnProgress | None = None,
+        *,
+        fresh: bool = False,
     ) -> TestRun:
-        """Run the selected paths or test names, or else `project.test_paths`, in a fresh interpreter."""
+        """Run the selected paths or test names, or else `project.test_paths`, from a clean state.
+
+        The worker may be one that has run this project and was rewound. `fresh` asks for a new one.
+        """
         self._check_usable(project.language)
         await self._restore(project.dependencies)
-        return await Suite(project, selection, on_progress).run(self._frame)
+        start_job = partial(self._start, project.as_evidence() if fresh else project)
+        return await Suite(project, selection, on_progress).run(start_job)
 
     async def check_syntax(self, project: Project, path: str) -> str:
         """The file's syntax error, with its line. Empty if there is none, or if its syntax is not known."""
@@ -92,14 +103,20 @@ class SandboxRunner:
         self, language: LanguageName, request: Mapping[str, object], source: bytes, limit: float
     ) -> tuple[str, WorkerEvent]:
         """A job that runs no project code, so its worker can be trusted, and used again."""
-        with Job(self._frame, language, request, pack({"source": source}), limit) as job:
+        with Job(self._frame, JobSpec(language, request, {"source": source}), limit) as job:
             answer, ending = await _answer(job, most=10**7)
             job.reuse = ending.kind == "done"
         return answer, ending
 
     async def _job_in(self, project: Project, request: Mapping[str, object], limit: float) -> Job:
         await self._restore(project.dependencies)
-        return Job(self._frame, project.language, request, pack(project.files), limit, project.dependencies)
+        return self._start(project, request, limit)
+
+    def _start(self, project: Project, request: Mapping[str, object], limit: float) -> Job:
+        key = self._reuse.key_for(project)
+        return Job(
+            self._frame, JobSpec(project.language, request, project.files, project.dependencies, key), limit
+        )
 
     def _check_usable(self, language: LanguageName) -> None:
         if self._closed:

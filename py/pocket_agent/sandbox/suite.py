@@ -1,11 +1,10 @@
 """One run of a test suite, over as many workers as its timeouts and crashes take."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pocket_agent.languages import LANGUAGES
-from pocket_agent.sandbox.frame import Frame, Job, WorkerEvent
-from pocket_agent.sandbox.pack import pack
+from pocket_agent.sandbox.frame import Job, WorkerEvent
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import SESSION, TestOutcome, TestResult, TestRun
 
@@ -27,7 +26,7 @@ OnProgress = Callable[[Progress], None]
 
 
 def loading_limit(project: Project, path: str = "") -> float:
-    """Seconds to import one file and what it needs. All of that is compiled afresh for each run."""
+    """Seconds to import one file and what it needs. A fresh worker compiles all of that."""
     return max(3.0, 2 * project.timeout) + len(project.files.get(path, b"")) / 10_000
 
 
@@ -50,13 +49,11 @@ class Suite:
         self._finds_tests_late = project.language == "javascript"
         """A node:test file can declare more tests while it runs, so `_pending` may not be all."""
 
-    async def run(self, frame: Frame) -> TestRun:
-        files, pins = pack(self._project.files), self._project.dependencies
+    async def run(self, start_job: Callable[[Mapping[str, object], float], Job]) -> TestRun:
         go_on = True
         while go_on:
             self._current = SESSION
-            limit = loading_limit(self._project)
-            with Job(frame, self._project.language, self._request(), files, limit, pins) as job:
+            with start_job(self._request(), loading_limit(self._project)) as job:
                 ending = await self._follow(job)
                 # JavaScript's test files run in workers of their own, which the job's worker has ended.
                 job.reuse = ending.kind == "done" and self._project.language == "javascript"

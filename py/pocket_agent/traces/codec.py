@@ -48,7 +48,7 @@ _STORED_AS: Mapping[tuple[type, str], str] = {
 }
 """The stored name of each field that has another name in core by now."""
 
-_NOT_STORED = {(Text, "data"), (Review, "edit"), (Project, "skipped")}
+_NOT_STORED = {(Text, "data"), (Review, "edit"), (Project, "skipped"), (Project, "lineage")}
 
 
 def encode(value: Any, keep: Callable[[bytes, bytes | None], object]) -> Any:

@@ -92,7 +92,8 @@ class _Replay:
 
     def __init__(self, record: Log, runner: Runner) -> None:
         self.record, self.runner = list(record.events), runner
-        self.log = Log([record.start], record.custom_tools.values())
+        start = replace(record.start, project=record.start.project.as_evidence())
+        self.log = Log([start], record.custom_tools.values())
         self.skipped: list[SkippedCall] = []
         self._missing = set(missing_tools(record))
 

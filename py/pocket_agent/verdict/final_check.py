@@ -18,7 +18,7 @@ async def final_check(log: Log, runner: Runner, claim: str) -> FinalCheck:
     on_original = start.files.apply(*changed, undo=True)
 
     async def run(variant: Workspace, *selection: str) -> TestRun:
-        return await runner.run_tests(start.with_files(variant), selection)
+        return await runner.run_tests(start.with_files(variant).as_evidence(), selection)
 
     tests = await run(files)
     return FinalCheck(

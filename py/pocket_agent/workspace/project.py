@@ -30,6 +30,8 @@ class Project:
     seed: int | None = None
     skipped: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
     """The paths that import left out, each with why."""
+    lineage: object = field(default_factory=object, compare=False, repr=False)
+    """What all versions of one project share. A worker that has run one may run another, unless it is None."""
 
     def __post_init__(self) -> None:
         """A library's caller may give plain dicts and lists."""
@@ -48,6 +50,10 @@ class Project:
 
     def with_files(self, files: Workspace) -> "Project":
         return replace(self, files=files)
+
+    def as_evidence(self) -> "Project":
+        """For runs that a verdict rests on: each gets a worker in which no project code has ever run."""
+        return replace(self, lineage=None)
 
 
 def find_tests(files: Workspace, entry: str) -> str:

@@ -4,6 +4,7 @@ import io
 import json
 import linecache
 import os
+import random
 import sys
 import traceback
 import types
@@ -13,7 +14,7 @@ from pathlib import Path
 import pytest
 from _pytest.capture import CaptureIO
 
-from . import browser, new_test
+from . import browser, bytecode, new_test
 from .channel import PACKAGES, ROOT, Channel
 from .clashes import RUNNER_MODULES, Clashes
 from .failures import tidy
@@ -26,6 +27,7 @@ from .session import run_pytest
 MAX_CAPTURE = 8 * 2**20
 
 _ORDINARY_EXITS = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+_JAVASCRIPT = ("js", "pyodide_js")
 
 
 def prepare() -> None:
@@ -33,17 +35,27 @@ def prepare() -> None:
     CaptureIO.write = _write_bounded  # type: ignore[method-assign,assignment]
 
 
+def prepare_reuse(store: object) -> None:
+    """Just before the state is saved that the worker will be rewound to."""
+    bytecode.keep_in(store)
+    for name in _JAVASCRIPT:
+        sys.modules.pop(name, None)
+
+
 def _write_bounded(capture: "io.TextIOWrapper[io.BytesIO]", text: str) -> int:
     """`capsys` captures in memory. static/sandbox/limits.js bounds what is captured in files."""
     return io.TextIOWrapper.write(capture, text) if capture.buffer.tell() < MAX_CAPTURE else len(text)
 
 
-def run(request: str, post: Callable[[str], None]) -> None:
+def run(request: str, post: Callable[[str], None]) -> bool:
+    """False if the job has imported JavaScript's globals, where no rewind could undo what it did."""
+    random.seed()
     arguments = json.loads(request)
     for folder in (ROOT, PACKAGES):
         Path(folder).mkdir(parents=True, exist_ok=True)
     os.chdir(ROOT)
     _JOBS[arguments.pop("job")](Channel(post), **arguments)
+    return sys.modules.keys().isdisjoint(_JAVASCRIPT)
 
 
 def run_tests(

@@ -1,16 +1,16 @@
 """The sandbox's frame, from the page."""
 
 import asyncio
-from collections.abc import Sequence
 from typing import Any
 
 import js
 from pyodide.ffi import to_js
 
 from pocket_agent.packages.installer import Packages
+from pocket_agent.sandbox.frame import JobSpec
+from pocket_agent.sandbox.pack import pack
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.web.browser.package_cache import PageCache
-from pocket_agent.workspace.project import LanguageName
 
 
 def create_runner() -> SandboxRunner:
@@ -22,10 +22,8 @@ class _PageFrame:
     def __init__(self, frame: Any) -> None:
         self._frame = frame
 
-    def start(
-        self, job: int, language: LanguageName, request: str, files: bytes, pins: Sequence[str]
-    ) -> None:
-        self._frame.start(job, language, request, to_js(files).buffer, to_js(list(pins)))
+    def start(self, job: int, spec: JobSpec) -> None:
+        self._frame.start(job, spec.to_json(), to_js(pack(spec.files)).buffer)
 
     async def read(self, job: int, seconds: float) -> str:
         # A promise that settles after its future was cancelled makes Pyodide log an error.

@@ -164,7 +164,11 @@ class Session:
         log, files = self.log, None
         while files is not log.files:  # Results of files that have changed since are of no use.
             files = log.files
-            tests = await _WatchedRunner(self).run_tests(log.project)
+            # The verdict compares the first results with the last, once there has been a final check.
+            is_advice = log.first_tests and not log.checked
+            tests = await _WatchedRunner(self).run_tests(
+                log.project if is_advice else log.project.as_evidence()
+            )
         log.append(ev.TestsRan(tests))
 
     def _on_task_done(self, task: object) -> None:

@@ -1,0 +1,69 @@
+"""A loopback server for the page that holds the sandbox: the site's `static` folder, and parcels of bytes.
+
+Playwright takes time that grows with the square of a message's size, so all that can be large goes this way.
+"""
+
+import contextlib
+import secrets
+import threading
+from collections.abc import Iterator
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import ClassVar
+
+_parcels: dict[str, bytearray] = {}
+
+
+@contextlib.contextmanager
+def parcel(data: bytes = b"") -> Iterator[tuple[str, bytearray]]:
+    """An address that nobody can guess, and the bytes that a GET there reads and a PUT replaces."""
+    address = f"/{secrets.token_urlsafe()}"
+    _parcels[address] = bytearray(data)
+    try:
+        yield address, _parcels[address]
+    finally:
+        del _parcels[address]
+
+
+class _Handler(SimpleHTTPRequestHandler):
+    # Windows takes types from its registry, where .js is often plain text.
+    extensions_map: ClassVar[dict[str, str]] = {".js": "text/javascript"}  # type: ignore[misc]
+    disable_nagle_algorithm = True
+
+    def do_GET(self) -> None:
+        if (data := _parcels.get(self.path)) is None:
+            super().do_GET()
+        else:
+            self._answer(data)
+
+    def do_PUT(self) -> None:
+        if (data := _parcels.get(self.path)) is None:
+            self.send_error(404)
+        else:
+            data[:] = self.rfile.read(int(self.headers["Content-Length"]))
+            self._answer(bytearray())
+
+    def _answer(self, body: bytearray) -> None:
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Cache-Control", "no-store")
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):
+            super().handle()
+
+
+@contextlib.contextmanager
+def serving(folder: Path) -> Iterator[str]:
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, directory=str(folder))) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
