@@ -9,12 +9,13 @@ from pathlib import Path
 import psutil
 from playwright.async_api import async_playwright
 
-from benchmarks import runs, scale, speedups, visits
+from benchmarks import published, runs, scale, speedups, visits
 from benchmarks.bench import Bench
 from pocket_agent.sitegen.publish import write_site
 
 BENCHMARKS = {
     "run-tests": runs.run_tests,
+    "published": published.published,
     "return-visit": visits.return_visit,
     "first-visit": visits.first_visit,
     "timeout": runs.timeout,

@@ -5,12 +5,13 @@ import os
 import subprocess
 import sys
 import tarfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pocket_agent.native.loading import load_project
 from pocket_agent.packages.installer import PYTEST_VERSION
 from tests.native_pytest import native_environment
-from tests.package_index import DOWNLOADS, pip_download
+from tests.package_index import DOWNLOADS, PackageIndex, pip_download, published_wheels
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Sdist:
     pin: str
     tests: int
     """How many the native run has, so that two empty runs cannot agree."""
+    source: str
+    """A module that its tests import."""
     unsupported: int = 0
     needs: tuple[str, ...] = ()
     """Pins of the test dependencies, and of all that those need."""
@@ -38,15 +41,23 @@ class Sdist:
         return root
 
     def run_natively(self, root, report):
+        self.pytest(root, "-q", "-p", "native_report", NATIVE_REPORT=str(report), PYTHONDONTWRITEBYTECODE="1")
+        return json.loads(report.read_text())
+
+    def pytest(self, root, *arguments, **variables):
         """`python -m pytest` in `root`, with nothing of this environment's but the standard library."""
         path = [root / "src", self._installed(), Path(__file__).parent]
-        environment = native_environment(
-            PYTHONPATH=os.pathsep.join(map(str, path)), NATIVE_REPORT=str(report)
-        )
-        command = [sys.executable, "-S", "-B", "-m", "pytest", "-q", "-p", "native_report"]
+        environment = native_environment(PYTHONPATH=os.pathsep.join(map(str, path)), **variables)
+        command = [sys.executable, "-S", "-m", "pytest", *arguments]
         run = subprocess.run(command, cwd=root, env=environment, capture_output=True, text=True)
         assert run.returncode in (0, 1), run.stdout + run.stderr
-        return json.loads(report.read_text())
+
+    async def project(self, runner):
+        """As the sandbox runs it, with its packages installed."""
+        with PackageIndex(*published_wheels(*self.needs)) as index:
+            installed = await runner.packages.install(self.needs, index_url=index.url)
+        assert installed.complete, installed.warnings
+        return replace(load_project(self.download()), dependencies=installed.pins)
 
     def _installed(self):
         needs = [f"pytest=={PYTEST_VERSION}", *self.needs, *self.native_needs]
@@ -57,3 +68,32 @@ class Sdist:
             subprocess.run([*pip, self.download(), *needs], check=True)
             draft.rename(target)
         return target
+
+
+INICONFIG = Sdist("iniconfig==2.3.1", 54, "src/iniconfig/_parse.py")
+PYTEST_MOCK = Sdist(
+    "pytest-mock==3.17.0", 168, "src/pytest_mock/plugin.py", unsupported=9, needs=("pytest-asyncio==1.5.0",)
+)
+SDISTS = [
+    Sdist("inflection==0.6.1", 529, "inflection/__init__.py"),
+    Sdist("parse==1.22.4", 112, "parse/__init__.py", native_needs=("pytest-cov",)),
+    Sdist("cachetools==8.0.5", 500, "src/cachetools/__init__.py", unsupported=10),
+    Sdist("sqlparse==0.6.1", 540, "sqlparse/sql.py", unsupported=1),
+    INICONFIG,
+    Sdist("pluggy==1.7.0", 219, "src/pluggy/_manager.py"),
+    Sdist(
+        "itsdangerous==2.2.0",
+        297,
+        "src/itsdangerous/signer.py",
+        needs=("freezegun==1.5.5", "python-dateutil==4.0.0", "six==1.17.0"),
+    ),
+    Sdist("tabulate==0.10.0", 319, "tabulate/__init__.py", unsupported=7),
+    PYTEST_MOCK,
+    Sdist(
+        "async-timeout==5.0.1",
+        34,
+        "async_timeout/__init__.py",
+        needs=("pytest-asyncio==1.5.0",),
+        native_needs=("pytest-cov",),
+    ),
+]

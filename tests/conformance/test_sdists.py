@@ -1,41 +1,20 @@
 """Projects that nobody here wrote give the same result in the sandbox as at home, test by test."""
 
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 
 from pocket_agent.native.loading import load_project
 from pocket_agent.workspace.files import Workspace
-from tests.conformance.sdists import Sdist
-from tests.package_index import PackageIndex, published_wheels
+from tests.conformance.sdists import INICONFIG, PYTEST_MOCK, SDISTS
 
 pytestmark = [pytest.mark.conformance, pytest.mark.timeout(900)]
 
-INICONFIG = Sdist("iniconfig==2.3.1", 54)
-PYTEST_MOCK = Sdist("pytest-mock==3.17.0", 168, unsupported=9, needs=("pytest-asyncio==1.5.0",))
-SDISTS = [
-    Sdist("inflection==0.6.1", 529),
-    Sdist("parse==1.22.4", 112, native_needs=("pytest-cov",)),
-    Sdist("cachetools==8.0.5", 500, unsupported=10),
-    Sdist("sqlparse==0.6.1", 540, unsupported=1),
-    INICONFIG,
-    Sdist("pluggy==1.7.0", 219),
-    Sdist("itsdangerous==2.2.0", 297, needs=("freezegun==1.5.5", "python-dateutil==4.0.0", "six==1.17.0")),
-    Sdist("tabulate==0.10.0", 319, unsupported=7),
-    PYTEST_MOCK,
-    Sdist("async-timeout==5.0.1", 34, needs=("pytest-asyncio==1.5.0",), native_needs=("pytest-cov",)),
-]
-
 
 @pytest.mark.parametrize("sdist", SDISTS, ids=str)
-async def test_every_outcome_is_the_native_one_or_unsupported(sdist, runner, tmp_path, monkeypatch, capsys):
+async def test_every_outcome_is_the_native_one_or_unsupported(sdist, runner, tmp_path, capsys):
     native = sdist.run_natively(sdist.unpack(tmp_path / "source"), tmp_path / "report.json")
-    with PackageIndex(*published_wheels(*sdist.needs)) as index:
-        monkeypatch.setattr(runner.packages.cache, "index_url", index.url)
-        installed = await runner.packages.install(sdist.needs)
-        assert installed.complete, installed.warnings
-        run = await runner.run_tests(replace(load_project(sdist.download()), dependencies=installed.pins))
+    run = await runner.run_tests(await sdist.project(runner), fresh=True)
 
     with capsys.disabled():
         counts = {outcome: count for outcome, count in run.counts.items() if count}
