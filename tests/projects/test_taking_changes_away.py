@@ -41,6 +41,7 @@ edited = st.tuples(*[pieces] * 5).map(lambda p: (p[0] + p[1] + p[2], p[3][:2] + 
 @example({"a": (b"x", None), "b": (b"x", None), "a/b": (None, b"x"), "c d": (None, b"x")})
 @example({"a b": (b"", None), "c d": (None, b""), "e": (b"x", b""), "f": (b"x", b"x\n")})
 @example({"a": (b"1" + b"\n" * 9000 + b"2", b"3" + b"\n" * 9000 + b"4")})
+@example({"a": (b"a\nb\n" * 900, b"a\nc\n" * 400 + b"a\nb\n" * 300 + b"b\na\n" * 300)})
 def test_git_applies_any_patch_byte_for_byte(changes):
     before, after = (
         Workspace({path: pair[side] for path, pair in changes.items() if pair[side] is not None})

@@ -7,11 +7,9 @@ import string
 import zlib
 from collections.abc import Iterator
 
-from pocket_agent.workspace.diffs import Change, byte_lines, changed_lines
+from pocket_agent.workspace.diffs import Hunk, byte_lines, hunks
 from pocket_agent.workspace.edits import Edit, renames
 from pocket_agent.workspace.files import Workspace
-
-_CONTEXT = 3
 
 
 def make_patch(before: Workspace, after: Workspace) -> bytes:
@@ -44,9 +42,8 @@ def _file_patch(old_path: str, edit: Edit) -> Iterator[bytes]:
     elif old or new:
         yield b"--- %s\n" % (b"/dev/null" if edit.before is None else old_name)
         yield b"+++ %s\n" % (b"/dev/null" if edit.after is None else new_name)
-        old_lines, new_lines = byte_lines(old), byte_lines(new)
-        for changes in _grouped(changed_lines(old_lines, new_lines)):
-            yield from _hunk(changes, old_lines, new_lines)
+        for hunk in hunks(byte_lines(old), byte_lines(new)):
+            yield from _hunk(hunk)
 
 
 def _quoted(path: str) -> bytes:
@@ -73,36 +70,14 @@ def _literal(data: bytes) -> Iterator[bytes]:
     yield b"\n"
 
 
-def _grouped(changes: list[Change]) -> list[list[Change]]:
-    groups: list[list[Change]] = []
-    for change in changes:
-        if groups and change.old_start - groups[-1][-1].old_end <= 2 * _CONTEXT:
-            groups[-1].append(change)
-        else:
-            groups.append([change])
-    return groups
-
-
-def _hunk(changes: list[Change], old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
-    first, last = changes[0], changes[-1]
-    above, below = min(_CONTEXT, first.old_start), min(_CONTEXT, len(old) - last.old_end)
-    yield b"@@ -%s +%s @@\n" % (
-        _span(first.old_start - above, last.old_end + below),
-        _span(first.new_start - above, last.new_end + below),
-    )
-    shown = first.old_start - above
-    for change in changes:
-        yield from _marked(b" ", old[shown : change.old_start])
-        yield from _marked(b"-", old[change.old_start : change.old_end])
-        yield from _marked(b"+", new[change.new_start : change.new_end])
-        shown = change.old_end
-    yield from _marked(b" ", old[shown : shown + below])
+def _hunk(hunk: Hunk[bytes]) -> Iterator[bytes]:
+    start, end, first, last = hunk.span
+    yield b"@@ -%s +%s @@\n" % (_span(start, end), _span(first, last))
+    for part in hunk.parts:
+        for mark, lines in zip((b" ", b"-", b"+"), part, strict=True):
+            for line in lines:
+                yield mark + line + (b"" if line.endswith(b"\n") else b"\n\\ No newline at end of file\n")
 
 
 def _span(start: int, end: int) -> bytes:
     return b"%d,%d" % (start + 1 if end > start else start, end - start)
-
-
-def _marked(mark: bytes, lines: list[bytes]) -> Iterator[bytes]:
-    for line in lines:
-        yield mark + line + (b"" if line.endswith(b"\n") else b"\n\\ No newline at end of file\n")

@@ -1,10 +1,10 @@
 """Edits to files. A move is two: one deletes a path, and the other creates one with the same bytes."""
 
-import difflib
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pocket_agent.workspace.diffs import hunks
 from pocket_agent.workspace.text import display_text, split_lines
 
 
@@ -26,7 +26,17 @@ class Edit:
     def diff(self) -> list[str]:
         """Unified hunks for reading, without file headers or line endings. Not a patch."""
         before, after = (split_lines(display_text(data or b"")) for data in (self.before, self.after))
-        return list(difflib.unified_diff(before, after, lineterm=""))[2:]
+        shown = []
+        for hunk in hunks(before, after):
+            start, end, first, last = hunk.span
+            shown.append(f"@@ -{_span(start, end)} +{_span(first, last)} @@")
+            for part in hunk.parts:
+                shown += [mark + line for mark, lines in zip(" -+", part, strict=True) for line in lines]
+        return shown
+
+
+def _span(start: int, end: int) -> str:
+    return str(end) if end == start + 1 else f"{start + (end > start)},{end - start}"
 
 
 def moves(edits: Sequence[Edit]) -> dict[str, str]:

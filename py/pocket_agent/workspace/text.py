@@ -63,11 +63,12 @@ class TextFile:
         old = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", self.text)
         new = re.findall(r"[^\n]*\n|[^\n]+", NEWLINE.sub("\n", text))
         starts = list(accumulate(map(len, old), initial=0))
-        for start, end, first, last in reversed(
-            changed_lines([NEWLINE.sub("\n", line) for line in old], new)
-        ):
-            old[start:end] = ["".join(new[first:last]).replace("\n", self.newline_at(starts[start]))]
-        return self.encode("".join(old))
+        parts, done = [], 0
+        for start, end, first, last in changed_lines([NEWLINE.sub("\n", line) for line in old], new):
+            added = "".join(new[first:last]).replace("\n", self.newline_at(starts[start]))
+            parts += [*old[done:start], added]
+            done = end
+        return self.encode("".join(parts + old[done:]))
 
     def newline_at(self, offset: int) -> str:
         """The line ending in use at this place: files with mixed endings exist."""

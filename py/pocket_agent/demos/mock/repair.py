@@ -19,7 +19,7 @@ from pocket_agent.demos.mock.moves import (
     read,
     run_tests,
 )
-from pocket_agent.workspace.diffs import lines_alike
+from pocket_agent.workspace.diffs import alike
 
 TRIES = 2
 """For each fix. At a third, the engine would warn that the call is being repeated."""
@@ -169,8 +169,8 @@ def _rewrite(memory: Memory, path: str) -> Move | None:
         return None
     old, new = now.split("\n"), wanted.split("\n")
     # One equal line is kept on each side, so that there is something to find where lines were deleted.
-    start = max(lines_alike(old, new) - 1, 0)
-    end = max(lines_alike(old[:start:-1], new[:start:-1]) - 1, 0)
+    start = max(alike(old, new) - 1, 0)
+    end = max(alike(old[:start:-1], new[:start:-1]) - 1, 0)
     find, replace = ("\n".join(lines[start : len(lines) - end]) for lines in (old, new))
     if now.count(find) != 1:
         find, replace = now, wanted
