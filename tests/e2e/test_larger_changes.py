@@ -61,3 +61,19 @@ async def test_a_rename_takes_one_approval_and_a_message_needs_no_stop(
     git(written(tmp_path, FILES), "apply", stdin=await downloaded(page, "Download patch"))
     assert sorted(on_disk(tmp_path)) == ["calc.py", "docs/AGENTS.md", "tests/test_calc.py"]
     assert b"def twice" in on_disk(tmp_path)["calc.py"]
+
+
+@pytest.mark.slow
+async def test_changes_far_apart_in_a_line_of_4_mb_all_show_in_a_short_diff(page, site_url):
+    line = "".join(f"item{n:06}," for n in range(360_000))
+    change = edits(*(("data.txt", f"item{n:06}", f"new{n}") for n in (500, 170_000, 350_000)))
+    with ProviderServer(ScriptedModel([change, FINISH]), key="sk-test-key") as server:
+        await visit(page, site_url)
+        await use_server(page, server)
+        await pick(page, "Open project", "shop.zip", zipped(FILES | {"data.txt": line}))
+        await expect(region(page, "Files")).to_contain_text("data.txt")
+        card = await run_to_review(page)
+        await expect(card.locator(".added .changed")).to_have_text(["new"] * 3)
+        await expect(card.locator(".added")).to_contain_text("[... 1,864,433 unchanged characters ...]")
+        assert (await card.locator(".diff").bounding_box())["height"] < 500
+        await assert_accessible(page)

@@ -1,11 +1,11 @@
 import difflib
 import random
+import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from pocket_agent.workspace import diffs
 from pocket_agent.workspace.diffs import alike, changed_lines
 from pocket_agent.workspace.edits import Edit
 
@@ -79,8 +79,46 @@ def test_a_diff_of_a_long_file_is_as_small_as_its_changes(line):
     assert size(old, [f"{each}!" if n % 2 else each for n, each in enumerate(old)]) == 6000
 
 
-def test_agreement_is_found_beyond_the_places_that_are_all_remembered(monkeypatch):
-    monkeypatch.setattr(diffs, "_NEAR", 10)
-    old = list(range(2000))
-    new = [-1] * 500 + old[500:1999] + [-1]
-    assert changed_lines(old, new) == [(0, 500, 0, 500), (1999, 2000, 1999, 2000)]
+def test_agreement_is_found_beyond_a_change_that_is_too_long_to_search_closely():
+    old = list(range(70_000))
+    new = [-1] * 31_234 + old[25_000:-1] + [-1]
+    assert changed_lines(old, new) == [(0, 25_000, 0, 31_234), (69_999, 70_000, 76_233, 76_234)]
+
+
+LONG = "".join(f"{n:05}," for n in range(20_000))
+
+
+def test_of_a_long_line_each_change_shows_with_what_is_around_it():
+    new = LONG.replace("00100,", "first,").replace("09000,", "").replace("19000,", "19000,third,")
+    _, removed, added = diff([LONG], [new])
+    assert added.startswith(f"+{LONG[:30]}[... 540 unchanged characters ...]{LONG[570:600]}first,00101,")
+    assert ("08999,09000,09001" in removed, "08999,09001" in added, "19000,third," in added) == (True,) * 3
+    assert max(len(removed), len(added)) < 700
+
+
+def test_a_long_line_is_shortened_beside_a_change_but_never_when_it_is_all_new_or_all_gone():
+    assert (
+        diff([LONG, "a"], [LONG, "b"])[1] == f" {LONG[:30]}[... 119,940 unchanged characters ...]{LONG[-30:]}"
+    )
+    assert (diff([], [LONG])[1], diff([LONG], ["a"])[1]) == (f"+{LONG}", f"-{LONG}")
+
+
+@any_input
+@given(
+    st.sampled_from([LONG[:6000], "a" * 6000, "ab " * 2000]),
+    st.lists(st.tuples(st.integers(0, 6000), st.integers(0, 300), st.text("a0,\nX", max_size=9)), min_size=1),
+)
+def test_what_is_left_out_of_a_long_line_is_the_same_before_and_after(old, edits):
+    new = old
+    for at, length, text in edits:
+        new = new[:at] + text + new[at + length :]
+    assume(new != old)
+    shown, left_out = diff([old], [new]), []
+    for mark, text in ("-", old), ("+", new):
+        pieces = re.split(
+            r"\[\.\.\. (\S+) unchanged characters \.\.\.]",
+            "\n".join(line[1:] for line in shown if line[0] in (mark, " ")),
+        )
+        pieces[1::2] = [f"(.{{{gap.replace(',', '')}}})" for gap in pieces[1::2]]
+        left_out.append(re.fullmatch("".join(pieces), text).groups())
+    assert left_out[0] == left_out[1]

@@ -4,10 +4,11 @@ A shortest diff takes quadratic time to find. This one follows both versions whi
 part it goes on at the nearest place where they agree again.
 """
 
+import heapq
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Generic, NamedTuple, TypeVar
 
 Line = TypeVar("Line", str, bytes)
@@ -16,8 +17,8 @@ Items = tuple[Hashable, ...] | str | bytes
 _CONTEXT = 3
 # How many lines must agree, pass by pass. Long runs come first, since a blank line or two agree anywhere.
 _RUNS = (256, 32, 8, 3, 1)
-# Further into a change than this, only one place in so many is remembered, which bounds the memory.
-_NEAR, _ONE_IN = 50_000, 61
+# Further into a change than this, it is searched in two strides, which line up once in 59 * 61 items.
+_NEAR, _STRIDES = 20_000, (59, 61)
 
 
 class Change(NamedTuple):
@@ -102,20 +103,21 @@ def _next_agreement(old: Items, new: Items, old_at: int, new_at: int, run: int) 
     """The nearest places from which `run` items agree, or else the ends. It costs as much as it skips."""
     sides, starts, left = (old, new), (old_at, new_at), (len(old) - old_at, len(new) - new_at)
     seen: tuple[dict[int, list[int]], ...] = {}, {}
-    for distance in range(max(left) - run + 1 if min(left) >= run else 0):
+    reach = max(left) - run + 1 if min(left) >= run else 0
+    far = heapq.merge(*(range(_NEAR, reach, stride) for stride in _STRIDES))
+    for distance in chain(range(min(reach, _NEAR)), far):
         for side, other in (0, 1), (1, 0):
             if distance + run > left[side]:
                 continue
             here = starts[side] + distance
             key = hash(items := sides[side][here : here + run])
             if places := seen[other].get(key):
-                # Text that repeats agrees at many places. The best leaves as much of one side as of the other.
+                # Repeated text agrees at many places. The best leaves as much of one side as of the other.
                 best = len(sides[other]) - (left[side] - distance)
                 there = min((abs(place - best), place) for place in places)[1]
                 if items == sides[other][there : there + run]:
                     return (there, here) if side else (here, there)
-            if distance < _NEAR or distance % _ONE_IN == 0:
-                seen[side].setdefault(key, []).append(here)
+            seen[side].setdefault(key, []).append(here)
     return len(old), len(new)
 
 

@@ -1,11 +1,20 @@
 """Edits to files. A move is two: one deletes a path, and the other creates one with the same bytes."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from pocket_agent.workspace.diffs import hunks
+from pocket_agent.workspace.diffs import changed_spans, hunks
 from pocket_agent.workspace.text import display_text, split_lines
+
+Row = list[tuple[Literal["", "changed", "left-out"], str]]
+"""A line of a diff, in pieces. Only a long line has pieces that are marked."""
+
+_LONG_LINE = 1000
+_AROUND = 30
+_MIDDLE = re.compile(rf"(?<=.{{{_AROUND}}})(.{{{2 * _AROUND},}})(?=.{{{_AROUND}}})")
 
 
 @dataclass(frozen=True)
@@ -23,20 +32,58 @@ class Edit:
     def verb(self) -> str:
         return "create" if self.before is None else "delete" if self.after is None else "edit"
 
+    def lines(self) -> tuple[list[str], list[str]]:
+        return split_lines(display_text(self.before or b"")), split_lines(display_text(self.after or b""))
+
     def diff(self) -> list[str]:
         """Unified hunks for reading, without file headers or line endings. Not a patch."""
-        before, after = (split_lines(display_text(data or b"")) for data in (self.before, self.after))
-        shown = []
-        for hunk in hunks(before, after):
+        return ["".join(text for _, text in row) for row in self.diff_rows()]
+
+    def diff_rows(self) -> list[Row]:
+        rows: list[Row] = []
+        for hunk in hunks(*self.lines()):
             start, end, first, last = hunk.span
-            shown.append(f"@@ -{_span(start, end)} +{_span(first, last)} @@")
-            for part in hunk.parts:
-                shown += [mark + line for mark, lines in zip(" -+", part, strict=True) for line in lines]
-        return shown
+            rows.append([("", f"@@ -{_span(start, end)} +{_span(first, last)} @@")])
+            for same, removed, added in hunk.parts:
+                for line in same:
+                    rows += _rows(" ", _shortened(line) if len(line) > _LONG_LINE else [("", line)])
+                rows += _changed_rows(removed, added)
+        return rows
 
 
 def _span(start: int, end: int) -> str:
     return str(end) if end == start + 1 else f"{start + (end > start)},{end - start}"
+
+
+def _changed_rows(removed: list[str], added: list[str]) -> list[Row]:
+    """Long lines are shortened, but only by text that both sides have: no change is ever left out."""
+    if not (removed and added) or max(map(len, removed + added)) <= _LONG_LINE:
+        return [[("", mark + line)] for mark, lines in (("-", removed), ("+", added)) for line in lines]
+    old, new, done = "\n".join(removed), "\n".join(added), 0
+    before: Row = []
+    after: Row = []
+    for start, end, first, last in changed_spans(old, new, (4 * _AROUND, _AROUND)):
+        same, done = _shortened(old[done:start]), end
+        before += [*same, ("changed", old[start:end])]
+        after += [*same, ("changed", new[first:last])]
+    same = _shortened(old[done:])
+    return _rows("-", before + same) + _rows("+", after + same)
+
+
+def _shortened(same: str) -> Row:
+    return [
+        ("left-out", f"[... {len(text):,} unchanged characters ...]") if index % 2 else ("", text)
+        for index, text in enumerate(_MIDDLE.split(same))
+    ]
+
+
+def _rows(mark: str, pieces: Row) -> list[Row]:
+    rows: list[Row] = [[("", mark)]]
+    for kind, text in pieces:
+        first, *others = text.split("\n")
+        rows[-1].append((kind, first))
+        rows += [[("", mark), (kind, line)] for line in others]
+    return rows
 
 
 def moves(edits: Sequence[Edit]) -> dict[str, str]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pocket_agent.web.browser.dom import Child, Element, h
-from pocket_agent.workspace.edits import Edit, moves
+from pocket_agent.workspace.diffs import changed_lines
+from pocket_agent.workspace.edits import Edit, Row, moves
 from pocket_agent.workspace.text import is_binary, reveal, split_lines
 
 _LEXERS = {"py": "python", "js": "javascript", "mjs": "javascript", "json": "json"}
@@ -22,6 +23,7 @@ _CLASSES = {
 _LONGEST_HIGHLIGHTED = 1000
 _LONGEST_SHOWN = 5000
 _DRAWN_DIFF_LINES = 600
+_MOST_MARKED_PIECES = 2000
 _SHORT_DIFF_LINES = 40
 
 
@@ -59,42 +61,51 @@ def _lexer(language: str) -> Any:
     return get_lexer_by_name(language)
 
 
-def numbered_diff(edit: Edit) -> Iterator[tuple[int | None, str]]:
+def numbered_diff(edit: Edit) -> Iterator[tuple[int | None, Row]]:
     """Each line of the diff with its number: in the old file if it is removed, else in the new one."""
     old = new = 0
-    for index, line in enumerate(edit.diff()):
-        if hunk := re.match(r"@@ -(\d+)\S* \+(\d+)", line):
+    for index, row in enumerate(edit.diff_rows()):
+        start = row[0][1]
+        if hunk := re.match(r"@@ -(\d+)\S* \+(\d+)", start):
             old, new = int(hunk[1]), int(hunk[2])
             if index:
-                yield None, "⋯"
+                yield None, [("", "⋯")]
             continue
-        yield old if line[0] == "-" else new, line
-        old += line[0] != "+"
-        new += line[0] != "-"
+        yield old if start[0] == "-" else new, row
+        old += start[0] != "+"
+        new += start[0] != "-"
 
 
 def changed_line_numbers(edit: Edit) -> set[int]:
     """The new lines, or else where the first was taken out."""
-    diff = list(numbered_diff(edit))
-    added = {number for number, line in diff if number and line[0] == "+"}
-    return added or {next((number for number, line in diff if number and line[0] == "-"), 1)}
+    changes = changed_lines(*edit.lines())
+    added = {index + 1 for change in changes for index in range(change.new_start, change.new_end)}
+    return added or {changes[0].old_start + 1 if changes else 1}
 
 
 def diff_view(edit: Edit, most: int | None = None) -> Element:
     """Without `most`, the whole diff: a reviewer must never approve lines that were not shown."""
     kinds = {"+": "div.line.added", "-": "div.line.removed", " ": "div.line"}
-    lines = [(number, reveal(line)) for number, line in numbered_diff(edit)]
+    lines = list(numbered_diff(edit))
     if most and lines[most:]:
-        lines[most:] = [(None, f"⋯ and {len(lines) - most:,} more lines")]
-    drawn = [
-        h(kinds.get(line[0], "div.line.between"), line, data_line=n) for n, line in lines[:_DRAWN_DIFF_LINES]
-    ]
-    rest = "\n".join(line for _, line in lines[_DRAWN_DIFF_LINES:])
+        lines[most:] = [(None, [("", f"⋯ and {len(lines) - most:,} more lines")])]
+    first = lines[:_DRAWN_DIFF_LINES]
+    draw = _marked if sum(len(row) for _, row in first) <= _MOST_MARKED_PIECES else _unmarked
+    drawn = [h(kinds.get(row[0][1][0], "div.line.between"), *draw(row), data_line=n) for n, row in first]
+    rest = "\n".join(text for _, row in lines[_DRAWN_DIFF_LINES:] for text in _unmarked(row))
     if not lines:
         rest = (
             "An empty file." if not (edit.before or edit.after) else "Only line endings or encoding change."
         )
     return h("div.diff", *drawn, rest and h("div.line", rest))
+
+
+def _marked(row: Row) -> list[Child]:
+    return [h(f"span.{kind}", reveal(text)) if kind else reveal(text) for kind, text in row if text]
+
+
+def _unmarked(row: Row) -> list[str]:
+    return [reveal("".join(text for _, text in row))]
 
 
 def diffs(edits: Sequence[Edit], most: int | None = None, *, headed: bool = False) -> list[Element]:
