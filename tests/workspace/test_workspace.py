@@ -99,6 +99,26 @@ def test_any_edit_applies_as_on_plain_newlines_or_explains_why_not(text, find, r
             replaced(text.encode(), find, replace)
 
 
+def test_replacing_everywhere_takes_each_new_ending_from_its_own_line():
+    files = Workspace({"a": b"x;x\r\ny\rx\nx"}).str_replace("a", "x", "1\n2", replace_all=True)
+    assert files["a"] == b"1\r\n2;1\r\n2\r\ny\r1\n2\n1\r\n2"
+
+
+@seed(4)
+@given(st.lists(st.sampled_from(["a", "b", "ab", "aab"])).map("".join), st.text("ab", min_size=1, max_size=6))
+def test_places_that_overlap_are_all_counted(around, find):
+    text = find + around + find * 2
+    count = sum(text.startswith(find, at) for at in range(len(text)))
+    with pytest.raises(ToolError, match=f" {count} times"):
+        replaced(text.encode(), find, "z")
+
+
+def test_the_closest_line_is_found_among_many_that_are_alike():
+    data = "".join(f"total_{n} = price * {n}\n" for n in range(3000)).encode()
+    with pytest.raises(ToolError, match=r"closest lines are:\n2718\ttotal_2717 "):
+        replaced(data, "total_2717 = price + 2717", "z")
+
+
 SOURCE = b"def f():\n\tx = 1\n\ty = 2  \n\treturn x + y\n"
 
 

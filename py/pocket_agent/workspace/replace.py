@@ -1,16 +1,18 @@
 """Find and replace: strict to apply, generous to explain."""
 
 import difflib
+import heapq
 import re
 import unicodedata
-from bisect import bisect_left
-from itertools import zip_longest
+from collections.abc import Iterator
+from itertools import accumulate, pairwise, zip_longest
 
 from pocket_agent.errors import ToolError
 from pocket_agent.workspace.text import NEWLINE, TextFile, split_lines
 
 _LINE_NUMBER = re.compile(r"^ *\d+(?:\t|:|\s?\|)", re.MULTILINE)
 _LOOKALIKES = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u2010\u2013\u2014\u2212", "'''\"\"----")
+_INVISIBLE = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0f\ufeff]")
 
 
 def replace_text(file: TextFile, find: str, replace: str, *, replace_all: bool = False) -> str:
@@ -25,24 +27,35 @@ def replace_text(file: TextFile, find: str, replace: str, *, replace_all: bool =
         raise ToolError(f"find does not match {file.path}. {_explain_miss(text, find, replace)}")
     if not replace_all and text.find(find, start + 1) >= 0:
         raise ToolError(_explain_repeats(file.path, text, find))
-    # Where the LF form of the text lacks a CR.
-    dropped = [crlf.start() - earlier for earlier, crlf in enumerate(re.finditer("\r\n", file.text))]
-    parts, done = [], 0
-    for found in re.finditer(re.escape(find), text):
-        start, end = (offset + bisect_left(dropped, offset) for offset in found.span())
-        parts += [file.text[done:start], _with_endings_of(file, start, end, replace)]
-        done = end
-    return "".join([*parts, file.text[done:]])
+    kept = text.split(find)
+    endings = _endings(file, kept, find.count("\n"), replace.count("\n"))
+    lines = zip_longest(replace.join(kept).split("\n"), endings, fillvalue="")
+    return "".join(line + ending for line, ending in lines)
 
 
-def _with_endings_of(file: TextFile, start: int, end: int, text: str) -> str:
+def _endings(file: TextFile, kept: list[str], taken: int, given: int) -> list[str]:
     """Lines that are replaced one for one keep their endings, even where the file mixes them."""
-    endings = iter(NEWLINE.findall(file.text, start, end))
-    return re.sub("\n", lambda _: next(endings, file.newline_at(start)), text)
+    old = [*NEWLINE.findall(file.text), file.newline_at(0)]
+    new, done = [], 0
+    for part in kept[:-1]:
+        line = done + part.count("\n")
+        new += old[done : line + min(taken, given)] + [old[line]] * (given - taken)
+        done = line + taken
+    return new + old[done:-1]
+
+
+def _places(text: str, find: str) -> Iterator[int]:
+    """Also those that overlap. Where `find` repeats itself, only what each place adds is compared."""
+    at, step = text.find(find), len(find) + 1
+    while at >= 0:
+        yield at
+        if step > len(find) or not text.startswith(find[-step:], at + len(find)):
+            step = text.find(find, at + 1) - at
+        at += step
 
 
 def _explain_repeats(path: str, text: str, find: str) -> str:
-    starts = [match.start() for match in re.finditer(f"(?={re.escape(find)})", text)]
+    starts = list(_places(text, find))
     lines = ", ".join(str(text.count("\n", 0, start) + 1) for start in starts[:10])
     more = ", ..." if len(starts) > 10 else ""
     return (
@@ -61,7 +74,7 @@ def _explain_miss(text: str, find: str, replace: str) -> str:
     elif _LINE_NUMBER.match(find) and _squeezed(_LINE_NUMBER.sub("", find)) in _squeezed(text):
         cause = "It holds line numbers from read_file, which are not part of the file."
         find = _LINE_NUMBER.sub("", find)
-    elif matches_without(r"[ \t]+$"):
+    elif matches_without(r"(?<![ \t])[ \t]+$"):  # Or else each space of a row would start a search.
         cause = "It differs in trailing space."
     elif matches_without(r"^[ \t]+"):
         cause = "Its indentation differs" + (": the file has tabs." if "\n\t" in f"\n{text}" else ".")
@@ -79,10 +92,13 @@ def _explain_lookalike(text: str, find: str) -> str:
     """Names the first character that keeps `find` from a place that looks just like it."""
     if text.isascii() and find.isascii():
         return ""
-    plain, wanted = _plain(text), _plain(find)
+    # Character by character, since normalising a row of accents takes quadratic time.
+    looks = {ord(character): _plain(character) for character in {*text, *find}}
+    plain, wanted = text.translate(looks), find.translate(looks)
     if not wanted or (at := plain.find(wanted)) < 0:
         return ""
-    start = bisect_left(range(len(text)), True, key=lambda end: len(_plain(text[: end + 1])) > at)
+    ends = accumulate(len(looks[ord(character)]) for character in text)
+    start = next(index for index, end in enumerate(ends) if end > at)
     pairs = enumerate(zip_longest(text[start : start + len(find)], find, fillvalue=""))
     offset, (there, sent) = next((offset, pair) for offset, pair in pairs if pair[0] != pair[1])
     line = text.count("\n", 0, start + offset) + 1
@@ -96,8 +112,7 @@ def _explain_lookalike(text: str, find: str) -> str:
 
 def _plain(text: str) -> str:
     """As it looks: without the characters that take no room, and with one spelling for those alike."""
-    decomposed = unicodedata.normalize("NFKD", text).translate(_LOOKALIKES)
-    return re.sub("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0f\ufeff]", "", decomposed)
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKD", text).translate(_LOOKALIKES))
 
 
 def _named(characters: str) -> str:
@@ -114,12 +129,23 @@ def _closest_lines(text: str, find: str) -> str:
     wanted = [line.strip()[:200] for line in find.strip("\n").split("\n")]
     anchor = max(wanted, key=len)
     stripped = [line.strip() for line in lines]
-    # Comparing is slow, and a file can have 100,000 lines.
-    similar = difflib.get_close_matches(anchor, stripped[:5000], n=1, cutoff=0.4)
-    holding = (index for index, line in enumerate(stripped) if anchor in line)
-    at = next(holding, stripped.index(similar[0]) if similar else None)
+    at = next((index for index, line in enumerate(stripped) if anchor in line), None)
+    if at is None and (similar := _most_similar(anchor, stripped[:5000])):
+        at = stripped.index(similar[0])
     if at is None or not anchor:
         return ""
     first = max(0, at - wanted.index(anchor))
     quoted = enumerate(lines[first : first + min(len(wanted), 12)], first + 1)
     return " The closest lines are:\n" + "\n".join(f"{number:>4}\t{line}" for number, line in quoted)
+
+
+def _most_similar(anchor: str, lines: list[str]) -> list[str]:
+    """difflib can take a tenth of a second for one line, so it only judges the likeliest."""
+    wanted = set(pairwise(anchor))
+
+    def likeness(line: str) -> float:
+        pairs = set(pairwise(line))
+        return len(pairs & wanted) / (len(pairs | wanted) or 1)
+
+    likeliest = heapq.nlargest(10, dict.fromkeys(lines), key=likeness)
+    return difflib.get_close_matches(anchor, likeliest, n=1, cutoff=0.4)
