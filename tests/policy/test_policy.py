@@ -1,14 +1,20 @@
+import gc
 import hashlib
+import weakref
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
+from pathspec import GitIgnoreSpec
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.ports import Verdict
 from pocket_agent.errors import InputError
 from pocket_agent.models.scripted import call
 from pocket_agent.runs import parse_policy
+from pocket_agent.traces.file import dump_trace, load_trace
+from pocket_agent.workspace.patterns import compiled
 from tests.engine import CALC, FIX, Verdicts, decisions, edit, new_log, play, results, rule
 
 PEEKING_TEST = "def test_x(a=int(open('vault/keys.py').readlines()[1].strip())): pass"
@@ -166,3 +172,17 @@ async def test_a_read_that_asks_is_listed_but_not_searched_and_can_be_rejected(r
     )
     assert rejected == "Call rejected by reviewer"
     assert "a - b" in read
+
+
+@pytest.mark.parametrize("source", ["TOML", "a trace"])
+def test_any_number_of_rules_stay_compiled_for_as_long_as_their_policy_lives(source):
+    toml = "".join(rule("deny", "read", f"vault_{n}/**") for n in range(600))
+    policy = parse_policy(toml) if source == "TOML" else load_trace(dump_trace(new_log(policy=toml))).policy
+    with patch.object(GitIgnoreSpec, "from_lines", wraps=GitIgnoreSpec.from_lines) as compiling:
+        for _ in range(3):
+            assert policy.decide("read_file", "read", "vault_599/key").action == "deny"
+    assert compiling.call_count <= 600
+    spec = weakref.ref(compiled(policy.rules[0].paths))
+    del policy
+    gc.collect()
+    assert spec() is None

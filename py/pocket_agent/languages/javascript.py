@@ -4,6 +4,7 @@ import json
 import re
 
 from pocket_agent.languages.language import TEST_DATA, Language
+from pocket_agent.workspace.patterns import Patterns
 
 # A worker uses these too, so they keep to the syntax that both languages' regular expressions share.
 # CommonJS, TypeScript and JSX count, so that the runner refuses them and does not pass them over.
@@ -28,8 +29,8 @@ JAVASCRIPT = Language(
     test_file=f"{_NODE_TEST}|{_OTHER_RUNNERS_TEST}",
     usual_test_name="*.test.js",
     test_folders=("test", "tests", "__tests__"),
-    test_data=(*TEST_DATA, "__tests__/", "*.test.*", "*.spec.*"),
-    test_settings=("node_modules/",),
+    test_data=Patterns([*TEST_DATA, "__tests__/", "*.test.*", "*.spec.*"]),
+    test_settings=Patterns(["node_modules/"]),
     guarded_parts={"package.json": _node_settings},
     runner_settings={"patterns": {"script": _SCRIPT, "node": _NODE_TEST, "other": _PERHAPS_A_TEST}},
     test_import=r"""(?:from|import\()\s*["']node:test["']""",

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from pocket_agent.workspace.patterns import Patterns
+
 TEST_DATA = ("tests/", "test/", "testdata/", "test_data/", "fixtures/", "__snapshots__/", "*.snap")
 
 Question = Callable[[Mapping[str, bytes], str], bool]
@@ -21,9 +23,9 @@ class Language:
     """Finds the path of a file that is named as tests are."""
     usual_test_name: str
     test_folders: tuple[str, ...]
-    test_data: tuple[str, ...]
+    test_data: Patterns
     """Patterns of the tests' data and helpers."""
-    test_settings: tuple[str, ...]
+    test_settings: Patterns
     """Patterns of the files that change how tests are collected or run."""
     guarded_parts: Mapping[str, Callable[[str], object]]
     """Files that hold test settings among other things, each with how to pick those out."""

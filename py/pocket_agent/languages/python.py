@@ -5,8 +5,13 @@ import sys
 
 from pocket_agent.languages import pytest_settings
 from pocket_agent.languages.language import TEST_DATA, Language
+from pocket_agent.workspace.patterns import Patterns
 
 _TEST_FOLDERS = ("test", "tests", "testing")
+_TEST_SETTINGS = (
+    *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
+    *("sitecustomize.py", "usercustomize.py", "*.pth", "*.pyc", "*.dist-info/", "entry_points.txt"),
+)
 
 
 def _doctests(text: str, is_source: bool) -> dict[str, list[str]]:
@@ -42,11 +47,8 @@ PYTHON = Language(
     test_file=r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$",
     usual_test_name="test_*.py",
     test_folders=_TEST_FOLDERS,
-    test_data=(*TEST_DATA, "/testing/"),
-    test_settings=(
-        *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
-        *("sitecustomize.py", "usercustomize.py", "*.pth", "*.pyc", "*.dist-info/", "entry_points.txt"),
-    ),
+    test_data=Patterns([*TEST_DATA, "/testing/"]),
+    test_settings=Patterns(_TEST_SETTINGS),
     guarded_parts={
         "pyproject.toml": pytest_settings.pytest_tables,
         "setup.cfg": pytest_settings.setup_cfg_parts,

@@ -10,7 +10,7 @@ from pocket_agent.languages import LANGUAGES
 from pocket_agent.languages.language import Language
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.patterns import matches
+from pocket_agent.workspace.patterns import Patterns, matches
 from pocket_agent.workspace.text import plain_text
 
 _TEST_FOLDER = r"(.*/)?(([^/]*[-_])?tests?([-_][^/]*)?|specs?)/"
@@ -203,7 +203,7 @@ class FileRole:
 @lru_cache(maxsize=2)
 def _code_under_test(language: Language, files: Workspace) -> list[str]:
     filled = (path for path in files if path.endswith(language.source_endings) and files[path].strip())
-    support = (*language.test_data, *language.test_settings)
+    support = Patterns(language.test_data + language.test_settings)
     return [path for path in filled if not (language.is_test_file(path) or matches(support, path))]
 
 
