@@ -1,5 +1,6 @@
 """The files that a command is told to read and write."""
 
+import io
 import os
 import secrets
 import shutil
@@ -13,17 +14,21 @@ from pocket_agent.errors import InputError
 
 # click checks nothing: the functions below do, and name the cure.
 FILE = click.Path(path_type=Path, readable=False)
+_PIECE = 65_536
 
 
 def read_input(path: Path, largest: int) -> bytes:
+    data = io.BytesIO()
     try:
+        # In pieces: `read` sets aside all the room that it is allowed, and a pipe has no size to ask for.
         with path.open("rb") as file:
-            data = file.read(largest + 1)
+            while data.tell() <= largest and (piece := file.read(_PIECE)):
+                data.write(piece)
     except OSError as error:
         raise InputError(f"{path} could not be read: {error.strerror}. Check the path.") from None
-    if len(data) > largest:
+    if data.tell() > largest:
         raise InputError(f"{path} is over {largest // 10**6} MB. Check that it is the right file.")
-    return data
+    return data.getvalue()
 
 
 def check_outputs(outputs: Mapping[str, Path | None], inputs: Mapping[str, Path | None]) -> None:
