@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 from playwright.async_api import async_playwright
 
-from benchmarks import runs, scale, speedups, visits
+from benchmarks import growth, runs, scale, speedups, visits
 from benchmarks.bench import Bench
 from pocket_agent.sitegen.publish import write_site
 
@@ -22,6 +22,7 @@ BENCHMARKS = {
     "steps": runs.steps,
     "memory": runs.memory,
     "scale": scale.scale,
+    "growth": growth.growth,
     "classroom": visits.classroom,
     "speedups": speedups.speedups,
 }
