@@ -31,7 +31,8 @@ class SiteHook(BuildHookInterface):  # type: ignore[type-arg]
 
         from pocket_agent.sitegen.publish import write_site
 
-        write_site(Path(self._scratch.name))
+        # Every command that runs tests reads the runtime, and would have to inflate it.
+        write_site(Path(self._scratch.name), compressed=False)
         build_data["force_include"][self._scratch.name] = "pocket_agent/_site"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:

@@ -38,7 +38,7 @@ async def return_visit(bench: Bench) -> AsyncIterator[str]:
                     await page.close()
                     await blank.wait_for_timeout(1000)
     product, baseline = (median(found[2:]) for found in times.values())
-    yield ratio("Return visit, to a red bar", product, baseline, 0.7)
+    yield ratio("Return visit, to a red bar", product, baseline, 0.6)
 
 
 async def first_visit(bench: Bench) -> AsyncIterator[str]:
@@ -55,7 +55,7 @@ async def first_visit(bench: Bench) -> AsyncIterator[str]:
                 await page.wait_for_timeout(1500)
                 baseline.append(await _visit(page, f"{host.url}tests.html"))
     yield ratio("First visit at 50 Mbit/s, to a red bar", median(product), median(baseline), 0.7)
-    yield amount("First visit's download, until Offline ready", max(sizes), "MB", 16)
+    yield amount("First visit's download, until Offline ready", max(sizes), "MB", 12.5)
 
 
 async def classroom(bench: Bench) -> AsyncIterator[str]:

@@ -60,7 +60,7 @@
   }
 
   const build = document.documentElement.dataset.build;
-  const missing = ["WebAssembly", "Worker", "DecompressionStream"].filter((name) => !window[name]);
+  const missing = ["WebAssembly", "Worker"].filter((name) => !window[name]);
   if (!("sandbox" in HTMLIFrameElement.prototype)) missing.push("sandboxed frames");
 
   if (build.startsWith("{")) {

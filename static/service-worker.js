@@ -1,5 +1,8 @@
 // Keeps one complete copy of one build. The build publishes this file at the site's root, since a
 // worker controls only its own folder, and defines SITE above it: { build, live, files: { path: sha256 } }.
+// A hash is that of the inflated file.
+
+importScripts("static/vendor/xz.js");
 
 const ROOT = self.registration.scope;
 // Sites under other paths of this origin share its Cache Storage.
@@ -86,9 +89,9 @@ async function obtain(path) {
 
 /** The runtime is kept inflated, so that a return visit does not wait for that. */
 async function inflate(blob) {
-  const [first, second] = new Uint8Array(await blob.slice(0, 2).arrayBuffer());
-  if (first !== 0x1f || second !== 0x8b) return blob.arrayBuffer();
-  return new Response(blob.stream().pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
+  if (!(await blob.slice(0, 5).text()).endsWith("7zXZ")) return blob.arrayBuffer();
+  // A damaged file then fails the check of its hash, like any other that is not this build's.
+  return new Response(new xz.XzReadableStream(blob.stream())).arrayBuffer().catch(() => new ArrayBuffer());
 }
 
 async function isOfThisBuild(path, body) {

@@ -2,6 +2,9 @@
 
 import { startInterpreter } from "./interpreter.js";
 
+const FILES = ["pyodide.mjs", "pyodide.asm.mjs", "wasm.bin", "stdlib.bin", "packages.bin", "snapshot.bin"];
+const XZ_MAGIC = [0xfd, 0x37, 0x7a, 0x58];
+
 let download;
 
 /** Resolves to the runtime's files by name, as blobs: those pass to a frame without being copied. */
@@ -46,41 +49,59 @@ export async function fetchFile(path) {
 }
 
 async function downloadAll(onProgress) {
-  const sizes = await (await fetchFile("../vendor/runtime/sizes.json")).json();
-  const total = Object.values(sizes).reduce((sum, size) => sum + size);
   let loaded = 0;
-  const files = Object.entries(sizes).map(async ([name, size]) => {
-    let left = size;
-    const blob = await inflate(await fetchFile(`../vendor/runtime/${name}`), (count) => {
+  let total = 0;
+  const files = FILES.map(async (name) => {
+    const response = await fetchFile(`../vendor/runtime/${name}`);
+    // Where the host gzips a file, more bytes come than this says.
+    let left = Number(response.headers.get("Content-Length"));
+    total += left;
+    const blob = await inflate(response, (count) => {
       const step = Math.min(count, left);
       left -= step;
       loaded += step;
-      onProgress?.(loaded, total);
+      if (total) onProgress?.(loaded, total);
     });
     return [name, name.endsWith(".mjs") ? blob.slice(0, blob.size, "text/javascript") : blob];
   });
   return Object.fromEntries(await Promise.all(files));
 }
 
-/** A host or a cache may have inflated the file already, so go by its first byte. */
+/** Only a published site's files are compressed, so go by the first bytes. */
 export async function inflate(response, onBytes) {
   // The service worker's copy is a file on disk, which becomes a blob without being read.
   if (response.headers.has("X-Inflated")) return response.blob();
   const reader = response.body.getReader();
-  let chunk = await reader.read();
-  const gzipped = chunk.value?.[0] === 0x1f;
-  const stream = new ReadableStream({
-    async pull(controller) {
-      if (chunk.done) return controller.close();
+  const first = await reader.read();
+  async function* chunks() {
+    for (let chunk = first; !chunk.done; chunk = await reader.read()) {
       onBytes?.(chunk.value.length);
-      controller.enqueue(chunk.value);
-      chunk = await reader.read();
-    },
+      yield chunk.value;
+    }
+  }
+  const isXz = XZ_MAGIC.every((byte, at) => first.value?.[at] === byte);
+  const blob = await (isXz ? inflateXz(chunks()) : collect(chunks())).catch(() => null);
+  if (blob) return blob;
+  throw new Error(`${new URL(response.url).pathname} arrived damaged. Check the connection, then reload.`);
+}
+
+async function collect(chunks) {
+  const parts = [];
+  for await (const chunk of chunks) parts.push(chunk);
+  return new Blob(parts);
+}
+
+async function inflateXz(chunks) {
+  const worker = new Worker(new URL("../xz-worker.js", import.meta.url));
+  const answer = new Promise((resolve) => {
+    worker.onmessage = worker.onerror = ({ data }) => resolve(data);
   });
   try {
-    return await new Response(gzipped ? stream.pipeThrough(new DecompressionStream("gzip")) : stream).blob();
-  } catch {
-    throw new Error(`${new URL(response.url).pathname} arrived damaged. Check the connection, then reload.`);
+    for await (const chunk of chunks) worker.postMessage(chunk);
+    worker.postMessage(null);
+    return await answer;
+  } finally {
+    worker.terminate();
   }
 }
 

@@ -10,7 +10,15 @@ expect.set_options(timeout=PATIENCE_MS)
 
 @pytest.fixture(scope="session")
 def site_folder(tmp_path_factory):
+    """Not compressed, which spares each test the inflating."""
     folder = tmp_path_factory.mktemp("site")
+    write_site(folder, compressed=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def published_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("published")
     write_site(folder)
     return folder
 

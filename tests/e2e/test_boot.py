@@ -1,4 +1,3 @@
-import gzip
 import re
 import threading
 from urllib.parse import urlsplit
@@ -57,7 +56,7 @@ async def test_the_page_starts_in_pyscript_from_the_snapshot_and_its_own_folder(
 
 @pytest.mark.parametrize("fits", [True, False])
 async def test_the_layer_is_used_only_on_the_snapshot_that_it_was_made_for(page, site_url, site_folder, fits):
-    parts = unpack(gzip.decompress((site_folder / "py/pocket_agent.bin").read_bytes()))
+    parts = unpack((site_folder / "py/pocket_agent.bin").read_bytes())
     if not fits:
         parts = {re.sub("^[0-9a-f]{64}$", "another", name): data for name, data in parts.items()}
     probe = "import js, sys; js.window.layered = 'pocket_agent.core.loop' in sys.modules\n"
@@ -91,7 +90,7 @@ async def test_the_unbuilt_source_says_how_to_build_it(page, console_errors):
     console_errors[:] = [error for error in console_errors if "{{policy}}" not in error]
 
 
-@pytest.mark.parametrize("feature", ["WebAssembly", "Worker", "DecompressionStream"])
+@pytest.mark.parametrize("feature", ["WebAssembly", "Worker"])
 async def test_a_browser_that_lacks_a_feature_is_told_so(page, site_url, feature):
     await page.add_init_script(f"delete window.{feature}")
     await page.goto(site_url)
@@ -117,6 +116,26 @@ async def test_a_file_that_does_not_load_ends_in_advice(page, site_url, console_
     console_errors.clear()
 
 
+@pytest.mark.parametrize("fault", ["cut short", "a changed byte", "no decoder"])
+async def test_a_download_that_cannot_be_inflated_ends_in_advice(
+    page, published_folder, console_errors, fault
+):
+    path = "static/vendor/runtime/packages.bin"
+    body = bytearray((published_folder / path).read_bytes())
+    with Host(published_folder) as host:
+        if fault == "cut short":
+            del body[-1000:]
+        elif fault == "a changed byte":
+            body[1000] ^= 1
+        else:
+            await page.route("**/xz-worker.js", lambda route: route.fulfill(status=404))
+        await page.route(host.url + path, lambda route: route.fulfill(body=bytes(body)))
+        await page.goto(host.url)
+        await expect(trouble(page)).to_contain_text(".bin arrived damaged. Check the connection, then reload")
+        await page.close()
+    console_errors.clear()
+
+
 async def test_an_exception_in_python_is_shown(page, site_url, console_errors):
     await page.route(f"{site_url}py/main.py", lambda route: route.fulfill(body="1 / 0"))
     await page.goto(site_url)
@@ -125,7 +144,9 @@ async def test_an_exception_in_python_is_shown(page, site_url, console_errors):
     assert "Traceback" in console_errors.pop()
 
 
-async def test_a_stalled_download_shows_progress_and_the_demo_then_advice_then_recovers(page, site_folder):
+async def test_a_stalled_download_shows_progress_and_the_demo_then_advice_then_recovers(
+    page, published_folder
+):
     line_is_back = threading.Event()
 
     class Stalling(Handler):
@@ -134,7 +155,7 @@ async def test_a_stalled_download_shows_progress_and_the_demo_then_advice_then_r
                 line_is_back.wait()
             super().copyfile(source, output)
 
-    with Host(site_folder, Stalling) as host:
+    with Host(published_folder, Stalling) as host:
         await page.add_init_script(HURRY)
         await page.goto(host.url)
         await page.wait_for_function("document.querySelector('#loading progress').position > 0.2")

@@ -69,8 +69,8 @@ def update_button(page):
     return page.locator("#update")
 
 
-async def test_after_one_visit_the_whole_job_works_with_the_server_stopped(context, site_folder):
-    with Host(site_folder) as host:
+async def test_after_one_visit_the_whole_job_works_with_the_server_stopped(context, published_folder):
+    with Host(published_folder) as host:
         page = await visit(context, host.url)
     await reload(page)
     await expect(page.locator("#offline-status")).to_have_text("Offline ready")
@@ -88,8 +88,8 @@ async def test_after_one_visit_the_whole_job_works_with_the_server_stopped(conte
     await expect(page.locator("main img")).not_to_have_js_property("naturalWidth", 0)
 
 
-async def test_a_first_visit_downloads_nothing_twice(context, site_folder):
-    with Host(site_folder) as host:
+async def test_a_first_visit_downloads_nothing_twice(context, published_folder):
+    with Host(published_folder) as host:
         await visit(context, f"{host.url}index.html")
     repeated = {path for path, times in Counter(host.sent).items() if times > 1}
     # The browser makes its own requests for the tab's icon, and for a newer worker.
@@ -132,8 +132,8 @@ async def test_offline_ready_is_not_claimed_while_a_file_is(context, site_folder
         await visit(context, host.url, status="Not available offline")
 
 
-async def test_a_cache_that_the_browser_evicted_is_filled_again(context, site_folder):
-    with Host(site_folder) as host:
+async def test_a_cache_that_the_browser_evicted_is_filled_again(context, published_folder):
+    with Host(published_folder) as host:
         page = await visit(context, host.url)
         await page.evaluate("async () => Promise.all((await caches.keys()).map(name => caches.delete(name)))")
         await reload(page)
@@ -152,7 +152,8 @@ async def test_an_update_is_offered_and_waits_for_the_run_and_for_other_tabs(con
         await come_back_to(page)
         await expect(update_button(page)).to_be_visible()
         await expect(update_button(page)).to_be_disabled()
-        assert [path for path in host.sent if "/vendor/" in path] == []
+        # The browser looks for a newer version of what the worker imports, too.
+        assert {path for path in host.sent if "/vendor/" in path} <= {"static/vendor/xz.js"}
 
         other = await visit(context, f"{host.url}?seed=1")
         await update_button(other).click()

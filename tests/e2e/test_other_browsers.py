@@ -98,8 +98,8 @@ def test_an_endless_loop_times_out_and_the_agent_turns_the_bar_green(driver, sit
     wait(driver, lambda: "typed_by_hand(" in driver.find_element(By.ID, "code").text)
 
 
-def test_the_page_starts_with_the_server_stopped(driver, site_folder):
-    with Host(site_folder) as host:
+def test_the_page_starts_with_the_server_stopped(driver, published_folder):
+    with Host(published_folder) as host:
         driver.get(host.url)
         wait(driver, lambda: driver.find_element(By.ID, "offline-status").text == "Offline ready")
     driver.get(f"{host.url}?demo=python")

@@ -6,6 +6,7 @@ from urllib.parse import urljoin, urlsplit
 
 import pytest
 
+from pocket_agent.sitegen.compression import compress
 from pocket_agent.sitegen.site import PACKAGE, SERVICE_WORKER, site_files
 from tests.cli.packs import unpack
 
@@ -21,7 +22,7 @@ def site():
 
 @pytest.fixture(scope="module")
 def archived(site):
-    parts = unpack(gzip.decompress(site["py/pocket_agent.bin"]))
+    parts = unpack(site["py/pocket_agent.bin"])
     return {name.removeprefix("pocket_agent/") for name in unpack(parts["files"])}
 
 
@@ -29,10 +30,12 @@ def pages(site):
     return {name: content.decode() for name, content in site.items() if name.endswith(".html")}
 
 
-def test_the_whole_site_is_at_most_16_mb_on_a_host_that_gzips(site):
+def test_the_whole_site_is_at_most_12_5_mb_on_a_host_that_gzips(site):
     # Such a host leaves files of an unknown type as they are.
-    sent = (content if name.endswith(".bin") else gzip.compress(content, 6) for name, content in site.items())
-    assert sum(map(len, sent)) <= 16_000_000
+    sent = (
+        data if name.endswith(".bin") else gzip.compress(data, 6) for name, data in compress(site).items()
+    )
+    assert sum(map(len, sent)) <= 12_500_000
 
 
 def test_the_same_sources_give_the_same_build(site):

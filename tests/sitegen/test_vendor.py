@@ -1,4 +1,3 @@
-import gzip
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -32,7 +31,7 @@ def test_every_bundled_package_has_its_licence():
 
 def test_the_runtime_holds_no_path_of_the_machine_that_built_it():
     for name in ("snapshot.bin", "packages.bin"):
-        data = gzip.decompress((vendor.ensure_vendor() / "runtime" / name).read_bytes())
+        data = (vendor.ensure_vendor() / "runtime" / name).read_bytes()
         assert f"{vendor.ROOT}/".encode() not in data
 
 

@@ -1,5 +1,5 @@
 // Joins the JavaScript runner and its libraries into one script, since a worker in the isolated frame
-// can load nothing by a relative URL, and likewise the editor and CodeMirror.
+// can load nothing by a relative URL, and likewise the editor and CodeMirror, and the xz decoder.
 // Prints JSON: the scripts by their path in static/vendor/, and the licence of each package in them.
 
 import { readdir, readFile } from "node:fs/promises";
@@ -69,6 +69,7 @@ const BUNDLES = {
     plugins: [updateAssert],
   },
   "editor.js": { entryPoints: [join(root, "static/editor.js")], format: "esm" },
+  "xz.js": { entryPoints: ["xz-decompress"], globalName: "xz" },
 };
 
 const scripts = {};

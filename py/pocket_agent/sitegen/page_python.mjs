@@ -6,7 +6,6 @@ import nodeCrypto from "node:crypto";
 import { readFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
-import { gunzipSync } from "node:zlib";
 import pyscriptSources from "../../../node_modules/@pyscript/core/src/stdlib/pyscript.js";
 import { HOME, readPack, startInterpreter, writePack } from "../../../static/sandbox/interpreter.js";
 import { clearNewBlocks, takeSnapshot } from "./memory.mjs";
@@ -49,7 +48,7 @@ Date.now = performance.now = () => 0;
 crypto.getRandomValues = nodeCrypto.randomFillSync = (bytes) => bytes;
 
 const [folder, runtime] = process.argv.slice(2);
-const read = (name) => new Uint8Array(gunzipSync(readFileSync(`${runtime}/${name}.bin`))).buffer;
+const read = (name) => new Uint8Array(readFileSync(`${runtime}/${name}.bin`)).buffer;
 const { default: createModule } = await import(pathToFileURL(`${runtime}/pyodide.asm.mjs`));
 const snapshot = read("snapshot");
 let initial;

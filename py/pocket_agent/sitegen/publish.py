@@ -5,14 +5,15 @@ import json
 from pathlib import Path
 
 from pocket_agent.errors import InputError
+from pocket_agent.sitegen.compression import compress
 from pocket_agent.sitegen.site import RECORD, site_files
 
 
-def write_site(folder: Path) -> None:
+def write_site(folder: Path, *, compressed: bool = True) -> None:
     """Replace the files of an earlier build. What a person added since, such as CNAME, stays."""
     try:
         earlier = _earlier_files(folder)
-        files = site_files()
+        files = compress(site_files()) if compressed else site_files()
         _check_room(folder, earlier, set(files))
         for name in earlier - set(files):
             _remove(folder, name)

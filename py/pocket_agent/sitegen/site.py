@@ -1,14 +1,11 @@
 """The static site, as files by path: built from a checkout, or as a wheel carries it."""
 
 import base64
-import gzip
 import hashlib
 import html
 import json
 from collections.abc import Iterator
 from pathlib import Path
-
-import deflate
 
 from pocket_agent.models.prices import price_table
 from pocket_agent.sandbox.pack import pack
@@ -86,10 +83,7 @@ def _read_folder(folder: Path, prefix: str = "") -> dict[str, bytes]:
 
 
 def _digest(content: bytes) -> str:
-    # The service worker keeps the runtime inflated, which a return visit then does not wait for.
-    return hashlib.sha256(
-        gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
-    ).hexdigest()
+    return hashlib.sha256(content).hexdigest()
 
 
 def _page_python(vendor: Path) -> bytes:
@@ -106,8 +100,7 @@ def _page_python(vendor: Path) -> bytes:
     )
     # Bytecode takes its source's place, which takes 0.1 MB off a first visit.
     uncompiled = {name: content for name, content in files.items() if f"{name}c" not in bytecode}
-    parts = {"files": pack(uncompiled | bytecode), **layer}
-    return bytes(deflate.gzip_compress(pack(parts), 12))
+    return pack({"files": pack(uncompiled | bytecode), **layer})
 
 
 def _fill_index(template: bytes, frame_script: bytes) -> bytes:

@@ -11,7 +11,6 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-import deflate
 from filelock import FileLock
 
 from pocket_agent.errors import InputError
@@ -19,6 +18,7 @@ from pocket_agent.sandbox.pack import pack
 
 ROOT = Path(__file__).resolve().parents[3]
 VENDOR = ROOT / "static" / "vendor"
+CACHE = ROOT / "node_modules" / ".cache" / "pocket-agent"
 
 REQUIREMENTS = (
     "fastjsonschema==2.22.3",
@@ -36,7 +36,6 @@ _NODE_MODULES = ROOT / "node_modules"
 _PYODIDE = _NODE_MODULES / "pyodide"
 _PYSCRIPT = _NODE_MODULES / "@pyscript" / "core"
 _STANDARD_LICENSES = _NODE_MODULES / "spdx-license-list" / "licenses"
-_CACHE = _NODE_MODULES / ".cache" / "pocket-agent"
 _GUEST = Path(__file__).parents[1] / "sandbox" / "guest"
 _SNAPSHOT_SCRIPT = Path(__file__).with_name("snapshot.mjs")
 _BUNDLE_SCRIPT = Path(__file__).with_name("bundle.mjs")
@@ -71,8 +70,8 @@ def ensure_vendor() -> Path:
     if not all(folder.is_dir() for folder in (_PYODIDE, _PYSCRIPT, _STANDARD_LICENSES)):
         raise InputError(f"The npm packages are not installed. Run `npm ci` in {ROOT}.")
     if not _is_current():
-        _CACHE.mkdir(parents=True, exist_ok=True)
-        with FileLock(_CACHE / "build.lock"):
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with FileLock(CACHE / "build.lock"):
             if not _is_current():
                 _build()
     return VENDOR
@@ -105,9 +104,7 @@ def _is_current() -> bool:
 def _build() -> None:
     stamp = _stamp()
     wheels = _install_wheels()
-    runtime = build_runtime()
-    files = {f"runtime/{name}": data for name, data in runtime.items()}
-    files["runtime/sizes.json"] = json.dumps({name: len(data) for name, data in runtime.items()}).encode()
+    files = {f"runtime/{name}": data for name, data in build_runtime().items()}
     for pattern in _PYSCRIPT_FILES:
         files |= {f"pyscript/{path.name}": path.read_bytes() for path in (_PYSCRIPT / "dist").glob(pattern)}
     files |= {f"licenses/{name}.txt": text for name, text in _licenses(wheels).items()}
@@ -120,15 +117,15 @@ def _build() -> None:
             path.unlink()
     for name, data in files.items():
         (VENDOR / name).parent.mkdir(parents=True, exist_ok=True)
-        (_CACHE / "partial").write_bytes(data)
-        shutil.move(_CACHE / "partial", VENDOR / name)
+        (CACHE / "partial").write_bytes(data)
+        shutil.move(CACHE / "partial", VENDOR / name)
 
 
 def _install_wheels() -> Path:
-    folder = _CACHE / hashlib.sha256(" ".join(REQUIREMENTS).encode()).hexdigest()[:16]
+    folder = CACHE / hashlib.sha256(" ".join(REQUIREMENTS).encode()).hexdigest()[:16]
     if not folder.is_dir():
-        _CACHE.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=_CACHE) as scratch:
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
             target = Path(scratch, "packages")
             pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", f"--target={target}"]
             run_tool(
@@ -164,7 +161,7 @@ def _packages(wheels: Path) -> dict[str, bytes]:
 def build_runtime(*without: str) -> dict[str, bytes]:
     """`without` names speedups to leave out, for the benchmark that measures them."""
     wheels = _install_wheels()
-    with tempfile.TemporaryDirectory(dir=_CACHE) as scratch:
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
         stdlib, packed, snapshot = (Path(scratch, name) for name in ("stdlib", "packages", "snapshot"))
         _store_uncompressed(_PYODIDE / "python_stdlib.zip", stdlib)
         packed.write_bytes(pack(_packages(wheels)))
@@ -178,27 +175,26 @@ def build_runtime(*without: str) -> dict[str, bytes]:
             snapshot,
             *without,
         )
-        blobs = {
+        paths = {
+            "pyodide.mjs": _PYODIDE / "pyodide.mjs",
+            "pyodide.asm.mjs": _PYODIDE / "pyodide.asm.mjs",
             "wasm.bin": _PYODIDE / "pyodide.asm.wasm",
             "stdlib.bin": stdlib,
             "packages.bin": packed,
             "snapshot.bin": snapshot,
         }
-        # Hosts do not compress files of an unknown type.
-        # libdeflate writes the same format as `gzip`, and takes 0.4 MB off a first visit.
-        runtime = {name: bytes(deflate.gzip_compress(path.read_bytes(), 12)) for name, path in blobs.items()}
-    return runtime | {name: (_PYODIDE / name).read_bytes() for name in ("pyodide.mjs", "pyodide.asm.mjs")}
+        return {name: path.read_bytes() for name, path in paths.items()}
 
 
 def _store_uncompressed(source: Path, target: Path) -> None:
-    """Compressed as a whole, the archive is 0.4 MB smaller than file by file."""
+    """The archive is published compressed as a whole, which is smaller than file by file."""
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
         for entry in old.infolist():
             new.writestr(zipfile.ZipInfo(entry.filename, entry.date_time), old.read(entry))
 
 
 def _bundles() -> dict[str, bytes]:
-    made = json.loads(run_tool("bundle the JavaScript runner and the editor", "node", _BUNDLE_SCRIPT, ROOT))
+    made = json.loads(run_tool("bundle the scripts", "node", _BUNDLE_SCRIPT, ROOT))
     licenses = {f"licenses/{name}.txt": text for name, text in made["licenses"].items()}
     return {name: text.encode() for name, text in (made["scripts"] | licenses).items()}
 

@@ -1,0 +1,36 @@
+"""Compresses the site's large files for a host. Hosts leave files of an unknown type as they are."""
+
+import contextlib
+import hashlib
+import lzma
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from pocket_agent.sitegen.vendor import CACHE
+
+# Memory is made of 32-bit words. Saying so takes 0.2 MB off the snapshot, and costs the other files little.
+_FILTERS = [{"id": lzma.FILTER_LZMA2, "lc": 2, "lp": 2, "pb": 2}]
+
+
+def compress(files: dict[str, bytes]) -> dict[str, bytes]:
+    """The names stay, since the page and the service worker tell xz by its first bytes."""
+    large = sorted((name for name in files if name.endswith(".bin")), key=lambda name: -len(files[name]))
+    with ThreadPoolExecutor() as pool:
+        return files | dict(pool.map(lambda name: (name, _xz(name, files[name])), large))
+
+
+def _xz(name: str, content: bytes) -> bytes:
+    """This takes seconds, so a checkout keeps each file's latest result, behind a hash of what made it."""
+    kept = CACHE / f"{Path(name).name}.xz"
+    key = hashlib.sha256(repr(_FILTERS).encode() + content).digest()
+    with contextlib.suppress(FileNotFoundError):
+        if (saved := kept.read_bytes()).startswith(key):
+            return saved.removeprefix(key)
+    # The page's decoder verifies no other kind of check.
+    compressed = lzma.compress(content, check=lzma.CHECK_CRC32, filters=_FILTERS)
+    if CACHE.is_dir():
+        with tempfile.NamedTemporaryFile(dir=CACHE, delete=False) as partial:
+            partial.write(key + compressed)
+        Path(partial.name).replace(kept)
+    return compressed
