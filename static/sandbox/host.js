@@ -27,7 +27,11 @@ export const packs = new Map();
 export async function pythonRuntime(main) {
   const scripts = [main, ...MODULES].map(script);
   const [files, worker, ...modules] = await Promise.all([downloadRuntime(), ...scripts]);
-  return { ...files, "worker.js": worker, ...Object.fromEntries(MODULES.map((name, n) => [name, modules[n]])) };
+  return {
+    ...files,
+    "worker.js": worker,
+    ...Object.fromEntries(MODULES.map((name, n) => [name, modules[n]])),
+  };
 }
 
 export class Frame {

@@ -13,7 +13,11 @@ export async function gather(frame, listing, address, startOver) {
 
 function makePack(files) {
   const index = new TextEncoder().encode(JSON.stringify(files.map(([path, bytes]) => [path, bytes.length])));
-  const parts = [new Uint8Array(Uint32Array.of(index.length).buffer), index, ...files.map(([, bytes]) => bytes)];
+  const parts = [
+    new Uint8Array(Uint32Array.of(index.length).buffer),
+    index,
+    ...files.map(([, bytes]) => bytes),
+  ];
   const pack = new Uint8Array(parts.reduce((size, part) => size + part.length, 0));
   let offset = 0;
   for (const part of parts) {

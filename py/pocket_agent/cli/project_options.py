@@ -11,12 +11,12 @@ import click
 
 from pocket_agent.cli.files import real_path
 from pocket_agent.cli.screen import Screen
-from pocket_agent.core.ports import Runner
 from pocket_agent.errors import InputError
 from pocket_agent.workspace.project import Project, find_tests
 
 if TYPE_CHECKING:
     from pocket_agent.projects.importing import Imported
+    from pocket_agent.sandbox.runner import SandboxRunner
 
 LONGEST_TIMEOUT = 3600
 
@@ -90,7 +90,7 @@ def project_options(command: Callable[..., None]) -> Callable[..., None]:
 @contextlib.asynccontextmanager
 async def sandbox_for(
     project: Project, requirements: Sequence[str], index_url: str, *, is_pinned: bool = False
-) -> AsyncIterator[tuple[Project, Runner]]:
+) -> AsyncIterator[tuple[Project, "SandboxRunner"]]:
     """A sandbox that can run the project, and the project with what was installed for it."""
     from pocket_agent.cli.installing import check_added, install_for, restore_for
     from pocket_agent.native.sandbox import open_sandbox

@@ -8,6 +8,7 @@ import click
 
 from pocket_agent.cli.files import FILE, check_outputs, read_input, write_output
 from pocket_agent.cli.interrupts import Interrupts
+from pocket_agent.cli.progress import RunnerWithProgress
 from pocket_agent.cli.project_options import index_option
 from pocket_agent.cli.reporting import Reporting, conclude, json_option
 from pocket_agent.cli.screen import Screen
@@ -42,7 +43,7 @@ def replay_command(trace: Path, atif: Path | None, index_url: str, as_json: bool
     async def compare() -> "ReplayReport":
         async with open_sandbox(index_url) as runner:
             await restore_for(log.start.project, runner.packages)
-            return await replay(log, runner)
+            return await replay(log, RunnerWithProgress().around(runner))
 
     with Interrupts() as interrupts:
         log = load_trace(read_input(trace, LARGEST))

@@ -26,6 +26,14 @@ def conclude(report: JsonObject, *, as_json: bool, success: bool, error: ErrorIn
     raise click.exceptions.Exit(2 if error and error.kind == "input" else 0 if success else 1)
 
 
+def describe_failure(error: InputError | RunError | KeyboardInterrupt) -> ErrorInfo:
+    if isinstance(error, InputError):
+        return ErrorInfo("input", str(error))
+    if isinstance(error, RunError):
+        return ErrorInfo(error.kind, error.message)
+    return ErrorInfo("stopped", "Stopped before the end.")
+
+
 class Reporting(click.Command):
     """`blank` is the command's report when it got nowhere, so that a reader always finds the same keys."""
 
@@ -47,10 +55,6 @@ class Reporting(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except InputError as error:
-            failure = ErrorInfo("input", str(error))
-        except RunError as error:
-            failure = ErrorInfo(error.kind, error.message)
-        except KeyboardInterrupt:
-            failure = ErrorInfo("stopped", "Stopped before the end.")
+        except (InputError, RunError, KeyboardInterrupt) as error:
+            failure = describe_failure(error)
         conclude(self._blank, as_json=ctx.params["as_json"], success=False, error=failure)

@@ -12,12 +12,13 @@ from pocket_agent.briefing.system import TASK
 from pocket_agent.cli.files import FILE
 from pocket_agent.cli.interrupts import Interrupts
 from pocket_agent.cli.live import LiveTrace
+from pocket_agent.cli.progress import RunnerWithProgress
 from pocket_agent.cli.project_options import ProjectOptions, project_options, sandbox_for
 from pocket_agent.cli.reporting import Reporting, conclude, json_option
 from pocket_agent.cli.reviewers import Nobody, Person
 from pocket_agent.cli.run_options import WHERE_THE_KEY_GOES, choose_model, load_policy, load_run
 from pocket_agent.cli.screen import Screen
-from pocket_agent.cli.views import show_summary
+from pocket_agent.cli.views import show_summary, show_tests
 from pocket_agent.core.events import ErrorInfo, RunEnded, Status, TaskMode
 from pocket_agent.core.limits import BUDGET, MAX_STEPS, MOST
 from pocket_agent.core.log import Log
@@ -115,6 +116,7 @@ def run(
     screen = Screen(stderr=as_json or (asks and not sys.stdout.isatty()))
 
     log: Log
+    watched = RunnerWithProgress()
 
     async def work() -> None:
         nonlocal log
@@ -126,7 +128,7 @@ def run(
             await run_agent(
                 log,
                 model=model,
-                runner=runner,
+                runner=watched.around(runner),
                 reviewer=AutoApprove() if yes else Person(log, runner, screen) if asks else Nobody(),
                 message=message or "",
                 max_steps=max_steps,
@@ -174,6 +176,9 @@ def run(
                 raise
             traceback.print_exc()  # A fault of ours. The log has it, and the work so far is still kept.
         done, failed = outputs.keep(log, interrupted=summarise(log).status == "stopped")
+        if watched.unfinished:
+            screen.line("The last test run did not end. Its results so far:", "bold")
+            show_tests(screen, watched.unfinished)
         _report(log, done, failed, as_json=as_json)
 
 

@@ -3,10 +3,12 @@
 import click
 
 from pocket_agent.cli.interrupts import Interrupts
+from pocket_agent.cli.progress import RunnerWithProgress
 from pocket_agent.cli.project_options import ProjectOptions, project_options, sandbox_for
-from pocket_agent.cli.reporting import Reporting, conclude, json_option
+from pocket_agent.cli.reporting import Reporting, conclude, describe_failure, json_option
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_tests
+from pocket_agent.errors import RunError
 from pocket_agent.json_text import JsonObject
 from pocket_agent.workspace.results import TestRun
 
@@ -25,15 +27,20 @@ def test(options: ProjectOptions, as_json: bool) -> None:
     PROJECT is a folder, a .zip, a .tar.gz, demo:python or demo:javascript.
     Exit status: 0 if the tests are green, 1 if not, 2 for unusable input.
     """
-    screen = Screen(stderr=as_json)
+    screen, watched, error = Screen(stderr=as_json), RunnerWithProgress(), None
 
     async def run_tests() -> TestRun:
         async with sandbox_for(project, options.requirements, options.index_url) as (ready, runner):
-            return await runner.run_tests(ready)
+            return await watched.around(runner).run_tests(ready.as_evidence())
 
     with Interrupts() as interrupts:
         project = options.load(screen).project
-        tests = interrupts.run(run_tests)
+        try:
+            tests = interrupts.run(run_tests)
+        except (KeyboardInterrupt, RunError) as failure:
+            if not watched.unfinished:
+                raise
+            tests, error = watched.unfinished, describe_failure(failure)
     if not as_json:
         show_tests(screen, tests)
-    conclude(_report(tests), as_json=as_json, success=tests.green)
+    conclude(_report(tests), as_json=as_json, success=tests.green and not error, error=error)

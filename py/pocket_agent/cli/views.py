@@ -8,7 +8,7 @@ from pocket_agent.verdict.cost import describe_cost
 from pocket_agent.verdict.summary import ending, summarise
 from pocket_agent.verdict.verification import verification
 from pocket_agent.workspace.edits import Edit, moves
-from pocket_agent.workspace.results import TestRun
+from pocket_agent.workspace.results import TestRun, tally
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _FATES = {"create": " (new file)", "delete": " (deleted)", "edit": ""}
@@ -16,10 +16,14 @@ _MOST_NAMES = 10
 
 
 def show_tests(screen: Screen, tests: TestRun) -> None:
+    not_run = [result for result in tests.results if result.outcome == "not_run"]
     for result in tests.results:
-        if result.red or result.outcome == "unsupported":
+        if result.outcome not in ("passed", "skipped", "not_run"):
             screen.line(f"{result.outcome.upper()} {result.name}", "bold red" if result.red else "yellow")
             screen.block(result.message, most=40)
+    if not_run:
+        screen.line(not_run[-1].message, "bold red")
+        show_names(screen, "not run", [result.name for result in not_run], "")
     for note in tests.notes:
         screen.line(f"Note: {note}", "yellow")
     if not tests.results:
@@ -28,8 +32,7 @@ def show_tests(screen: Screen, tests: TestRun) -> None:
 
 
 def show_bar(screen: Screen, tests: TestRun, label: str = "") -> None:
-    others = ", ".join(f"{n} {outcome}" for outcome, n in tests.counts.items() if n and outcome != "passed")
-    screen.line(label + tests.headline + (others and f" ({others})"), "green" if tests.green else "red")
+    screen.line(label + tally(tests), "green" if tests.green else "red")
 
 
 def show_diffs(screen: Screen, edits: Sequence[Edit]) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pocket_agent.workspace.patterns import matches
+from pocket_agent.workspace.patterns import Patterns, matches
 
 Action = Literal["allow", "ask", "deny"]
 Kind = Literal["read", "edit", "run"]
@@ -18,6 +18,11 @@ class Rule:
     """A tool's name, a kind of tool, or `*`."""
     paths: tuple[str, ...] = ()
     """Gitignore-style patterns. With none, the rule covers every call to the tool."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(
+            self, "paths", Patterns(self.paths)
+        )  # Compiled once, however many rules there are.
 
     def covers(self, tool: str, kind: Kind, path: str) -> bool:
         if self.tool not in (tool, kind, "*"):

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from pocket_agent.core.policy import STRONGEST_FIRST, Kind, Policy, Rule
 from pocket_agent.errors import InputError
-from pocket_agent.workspace.patterns import Patterns, compiled
+from pocket_agent.workspace.patterns import compiled
 
 
 def read_policy(text: str, tools: Collection[str], pathless: Collection[str]) -> Policy:
@@ -55,7 +55,7 @@ def _rule(entry: Any, tools: Collection[str], pathless: Collection[str]) -> Rule
         raise InputError(f"{entry['tool']} works on no one file, so this path would never match. Remove it.")
     for path in paths:
         _check_pattern(path)
-    return Rule(entry["decision"], entry["tool"], Patterns(paths))
+    return Rule(entry["decision"], entry["tool"], tuple(paths))
 
 
 def _check_pattern(pattern: str) -> None:

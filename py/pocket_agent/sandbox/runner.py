@@ -9,7 +9,8 @@ from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.sandbox.frame import Frame, Job, JobSpec, WorkerEvent
 from pocket_agent.sandbox.reuse import Reuse
-from pocket_agent.sandbox.suite import OnProgress, Suite, loading_limit
+from pocket_agent.sandbox.suite import OnProgress, Suite
+from pocket_agent.sandbox.time_limits import loading_limit
 from pocket_agent.workspace.project import LanguageName, Project
 from pocket_agent.workspace.results import TestRun
 

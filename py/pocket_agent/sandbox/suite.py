@@ -1,10 +1,13 @@
 """One run of a test suite, over as many workers as its timeouts and crashes take."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from pocket_agent.errors import SandboxError
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.sandbox.frame import Job, WorkerEvent
+from pocket_agent.sandbox.time_limits import MOST_LOST_WORKERS, TimeLimits, loading_limit
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import SESSION, TestOutcome, TestResult, TestRun
 
@@ -19,15 +22,10 @@ class Progress:
     total: int
     """All the tests that were collected."""
     results: tuple[TestResult, ...]
-    """Only those that arrived since the last report."""
+    """Only those that arrived since the last report. If the run is stopped, the rest come as `not_run`."""
 
 
 OnProgress = Callable[[Progress], None]
-
-
-def loading_limit(project: Project, path: str = "") -> float:
-    """Seconds to import one file and what it needs. A fresh worker compiles all of that."""
-    return max(3.0, 2 * project.timeout) + len(project.files.get(path, b"")) / 10_000
 
 
 class Suite:
@@ -35,6 +33,8 @@ class Suite:
         self._project = project
         self._selection = list(selection)
         self._on_progress = on_progress
+        self._limits = TimeLimits(project)
+        self._lost_workers = 0
         self._results: dict[str, TestResult] = {}
         self._notes: dict[str, None] = {}
         self._unreported: list[TestResult] = []
@@ -51,14 +51,20 @@ class Suite:
 
     async def run(self, start_job: Callable[[Mapping[str, object], float], Job]) -> TestRun:
         go_on = True
-        while go_on:
-            self._current = SESSION
-            with start_job(self._request(), loading_limit(self._project)) as job:
-                ending = await self._follow(job)
-                # JavaScript's test files run in workers of their own, which the job's worker has ended.
-                job.reuse = ending.kind == "done" and self._project.language == "javascript"
-                go_on = self._settle(ending)
+        try:
+            while go_on:
+                self._current = SESSION
+                with start_job(self._request(), loading_limit(self._project)) as job:
+                    ending = await self._follow(job)
+                    # JavaScript's test files run in workers of their own, which the job's worker has ended.
+                    job.reuse = ending.kind == "done" and self._project.language == "javascript"
+                    go_on = self._settle(ending)
+                self._report()
+        except (asyncio.CancelledError, SandboxError):
+            self._give_up("not_run", "Not run: the test run was stopped.")
+            self._collected = True  # As far as it ever will be.
             self._report()
+            raise
         return TestRun(tuple(self._results.values()), tuple(self._notes))
 
     def _request(self) -> dict[str, object]:
@@ -68,6 +74,7 @@ class Suite:
             "selection": self._selection,
             "abandoned": self._abandoned,
             "remaining": list(self._pending) if self._collected else None,
+            "cut_after": self._limits.cut_after,
             **LANGUAGES[self._project.language].runner_settings,
         } | ({"started": self._started} if self._finds_tests_late else {})
 
@@ -80,13 +87,11 @@ class Suite:
             match event := await job.next_event():
                 case WorkerEvent(kind="collecting"):
                     self._current = event.name or SESSION
-                    job.allow(loading_limit(self._project, event.name))
+                    job.allow(self._loading_limit(self._current))
                 case WorkerEvent(kind="found") if self._collected and self._finds_tests_late:
                     self._pending |= dict.fromkeys(name for name in event.names if name not in self._results)
                 case WorkerEvent(kind="subtest") if self._finds_tests_late:
-                    self._record(
-                        TestResult(event.name, event.outcome, event.message, event.skipped_by_source)
-                    )
+                    self._record(event.name, event)
                 case WorkerEvent(kind="found"):
                     found |= dict.fromkeys(event.names)
                 case WorkerEvent(kind="collected") if not self._collected:
@@ -96,31 +101,34 @@ class Suite:
                 ):
                     self._current = event.name
                     self._started.append(event.name)
-                    job.allow(self._project.timeout)
+                    job.allow(self._limits.for_test)
                 case WorkerEvent(kind="result") if (
                     event.name == self._current and event.name in self._pending
                 ):
-                    self._record(
-                        TestResult(event.name, event.outcome, event.message, event.skipped_by_source)
-                    )
+                    self._record(event.name, event)
                     self._current = SESSION
                     job.allow(loading_limit(self._project))
                 case WorkerEvent(kind="uncollected") if event.outcome != "passed":
-                    self._record(
-                        TestResult(
-                            event.name or SESSION, event.outcome, event.message, event.skipped_by_source
-                        )
-                    )
+                    self._record(event.name or SESSION, event)
                 case WorkerEvent(kind="note") if len(self._notes) < MAX_NOTES:
                     self._notes[event.message] = None
                 case WorkerEvent(kind="timeout" | "died" | "aborted" | "done"):
                     return event
 
+    def _is_waited_for(self, name: str) -> bool:
+        """In full. So is a file that has given tests, which a later worker must load again to run them."""
+        loads_again = self._collected and name not in self._pending and not self._finds_tests_late
+        return name == SESSION or loads_again or not self._limits.shortened
+
+    def _loading_limit(self, path: str) -> float:
+        full = loading_limit(self._project, path)
+        return full if self._is_waited_for(path) else max(full / 10, 1.5)
+
     def _settle(self, ending: WorkerEvent) -> bool:
         """Blame the ending on what was running, and say whether another worker has anything to do."""
         name = self._current
         if ending.kind == "done" and name == SESSION and self._collected:
-            self._give_up("This test was collected, but it never ran.")
+            self._give_up("error", "This test was collected, but it never ran.")
             return False
         if name in self._abandoned:
             name = SESSION
@@ -129,13 +137,21 @@ class Suite:
         message = self._timed_out(name, testing) if ending.kind == "timeout" else ending.message
         if outcome == "passed" or not message:
             outcome, message = "error", "The test run ended here without a report."
-        self._record(TestResult(name, outcome, message, ending.skipped_by_source))
+        if ending.kind == "timeout" and not self._is_waited_for(name):
+            outcome, self._lost_workers = "not_run", self._lost_workers + 1
+        self._record(name, replace(ending, outcome=outcome, message=message))
         if name == SESSION:
-            self._give_up(f"This test did not run, because the test session failed: {message[:200]}")
+            self._give_up("error", f"This test did not run, because the test session failed: {message[:200]}")
             return False
         if not testing:
             self._abandoned.append(name)
-        return bool(self._pending) or not self._collected or self._finds_tests_late
+        may_find_more = not self._collected or self._finds_tests_late
+        if self._lost_workers == MOST_LOST_WORKERS:
+            self._give_up("not_run", self._cut_short)
+            if may_find_more:
+                self._keep(TestResult(SESSION, "not_run", self._cut_short))
+            return False
+        return bool(self._pending) or may_find_more
 
     def _timed_out(self, name: str, testing: bool) -> str:
         if testing:
@@ -149,11 +165,20 @@ class Suite:
             )
         return f"{what} timed out after {limit:.0f} s. Look for a loop that runs on import and never ends."
 
-    def _give_up(self, message: str) -> None:
-        for name in list(self._pending):
-            self._record(TestResult(name, "error", message))
+    @property
+    def _cut_short(self) -> str:
+        return f"Not run: after {self._limits.shortened}, the run stopped waiting in full. Fix those first."
 
-    def _record(self, result: TestResult) -> None:
+    def _give_up(self, outcome: TestOutcome, message: str) -> None:
+        for name in list(self._pending):
+            self._keep(TestResult(name, outcome, message))
+
+    def _record(self, name: str, event: WorkerEvent) -> None:
+        self._limits.count(event.outcome)
+        message = self._cut_short if event.outcome == "not_run" else event.message
+        self._keep(TestResult(name, event.outcome, message, event.skipped_by_source))
+
+    def _keep(self, result: TestResult) -> None:
         self._pending.pop(result.name, None)
         earlier = self._results.get(result.name)
         if earlier is None:

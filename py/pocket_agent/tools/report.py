@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from pocket_agent.tools.paging import page
-from pocket_agent.workspace.results import TestResult, TestRun
+from pocket_agent.workspace.results import TestResult, TestRun, in_words, tally
 from pocket_agent.workspace.text import clip, listed
 
 MOST_DETAILED = 10
@@ -20,14 +20,15 @@ def report(
     is_selection: bool = False,
 ) -> str:
     """`room` is about how many characters the failures may take."""
-    others = ", ".join(f"{n} {outcome}" for outcome, n in tests.counts.items() if n and outcome != "passed")
-    parts = [tests.headline + (others and f" ({others})")]
+    parts = [tally(tests)]
     if earlier:
         parts[0] += "".join(f"\n{line}" for line in _changes(earlier, tests, is_selection))
     if not tests.results:
         parts.append("No tests were collected, and that is not a pass.")
     was_red = {name for name, result in (earlier or {}).items() if result.red}
-    red = sorted((result for result in tests.results if result.red), key=lambda r: r.name in was_red)
+    not_run = [result for result in tests.results if result.outcome == "not_run"]
+    red = [result for result in tests.results if result.red and result.outcome != "not_run"]
+    red.sort(key=lambda result: result.name in was_red)
     limit = room * 4 // 5 // (len(red) or 1)
     limit = max(min(1200, room // 4), limit if is_selection else min(limit, 4000))
     advice = "Print the values to see more." if is_selection and len(tests.results) == 1 else SELECT_IT
@@ -49,12 +50,14 @@ def report(
         more = f"\n... and {len(rest) - len(names):,} more" if len(rest) > len(names) else ""
         how = f"[Messages of {len(rest):,} more red tests left out. Pass names as selection to see them.]"
         parts.append("\n".join([how, *names]) + more)
+    if not_run:
+        parts.append(f"{clip(not_run[0].message, 300)}\n{_some([result.name for result in not_run])}")
     remarks = [*_unsupported(tests), *page((f"Note: {note[:300]}" for note in tests.notes), room // 10)]
     return "\n\n".join([*parts, *(remark for remark in remarks if not has_said(remark))])
 
 
 def detail(result: TestResult, limit: int, advice: str = SELECT_IT) -> str:
-    return f"{result.outcome.upper()} {result.name[:300]}\n{clip(result.message, limit, advice)}"
+    return f"{in_words(result.outcome).upper()} {result.name[:300]}\n{clip(result.message, limit, advice)}"
 
 
 def _changes(earlier: Mapping[str, TestResult], tests: TestRun, is_selection: bool) -> list[str]:

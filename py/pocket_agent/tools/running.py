@@ -10,6 +10,7 @@ from pocket_agent.tools.define import built_in
 from pocket_agent.tools.paging import PAGE
 from pocket_agent.tools.report import MOST_DETAILED, report
 from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.results import may_be_cut_short
 from pocket_agent.workspace.text import clip
 
 
@@ -28,7 +29,7 @@ async def run_tests(
     red = [result for result in tests.results if result.red][:MOST_DETAILED]
     failures = [{"name": r.name, "outcome": r.outcome, "message": clip(r.message, 1200)} for r in red]
     data = {"passing": tests.passing, "total": len(tests.results), "failures": failures}
-    score = f"{tests.passing} / {len(tests.results)}"
+    facts = [] if may_be_cut_short(tests) else [f"{tests.passing} / {len(tests.results)}"]
     text = report(
         tests,
         earlier=earlier,
@@ -36,7 +37,7 @@ async def run_tests(
         repeats_failures=context.mode is None,
         is_selection=bool(selection),
     )
-    return Outcome(text, data=data, facts=[score], tests=tests, selection=tuple(selection))
+    return Outcome(text, data=data, facts=facts, tests=tests, selection=tuple(selection))
 
 
 @built_in("run", repeatable=False)

@@ -12,13 +12,11 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.messages import Text, ToolUse
-from pocket_agent.core.policy import Rule
 from pocket_agent.core.ports import Review
 from pocket_agent.errors import InputError
 from pocket_agent.traces.contents import Contents
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.patterns import Patterns
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestResult
 
@@ -87,8 +85,6 @@ def decode(hint: Any, stored: Any, contents: Contents) -> Any:
         for path in stored.keys() - files.keys():
             raise InputError(f"The path {path[:200]!a} is not in its normal form.")
         return files
-    if hint is Rule:
-        return Rule(stored["decision"], stored["tool"], Patterns(stored["paths"]))
     if get_origin(hint) is tuple:
         return tuple(decode(get_args(hint)[0], item, contents) for item in stored)
     if isinstance(hint, type) and is_dataclass(hint):

@@ -9,8 +9,9 @@ from pocket_agent.core import events as ev
 from pocket_agent.core.executor import RESULT_LIMIT
 from pocket_agent.core.messages import ToolResult
 from pocket_agent.core.ports import Review
+from pocket_agent.verdict.comparison import prefixes_of_tests_in
 from pocket_agent.workspace.edits import Edit
-from pocket_agent.workspace.results import TestResult, TestRun
+from pocket_agent.workspace.results import TestResult, TestRun, in_words, may_be_cut_short
 from pocket_agent.workspace.text import clip, display_text, split_lines
 
 
@@ -71,7 +72,12 @@ def tests_difference(what: str, recorded: TestRun | None, replayed: TestRun | No
         return missing and f"The {missing} lacks {what}."
     old, new = (Counter((r.name, _outcome(r)) for r in run.results) for run in (recorded, replayed))
     old_only, new_only = dict(list(old - new)), dict(list(new - old))
-    if not (names := list(old_only | new_only)):
+    names = list(old_only | new_only)
+    if may_be_cut_short(recorded):
+        unknown = {r.name: r for r in (*recorded.results, *replayed.results) if r.outcome == "not_run"}
+        inside = prefixes_of_tests_in(unknown.values())
+        names = [name for name in names if name not in unknown and not name.startswith(inside)]
+    if not names:
         return ""
     name = names[0]
     more = f" {len(names) - 1:,} more differ." if len(names) > 1 else ""
@@ -82,7 +88,7 @@ def tests_difference(what: str, recorded: TestRun | None, replayed: TestRun | No
 
 
 def _outcome(result: TestResult) -> str:
-    return '"skipped by the code under test"' if result.skipped_by_source else f'"{result.outcome}"'
+    return '"skipped by the code under test"' if result.skipped_by_source else f'"{in_words(result.outcome)}"'
 
 
 def _result_difference(

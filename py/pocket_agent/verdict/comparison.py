@@ -1,6 +1,6 @@
 """What became of each test between two runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -29,7 +29,11 @@ def compare(before: TestRun, after: TestRun, testless: Callable[[str], bool] = l
     left_red: list[str] = []
     for old in before.results:
         new = now.pop(old.name, None)
-        if old.red:
+        if old.outcome == "not_run":  # It may have passed all along, or been one that skips.
+            inside = [new] if new else _inside(old.name, after)
+            if not (all(map(_passes_or_skips_itself, inside)) if inside else testless(old.name)):
+                left_red.append(old.name)
+        elif old.red:
             mended = new.passed if new else _collects_and_passes(old.name, after, testless)
             (fixed if mended else left_red).append(old.name)
         elif (old.passed and not (new and new.passed)) or (new and new.red):
@@ -45,9 +49,17 @@ def _prefixes(name: str) -> tuple[str, ...]:
     return ("",) if name == SESSION else (f"{name}::", f"{name}/")
 
 
+def prefixes_of_tests_in(results: Iterable[TestResult]) -> tuple[str, ...]:
+    """How the names of tests would begin, in the files among these that could not be collected."""
+    return tuple(prefix for r in results if r.red and "::" not in r.name for prefix in _prefixes(r.name))
+
+
+def _inside(name: str, run: TestRun) -> list[TestResult]:
+    return [result for result in run.results if result.name.startswith(_prefixes(name))]
+
+
 def _collects_and_passes(name: str, run: TestRun, testless: Callable[[str], bool]) -> bool:
-    inside = [result for result in run.results if result.name.startswith(_prefixes(name))]
-    if not inside:
+    if not (inside := _inside(name, run)):
         return run.passing > 0 and testless(name)
     return any(result.passed for result in inside) and all(map(_passes_or_skips_itself, inside))
 
@@ -68,8 +80,8 @@ def compare_in(log: Log, before: TestRun, after: TestRun) -> Comparison:
 
 def turned_green(before: TestRun, after: TestRun) -> list[str]:
     """The tests that pass now, and were red or in a file that could not be collected."""
-    red = {result.name for result in before.results if result.red}
-    uncollected = tuple(prefix for name in red if "::" not in name for prefix in _prefixes(name))
+    red = {result.name: result for result in before.results if result.red and result.outcome != "not_run"}
+    uncollected = prefixes_of_tests_in(red.values())
     return [r.name for r in after.results if r.passed and (r.name in red or r.name.startswith(uncollected))]
 
 

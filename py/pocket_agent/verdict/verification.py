@@ -6,7 +6,7 @@ from pocket_agent.core.events import TestsRan
 from pocket_agent.core.log import Log
 from pocket_agent.policy.protection import protection_in
 from pocket_agent.policy.roles import FileRole
-from pocket_agent.verdict.comparison import Comparison, compare_in, turned_green
+from pocket_agent.verdict.comparison import Comparison, compare_in, prefixes_of_tests_in, turned_green
 from pocket_agent.workspace.results import TestRun
 
 VERIFIED = "Verified"
@@ -64,7 +64,8 @@ def _new_and_fixed(log: Log, first: TestRun, last: TestRun) -> list[str]:
     changed, old = {edit.path for edit in edits}, {result.name for result in first.results}
     names = dict.fromkeys(name for run in runs for name in turned_green(run, last))
     # A given file that could not be collected counts once, and not again for each test in it.
-    old.update(name for name in turned_green(first, last) if name.partition("::")[0] not in changed)
+    uncollected = prefixes_of_tests_in(first.results)
+    old.update(n for n in names if n.startswith(uncollected) and n.partition("::")[0] not in changed)
     return [name for name in names if name not in old]
 
 

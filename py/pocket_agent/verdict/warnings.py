@@ -71,7 +71,8 @@ def _no_longer_run(log: Log, moved_to: dict[str, str]) -> list[str]:
         path, colons, test = name.partition("::")
         return moved_to.get(path, path) + colons + test
 
-    before = (result.name for result in log.first_tests.results if result.passed or result.red)
+    known = (result for result in log.first_tests.results if result.outcome != "not_run")
+    before = (result.name for result in known if result.passed or result.red)
     return [name for name in before if after_moving(name) not in now]
 
 

@@ -31,7 +31,7 @@ class Project:
     skipped: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
     """The paths that import left out, each with why."""
     lineage: object = field(default_factory=object, compare=False, repr=False)
-    """What all versions of one project share. A worker that has run one may run another, unless it is None."""
+    """What all versions of a project share. A worker that has run one may run another, unless it is None."""
 
     def __post_init__(self) -> None:
         """A library's caller may give plain dicts and lists."""

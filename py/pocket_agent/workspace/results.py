@@ -7,9 +7,12 @@ from typing import Literal, get_args
 from pocket_agent.errors import InputError
 from pocket_agent.json_text import JsonObject
 
-TestOutcome = Literal["passed", "failed", "error", "timeout", "crashed", "skipped", "unsupported"]
+TestOutcome = Literal["passed", "failed", "error", "timeout", "crashed", "skipped", "unsupported", "not_run"]
 OUTCOMES: tuple[TestOutcome, ...] = get_args(TestOutcome)
-RED: tuple[TestOutcome, ...] = ("failed", "error", "timeout", "crashed")
+RED: tuple[TestOutcome, ...] = ("failed", "error", "timeout", "crashed", "not_run")
+
+MOST_TIMEOUTS_IN_A_ROW = 5
+"""After so many, a run stops waiting in full. What it cuts short is `not_run`."""
 
 SESSION = "(test session)"
 """The name of a failure that belongs to no one file, such as a broken `conftest.py`."""
@@ -56,7 +59,8 @@ class TestRun:
     @property
     def counts(self) -> dict[TestOutcome, int]:
         found = Counter(result.outcome for result in self.results)
-        return {outcome: found[outcome] for outcome in OUTCOMES}
+        # Programs compare this whole, so a later outcome is a key only where it occurs.
+        return {outcome: found[outcome] for outcome in OUTCOMES if found[outcome] or outcome != "not_run"}
 
     @property
     def passing(self) -> int:
@@ -69,3 +73,18 @@ class TestRun:
     @property
     def headline(self) -> str:
         return f"{self.passing} / {len(self.results)} passing"
+
+
+def in_words(outcome: TestOutcome) -> str:
+    return outcome.replace("_", " ")
+
+
+def tally(tests: TestRun) -> str:
+    """Such as `7 / 11 passing (3 failed, 1 not run)`."""
+    others = ", ".join(f"{n} {in_words(kind)}" for kind, n in tests.counts.items() if n and kind != "passed")
+    return tests.headline + (others and f" ({others})")
+
+
+def may_be_cut_short(tests: TestRun) -> bool:
+    """Which of such a run's tests get a result depends on the machine's speed."""
+    return tests.counts["timeout"] >= MOST_TIMEOUTS_IN_A_ROW

@@ -58,6 +58,6 @@ def keep_in(store: Any) -> None:
 
     # Python leaves its import system's frames out of a traceback, and knows them by their file's name.
     module.__code__ = module.__code__.replace(co_filename=source_to_code.__code__.co_filename)
-    loader.source_to_code = module  # type: ignore[method-assign,assignment]
+    loader.source_to_code = module  # type: ignore[method-assign]
     vars(zipimport)["_compile_source"] = zipped
     vars(rewrite)["_rewrite_test"] = test

@@ -51,6 +51,7 @@ def run(request: str, post: Callable[[str], None]) -> bool:
     """False if the job has imported JavaScript's globals, where no rewind could undo what it did."""
     random.seed()
     arguments = json.loads(request)
+    arguments.pop("cut_after", None)  # For the worker's clock.
     for folder in (ROOT, PACKAGES):
         Path(folder).mkdir(parents=True, exist_ok=True)
     os.chdir(ROOT)

@@ -12,6 +12,7 @@ import pytest
 from _pytest.doctest import ReprFailDoctest
 from _pytest.pathlib import fnmatch_ex
 
+from .alarm import Alarm, CutShort
 from .channel import ROOT, Channel, short_name
 from .details import SEE_MORE, explain
 from .failures import causes, clip, describe, project_frames, tidy, unsupported
@@ -54,6 +55,7 @@ class Reporter:
         self._uncollected = set(abandoned)
         self._remaining = None if remaining is None else set(remaining)
         self._remaining_files = {name.partition("::")[0] for name in remaining or ()}
+        self._alarm = Alarm()
         self._parts: list[_Part] = []
         self._error: BaseException | None = None
         self._skipped_by_source = self._spoiled = False
@@ -125,12 +127,13 @@ class Reporter:
             for start in range(0, len(names), NAMES_PER_EVENT):
                 self._channel.send("found", names=names[start : start + NAMES_PER_EVENT])
             self._channel.send("collected")
+        self._alarm.listen()
         return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
         name = short_name(item.nodeid)
-        self._parts, self._reports, self._compared = [], [], None
+        self._parts, self._reports, self._compared, self._alarm.rang = [], [], None, False
         self._channel.send("testing", name=name)
         vars(item)["_repr_failure_py"] = self._explain_failure
         if unittest.TestCase.maxDiff in (None, _USUAL_DIFF):
@@ -181,6 +184,9 @@ class Reporter:
             self._parts.append(part)
         if report.failed:
             self.saw_failure = True
+            self._alarm.rang |= isinstance(
+                self._error, CutShort
+            )  # A fixture's error is kept for later tests.
             self._spoiled |= part.outcome != "unsupported" and _is_exhaustion(self._error)
         self._reports.append(report)
         self._error = None
@@ -199,6 +205,8 @@ class Reporter:
         return explain(excinfo.value, compared, in_full=self._details_left > 0)
 
     def _verdict(self) -> _Part:
+        if self._alarm.rang:
+            return _Part("not_run")
         if not self._parts:
             return _Part("error", "pytest ran this test, but gave no result for it.")
         worst = min(self._parts, key=lambda part: _WORST_FIRST.index(part.outcome))

@@ -9,17 +9,18 @@ from pocket_agent.web.browser.actions import route
 from pocket_agent.web.browser.dom import Child, Element, Memo, fill, first_of, h
 from pocket_agent.web.state.unrun import misplaced_tests
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.results import TestResult, TestRun
+from pocket_agent.workspace.results import TestResult, TestRun, in_words
 from pocket_agent.workspace.text import reveal
 
 _PAGE = 60
 _KINDS = {
     "red": "Failing",
+    "not_run": "Not run",
     "unsupported": "Unsupported in a browser",
     "skipped": "Skipped",
     "passed": "Passing",
 }
-_MARKS = {"red": "✗", "unsupported": "!", "skipped": "-", "passed": "✓"}
+_MARKS = {"red": "✗", "not_run": "?", "unsupported": "!", "skipped": "-", "passed": "✓"}
 
 
 class TestList:
@@ -68,7 +69,7 @@ class TestList:
 
 
 def _kind(result: TestResult) -> str:
-    return "red" if result.red else result.outcome
+    return "red" if result.red and result.outcome != "not_run" else result.outcome
 
 
 def short_name(name: str) -> str:
@@ -77,7 +78,9 @@ def short_name(name: str) -> str:
 
 def _row(result: TestResult, files: Workspace) -> Element:
     kind = _kind(result)
-    outcome = result.outcome not in ("passed", "failed") and h("span.outcome", f" ({result.outcome})")
+    outcome = result.outcome not in ("passed", "failed") and h(
+        "span.outcome", f" ({in_words(result.outcome)})"
+    )
     label = h("span.mark", _MARKS[kind], aria_hidden="true"), short_name(result.name), outcome
     if not result.message:
         return h(f"div.result.{kind}", *label, title=result.name)

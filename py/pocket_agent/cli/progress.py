@@ -1,0 +1,79 @@
+"""Shows how far a test run has come, and keeps its results in case it does not end."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Self
+
+from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.results import TestResult, TestRun
+
+if TYPE_CHECKING:
+    import rich.progress
+
+    from pocket_agent.sandbox.runner import SandboxRunner
+    from pocket_agent.sandbox.suite import Progress
+
+_QUIET_SECONDS = 0.5
+
+
+class RunnerWithProgress:
+    _runner: "SandboxRunner"
+
+    def __init__(self) -> None:
+        self._results: list[TestResult] = []
+
+    def around(self, runner: "SandboxRunner") -> Self:
+        self._runner = runner
+        return self
+
+    @property
+    def unfinished(self) -> TestRun | None:
+        """What the last run had, if it was stopped or the sandbox failed."""
+        return TestRun(tuple(self._results)) if self._results else None
+
+    async def run_tests(self, project: Project, selection: Sequence[str] = ()) -> TestRun:
+        self._results, red = [], 0
+        with _bar() as bar:
+            task = bar.add_task("", total=None)
+
+            def advance(progress: "Progress") -> None:
+                nonlocal red
+                self._results += progress.results
+                red += sum(result.red for result in progress.results)
+                so_far = f"{red:,} red" if red else ""
+                bar.update(task, total=progress.total, completed=len(self._results), description=so_far)
+
+            tests = await self._runner.run_tests(project, selection, advance)
+        self._results = []
+        return tests
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._runner, name)
+
+
+@contextlib.contextmanager
+def _bar() -> Iterator["rich.progress.Progress"]:
+    """On standard error, if that is a terminal and the run is not over at once. It leaves no trace."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    bar = progress.Progress(
+        "Testing",
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        "[red]{task.description}",
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not (console.is_interactive and console.file.isatty()),
+    )
+    timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, bar.start)
+    try:
+        yield bar
+    finally:
+        timer.cancel()
+        if bar.live.is_started:
+            bar.stop()

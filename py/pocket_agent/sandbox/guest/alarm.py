@@ -1,0 +1,31 @@
+"""Interrupts a test once the runner no longer waits in full. static/sandbox/limits.js sends the signal."""
+
+import signal
+import traceback
+from types import FrameType
+
+import pytest
+
+from .channel import ROOT
+
+
+class CutShort(pytest.fail.Exception):  # type: ignore[misc,name-defined]
+    """No `except Exception` catches this."""
+
+
+class Alarm:
+    def __init__(self) -> None:
+        self.rang = False
+        """Set even if the test swallows the exception."""
+
+    def listen(self) -> None:
+        signal.signal(signal.SIGALRM, self._interrupt)
+
+    def _interrupt(self, number: int, frame: FrameType | None) -> None:
+        """Only the project's code, in a test or a fixture: anywhere else, pytest itself would fail."""
+        stack = [each.f_code for each, _ in traceback.walk_stack(frame)]
+        if (call := pytest.CallInfo.from_call.__code__) in stack and any(
+            code.co_filename.startswith(f"{ROOT}/") for code in stack[: stack.index(call)]
+        ):
+            self.rang = True
+            raise CutShort(pytrace=False)
