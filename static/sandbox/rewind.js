@@ -1,4 +1,4 @@
-// Puts an interpreter back as it was: its memory, and the files and streams that Emscripten keeps outside it.
+// Puts an interpreter back as it was: its memory, and the files, streams and references kept outside it.
 
 const MOST_MEMORY = 256 * 1024 * 1024;
 
@@ -8,7 +8,8 @@ const MOST_MEMORY = 256 * 1024 * 1024;
  */
 export function checkpoint({ FS, _module: module }) {
   const memory = module.HEAPU8.slice(0, module._sbrk(0));
-  const functions = module.wasmTable.length;
+  const countLibraries = () => Object.keys(module.LDSO.loadedLibsByName).length;
+  const libraries = countLibraries();
   const streams = FS.streams.filter(Boolean);
   const nodes = FS.nameTable.flatMap(chain);
   const folders = nodes.filter((node) => FS.isDir(node.mode) && node.contents);
@@ -18,12 +19,13 @@ export function checkpoint({ FS, _module: module }) {
     ...[FS.streams, FS.nameTable, ...folders.map((folder) => folder.contents)],
     ...[...nodes, ...streams, ...streams.map((stream) => stream.shared)],
   ].map(restorer);
+  restorers.push(referenceRestorer(module));
 
   return {
     /** Memory never shrinks, a compiled library cannot be unloaded, and a file is written in place. */
     canRewind: () =>
       module.HEAPU8.length <= MOST_MEMORY &&
-      module.wasmTable.length === functions &&
+      countLibraries() === libraries &&
       changed.every(([file, time]) => file.ctime === time),
     rewind() {
       module.HEAPU8.set(memory);
@@ -38,6 +40,21 @@ function restorer(object) {
   return () => {
     for (const key of Object.keys(object)) if (!(key in saved)) delete object[key];
     Object.assign(object, saved);
+  };
+}
+
+/** Python holds JavaScript's objects by their places in a table, and a Map finds each object's place. */
+function referenceRestorer(module) {
+  const table = [];
+  try {
+    for (;;) table.push(module.__hiwire_get(table.length));
+  } catch {} // The table's end.
+  const places = module._hiwire_get(module.HEAPU32[module.__deduplicate_map / 4]);
+  const saved = [...places];
+  return () => {
+    for (const [place, object] of table.entries()) module.__hiwire_set(place, object);
+    places.clear();
+    for (const [object, place] of saved) places.set(object, place);
   };
 }
 

@@ -1,4 +1,8 @@
-from tests.cli.terminal import command, shop
+import json
+
+import pytest
+
+from tests.cli.terminal import command, shop, terminal
 
 HOSTILE = "def test_loud():\n    raise ValueError('\\x1b]0;title\\x07 [red]a[/red] \\u732b')\n"
 
@@ -25,3 +29,34 @@ def test_a_failure_message_stays_text_even_where_only_ascii_can_be_shown(tmp_pat
     assert "FAILED tests/test_loud.py::test_loud" in done.stdout
     assert r"\x07 [red]a[/red] \u732b" in done.stdout
     assert (done.returncode, "\x1b" in done.stdout) == (1, False)
+
+
+STUCK = {"tests/test_stuck.py": "def test_loop():\n    while True: pass\ndef test_later(): pass\n"}
+
+
+@pytest.mark.parametrize("arguments", [["test"], ["run", "--yes"]])
+def test_a_terminal_shows_progress_and_ctrl_c_prints_the_results_so_far(tmp_path, arguments):
+    shop(tmp_path, STUCK)
+    with terminal(tmp_path, *arguments, "shop", "--timeout", "300") as screen:
+        screen.wait_for("2/4")
+        screen.type("\x03")
+        screen.wait_for("FAILED tests/test_calc.py::test_add")
+        screen.wait_for("not run: tests/test_stuck.py::test_later")
+        screen.wait_for("1 / 4 passing (1 failed, 2 not run)")
+        assert screen.exit_status() == 1
+
+
+def test_the_report_has_the_results_so_far_after_ctrl_c(tmp_path):
+    shop(tmp_path, STUCK)
+    with terminal(tmp_path, "test", "shop", "--timeout", "300", "--json") as screen:
+        screen.wait_for("2/4")
+        screen.type("\x03")
+        assert screen.exit_status() == 1
+    report = json.loads(screen.text.splitlines()[-1])
+    assert [result["outcome"] for result in report["results"]] == ["failed", "passed", "not_run", "not_run"]
+    assert report["error"]["kind"] == "stopped"
+
+
+def test_no_bar_is_drawn_on_a_pipe(tmp_path):
+    shop(tmp_path, STUCK)
+    assert command(tmp_path, "test", "shop", "--timeout", "1", "--json", FORCE_COLOR="1").stderr == ""

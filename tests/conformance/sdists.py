@@ -70,12 +70,13 @@ class Sdist:
         return target
 
 
+INFLECTION = Sdist("inflection==0.6.1", 529, "inflection/__init__.py")
 INICONFIG = Sdist("iniconfig==2.3.1", 54, "src/iniconfig/_parse.py")
 PYTEST_MOCK = Sdist(
     "pytest-mock==3.17.0", 168, "src/pytest_mock/plugin.py", unsupported=9, needs=("pytest-asyncio==1.5.0",)
 )
 SDISTS = [
-    Sdist("inflection==0.6.1", 529, "inflection/__init__.py"),
+    INFLECTION,
     Sdist("parse==1.22.4", 112, "parse/__init__.py", native_needs=("pytest-cov",)),
     Sdist("cachetools==8.0.5", 500, "src/cachetools/__init__.py", unsupported=10),
     Sdist("sqlparse==0.6.1", 540, "sqlparse/sql.py", unsupported=1),

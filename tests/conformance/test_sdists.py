@@ -1,6 +1,7 @@
 """Projects that nobody here wrote give the same result in the sandbox as at home, test by test."""
 
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -44,3 +45,31 @@ async def test_breaking_the_projects_own_iniconfig_turns_the_bar_red(runner):
     run = await runner.run_tests(project.with_files(project.files.overlaid(Workspace({path: broken}))))
     assert not run.green
     assert run.counts["failed"] > 0 and run.counts["passed"] + run.counts["failed"] == INICONFIG.tests
+
+
+LITTER = (
+    b"\ndef test_litter():\n    assert not hasattr(b := __import__('builtins'), 'left')\n    b.left = 1\n"
+)
+
+
+@pytest.mark.parametrize("sdist", SDISTS, ids=str)
+async def test_a_rewound_worker_gives_the_outcomes_of_a_fresh_one(sdist, runner):
+    project = await sdist.project(runner)
+    files, source = project.files, project.files[sdist.source]
+    tests = (await runner.run_tests(project)).results[0].name.partition("::")[0]
+    moved = tests.replace(".py", "_moved.py")
+    changes = {
+        "an edit of the same size": files.write(sdist.source, source.replace(b" return ", b" assert ")),
+        "litter": (littered := files.write(tests, files[tests] + LITTER)),
+        "other settings": littered.write("pytest.ini", b"[pytest]\npython_functions = test_l* test_s*\n"),
+        "a rename": Workspace({moved if path == tests else path: data for path, data in files.items()}),
+        "a delete": Workspace({path: data for path, data in files.items() if path != sdist.source}),
+    }
+    seen = set()
+    for change, changed in changes.items():
+        subject = replace(project, files=changed, timeout=2)
+        runs = [await runner.run_tests(subject, fresh=fresh) for fresh in (False, True)]
+        quick, fresh = (tuple((result.name, result.outcome) for result in run.results) for run in runs)
+        assert quick == fresh, change
+        seen.add(quick)
+    assert len(seen) >= 3

@@ -7,13 +7,12 @@ import pytest
 from playwright.async_api import expect
 
 from pocket_agent.models.scripted import ScriptedModel, call
-from tests.conformance.sdists import Sdist
+from tests.conformance.sdists import INFLECTION
 from tests.e2e.driving import bar, downloaded, field, run_to_end, use_server, visit
 from tests.models.provider_server import ProviderServer
 
 pytestmark = [pytest.mark.conformance, pytest.mark.timeout(900)]
 
-INFLECTION = Sdist("inflection==0.6.1", 529)
 PATH, RIGHT, WRONG = "inflection/__init__.py", "in (11, 12, 13):", "in (11, 12):"
 
 

@@ -3,11 +3,13 @@ import os
 import signal
 import sys
 
+import psutil
 import pytest
 
 from pocket_agent.errors import SandboxError
 from pocket_agent.native import chromium
 from pocket_agent.native.sandbox import BrowserFrame, host_page, open_sandbox
+from pocket_agent.workspace.files import Workspace
 from tests.sandbox.samples import PASSING, project
 
 INTERRUPTED = """
@@ -61,3 +63,36 @@ async def test_a_browser_that_has_gone_is_a_sandbox_error(browser):
         await page.close()
         with pytest.raises(SandboxError, match="browser has stopped"):
             await BrowserFrame(page).runner().run_tests(project(PASSING))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")
+async def test_a_frozen_browser_is_a_sandbox_error_and_is_ended(monkeypatch):
+    monkeypatch.setattr(chromium, "GRACE_SECONDS", 3)
+    others, frozen = set(psutil.Process().children(recursive=True)), []
+
+    def freeze(_):
+        started = set(psutil.Process().children(recursive=True)) - others
+        frozen.extend(process for process in started if "chrom" in process.name().lower())
+        for process in frozen:
+            process.suspend()
+
+    with pytest.raises(SandboxError, match="has not answered for 3 s"):
+        async with open_sandbox() as runner:
+            await runner.run_tests(project("def test_loop():\n while True: pass", timeout=200), (), freeze)
+    _, alive = psutil.wait_procs(frozen, timeout=20)
+    assert frozen and all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+async def test_only_files_that_have_changed_are_sent_again(browser):
+    first = project({"big.txt": "x" * 100_000, "a.txt": "one", "b.txt": ""})
+    second = first.with_files(Workspace({"big.txt": first.files["big.txt"], "a.txt": "two", "c.txt": "new"}))
+    code = "import os; print({name: open(name).read()[:3] for name in sorted(os.listdir())})"
+    responses = []
+    async with host_page(browser) as page:
+        page.on("response", lambda response: responses.append(response.headers))
+        runner = BrowserFrame(page).runner()
+        seen = [await runner.run_python(each, code) for each in (first, second, second, first)]
+    assert seen[0] == seen[3] == "{'a.txt': 'one', 'b.txt': '', 'big.txt': 'xxx'}\n"
+    assert seen[1] == seen[2] == "{'a.txt': 'two', 'big.txt': 'xxx', 'c.txt': 'new'}\n"
+    parcels = [headers for headers in responses if headers.get("cache-control") == "no-store"]
+    assert [int(headers["content-length"]) > 100 for headers in parcels] == [True, False, False]

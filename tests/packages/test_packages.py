@@ -44,6 +44,26 @@ async def assert_green(runner, subject, count=1):
     assert [(result.outcome, result.message) for result in run.results] == [("passed", "")] * count
 
 
+async def test_a_package_is_compiled_when_it_is_installed_and_not_when_it_is_imported(runner, serve):
+    serve(wheel("ready", files={"ready/__init__.py": "VALUE = 1", "ready/old.py": "print 'hello'"}))
+    subject = project((await runner.packages.install(["ready"])).pins).as_evidence()
+    code = """import importlib.machinery
+importlib.machinery.SourceFileLoader.source_to_code = None
+import ready
+print(ready.VALUE)"""
+    assert await runner.run_python(subject, code) == "1\n"
+    assert "SyntaxError" in await runner.run_python(subject, "import ready.old")
+
+
+async def test_a_package_that_kills_the_compiler_is_still_installed(runner, serve):
+    serve(
+        wheel("deep", files={"deep/__init__.py": "VALUE = 1", "deep/sum.py": "x = " + "1+" * 100_000 + "1"})
+    )
+    done = await runner.packages.install(["deep"])
+    assert done.complete
+    assert await runner.run_python(project(done.pins), "import deep; print(deep.VALUE)") == "1\n"
+
+
 async def test_what_a_requirement_leads_to_is_installed_in_versions_that_suit_everyone(runner, serve):
     extras = ["Provides-Extra: Fast_Path", "Provides-Extra: docs"]
     needs = ['turbo; extra == "fast-path"', 'absent; extra == "docs"', 'absent; sys_platform == "win32"']

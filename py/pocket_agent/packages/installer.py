@@ -136,7 +136,7 @@ class Packages:
                     events.append(event)
                     if on_step and event.kind == "progress":
                         on_step(event.message)
-        if event.kind != "done":
+        if not any(each.kind == "usable" for each in events):
             cause = event.message.strip().rpartition("\n")[2] or "the index stopped answering"
             raise SandboxError(f"Installing failed: {cause.rstrip('.')}. Check the index URL, and try again.")
         for pin in (event.name for event in events if event.kind == "installed"):

@@ -1,7 +1,9 @@
 """Interrupts a test once the runner no longer waits in full. static/sandbox/limits.js sends the signal."""
 
+import contextlib
 import signal
 import traceback
+from collections.abc import Iterator
 from types import FrameType
 
 import pytest
@@ -18,8 +20,13 @@ class Alarm:
         self.rang = False
         """Set even if the test swallows the exception."""
 
-    def listen(self) -> None:
-        signal.signal(signal.SIGALRM, self._interrupt)
+    @contextlib.contextmanager
+    def listening(self) -> Iterator[None]:
+        earlier = signal.signal(signal.SIGALRM, self._interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGALRM, earlier)
 
     def _interrupt(self, number: int, frame: FrameType | None) -> None:
         """Only the project's code, in a test or a fixture: anywhere else, pytest itself would fail."""

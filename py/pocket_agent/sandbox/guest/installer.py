@@ -26,3 +26,9 @@ async def run(request: str, post: Callable[[str], None], deliver: Callable[[str,
         channel.send("unreachable" if blocked.may_pass else "unavailable", message=str(blocked))
     for warning in resolver.warnings:
         channel.note(warning)
+    # Last, since a deeply nested file can kill the interpreter. What was delivered then still works.
+    channel.send("usable")
+    for pin, wheel in sorted(wheels.items()):
+        channel.send("progress", message=f"Compiling {wheel.name} {wheel.version}")
+        wheel.compile(lambda path: channel.send("compiling", name=path))
+        deliver(pin, to_js(wheel.pack()).buffer)

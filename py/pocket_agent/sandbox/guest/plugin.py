@@ -127,8 +127,8 @@ class Reporter:
             for start in range(0, len(names), NAMES_PER_EVENT):
                 self._channel.send("found", names=names[start : start + NAMES_PER_EVENT])
             self._channel.send("collected")
-        self._alarm.listen()
-        return (yield)
+        with self._alarm.listening():
+            return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:

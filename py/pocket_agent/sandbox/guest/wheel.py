@@ -1,20 +1,27 @@
 """One downloaded wheel: what it needs, and its files as the sandbox will have them."""
 
+import contextlib
 import hashlib
 import io
 import json
+import marshal
 import re
+import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from importlib.util import MAGIC_NUMBER, cache_from_source, source_hash
 from typing import Any
 
 from micropip._vendored.packaging.src.packaging.specifiers import InvalidSpecifier, SpecifierSet
 from micropip._vendored.packaging.src.packaging.utils import canonicalize_name
 from micropip.metadata import Metadata, wheel_dist_info_dir
 
+from .channel import PACKAGES
+
 MB = 1024 * 1024
 MAX_SIZE = 150 * MB
 
+_CHECKED_HASH = (0b11).to_bytes(4, "little")
 _LIBRARY_DATA = re.compile(r"^[^/]+\.data/(?:purelib|platlib)/")
 
 
@@ -47,6 +54,17 @@ class Wheel:
             if canonicalize_name(name or "") == canonicalize_name(extra):
                 return sorted(requirements, key=str)
         return None
+
+    def compile(self, on_file: Callable[[str], None]) -> None:
+        """Add each module's bytecode, as pip does. Python checks it against a hash of the source."""
+        for path, source in list(self._files.items()):
+            if path.endswith(".py"):
+                on_file(path)
+                # A file that does not compile says so if it is ever imported.
+                with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+                    code = compile(source, f"{PACKAGES}/{path}", "exec", dont_inherit=True)
+                    header = MAGIC_NUMBER + _CHECKED_HASH + source_hash(source)
+                    self._files[cache_from_source(path)] = header + marshal.dumps(code)
 
     def pack(self) -> bytes:
         """In the format of sandbox/pack.py, which a worker does not have."""
