@@ -27,7 +27,7 @@ export async function startInterpreter(runtime, options = {}) {
 }
 
 /** In a worker of an isolated frame, from the files that the frame gave it. */
-export async function startInWorker(files) {
+export async function startInWorker(files, wrapImports) {
   // Pyodide takes a working `importScripts` as the sign of a classic worker, and refuses to load.
   self.importScripts = () => {
     throw new Error("importScripts is not available");
@@ -41,6 +41,7 @@ export async function startInWorker(files) {
     stdlib: files["stdlib.bin"],
     packages: files["packages.bin"],
     snapshot: files["snapshot.bin"],
+    wrapImports,
   });
 }
 
@@ -139,17 +140,18 @@ function growTo(module, size) {
 }
 
 /** Pyodide can only fetch its files, so answer those two requests from memory while it loads. */
-function serveLocally({ stdlib, wasm }) {
+function serveLocally({ stdlib, wasm, wrapImports }) {
   const { fetch } = globalThis;
   const { instantiateStreaming } = WebAssembly;
   const local = Promise.resolve({ ok: true, arrayBuffer: () => stdlib });
   globalThis.fetch = (url, ...rest) => (String(url).startsWith(INDEX_URL) ? local : fetch(url, ...rest));
   // Pyodide only logs a failure to instantiate, and then waits for ever.
   const promise = new Promise((_, reject) => {
-    WebAssembly.instantiateStreaming = (source, imports) =>
-      source === local
-        ? WebAssembly.instantiate(wasm, imports).then((instance) => ({ instance, module: wasm }), reject)
-        : instantiateStreaming(source, imports);
+    WebAssembly.instantiateStreaming = (source, imports) => {
+      if (source !== local) return instantiateStreaming(source, imports);
+      wrapImports?.(imports.env);
+      return WebAssembly.instantiate(wasm, imports).then((instance) => ({ instance, module: wasm }), reject);
+    };
   });
   const stop = () => {
     globalThis.fetch = fetch;

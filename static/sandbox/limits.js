@@ -7,7 +7,7 @@ const MAX_OUTPUT = 8 * MiB;
 const PAGE = 65536;
 const CHECK_MS = 100;
 const QUIET_MS = 400;
-const STEPS_PER_POLL = 2000;
+const STEPS_PER_POLL = 20_000;
 const SIGINT = 2;
 const SIGALRM = 14;
 

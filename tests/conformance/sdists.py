@@ -71,6 +71,7 @@ class Sdist:
 
 
 INFLECTION = Sdist("inflection==0.6.1", 529, "inflection/__init__.py")
+PLUGGY = Sdist("pluggy==1.7.0", 219, "src/pluggy/_manager.py")
 INICONFIG = Sdist("iniconfig==2.3.1", 54, "src/iniconfig/_parse.py")
 PYTEST_MOCK = Sdist(
     "pytest-mock==3.17.0", 168, "src/pytest_mock/plugin.py", unsupported=9, needs=("pytest-asyncio==1.5.0",)
@@ -81,7 +82,7 @@ SDISTS = [
     Sdist("cachetools==8.0.5", 500, "src/cachetools/__init__.py", unsupported=10),
     Sdist("sqlparse==0.6.1", 540, "sqlparse/sql.py", unsupported=1),
     INICONFIG,
-    Sdist("pluggy==1.7.0", 219, "src/pluggy/_manager.py"),
+    PLUGGY,
     Sdist(
         "itsdangerous==2.2.0",
         297,

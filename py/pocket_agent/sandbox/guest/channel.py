@@ -15,9 +15,20 @@ _encode = JSONEncoder().encode
 class Channel:
     def __init__(self, post: Callable[[str], None]) -> None:
         self._post = post
+        self._held: list[str] = []
 
     def send(self, kind: str, **fields: object) -> None:
-        self._post(_encode({"kind": kind, **fields}))
+        self.hold(kind, **fields)
+        self.flush()
+
+    def hold(self, kind: str, **fields: object) -> None:
+        """To go with the next event, which follows at once. A message costs a twentieth of a quick test."""
+        self._held.append(_encode({"kind": kind, **fields}))
+
+    def flush(self) -> None:
+        held, self._held = self._held, []
+        if held:
+            self._post("\n".join(held))
 
     def note(self, message: str) -> None:
         self.send("note", message=message)

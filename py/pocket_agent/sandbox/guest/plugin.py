@@ -127,11 +127,14 @@ class Reporter:
             for start in range(0, len(names), NAMES_PER_EVENT):
                 self._channel.send("found", names=names[start : start + NAMES_PER_EVENT])
             self._channel.send("collected")
-        with self._alarm.listening():
-            return (yield)
+        try:
+            with self._alarm.listening():
+                return (yield)
+        finally:
+            self._channel.flush()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: object) -> Generator[None, Any, Any]:
         name = short_name(item.nodeid)
         self._parts, self._reports, self._compared, self._alarm.rang = [], [], None, False
         self._channel.send("testing", name=name)
@@ -150,7 +153,8 @@ class Reporter:
             # What filled the memory or the disk may still be there, and would fail later tests.
             self._channel.send("aborted", **vars(part))
             os._exit(0)
-        self._channel.send("result", name=name, **vars(part))
+        send = self._channel.hold if nextitem else self._channel.send
+        send("result", name=name, **vars(part))
         return result
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -193,12 +197,6 @@ class Reporter:
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
         self._compared = (left, right) if op == "==" else None
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_report_teststatus(self, report: pytest.TestReport) -> Generator[None, Any, Any]:
-        """pytest would print a letter for each subtest, into what its test seems to have printed."""
-        status = yield
-        return (status[0], "", "") if isinstance(report, pytest.SubtestReport) else status
 
     def _explain_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: object = None) -> str:
         compared, self._compared = self._compared, None

@@ -12,6 +12,7 @@ from .channel import ROOT, Channel
 from .options import ARGUMENTS, Options
 
 prepared: list[pytest.Config] = []
+extra_plugins: list[object] = []
 
 
 def prepare_config() -> None:
@@ -27,8 +28,8 @@ def run_pytest(channel: Channel, paths: Sequence[str], plugin: object) -> int:
         prepare_config()
     config = prepared.pop()
     plugins = config.pluginmanager
-    plugins.register(Options(channel))
-    plugins.register(plugin)
+    for each in (*extra_plugins, Options(channel), plugin):
+        plugins.register(each)
     try:
         config = plugins.hook.pytest_cmdline_parse(pluginmanager=plugins, args=[*ARGUMENTS, *paths])
         return int(config.hook.pytest_cmdline_main(config=config))

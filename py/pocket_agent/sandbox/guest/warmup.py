@@ -65,7 +65,7 @@ def _rehearse() -> None:
         "test_folders": [],
     }
     with contextlib.chdir("."), contextlib.redirect_stdout(io.StringIO()):
-        jobs.run(json.dumps(request), events.append)
+        jobs.run(json.dumps(request), lambda lines: events.extend(lines.split("\n")))
     outcomes = [event["outcome"] for event in map(json.loads, events) if "outcome" in event]
     if outcomes != ["passed", "failed", "failed", "failed"]:
         raise RuntimeError(f"The sample project did not run as it should: {events}")
