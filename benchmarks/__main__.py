@@ -19,11 +19,13 @@ BENCHMARKS = {
     "return-visit": visits.return_visit,
     "first-visit": visits.first_visit,
     "timeout": runs.timeout,
+    "shared-loop": runs.shared_loop,
     "pause": runs.pause,
     "steps": runs.steps,
     "memory": runs.memory,
     "scale": scale.scale,
     "growth": growth.growth,
+    "sending": growth.sending,
     "classroom": visits.classroom,
     "speedups": speedups.speedups,
 }

@@ -1,8 +1,10 @@
 """Whether a cost grows faster than its job. At ten times the size, a linear cost is 10x, a quadratic 100x."""
 
+import asyncio
 import random
 import time
 import tracemalloc
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from functools import partial
@@ -10,8 +12,10 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.bench import Bench, ratio
-from pocket_agent import Edit, ToolError, Workspace, make_patch, parse_policy
+from pocket_agent import Edit, Project, ToolError, Workspace, make_patch, parse_policy
 from pocket_agent.cli.files import read_input
+from pocket_agent.native.chromium import launch_chromium
+from pocket_agent.native.sandbox import sandbox_in
 
 Job = Callable[[], object]
 
@@ -101,3 +105,22 @@ async def growth(bench: Bench) -> AsyncIterator[str]:
     yield ratio(
         "Memory to read 2 bytes with a limit of 500 MB, against a tenth", large, small, _CONSTANT, "kB"
     )
+
+
+async def sending(bench: Bench) -> AsyncIterator[str]:
+    times: dict[tuple[int, str], list[float]] = defaultdict(list)
+    async with await launch_chromium(bench.playwright) as browser, sandbox_in(browser) as runner:
+        for count in (100, 10) * 5:
+            data = {f"data/{n}.bin": random.randbytes(480_000) for n in range(count)}
+            project = Project(Workspace(data))
+            for kind in "first", "again":
+                edited = project.with_files(
+                    project.files.write("test_it.py", b"def test_%s(): 0" % kind.encode())
+                )
+                await asyncio.sleep(0.7)  # Until the spare workers are ready.
+                began = time.perf_counter()
+                assert (await runner.run_tests(edited)).green
+                times[count, kind].append((time.perf_counter() - began) * 1000)
+    first, tenth, again = (median(times[key]) for key in ((100, "first"), (10, "first"), (100, "again")))
+    yield ratio("A terminal's first test run of 48 MB, against a tenth", first, tenth, _LINEAR)
+    yield ratio("The run after an edit, against that first one", again, first, None)

@@ -16,7 +16,7 @@ from pocket_agent.web.state.settings import RunConfig
 page = __main__.app.page
 
 
-async def time_tests(count: int, rest: float = 0, added: str = "", passing: int = 7) -> list[float]:
+async def time_tests(count: int, rest: float = 0, added: str = "", fresh: bool = False) -> list[float]:
     """Milliseconds for each of `count` runs. `added` is a test file that runs before the demo's."""
     project = page.log.project
     if added:
@@ -25,9 +25,9 @@ async def time_tests(count: int, rest: float = 0, added: str = "", passing: int 
     for _ in range(count):
         await asyncio.sleep(rest)
         began = time.perf_counter()
-        tests = await page.runner.run_tests(project)
+        tests = await page.runner.run_tests(project, fresh=fresh)
         times.append((time.perf_counter() - began) * 1000)
-        assert tests.passing == passing, tests
+        assert tests.passing == 7, tests
     return times
 
 

@@ -10,7 +10,9 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.bench import Bench, amount, browser_megabytes, in_page, ratio
-from pocket_agent import load_project
+from pocket_agent import Project, Workspace, load_project
+from pocket_agent.native.chromium import launch_chromium
+from pocket_agent.native.sandbox import sandbox_in
 
 _NATIVE = {"python": [sys.executable, "-m", "pytest"], "javascript": ["node", "--test"]}
 _ROUNDS = 5
@@ -37,13 +39,13 @@ async def run_tests(bench: Bench) -> AsyncIterator[str]:
         async with bench.product(f"demo={language}") as page:
             for _ in range(_ROUNDS):
                 native += [_native(language, folder) for _ in range(3)]
-                rested += await in_page(page, "await time_tests(3, rest=1.5)")
-                await asyncio.sleep(1.5)
+                rested += await in_page(page, "await time_tests(2, rest=1.5, fresh=True)")
+                await asyncio.sleep(1)
                 in_a_row.append(sum(await in_page(page, "await time_tests(10)")) / 10)
-                await asyncio.sleep(1.5)
+                await asyncio.sleep(1)
         if language == "python":
-            yield ratio("`run_tests`, spare ready", median(rested), median(native), 0.5)
-            yield ratio("`run_tests`, each of ten back to back", median(in_a_row), median(native), 1.0)
+            yield ratio("`run_tests` again, each of ten back to back", median(in_a_row), median(native), 0.25)
+            yield ratio("`run_tests` in a fresh worker", median(rested), median(native), 0.5)
         else:
             yield ratio("`run_tests` on the JavaScript demo", median(rested), median(native), 0.5)
 
@@ -51,10 +53,22 @@ async def run_tests(bench: Bench) -> AsyncIterator[str]:
 async def timeout(bench: Bench) -> AsyncIterator[str]:
     plain, endless = "def test_first(): assert False", "def test_first():\n    while True: pass"
     async with bench.product() as page:
-        without = await in_page(page, f"await time_tests(7, rest=1.5, added={plain!r})")
-        with_loop = await in_page(page, f"await time_tests(7, rest=3, added={endless!r})")
+        without = await in_page(page, f"await time_tests(7, rest=1.5, added={plain!r}, fresh=True)")
+        with_loop = await in_page(page, f"await time_tests(7, rest=3, added={endless!r}, fresh=True)")
     yield amount(
         "Cost of a timeout beyond its limit", (median(with_loop) - median(without)) / 1000 - 0.5, "s", 0.6
+    )
+
+
+async def shared_loop(bench: Bench) -> AsyncIterator[str]:
+    source = "import pytest\n@pytest.mark.parametrize('n', range(200))\ndef test_it(n):\n    while True: pass"
+    project = Project(Workspace({"test_it.py": source}))
+    async with await launch_chromium(bench.playwright) as browser, sandbox_in(browser) as runner:
+        began = time.perf_counter()
+        assert (await runner.run_tests(project)).counts["not_run"] == 195
+        seconds = time.perf_counter() - began
+    yield ratio(
+        "200 tests that never end, against waiting for each", seconds, 200 * project.timeout, None, "s"
     )
 
 
@@ -91,4 +105,4 @@ async def memory(bench: Bench) -> AsyncIterator[str]:
             await asyncio.sleep(10)
             after.append(browser_megabytes())
     yield ratio("Browser memory after 100 test runs against 10", after[1], after[0], 1.1, "MB")
-    yield amount("Peak memory of the whole browser", peak, "MB")
+    yield amount("Peak memory of the whole browser", peak, "MB", 974)

@@ -13,8 +13,6 @@ const EVENT_COST = 200;
 const runtimes = new Map();
 const jobs = new Map();
 let page;
-/** The last worker that could be rewound, and the key of the jobs that may have it. See sandbox/reuse.py. */
-let kept;
 
 addEventListener("message", ({ source, ports }) => {
   if (page || source !== parent) return;
@@ -23,19 +21,18 @@ addEventListener("message", ({ source, ports }) => {
 });
 
 function install({ language, files }) {
-  const runtime = { files: load(files), spares: [] };
+  // `kept` is the last worker that could be rewound, with the key of the jobs that may have it: sandbox/reuse.py.
+  const runtime = { files: load(files), spares: [], kept: undefined };
   runtimes.set(language, runtime);
   addSpare(runtime);
 }
 
-/** Compiles WebAssembly once for all workers, and reads the other binary files into memory. */
+/** Compiles WebAssembly once for all workers. Each reads the other files for itself. */
 async function load(files) {
   if (origin !== "null") throw new Error("this browser does not isolate sandboxed frames");
   const loading = Object.entries(files).map(async ([name, blob]) => {
     if (name === "worker.js") return [name, URL.createObjectURL(blob)];
-    if (!name.endsWith(".bin")) return [name, blob];
-    const bytes = await blob.arrayBuffer();
-    return [name, name === "wasm.bin" ? await WebAssembly.compile(bytes) : bytes];
+    return [name, name === "wasm.bin" ? await WebAssembly.compile(await blob.arrayBuffer()) : blob];
   });
   return Object.fromEntries(await Promise.all(loading));
 }
@@ -55,14 +52,7 @@ function startWorker(files) {
   const worker = new Worker(files["worker.js"]);
   // See `interruptWhenQuiet` in limits.js.
   worker.lifeline = URL.createObjectURL(new Blob([], { type: "text/javascript" }));
-  const copies = Object.entries(files).map(([name, file]) => [
-    name,
-    file instanceof ArrayBuffer ? file.slice(0) : file,
-  ]);
-  worker.postMessage(
-    { ...Object.fromEntries(copies), lifeline: worker.lifeline },
-    copies.map(([, file]) => file).filter((file) => file instanceof ArrayBuffer),
-  );
+  worker.postMessage({ ...files, lifeline: worker.lifeline });
   return whenReady(worker);
 }
 
@@ -88,7 +78,7 @@ async function start({ id, language, request, key, files, packs, installs }) {
   jobs.set(id, job);
   page.postMessage({ id });
   try {
-    const rewound = key && (await takeKept(key));
+    const rewound = key && (await takeKept(job));
     if (!jobs.has(id)) return rewound && terminate(rewound);
     const worker = rewound || (await takeSpare(job));
     if (!jobs.has(id)) return;
@@ -106,10 +96,10 @@ async function start({ id, language, request, key, files, packs, installs }) {
 }
 
 /** Project code has run in that worker, so it is given up unless it answers at once. */
-async function takeKept(key) {
-  const worker = kept?.worker;
-  const fits = kept?.key === key;
-  kept = undefined;
+async function takeKept({ runtime, key }) {
+  const worker = runtime.kept?.worker;
+  const fits = runtime.kept?.key === key;
+  runtime.kept = undefined;
   if (fits) {
     worker.postMessage({ ping: true });
     const late = new Promise((resolve) => setTimeout(resolve, REWIND_MS));
@@ -155,7 +145,7 @@ function stop({ id, reuse }) {
   if (worker) worker.onmessage = null;
   // A job that was stopped before its worker was ready has left that worker untouched.
   if (spare && (reuse || !worker) && runtime.spares.length <= SPARES) runtime.spares.unshift(spare);
-  else if (key && job.rewinds) keep(key, worker);
+  else if (key && job.rewinds) keep(job);
   else if (worker) terminate(worker);
   else spare?.then(terminate).catch(() => {});
   runtime.lastStop = performance.now();
@@ -163,14 +153,16 @@ function stop({ id, reuse }) {
   restockAfter(BREATH_MS, job);
 }
 
-function keep(key, worker) {
-  if (kept) terminate(kept.worker);
-  kept = { key, worker };
+function keep({ runtime, key, worker }) {
+  if (runtime.kept) terminate(runtime.kept.worker);
+  runtime.kept = { key, worker };
 }
 
 function restockAfter(ms, { runtime, installs }) {
   clearTimeout(runtime.restocking);
   runtime.restocking = setTimeout(() => {
-    while (!installs && runtime.spares.length < SPARES) addSpare(runtime);
+    // A worker that is kept, or soon will be, takes the place of a spare.
+    const wanted = runtime.kept || [...jobs.values()].some((job) => job.key) ? SPARES - 1 : SPARES;
+    while (!installs && runtime.spares.length < wanted) addSpare(runtime);
   }, ms);
 }

@@ -6,11 +6,12 @@ const SITE_PACKAGES = "/lib/python3.14/site-packages";
 /** The working folder, which is first on sys.path. */
 export const HOME = "/home/pyodide";
 const FILE_MODE = 0o100644;
+const FOLDER_MODE = 0o40777;
 
 /**
  * `runtime` holds the functions `loadPyodide` and `createPyodideModule`, the compiled `wasm`,
  * and the buffers `stdlib`, `packages` and, if there are any, `snapshot` and a `layer` on top of it.
- * Under Node, Pyodide reads `wasm` from a `folder` instead.
+ * `wrapImports` is optional: see missing.js. Under Node, Pyodide reads `wasm` from a `folder` instead.
  */
 export async function startInterpreter(runtime, options = {}) {
   // Where this exists, Pyodide runs each asyncio step on a stack of its own (JSPI). Chromium's heap profiler,
@@ -27,20 +28,23 @@ export async function startInterpreter(runtime, options = {}) {
 }
 
 /** In a worker of an isolated frame, from the files that the frame gave it. */
-export async function startInWorker(files, wrapImports) {
+export async function startInWorker(files) {
   // Pyodide takes a working `importScripts` as the sign of a classic worker, and refuses to load.
   self.importScripts = () => {
     throw new Error("importScripts is not available");
   };
   const load = (name) => import(URL.createObjectURL(files[name]));
-  const [loader, module] = await Promise.all([load("pyodide.mjs"), load("pyodide.asm.mjs")]);
+  const [loader, module, { wrapImports }, stdlib, packages, snapshot] = await Promise.all([
+    ...["pyodide.mjs", "pyodide.asm.mjs", "missing.js"].map(load),
+    ...["stdlib.bin", "packages.bin", "snapshot.bin"].map((name) => files[name].arrayBuffer()),
+  ]);
   return startInterpreter({
     loadPyodide: loader.loadPyodide,
     createPyodideModule: module.default,
     wasm: files["wasm.bin"],
-    stdlib: files["stdlib.bin"],
-    packages: files["packages.bin"],
-    snapshot: files["snapshot.bin"],
+    stdlib,
+    packages,
+    snapshot,
     wrapImports,
   });
 }
@@ -57,16 +61,13 @@ export function readPack(buffer) {
 
 /** Makes the nodes directly and shares the pack's memory: `FS.writeFile` is several times slower. */
 export function writePack(FS, root, buffer) {
-  const folders = new Map();
+  const { createNode } = FS.filesystems.MEMFS;
+  const enter = (folder, name) =>
+    Object.hasOwn(folder.contents, name) ? folder.contents[name] : createNode(folder, name, FOLDER_MODE, 0);
   for (const [path, contents] of readPack(buffer)) {
-    const slash = path.lastIndexOf("/");
-    const folder = `${root}/${path.slice(0, slash + 1)}`;
-    if (!folders.has(folder)) {
-      FS.mkdirTree(folder);
-      folders.set(folder, FS.lookupPath(folder).node);
-    }
-    const node = FS.filesystems.MEMFS.createNode(folders.get(folder), path.slice(slash + 1), FILE_MODE, 0);
-    Object.assign(node, { contents, usedBytes: contents.length });
+    const names = `${root}/${path}`.split("/");
+    const file = createNode(names.slice(1, -1).reduce(enter, FS.root), names.at(-1), FILE_MODE, 0);
+    Object.assign(file, { contents, usedBytes: contents.length });
   }
 }
 
@@ -74,7 +75,8 @@ async function boot(runtime, options, snapshot) {
   const [[id, header], ...stretches] = snapshot ?? [[]];
   // Just after a release, a cache can pair the layer with another snapshot. Python then imports from source.
   const layer = runtime.layer?.[id] && runtime.layer;
-  const { promise: failure, stop } = serveLocally(runtime);
+  let module;
+  const { promise: failure, stop } = serveLocally(runtime, () => module);
   try {
     const loading = runtime.loadPyodide({
       ...options,
@@ -86,7 +88,7 @@ async function boot(runtime, options, snapshot) {
       _loadSnapshot: (layer?.[id] ?? header)?.slice(),
       async createPyodideModule(settings) {
         delete settings.INITIAL_MEMORY;
-        const module = await runtime.createPyodideModule(settings);
+        module = await runtime.createPyodideModule(settings);
         keepingTrampoline(module, () => {
           if (snapshot) restoreMemory(module, stretches);
           if (layer) applyLayer(module, layer);
@@ -140,7 +142,7 @@ function growTo(module, size) {
 }
 
 /** Pyodide can only fetch its files, so answer those two requests from memory while it loads. */
-function serveLocally({ stdlib, wasm, wrapImports }) {
+function serveLocally({ stdlib, wasm, wrapImports }, getModule) {
   const { fetch } = globalThis;
   const { instantiateStreaming } = WebAssembly;
   const local = Promise.resolve({ ok: true, arrayBuffer: () => stdlib });
@@ -149,7 +151,7 @@ function serveLocally({ stdlib, wasm, wrapImports }) {
   const promise = new Promise((_, reject) => {
     WebAssembly.instantiateStreaming = (source, imports) => {
       if (source !== local) return instantiateStreaming(source, imports);
-      wrapImports?.(imports.env);
+      wrapImports?.(imports.env, getModule);
       return WebAssembly.instantiate(wasm, imports).then((instance) => ({ instance, module: wasm }), reject);
     };
   });

@@ -5,7 +5,7 @@ const ENOENT = 44;
 const O_CREAT = 64;
 
 /** Wraps the system calls among the interpreter's imports. `getModule` gives nothing until it has started. */
-export function answerWithoutThrowing(calls, getModule) {
+export function wrapImports(calls, getModule) {
   const { __syscall_stat64: stat, __syscall_openat: open } = calls;
   const lacks = (path, module = getModule()) => module && isMissing(module.FS, module.UTF8ToString(path));
   calls.__syscall_stat64 = (path, result) => (lacks(path) ? -ENOENT : stat(path, result));

@@ -1,6 +1,7 @@
 // Downloads the Python runtime once, for both the page's interpreter and the sandbox.
 
 import { startInterpreter } from "./interpreter.js";
+import { wrapImports } from "./missing.js";
 
 const FILES = ["pyodide.mjs", "pyodide.asm.mjs", "wasm.bin", "stdlib.bin", "packages.bin", "snapshot.bin"];
 const XZ_MAGIC = [0xfd, 0x37, 0x7a, 0x58];
@@ -31,7 +32,16 @@ export async function loadInterpreter(loadingLayer) {
   ]);
   const { loadPyodide } = loader;
   const createPyodideModule = module.default;
-  return startInterpreter({ loadPyodide, createPyodideModule, wasm, stdlib, packages, snapshot, layer });
+  return startInterpreter({
+    loadPyodide,
+    createPyodideModule,
+    wasm,
+    stdlib,
+    packages,
+    snapshot,
+    layer,
+    wrapImports,
+  });
 }
 
 /** A browser keeps the machine code of a module that it streams, which saves a return visit a second of work. */

@@ -15,13 +15,11 @@ self.onmessage = async ({ data: files }) => {
 };
 
 async function boot(files) {
-  const modules = ["interpreter.js", "limits.js", "rewind.js", "missing.js"].map((name) => load(files[name]));
-  const [interpreter, limits, { checkpoint }, { answerWithoutThrowing }] = await Promise.all(modules);
+  const modules = ["interpreter.js", "limits.js", "rewind.js"].map((name) => load(files[name]));
+  const [interpreter, limits, { checkpoint }] = await Promise.all(modules);
   limits.limitMemory();
   limits.useUniversalTime();
-  let module;
-  const pyodide = await interpreter.startInWorker(files, (calls) => answerWithoutThrowing(calls, () => module));
-  module = pyodide._module;
+  const pyodide = await interpreter.startInWorker(files);
   limits.limitFiles(pyodide);
   // A crash is a test's result. Pyodide would also log it, as a fault of its own.
   console.error = console.warn = () => {};

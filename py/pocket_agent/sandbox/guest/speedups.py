@@ -52,7 +52,7 @@ def index_builtin_fixtures() -> None:
 
 
 def skip_idle_hooks() -> None:
-    """These run for each test, to print what nobody reads or to watch threads that cannot start. Gain: 15%."""
+    """For each test, these print what nobody reads, or watch threads that cannot start. Gain: 15%."""
     from . import session
 
     idle = {
