@@ -95,7 +95,7 @@ def change(files, rng):
 async def test_both_kinds_of_run_give_the_same_results(runner, seed):
     rng = random.Random(seed)
     files = {path: write(rng) for path, write in WRITERS.items()}
-    original, seen, reused = project(files), set(), 0
+    original, seen, reused = project(files, name=f"seed {seed}"), set(), 0
     for _ in range(STEPS):
         change(files, rng)
         subject = original.with_files(Workspace(files))
@@ -109,7 +109,7 @@ async def test_both_kinds_of_run_give_the_same_results(runner, seed):
 @pytest.mark.parametrize("code", LITTER)
 async def test_what_a_test_leaves_behind_is_gone_in_the_next_run(runner, code):
     test = f"import builtins, decimal, json, logging, os, random, sys\ndef test_it(): {code}"
-    subject = project({"test_it.py": test, "data.txt": ""})
+    subject = project({"test_it.py": test, "data.txt": ""}, name=code)
     assert await runner.run_python(subject, PRINT_COUNT) == "1\n"
     runs = [await runner.run_tests(subject) for _ in range(2)]
     assert runs[0].results[0].passed and runs[0] == runs[1], runs

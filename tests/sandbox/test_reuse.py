@@ -20,6 +20,11 @@ PRINT_COUNT = f"{COUNT}; print(worker.jobs)"
 FAILS_WITH_COUNT = f"def test_count():\n    {COUNT}\n    raise ValueError(f'job {{worker.jobs}}.')"
 
 
+@pytest.fixture(autouse=True)
+async def after_another_project(runner):
+    await runner.run_python(project({}, name="earlier"), "")
+
+
 async def job_number(runner, subject, **options):
     """Of this test run, among those that its worker has had."""
     run = await runner.run_tests(subject, ["test_it.py"], **options)
@@ -46,8 +51,11 @@ async def test_a_fresh_run_neither_takes_a_used_worker_nor_leaves_its_own(runner
     assert [await job_number(runner, subject, fresh=fresh) for fresh in kinds] == [1, 2, 1, 1, 3]
 
 
-async def test_another_project_gets_another_worker_even_with_the_same_files(runner):
-    assert [await job_number(runner, project(FAILS_WITH_COUNT)) for _ in range(2)] == [1, 1]
+async def test_a_project_that_is_loaded_again_is_known_by_its_name_and_most_of_its_files(runner):
+    files = {"test_it.py": FAILS_WITH_COUNT, "a.py": "A = 1", "b.py": "B = 1"}
+    edited, other = project(files | {"a.py": "A = 2"}), project(files | {"a.py": "", "b.py": ""})
+    subjects = (project(files), edited, other, replace(other, name="another"))
+    assert [await job_number(runner, each) for each in subjects] == [1, 2, 1, 1]
 
 
 async def test_a_call_with_fewer_files_gets_another_worker(runner):

@@ -17,16 +17,22 @@ _keys = itertools.count(1)
 class Reuse:
     def __init__(self) -> None:
         self._key = FRESH
-        self._owner: object = None
-        self._held: set[str] = set()
+        self._last: Project | None = None
 
     def key_for(self, project: Project) -> int:
         """For a job that starts now. The frame keeps one worker, and gives it to a job with the same key."""
         has_hidden = any(project.files.get(path) == data for path, data in project.hidden_tests.items())
         if project.lineage is None or has_hidden or project.language != "python":
             return FRESH
-        owner, paths = (project.lineage, project.name, project.dependencies), set(project.files)
-        if owner != self._owner or not self._held <= paths:
+        last, self._last = self._last, project
+        if not (last and _is_same_project(last, project) and last.files.keys() <= project.files.keys()):
             self._key = next(_keys)
-        self._owner, self._held = owner, paths
         return self._key
+
+
+def _is_same_project(old: Project, new: Project) -> bool:
+    """A folder that is loaded again after an edit has a new lineage, but most of its files as they were."""
+    unchanged = (new.files.get(path) == data for path, data in old.files.items())
+    return (old.name, old.dependencies) == (new.name, new.dependencies) and (
+        old.lineage is new.lineage or sum(unchanged) > len(old.files) / 2
+    )
