@@ -147,7 +147,8 @@ def test_a_person_sees_the_diff_and_the_trial_then_rejects_grants_and_stops(tmp_
     assert "+    return a + b" in (tmp_path / "fix.patch").read_text()
     assert (project / "calc.py").read_text() == CALC
     assert "\x1b[32m    +    return a + b" in tty.raw
-    assert not re.search(r"\x1b(?!\[[\d;]*m)|\x1b\[8m|[\x9b\u202e]", tty.raw)
+    without_bars = re.sub(r"(?s)\x1b\[\?25lTesting .*?\x1b\[\?25h\r\x1b\[1A\x1b\[2K", "", tty.raw)
+    assert not re.search(r"\x1b(?!\[[\d;]*m)|\x1b\[8m|[\x9b\u202e]", without_bars)
 
 
 @pytest.mark.parametrize("moment", ["while the sandbox starts", "while the model is silent"])

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestResult, TestRun
@@ -18,22 +18,13 @@ _QUIET_SECONDS = 0.5
 
 
 class RunnerWithProgress:
-    _runner: "SandboxRunner"
-
-    def __init__(self) -> None:
-        self._results: list[TestResult] = []
-
-    def around(self, runner: "SandboxRunner") -> Self:
-        self._runner = runner
-        return self
-
-    @property
-    def unfinished(self) -> TestRun | None:
-        """What the last run had, if it was stopped or the sandbox failed."""
-        return TestRun(tuple(self._results)) if self._results else None
+    def __init__(self, runner: "SandboxRunner", unfinished: list[TestResult]) -> None:
+        """`unfinished` holds the results of the current run, and so keeps those of one that does not end."""
+        self._runner, self._results = runner, unfinished
 
     async def run_tests(self, project: Project, selection: Sequence[str] = ()) -> TestRun:
-        self._results, red = [], 0
+        self._results.clear()
+        red = 0
         with _bar() as bar:
             task = bar.add_task("", total=None)
 
@@ -45,7 +36,7 @@ class RunnerWithProgress:
                 bar.update(task, total=progress.total, completed=len(self._results), description=so_far)
 
             tests = await self._runner.run_tests(project, selection, advance)
-        self._results = []
+        self._results.clear()
         return tests
 
     def __getattr__(self, name: str) -> object:

@@ -43,7 +43,7 @@ def replay_command(trace: Path, atif: Path | None, index_url: str, as_json: bool
     async def compare() -> "ReplayReport":
         async with open_sandbox(index_url) as runner:
             await restore_for(log.start.project, runner.packages)
-            return await replay(log, RunnerWithProgress().around(runner))
+            return await replay(log, RunnerWithProgress(runner, []))
 
     with Interrupts() as interrupts:
         log = load_trace(read_input(trace, LARGEST))

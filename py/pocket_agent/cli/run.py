@@ -30,6 +30,7 @@ from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import run_agent, start_run
 from pocket_agent.verdict.cost import parse_dollars
 from pocket_agent.verdict.summary import Summary, summarise
+from pocket_agent.workspace.results import TestResult, TestRun
 
 _BLANK = Summary("error", False, 0, 0, 0, 0, 0, 0.0, None).to_json()
 _MOCK = (
@@ -116,7 +117,7 @@ def run(
     screen = Screen(stderr=as_json or (asks and not sys.stdout.isatty()))
 
     log: Log
-    watched = RunnerWithProgress()
+    unfinished: list[TestResult] = []
 
     async def work() -> None:
         nonlocal log
@@ -128,7 +129,7 @@ def run(
             await run_agent(
                 log,
                 model=model,
-                runner=watched.around(runner),
+                runner=RunnerWithProgress(runner, unfinished),
                 reviewer=AutoApprove() if yes else Person(log, runner, screen) if asks else Nobody(),
                 message=message or "",
                 max_steps=max_steps,
@@ -176,9 +177,9 @@ def run(
                 raise
             traceback.print_exc()  # A fault of ours. The log has it, and the work so far is still kept.
         done, failed = outputs.keep(log, interrupted=summarise(log).status == "stopped")
-        if watched.unfinished:
+        if unfinished:
             screen.line("The last test run did not end. Its results so far:", "bold")
-            show_tests(screen, watched.unfinished)
+            show_tests(screen, TestRun(tuple(unfinished)))
         _report(log, done, failed, as_json=as_json)
 
 

@@ -10,7 +10,7 @@ from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_tests
 from pocket_agent.errors import RunError
 from pocket_agent.json_text import JsonObject
-from pocket_agent.workspace.results import TestRun
+from pocket_agent.workspace.results import TestResult, TestRun
 
 
 def _report(tests: TestRun) -> JsonObject:
@@ -27,20 +27,21 @@ def test(options: ProjectOptions, as_json: bool) -> None:
     PROJECT is a folder, a .zip, a .tar.gz, demo:python or demo:javascript.
     Exit status: 0 if the tests are green, 1 if not, 2 for unusable input.
     """
-    screen, watched, error = Screen(stderr=as_json), RunnerWithProgress(), None
+    screen, error = Screen(stderr=as_json), None
+    unfinished: list[TestResult] = []
 
     async def run_tests() -> TestRun:
         async with sandbox_for(project, options.requirements, options.index_url) as (ready, runner):
-            return await watched.around(runner).run_tests(ready.as_evidence())
+            return await RunnerWithProgress(runner, unfinished).run_tests(ready.as_evidence())
 
     with Interrupts() as interrupts:
         project = options.load(screen).project
         try:
             tests = interrupts.run(run_tests)
         except (KeyboardInterrupt, RunError) as failure:
-            if not watched.unfinished:
+            if not unfinished:
                 raise
-            tests, error = watched.unfinished, describe_failure(failure)
+            tests, error = TestRun(tuple(unfinished)), describe_failure(failure)
     if not as_json:
         show_tests(screen, tests)
     conclude(_report(tests), as_json=as_json, success=tests.green and not error, error=error)

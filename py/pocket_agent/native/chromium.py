@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from playwright.async_api import Browser, Error, Page, Playwright
+from playwright.async_api import Browser, Error, Playwright
 
 from pocket_agent.errors import SandboxError
 
@@ -96,7 +96,7 @@ async def unless_frozen(question: Awaitable[_Answer], seconds: int = 0) -> _Answ
     )
 
 
-async def close_soon(what: Browser | Page) -> None:
+async def wait_briefly(closing: Awaitable[None]) -> None:
     """A browser that does not close is killed when Playwright stops."""
     with contextlib.suppress(Error, SandboxError):
-        await unless_frozen(what.close(), CLOSING_SECONDS)
+        await unless_frozen(closing, CLOSING_SECONDS)

@@ -11,7 +11,7 @@ from typing import Any
 from playwright.async_api import Browser, Error, Page, async_playwright
 
 from pocket_agent.errors import SandboxError
-from pocket_agent.native.chromium import close_soon, launch_chromium, unless_frozen
+from pocket_agent.native.chromium import launch_chromium, unless_frozen, wait_briefly
 from pocket_agent.native.package_cache import FolderCache
 from pocket_agent.native.runner import NativeRunner
 from pocket_agent.native.server import parcel, serving
@@ -42,7 +42,7 @@ async def open_sandbox(index_url: str = "") -> AsyncIterator[NativeRunner]:
             async with sandbox_in(browser, index_url) as runner:
                 yield runner
         finally:
-            await close_soon(browser)
+            await wait_briefly(browser.close())
 
 
 @contextlib.asynccontextmanager
@@ -54,7 +54,7 @@ async def sandbox_in(browser: Browser, index_url: str = "") -> AsyncIterator[Nat
             yield runner
         finally:
             runner.close()
-            await frame.settled()
+            await wait_briefly(frame.settled())
 
 
 @contextlib.asynccontextmanager
@@ -70,7 +70,7 @@ async def host_page(browser: Browser, static: Path | None = None) -> AsyncIterat
             await page.evaluate(_OPEN)
             yield page
         finally:
-            await close_soon(page)
+            await wait_briefly(page.close())
 
 
 class BrowserFrame:
