@@ -22,7 +22,9 @@ async function run(installer, request) {
   report({ kind: "started" });
   const deliver = (pin, pack) => postMessage({ pin, pack }, [pack]);
   try {
-    await installer.run(request, (event) => postMessage({ event }), deliver);
+    const compile = await installer.run(request, (event) => postMessage({ event }), deliver);
+    // Called synchronously: the promise of an asynchronous call never settles if the interpreter dies.
+    compile();
     report({ kind: "done" }, true);
   } catch (error) {
     report({ kind: "died", message: String(error?.message ?? error).slice(-1000) }, true);

@@ -9,7 +9,7 @@ const CHECK_MS = 100;
 const QUIET_MS = 400;
 const STEPS_PER_POLL = 20_000;
 const SIGINT = 2;
-const SIGALRM = 14;
+const SIGXCPU = 24;
 
 /** A refusal to grow reaches Python as `MemoryError`. */
 export function limitMemory() {
@@ -63,7 +63,7 @@ export function limitFiles(pyodide) {
  * SIGINT: Chromium lets a terminated worker run on for two seconds, which starves the next one. A worker that
  * is busy takes no messages, but it can see that the frame has revoked a URL. A look takes milliseconds.
  *
- * SIGALRM: after each `cutAfter` seconds, where the runner no longer waits in full for a test.
+ * SIGXCPU: after each `cutAfter` seconds, where the runner no longer waits in full for a test.
  */
 export function interruptWhenQuiet(pyodide, isAlive) {
   const module = pyodide._module;
@@ -83,7 +83,7 @@ export function interruptWhenQuiet(pyodide, isAlive) {
       }
       if (now < cutAt) return 0;
       cutAt = undefined;
-      return SIGALRM;
+      return SIGXCPU;
     },
     set 0(_) {},
   });

@@ -56,9 +56,7 @@ print(ready.VALUE)"""
 
 
 async def test_a_package_that_kills_the_compiler_is_still_installed(runner, serve):
-    serve(
-        wheel("deep", files={"deep/__init__.py": "VALUE = 1", "deep/sum.py": "x = " + "1+" * 100_000 + "1"})
-    )
+    serve(wheel("deep", files={"deep/__init__.py": "VALUE = 1", "deep/sum.py": "x = " + "y+" * 6000 + "y"}))
     done = await runner.packages.install(["deep"])
     assert done.complete
     assert await runner.run_python(project(done.pins), "import deep; print(deep.VALUE)") == "1\n"

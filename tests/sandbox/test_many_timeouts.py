@@ -61,6 +61,13 @@ async def test_a_test_is_not_run_however_it_takes_the_interruption(runner):
 
 
 @pytest.mark.slow
+async def test_what_an_interrupted_test_left_half_done_fails_no_other(runner):
+    bodies = [f"BUSY.append(1)\n    {LOOP}", "assert not BUSY", "assert BUSY"]
+    found = await outcome_list(runner, in_order(*[LOOP] * 5, *bodies, before="BUSY = []"))
+    assert found[5:] == ["not_run", "passed", "failed"]
+
+
+@pytest.mark.slow
 async def test_the_run_ends_once_it_has_lost_too_many_workers(runner, monkeypatch):
     monkeypatch.setattr(suite, "MOST_LOST_WORKERS", 2)
     found = await outcome_list(runner, in_order(*["time.sleep(100)"] * 7, "pass"))

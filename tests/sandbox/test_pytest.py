@@ -400,3 +400,32 @@ async def test_every_fixture_of_native_pytest_is_there(runner, tmp_path):
         project({"conftest.py": 'pytest_plugins = ["pytester"]', "test_it.py": source})
     )
     assert outcomes(run) == {f"test_{name}": "passed" for name in names}
+
+
+async def test_a_conftest_finds_the_counts_of_the_terminal_reporter(runner):
+    conftest = (
+        "def pytest_terminal_summary(terminalreporter): assert len(terminalreporter.stats['passed']) == 1"
+    )
+    assert (await runner.run_tests(project({"conftest.py": conftest, "test_it.py": PASSING}))).green
+
+
+async def test_the_hooks_of_a_conftest_apply_to_its_own_folder_alone(runner):
+    files = {f"{name}/test_{name}.py": f"def test_{name}(): pass" for name in "abc"}
+    run = await runner.run_tests(project(files | {"b/conftest.py": "def pytest_runtest_setup(): 1 / 0"}))
+    assert outcomes(run) == {"test_a": "passed", "test_b": "error", "test_c": "passed"}
+
+
+async def test_a_path_is_found_or_missing_for_the_same_reasons_as_at_home(runner):
+    test = """
+        import os, pytest
+        def test_it(tmp_path):
+            (tmp_path / "real").mkdir()
+            (tmp_path / "real/constructor").touch()
+            (tmp_path / "link").symlink_to("real")
+            for path in "link/constructor", "link/../real//constructor", "./real/":
+                assert os.stat(f"{tmp_path}/{path}")
+            for path in "constructor", "link/absent", "absent/../real":
+                pytest.raises(FileNotFoundError, open, f"{tmp_path}/{path}")
+            pytest.raises(NotADirectoryError, os.stat, tmp_path / "real/constructor/below")
+    """
+    assert (await runner.run_tests(project(test))).green

@@ -127,3 +127,15 @@ async def test_a_file_that_warns_when_it_is_compiled_warns_each_time(runner):
     subject = project(files)
     strict = subject.with_files(subject.files.write("pytest.ini", b"[pytest]\nfilterwarnings = error"))
     assert [(await runner.run_tests(each)).green for each in (subject, strict)] == [True, False]
+
+
+async def test_keeping_bytecode_does_not_repeat_a_warning_that_is_shown_once(runner):
+    test = """
+        import warnings
+        def warn(): warnings.warn("once")
+        def test_it():
+            with warnings.catch_warnings(action="default", record=True) as shown:
+                warn(), __import__("late"), warn()
+            assert len(shown) == 1
+    """
+    assert (await runner.run_tests(project({"late.py": "", "test_it.py": test}))).green

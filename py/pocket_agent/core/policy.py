@@ -20,9 +20,7 @@ class Rule:
     """Gitignore-style patterns. With none, the rule covers every call to the tool."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(
-            self, "paths", Patterns(self.paths)
-        )  # Compiled once, however many rules there are.
+        object.__setattr__(self, "paths", Patterns(self.paths))  # So that they are compiled once.
 
     def covers(self, tool: str, kind: Kind, path: str) -> bool:
         if self.tool not in (tool, kind, "*"):

@@ -21,7 +21,9 @@ class Reuse:
 
     def key_for(self, project: Project) -> int:
         """For a job that starts now. The frame keeps one worker, and gives it to a job with the same key."""
-        has_hidden = any(project.files.get(path) == data for path, data in project.hidden_tests.items())
+        has_hidden = any(
+            data and project.files.get(path) == data for path, data in project.hidden_tests.items()
+        )
         if project.lineage is None or has_hidden or project.language != "python":
             return FRESH
         last, self._last = self._last, project

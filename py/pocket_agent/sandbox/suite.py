@@ -112,7 +112,7 @@ class Suite:
                     self._record(event.name or SESSION, event)
                 case WorkerEvent(kind="note") if len(self._notes) < MAX_NOTES:
                     self._notes[event.message] = None
-                case WorkerEvent(kind="timeout" | "died" | "aborted" | "done"):
+                case WorkerEvent(kind="timeout" | "died" | "aborted" | "again" | "done"):
                     return event
 
     def _is_waited_for(self, name: str) -> bool:
@@ -127,6 +127,9 @@ class Suite:
     def _settle(self, ending: WorkerEvent) -> bool:
         """Blame the ending on what was running, and say whether another worker has anything to do."""
         name = self._current
+        if ending.kind == "again" and self._limits.shortened:
+            self._lost_workers += 1
+            return self._goes_on()
         if ending.kind == "done" and name == SESSION and self._collected:
             self._give_up("error", "This test was collected, but it never ran.")
             return False
@@ -145,6 +148,9 @@ class Suite:
             return False
         if not testing:
             self._abandoned.append(name)
+        return self._goes_on()
+
+    def _goes_on(self) -> bool:
         may_find_more = not self._collected or self._finds_tests_late
         if self._lost_workers == MOST_LOST_WORKERS:
             self._give_up("not_run", self._cut_short)

@@ -129,7 +129,9 @@ async def write_test(
     added = [r for r in in_file if r.name == path or (name in r.name and r.name not in known)]
     if not added:
         raise ToolError(f"{name} would not be run from {path}. Add it beside the project's other tests.")
-    if red := next((result for result in added if result.red), None):
+    if not_run := next((result for result in added if result.outcome == "not_run"), None):
+        starts, remark = "skipped", not_run.message
+    elif red := next((result for result in added if result.red), None):
         starts, remark = "red", f"It starts red:\n{detail(red, 1500)}"
     elif all(result.passed for result in added):
         starts, remark = "green", "It starts green. It proves something only if the original code fails it."

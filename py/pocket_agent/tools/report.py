@@ -61,7 +61,8 @@ def detail(result: TestResult, limit: int, advice: str = SELECT_IT) -> str:
 
 
 def _changes(earlier: Mapping[str, TestResult], tests: TestRun, is_selection: bool) -> list[str]:
-    now = {result.name: result for result in tests.results}
+    names = {result.name for result in tests.results}
+    now = {result.name: result for result in tests.results if result.outcome != "not_run"}
     old = {name: result for name, result in earlier.items() if name in now}
     groups = {
         "Now passing": [name for name, result in old.items() if now[name].passed and not result.passed],
@@ -70,9 +71,9 @@ def _changes(earlier: Mapping[str, TestResult], tests: TestRun, is_selection: bo
         ],
         "Now skipped": [name for name in old if now[name].outcome == "skipped" != old[name].outcome],
         "New and passing": [name for name, result in now.items() if result.passed and name not in old],
-        "Gone": [] if is_selection else [name for name in earlier if name not in now],
+        "Gone": [] if is_selection else [name for name in earlier if name not in names],
     }
-    return [f"{title}: {_some(names)}" for title, names in groups.items() if names]
+    return [f"{title}: {_some(group)}" for title, group in groups.items() if group]
 
 
 def _some(names: Sequence[str]) -> str:

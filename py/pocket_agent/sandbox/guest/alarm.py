@@ -18,15 +18,16 @@ class CutShort(pytest.fail.Exception):  # type: ignore[misc,name-defined]
 class Alarm:
     def __init__(self) -> None:
         self.rang = False
-        """Set even if the test swallows the exception."""
+        """Set even if the test swallows the exception. Cleared for each test."""
+        self.has_ever_rung = False
 
     @contextlib.contextmanager
     def listening(self) -> Iterator[None]:
-        earlier = signal.signal(signal.SIGALRM, self._interrupt)
+        earlier = signal.signal(signal.SIGXCPU, self._interrupt)
         try:
             yield
         finally:
-            signal.signal(signal.SIGALRM, earlier)
+            signal.signal(signal.SIGXCPU, earlier)
 
     def _interrupt(self, number: int, frame: FrameType | None) -> None:
         """Only the project's code, in a test or a fixture: anywhere else, pytest itself would fail."""
@@ -34,5 +35,5 @@ class Alarm:
         if (call := pytest.CallInfo.from_call.__code__) in stack and any(
             code.co_filename.startswith(f"{ROOT}/") for code in stack[: stack.index(call)]
         ):
-            self.rang = True
+            self.rang = self.has_ever_rung = True
             raise CutShort(pytrace=False)

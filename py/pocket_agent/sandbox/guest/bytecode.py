@@ -32,15 +32,16 @@ def keep_in(store: Any) -> None:
         if (found := store.get(key)) is not None and (entry := found.to_bytes()).startswith(digest):
             code: CodeType = marshal.loads(entry[len(digest) :])
             return code
+        # Not `catch_warnings`, after which a warning that is shown only once would be shown again.
+        filters, vars(warnings)["filters"] = warnings.filters, [("error", None, Warning, None, 0)]
         try:
-            with warnings.catch_warnings(action="always", record=True) as warned:
-                code = make()
-            if not warned:
-                store.set(key, to_js(digest + marshal.dumps(code)))
-                return code
+            code = make()
         except Exception:
-            pass
-        return None
+            return None
+        finally:
+            vars(warnings)["filters"] = filters
+        store.set(key, to_js(digest + marshal.dumps(code)))
+        return code
 
     def module(self: Any, data: Any, path: Any = "<string>", **options: Any) -> CodeType:
         known = recall(path, data, f"module {options}", lambda: source_to_code(self, data, path, **options))

@@ -11,8 +11,14 @@ from .index import Index
 from .resolver import Resolver
 
 
-async def run(request: str, post: Callable[[str], None], deliver: Callable[[str, object], None]) -> None:
-    """Fetch `requirements` with all that they need, and `pins` just as they are."""
+async def run(
+    request: str, post: Callable[[str], None], deliver: Callable[[str, object], None]
+) -> Callable[[], None]:
+    """Fetch `requirements` with all that they need, and `pins` just as they are.
+
+    Gives the last step, which delivers each again with its bytecode. A deeply nested file can kill the
+    interpreter there, and the packages then work as they were first delivered.
+    """
     job, channel = json.loads(request), Channel(post)
     index = Index(job["index_url"], lambda text: channel.send("progress", message=text))
     resolver = Resolver(index, job["project"])
@@ -26,9 +32,12 @@ async def run(request: str, post: Callable[[str], None], deliver: Callable[[str,
         channel.send("unreachable" if blocked.may_pass else "unavailable", message=str(blocked))
     for warning in resolver.warnings:
         channel.note(warning)
-    # Last, since a deeply nested file can kill the interpreter. What was delivered then still works.
     channel.send("usable")
-    for pin, wheel in sorted(wheels.items()):
-        channel.send("progress", message=f"Compiling {wheel.name} {wheel.version}")
-        wheel.compile(lambda path: channel.send("compiling", name=path))
-        deliver(pin, to_js(wheel.pack()).buffer)
+
+    def compile_all() -> None:
+        for pin, wheel in sorted(wheels.items()):
+            channel.send("progress", message=f"Compiling {wheel.name} {wheel.version}")
+            wheel.compile(lambda path: channel.send("compiling", name=path))
+            deliver(pin, to_js(wheel.pack()).buffer)
+
+    return compile_all

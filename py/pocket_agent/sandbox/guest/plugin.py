@@ -143,6 +143,10 @@ class Reporter:
             unittest.TestCase.maxDiff = None if self._details_left else _USUAL_DIFF
         result = yield
         part = self._verdict()
+        if self._alarm.has_ever_rung and part.outcome in ("failed", "error"):
+            # The cause may be what an interrupted test left half done.
+            self._channel.send("again")
+            os._exit(0)
         if self._details_left and part.outcome in ("failed", "error"):
             self._details_left -= 1
         # pytest would keep every test's output until the end.
@@ -188,15 +192,19 @@ class Reporter:
             self._parts.append(part)
         if report.failed:
             self.saw_failure = True
-            self._alarm.rang |= isinstance(
-                self._error, CutShort
-            )  # A fixture's error is kept for later tests.
+            # A fixture's error is raised again in each later test that needs it.
+            self._alarm.rang |= isinstance(self._error, CutShort)
             self._spoiled |= part.outcome != "unsupported" and _is_exhaustion(self._error)
         self._reports.append(report)
         self._error = None
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
         self._compared = (left, right) if op == "==" else None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_report_teststatus(self) -> Generator[None, Any, Any]:
+        """pytest counts the test but prints no letter, which for a subtest would look like output."""
+        return (yield)[0], "", ""
 
     def _explain_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: object = None) -> str:
         compared, self._compared = self._compared, None

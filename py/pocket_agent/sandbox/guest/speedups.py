@@ -56,7 +56,7 @@ def skip_idle_hooks() -> None:
     from . import session
 
     idle = {
-        "terminalreporter": ("runtest_logstart", "runtest_logreport"),
+        "terminalreporter": ("runtest_logstart",),
         "threadexception": ("runtest_setup", "runtest_call", "runtest_teardown"),
         "setuponly": ("fixture_setup", "fixture_post_finalizer"),
         "setupplan": ("fixture_setup",),
