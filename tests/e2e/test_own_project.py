@@ -157,3 +157,18 @@ async def test_a_person_edits_creates_and_deletes_files_and_is_asked_before_they
     await button(page, "Reset sandbox").click()
     await button(page, "Replace").click()
     await expect(bar(page)).to_have_text("1 / 3 passing")
+
+
+async def test_tests_that_a_shared_loop_cuts_short_are_listed_as_not_run(page, site_url):
+    await open_zip(page, site_url)
+    await button(page, "Details").click()
+    await field(page, "Timeout in seconds").fill("1")
+    await button(page, "Apply and test").click()
+    await press(page, "New file")
+    await field(page, "Path").fill("test_loop.py")
+    await type_over(
+        field(page, "Content"), "".join(f"def test_{n}():\n    while True: pass\n" for n in range(8))
+    )
+    await button(page, "Save").click()
+    await expect(bar(page)).to_have_text("1 / 11 passing")
+    await expect(region(page, "Test results")).to_contain_text("Failing (6) · Not run (3)")
