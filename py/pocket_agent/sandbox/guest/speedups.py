@@ -53,10 +53,12 @@ def index_builtin_fixtures() -> None:
 
 def skip_idle_hooks() -> None:
     """For each test, these print what nobody reads, or watch threads that cannot start. Gain: 15%."""
+    from _pytest.reports import TestReport
+
     from . import session
 
     idle = {
-        "terminalreporter": ("runtest_logstart",),
+        "terminalreporter": ("runtest_logstart", "runtest_logreport"),
         "threadexception": ("runtest_setup", "runtest_call", "runtest_teardown"),
         "setuponly": ("fixture_setup", "fixture_post_finalizer"),
         "setupplan": ("fixture_setup",),
@@ -65,10 +67,19 @@ def skip_idle_hooks() -> None:
     class IdleHooks:
         def pytest_sessionstart(self, session: Any) -> None:
             plugins = session.config.pluginmanager
+            self._terminal = plugins.get_plugin("terminalreporter")
             for name, hooks in idle.items():
                 for hook in hooks:
                     with suppress(ValueError):  # The project has turned that plugin off, or replaced it.
                         getattr(plugins.hook, f"pytest_{hook}")._remove_plugin(plugins.get_plugin(name))
+
+        def pytest_runtest_logreport(self, report: Any) -> None:
+            """A project's plugins may read the terminal's counts, so a plain pass is still counted."""
+            is_plain = type(report) is TestReport and not hasattr(report, "wasxfail")
+            if self._terminal and report.passed and is_plain:
+                self._terminal._add_stats("passed" if report.when == "call" else "", [report])
+            elif self._terminal:
+                self._terminal.pytest_runtest_logreport(report)
 
     session.extra_plugins.append(IdleHooks())
 
@@ -95,6 +106,16 @@ def remember_paths() -> None:
 
     Code.path = property(path)  # type: ignore[method-assign,assignment]
     Session.gethookproxy = gethookproxy  # type: ignore[method-assign]
+
+
+def skip_empty_signatures() -> None:
+    """For each use of `request`, pytest inspects a new function that has no parameters. Gain: 6%."""
+    from _pytest import fixtures
+
+    find_names = vars(fixtures)["getfuncargnames"]
+    vars(fixtures)["getfuncargnames"] = lambda function, **options: (
+        () if options == {"name": "request"} else find_names(function, **options)
+    )
 
 
 def locate_rewritten_nodes() -> None:
@@ -131,6 +152,7 @@ PATCHES = (
     index_builtin_fixtures,
     skip_idle_hooks,
     remember_paths,
+    skip_empty_signatures,
     locate_rewritten_nodes,
     compile_zipped_modules_once,
 )
