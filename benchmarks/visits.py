@@ -24,21 +24,30 @@ async def _visit(page: Page, url: str) -> float:
     return float(await page.evaluate("readyAt"))
 
 
-async def return_visit(bench: Bench) -> AsyncIterator[str]:
+async def _return_visits(bench: Bench, stay: float) -> list[float]:
+    """To the product and to the baseline, after two visits to each that lasted `stay` seconds."""
     with Host(bench.site) as ours, Host(stock_site(bench.folder / "stock")) as theirs:
         times: dict[str, list[float]] = {ours.url: [], f"{theirs.url}hello.html": []}
         async with bench.tab() as blank:
-            for _ in range(2 + _RETURN_VISITS):
+            for turn in range(2 + _RETURN_VISITS):
                 for url, found in times.items():
                     page = await blank.context.new_page()
                     await page.wait_for_timeout(1000)
                     found.append(await _visit(page, url))
                     if url == ours.url:
                         await page.get_by_text("Offline ready").wait_for()
+                    if turn < 2:
+                        await page.wait_for_timeout(stay * 1000)
                     await page.close()
                     await blank.wait_for_timeout(1000)
-    product, baseline = (median(found[2:]) for found in times.values())
-    yield ratio("Return visit, to a red bar", product, baseline, 0.6)
+    return [median(found[2:]) for found in times.values()]
+
+
+async def return_visit(bench: Bench) -> AsyncIterator[str]:
+    # Chromium saves the page's machine code only if the page stays open for some seconds.
+    for title, stay in ("Return visit, to a red bar", 0), ("The same, after visits of 6 s", 6):
+        product, baseline = await _return_visits(bench, stay)
+        yield ratio(title, product, baseline, 0.6)
 
 
 async def first_visit(bench: Bench) -> AsyncIterator[str]:
