@@ -14,14 +14,14 @@ from typing import Any
 
 
 def register_plugins_early() -> None:
-    """pytest's own plugins are the same for every project. Gain: 10% of a run of the demo."""
+    """pytest's own plugins are the same for every project. Gain: 8% of a run of the demo."""
     from . import session
 
     session.prepare_config()
 
 
 def index_builtin_fixtures() -> None:
-    """Each run would search all of pytest's own plugins for their few fixtures. Gain: 10%."""
+    """Each run would search all of pytest's own plugins for their few fixtures. Gain: 19%."""
     from _pytest.config import get_config
     from _pytest.fixtures import FixtureManager, getfixturemarker
 
@@ -52,7 +52,7 @@ def index_builtin_fixtures() -> None:
 
 
 def skip_idle_hooks() -> None:
-    """For each test, these print what nobody reads, or watch threads that cannot start. Gain: 15%."""
+    """For each test, these print what nobody reads, or watch threads that cannot start. Gain: 2% to 10%."""
     from _pytest.reports import TestReport
 
     from . import session
@@ -85,7 +85,7 @@ def skip_idle_hooks() -> None:
 
 
 def remember_paths() -> None:
-    """For each test, pytest finds its file on disk again, and eight times its conftest.py files. Gain: 6%."""
+    """For each test, pytest finds its file on disk again, and eight times its conftest.py files. Gain: 8%."""
     from _pytest._code import Code
     from _pytest.main import Session
 
@@ -119,7 +119,7 @@ def skip_empty_signatures() -> None:
 
 
 def locate_rewritten_nodes() -> None:
-    """pytest walks a rewritten assertion through nested generators to give each node its line. Gain: 11%."""
+    """pytest walks a rewritten assertion through nested generators to give each node its line. Gain: 9%."""
     from _pytest.assertion import rewrite
 
     visit_assert = rewrite.AssertionRewriter.visit_Assert
@@ -143,7 +143,7 @@ def locate_rewritten_nodes() -> None:
 
 
 def compile_zipped_modules_once() -> None:
-    """zipimport compiles a module just to learn its file's name, and then again to run it. Gain: 8%."""
+    """zipimport compiles a module just to learn its file's name, and then again to run it. Gain: 10%."""
     vars(zipimport)["_compile_source"] = lru_cache(maxsize=1)(vars(zipimport)["_compile_source"])
 
 
