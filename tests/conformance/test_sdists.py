@@ -1,7 +1,6 @@
 """Projects that nobody here wrote give the same result in the sandbox as at home, test by test."""
 
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 
@@ -67,7 +66,7 @@ async def test_a_rewound_worker_gives_the_outcomes_of_a_fresh_one(sdist, runner)
     }
     seen = set()
     for change, changed in changes.items():
-        subject = replace(project, files=changed, timeout=2)
+        subject = project.with_files(changed)
         runs = [await runner.run_tests(subject, fresh=fresh) for fresh in (False, True)]
         quick, fresh = (tuple((result.name, result.outcome) for result in run.results) for run in runs)
         assert quick == fresh, change
