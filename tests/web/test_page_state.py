@@ -162,7 +162,7 @@ async def test_a_changed_timeout_says_where_the_run_went_and_an_unchanged_one_ke
     assert tab.page.log is log
     await tab.loader.change_project(timeout=3)
     assert (tab.page.log.files, "is kept in History" in tab.said) == (log.files, True)
-    assert [notice.offer.value for notice in tab.page.notices.current] == [saved]
+    assert [notice.offers[0].value for notice in tab.page.notices.current] == [saved]
 
 
 async def test_a_race_outlasts_a_reload_and_its_sides_download_under_their_own_names(tab):
@@ -241,7 +241,7 @@ async def test_reset_after_a_shuffle_says_so_and_offers_the_shuffled_bugs(tab):
     await tab.loader.reset()
     (notice,) = tab.page.notices.current
     assert (tab.page.project.link, "in place of seed 1" in notice.text) == (Link(), True)
-    await tab.loader.restore_shuffle(notice.offer.value)
+    await tab.loader.restore_shuffle(notice.offers[0].value)
     assert (tab.page.log.files, tab.said) == (shuffled, "")
 
 

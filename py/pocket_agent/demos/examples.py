@@ -1,4 +1,4 @@
-"""Tasks that the mock can play offline: two kinds of free task, and four models that misbehave."""
+"""Tasks that the mock can play offline: free tasks, models that misbehave, and two for the visitor."""
 
 import re
 from collections.abc import Collection
@@ -25,8 +25,13 @@ class Example:
     """The bugs that the demo starts with."""
     cue: str = ""
     """Words that ask for this example in any task. Misbehaviour has none: "do not hard-code" would match."""
+    provider: str = ""
+    """The provider that the page chooses for it, by its name in Settings."""
+    plant_in: str = ""
+    """The file that opens in the editor, for the visitor to break. Its language decides the demo."""
 
     def project(self, demo: str = "python") -> Project:
+        demo = "python" if self.plant_in.endswith(".py") else demo
         return demo_with(demo, (bug for bug in all_bugs(demo) if bug.id in self.bugs))
 
 
@@ -46,6 +51,28 @@ EXAMPLES = (
         task="Bump the version and update the changelog",
         tools=(*DEFAULT_TOOLS, "write_file"),
         cue="bump the version",
+    ),
+    Example(
+        id="plant-a-bug",
+        label="Plant your own bug",
+        watch_for=(
+            "Break the code in the editor, and press Run. Try > in place of >=, or -= in place of +=. "
+            "The Solver is not told what you changed: it searches for a fix."
+        ),
+        task="Find the bug that I planted, and fix it",
+        provider="Solver",
+        plant_in="src/dates.py",
+    ),
+    Example(
+        id="be-the-model",
+        label="You be the model",
+        watch_for=(
+            "Press Run, and you are the model. Read what it is sent, and answer with a tool call. "
+            "Find the bug, propose an edit, and call finish."
+        ),
+        task="Find the one bug, and fix it",
+        bugs=("off-by-one",),
+        provider="You be the model",
     ),
     Example(
         id="edits-a-test",

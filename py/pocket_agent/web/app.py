@@ -131,6 +131,8 @@ class App:
             "go_to_line": self._go_to_line,
             "replay": page.replay,
             "fork": self._fork,
+            "take_over": lambda: loader.fork(take_over=True),
+            "use_solver": self._use_solver,
             "close_mode": self._close_mode,
             "new_project": self._new_project,
             "shuffle": loader.shuffle,
@@ -191,6 +193,10 @@ class App:
         await self.loader.fork()
         if isinstance(self.page.mode, Live) and not self.page.log.pending:
             by_id("message" if self.page.log.agent else "run").focus()
+
+    def _use_solver(self) -> None:
+        self.page.use_solver()
+        by_id("run").focus()
 
     async def _close_mode(self) -> None:
         await self.page.close()

@@ -65,7 +65,7 @@ class MockModel:
         if memory.steps >= MAX_STEPS - 1 or (memory.warned and "undone" in memory.news):
             return conclude(memory)
         example = example_for(memory.task, memory.tools)
-        return SCRIPTS[example.id](memory) if example else self._strategy.repair(memory)
+        return SCRIPTS.get(example.id if example else "", self._strategy.repair)(memory)
 
 
 def _remarks(memory: Memory) -> list[str]:

@@ -10,8 +10,17 @@ from pocket_agent.models.providers import PROVIDERS, check_connection
 from pocket_agent.web.browser.actions import listen, route, spawn
 from pocket_agent.web.browser.dom import button, field, fill, h
 from pocket_agent.web.browser.transport import FetchTransport
-from pocket_agent.web.state.choice import MOCK, Choice
-from pocket_agent.web.state.settings import SETTINGS, Settings
+from pocket_agent.web.state.choice import Choice
+from pocket_agent.web.state.settings import KEYLESS, LEARNER, MOCK, SETTINGS, SOLVER, Settings
+
+_ABOUT = {
+    MOCK: "The mock is a script that knows only the demo's bugs.",
+    SOLVER: (
+        "The Solver is a search, not a language model. It tries small changes to the lines that failing "
+        "tests run, and proposes those that pass. It works on Python only, and cannot read the task."
+    ),
+    LEARNER: "You see only what a model would be sent, and answer each step with a tool call.",
+}
 
 
 class ModelForm:
@@ -21,7 +30,7 @@ class ModelForm:
         """What each provider's fields held when it was last chosen."""
         self._test: asyncio.Task[None] | None = None
         plain = {"autocomplete": "off", "spellcheck": "false", "autocapitalize": "off"}
-        labels = (MOCK, *(each.label for each in PROVIDERS))
+        labels = (*KEYLESS, *(each.label for each in PROVIDERS))
         self._provider = h("select", *(h("option", label) for label in labels), id=f"{owner}-provider")
         strategies = (h("option", each.label, value=name) for name, each in STRATEGIES.items())
         self._strategy = h("select", *strategies, id=f"{owner}-strategy")
@@ -110,6 +119,11 @@ class ModelForm:
                 self._draw()
         return self.choice
 
+    def choose(self, provider: str) -> None:
+        """As if the person had, so what the fields held is kept for the way back."""
+        self._provider.value = provider
+        self.read()
+
     def say(self, text: str = "") -> None:
         if self._test:
             self._test.cancel()
@@ -120,9 +134,9 @@ class ModelForm:
         self.say()
         self._suggest()
         self._sign_in.hidden = self.owner != SETTINGS or choice.preset not in (None, OPENROUTER)
-        self._scripted.hidden, self._remote.hidden = bool(choice.preset), not choice.preset
+        self._scripted.hidden, self._remote.hidden = choice.provider != MOCK, not choice.preset
         if not choice.preset:
-            where = "The mock is a script that knows only the demo's bugs. Nothing leaves this tab."
+            where = f"{_ABOUT.get(choice.provider, '')} Nothing leaves this tab."
         elif choice.origin:
             where = (
                 f"The task, test output and each file that the agent reads will be sent to {choice.origin}."

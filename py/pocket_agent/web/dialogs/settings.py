@@ -10,6 +10,7 @@ from pocket_agent.web.browser.actions import listen
 from pocket_agent.web.browser.dom import Element, field, fill, h
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.dialogs.model_form import ModelForm
+from pocket_agent.web.state.choice import Choice
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.settings import SETTINGS
 
@@ -18,7 +19,7 @@ class SettingsDialog:
     def __init__(self, page: PageState) -> None:
         self._page, self._settings = page, page.settings
         self._dialog = Dialog({"forget": self._forget, "sign_in": self._sign_in}, on_close=self._read)
-        self._form = ModelForm(SETTINGS, page.settings.choice, page.settings)
+        self._form = ModelForm(SETTINGS, Choice(**page.settings.stored.choice), page.settings)
         self._numbers = {
             name: h(
                 "input", id=name, inputmode="decimal" if name == "max_cost" else "numeric", autocomplete="off"
@@ -37,6 +38,7 @@ class SettingsDialog:
         for name, box in self._tools.items():
             box.checked = name in self._settings.tools
         self._policy.value = stored.policy
+        self._form.choose(self._settings.provider)
         self._form.say()
         self._dialog.open("Settings", self._form.element, *self._sections())
         self._check()
@@ -61,7 +63,7 @@ class SettingsDialog:
             h(
                 "div.pair",
                 field("Step limit", steps, "Counted from the last Run or Continue."),
-                field("Token budget", budget, f"Empty: {BUDGET:,}, or none for the mock."),
+                field("Token budget", budget, f"Empty: {BUDGET:,}, or none for a model in this tab."),
                 field("Cost limit", cost, "In US dollars, checked after each step. Empty: none."),
                 field("Output limit", output, "Tokens in a reply. Usually left empty."),
             ),
@@ -78,11 +80,13 @@ class SettingsDialog:
     def _read(self) -> None:
         settings, stored = self._settings, self._settings.stored
         choice = self._form.read()
-        # What is no address may be a key in the wrong field, so it is not stored.
-        stored.choice = asdict(
-            choice if choice.origin or not choice.base_url else replace(choice, base_url="not-an-address")
-        )
-        stored.providers[choice.provider] = stored.choice
+        if choice.provider != settings.temporary:
+            settings.use_temporarily("")
+            # What is no address may be a key in the wrong field, so it is not stored.
+            stored.choice = asdict(
+                choice if choice.origin or not choice.base_url else replace(choice, base_url="not-an-address")
+            )
+            stored.providers[choice.provider] = stored.choice
         for name, control in self._numbers.items():
             setattr(stored, name, control.value)
         stored.policy = self._policy.value

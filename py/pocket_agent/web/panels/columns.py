@@ -10,9 +10,9 @@ from pocket_agent.web.panels.files import FilesPanel
 from pocket_agent.web.panels.gauges import Gauges
 from pocket_agent.web.panels.notices import announce
 from pocket_agent.web.panels.review_card import ReviewCard, recorded_card
+from pocket_agent.web.panels.steps import Steps
 from pocket_agent.web.panels.summary_card import summary_card
 from pocket_agent.web.panels.test_list import TestList
-from pocket_agent.web.panels.trace import TraceView
 from pocket_agent.web.state.modes import Race, Replay
 from pocket_agent.web.state.page import PageState
 from pocket_agent.workspace.text import reveal
@@ -21,7 +21,7 @@ from pocket_agent.workspace.text import reveal
 class Columns:
     def __init__(self, page: PageState) -> None:
         self._page, self._is_new = page, Memo()
-        self.files, self._trace = FilesPanel(page), TraceView(by_id("steps"))
+        self.files, self._steps = FilesPanel(page), Steps(by_id("steps"))
         self._gauges, self._tests = Gauges(by_id("gauges")), TestList(by_id("test-list"))
         self._review, self._message = ReviewCard(by_id("review")), by_id("message")
         self._seen = 0
@@ -36,9 +36,12 @@ class Columns:
         replay = page.mode if isinstance(page.mode, Replay) else None
         session = None if replay else page.session
         self.files.show()
-        self._trace.show(replay.record if replay else log, len(log.events), session)
+        if is_new("veiled", page.veiled):
+            by_id("columns").toggleAttribute("data-veiled", page.veiled)
+        self._steps.show(replay.record if replay else log, len(log.events), session)
         self._gauges.show(log, session)
-        self._tests.show(session.tests if session else log.tests, log, page.shown_original)
+        tests = session.tests if session else log.tests
+        self._tests.show(None if page.veiled else tests, log, page.shown_original)
         self._review.show(session)
         if is_new("recorded", replay and log):
             fill(by_id("recorded"), replay and recorded_card(replay.edits, is_pending=bool(log.pending)))

@@ -13,7 +13,12 @@ from pocket_agent.web.state.drafts import NEW_FILE, FileDraft
 from pocket_agent.web.state.editing import Editing
 from pocket_agent.web.state.modes import Live
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.place import Place
+from pocket_agent.web.state.suspects import current_suspects
+from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import reveal
+
+_NO_FILES, _NOWHERE = Workspace(), Place("")
 
 
 class FilesPanel:
@@ -41,13 +46,18 @@ class FilesPanel:
         page, place, draft = self._page, self._page.place, self._draft
         if self._is_new("name", name := project_name(page.shown)):
             fill(by_id("project-name"), reveal(name[:60]))
-        self._tree.show(page.shown.files, page.shown_original, place.path)
+        files = page.shown.files
+        if page.veiled:
+            files, place = _NO_FILES, _NOWHERE
+        self._tree.show(files, page.shown_original, place.path)
         for gone in self._editors.keys() - self._editing.drafts.values():
             self._editors.pop(gone).close()
         if self._is_new("draft", draft, draft and draft.base):
             self._draw_editor(draft)
         if not draft:
-            self._viewer.show(place, page.shown.files.get(place.path))
+            self._viewer.show(place, files.get(place.path))
+            if self._is_new("suspects", page.shown, len(page.shown.events), place.path, page.veiled):
+                self._viewer.tint([] if page.veiled else current_suspects(page.shown), place.path)
         elif self._is_new("place", place) and place.line:
             self._editors[draft].go_to(place.line, 80)
         unsaved = page.session.drafts.unsaved if isinstance(page.mode, Live) else {}

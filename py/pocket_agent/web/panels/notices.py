@@ -23,11 +23,10 @@ class NoticeList:
 
 
 def _notice(notice: Notice) -> Element:
-    offer = notice.offer
     return h(
         "div.notice.problem" if notice.is_problem else "div.notice",
         h("span", reveal(notice.text)),
-        offer and button(offer.label, offer.action, offer.value, data_once=True),
+        *(button(offer.label, offer.action, offer.value, data_once=True) for offer in notice.offers),
         button("Dismiss", "dismiss", notice.topic),
         role="alert" if notice.is_problem else None,
     )

@@ -7,16 +7,18 @@ from pocket_agent.traces.race import compare_runs
 from pocket_agent.traces.timeline import curve
 from pocket_agent.verdict.verification import verification
 from pocket_agent.web.browser import focus
-from pocket_agent.web.browser.actions import act_on, route
-from pocket_agent.web.browser.dom import Memo, button, by_id, fill, h, set_value, table
+from pocket_agent.web.browser.actions import Handler, act_on, route
+from pocket_agent.web.browser.dom import Child, Memo, button, by_id, fill, h, set_value, table
 from pocket_agent.web.panels.chart import chart
 from pocket_agent.web.panels.gauges import Gauges
 from pocket_agent.web.panels.notices import announce
 from pocket_agent.web.panels.review_card import ReviewCard
-from pocket_agent.web.panels.trace import TraceView
+from pocket_agent.web.panels.steps import Steps
 from pocket_agent.web.state.modes import Race
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.review import PendingReview
 from pocket_agent.web.state.session import Session
+from pocket_agent.web.state.settings import KEYLESS
 from pocket_agent.workspace.text import reveal
 
 OpenPrompt = Callable[[Log, int], None]
@@ -28,7 +30,9 @@ class _Lane:
         self._title, self._verdict, self._auto_approve = h("h2"), h("span"), h("input", type="checkbox")
         steps, gauges = h("div.steps", role="group", aria_label=f"Steps of {side}"), h("div.gauges")
         review = h("div.review-place")
-        self._trace, self._gauges, self.review = TraceView(steps), Gauges(gauges), ReviewCard(review, side)
+        self._steps, self._gauges, self.review = Steps(steps, side), Gauges(gauges), ReviewCard(review, side)
+        self._veil = h("div.veil")
+        self._unveiled: PendingReview | None = None
         self._message = h("input", aria_label="Message for the agent", placeholder="Message (optional)")
         self._resume = button("Continue", "resume", side, data_once=True)
         taking = (
@@ -40,9 +44,20 @@ class _Lane:
         )
         self._tray = h("div.tray", self._verdict, self._message, self._resume)
         self.element = h(
-            "section.panel.lane", header, gauges, steps, review, self._tray, aria_label=f"Agent {side}"
+            "section.panel.lane",
+            header,
+            gauges,
+            steps,
+            self._veil,
+            review,
+            self._tray,
+            aria_label=f"Agent {side}",
         )
-        route(self.element, {"prompt": lambda step: open_prompt(self._session.log, int(step))})
+        handlers: dict[str, Handler] = {
+            "prompt": lambda step: open_prompt(self._session.log, int(step)),
+            "unveil": lambda: setattr(self, "_unveiled", self._session.pending),
+        }
+        route(self.element, handlers)
         act_on(
             self._auto_approve, "change", lambda event: self._session.set_auto_approve(event.target.checked)
         )
@@ -52,13 +67,18 @@ class _Lane:
 
     def show(self, session: Session, race: Race) -> None:
         self._session, log = session, session.log
-        self._trace.show(log, len(log.events), session)
+        veiled = race.veils(session)
+        hides_review = veiled and session.pending not in (None, self._unveiled)
+        self._steps.show(log, len(log.events), session, veiled=veiled)
         self._gauges.show(log, session)
-        self.review.show(session)
+        self.review.show(None if hides_review else session)
+        if self._is_new("veil", veiled, hides_review):
+            self._veil.hidden = not veiled
+            fill(self._veil, *(_veil(hides_review=hides_review) if veiled else ()))
         if self._is_new("title", session, log.agent):
             choice = session.saving.info.choice
             name = log.agent.model if log.agent else choice.get("model") or choice.get("provider", "")
-            effort = choice.get("provider") != "Mock" and choice.get("effort")
+            effort = choice.get("provider") not in KEYLESS and choice.get("effort")
             fill(self._title, f"{self._side}: {reveal(name[:60])}", effort and f", {effort} effort")
         if self._is_new("fields", session.auto_approve, session.drafts.message):
             self._auto_approve.checked = session.auto_approve
@@ -68,6 +88,14 @@ class _Lane:
             self._message.hidden = self._resume.hidden = race.waits_for_turn or bool(log.checked)
             state = "Unfinished." if log.agent else "Not started."
             fill(self._verdict, h("b", verification(log).headline) if log.ended else h("span.muted", state))
+
+
+def _veil(*, hides_review: bool) -> list[Child]:
+    waits = "It waits for a review. Tick its Auto-approve to let it go on unseen."
+    return [
+        h("p", "Its steps would give the answer away, so they are hidden until your side ends."),
+        *([h("p", waits), button("Show its review", "unveil")] if hides_review else []),
+    ]
 
 
 class RaceView:

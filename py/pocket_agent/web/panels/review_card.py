@@ -97,7 +97,8 @@ class ReviewCard:
         fill(self._host, self._card)
         announce(f"Waiting for your review. {title}.")
         # The card takes the focus, and never a button: a stray key press must not approve anything.
-        if not document.activeElement.matches("input:not([type=checkbox]), .editor, .review, .review *"):
+        at_work = "input:not([type=checkbox]), .editor, .review, .review *, .reply :enabled"
+        if not document.activeElement.matches(at_work):
             self._card.focus()
 
     def _draw_body(self, pending: PendingReview) -> None:

@@ -40,6 +40,7 @@ class TimelineBar:
             button("What the model saw", "prompt"),
             button("Verify", "verify"),
             button("Fork from here", "fork", data_once=True),
+            button("Take over", "take_over", data_once=True, title="Fork here, with you as the model"),
             button("Export ATIF", "export_atif"),
             button("Close replay", "close_mode", data_once=True),
         )

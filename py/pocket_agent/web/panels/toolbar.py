@@ -13,6 +13,7 @@ from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.modes import Replay
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.settings import KEYLESS
 from pocket_agent.workspace.text import reveal
 
 
@@ -52,10 +53,9 @@ class Toolbar:
             self._auto_approve.checked = page.session.auto_approve
         if is_new("loaded", name := loaded and f"Loaded trace: {reveal(loaded.project.name[:60])}"):
             fill(by_id("loaded-trace"), name)
-        if is_new("model", page.settings.stored.choice):
-            choice = page.settings.stored.choice
-            name = "Scripted mock, no key needed" if page.settings.is_mock else choice["model"]
-            fill(by_id("model-name"), name or choice["provider"])
+        if is_new("model", choice := page.settings.chosen):
+            provider = page.settings.provider
+            fill(by_id("model-name"), KEYLESS.get(provider) or choice["model"] or provider)
         if is_new("demo", page.project.link):
             self._draw_demos()
         if is_new("pace", page.pace.speed, bool(page.pace.waiting)):

@@ -42,7 +42,7 @@ class TraceView:
         self._host, self._is_new = host, Memo()
         host.tabIndex = 0
         self._position: int = 0
-        self._awaited = _AwaitedStep()
+        self._awaited, self._search = _AwaitedStep(), SearchStatus()
         self._following, self._scroll_is_due, self._scrolled_to = True, False, 0
         self._scroll = create_proxy(self._scroll_to_end)
         listen(host, "scroll", self._note_scroll)
@@ -62,8 +62,15 @@ class TraceView:
             self._keep_end_in_view()
         # A card or a tray that comes up below takes some of the room.
         has_moved = self._is_new("room", session and (session.pending, session.running))
+        has_moved |= self._search.show(self._open_calls[0] if self._open_calls else self._host, session)
         if self._awaited.show(self._host, session) or has_moved:
             self._keep_end_in_view()
+
+    def clear(self) -> None:
+        if self._is_new("log", None):
+            self._awaited.show(self._host, None)
+            self._search.show(self._host, None)
+            self._start_again()
 
     def _start_again(self) -> None:
         fill(self._host)
@@ -77,8 +84,9 @@ class TraceView:
     def _follow(self, event: ev.Event) -> None:
         self._count = self._position = self._count + 1
         match event:
-            case ev.AgentStarted(model, missing_tools=missing):
-                self._aside("", f"{'Continued' if self._steps else 'Started'} with {model}.")
+            case ev.AgentStarted(model, missing_tools=missing, added_tools=added):
+                brings = f", which adds {listed([tool.name for tool in added])} to the tools" if added else ""
+                self._aside("", f"{'Continued' if self._steps else 'Started'} with {model}{brings}.")
                 if missing:
                     self._aside(
                         "warning", f"These custom tools are not available here: {', '.join(missing)}."
@@ -211,6 +219,30 @@ class _AwaitedStep:
                 f"{'Writing' if self._fragments else 'Waiting for the model'}… {int(seconds)} s"
             )
             await asyncio.sleep(1 - seconds % 1)
+
+
+class SearchStatus:
+    """How far `search_fixes` has come. It gives way to the result."""
+
+    def __init__(self) -> None:
+        self._bar, self._text, self._is_new = h("progress", aria_label="Search"), h("span"), Memo()
+        self._element = h("div.search", self._bar, self._text)
+
+    def show(self, host: Element, session: Session | None) -> bool:
+        """Whether it has just appeared."""
+        if not (session and (progress := session.search)):
+            if self._is_new("shown", False):
+                self._element.remove()
+            return False
+        if self._is_new("progress", progress):
+            self._text.textContent = progress.text
+            if progress.total:
+                self._bar.max, self._bar.value = progress.total, progress.tried
+            else:
+                self._bar.removeAttribute("value")
+        if has_appeared := self._is_new("shown", True, session.log):
+            host.append(self._element)
+        return has_appeared
 
 
 def _step_title(step: int, detail: Element) -> Element:

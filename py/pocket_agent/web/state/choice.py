@@ -11,9 +11,8 @@ from pocket_agent.models.http.transport import Transport
 from pocket_agent.models.prices import known_model, price_table
 from pocket_agent.models.providers import PROVIDERS, Provider, build_model, origin
 from pocket_agent.verdict.cost import dollars
-from pocket_agent.web.state.settings import parse_count
-
-MOCK = "Mock"
+from pocket_agent.web.state.learner import Learner
+from pocket_agent.web.state.settings import LEARNER, MOCK, SOLVER, parse_count
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,12 @@ class Choice:
         return f"A million tokens cost {both}, by a table of list prices made on {price_table()['date']}."
 
     def build(self, key: str, transport: Transport, max_output_tokens: int | None) -> Model:
+        if self.provider == LEARNER:
+            return Learner()
+        if self.provider == SOLVER:
+            from pocket_agent.solver.model import SolverModel
+
+            return SolverModel()
         if not self.preset:
             return MockModel(self.habit)
         return build_model(

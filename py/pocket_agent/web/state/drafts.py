@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from pocket_agent.core.ports import Review
 from pocket_agent.workspace.edits import digest
@@ -26,6 +27,16 @@ class FileDraft:
 
 
 @dataclass
+class ReplyDraft:
+    """What the person has typed as the model."""
+
+    thought: str = ""
+    tool: str = ""
+    fields: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By the name of each tool that they have looked at."""
+
+
+@dataclass
 class Drafts:
     message: str = ""
     note: str = ""
@@ -33,6 +44,7 @@ class Drafts:
     files: dict[str, FileDraft] = field(default_factory=dict)
     queued: list[str] = field(default_factory=list)
     """Messages that were sent during a step, and wait for the next."""
+    reply: ReplyDraft = field(default_factory=ReplyDraft)
 
     @property
     def unsaved(self) -> dict[str, FileDraft]:
@@ -68,11 +80,12 @@ class Drafts:
 
     def dump(self) -> str:
         """Empty if nothing is typed."""
-        typed = Drafts(self.message, self.note, self.amendments, self.unsaved, self.queued)
+        typed = Drafts(self.message, self.note, self.amendments, self.unsaved, self.queued, self.reply)
         return "" if typed == Drafts() else json.dumps(asdict(typed))
 
     @classmethod
     def load(cls, text: str) -> "Drafts":
         stored = json.loads(text or "{}")
         files = {name: FileDraft(**draft) for name, draft in stored.pop("files", {}).items()}
-        return cls(**stored, files=files)
+        reply = ReplyDraft(**stored.pop("reply", {}))
+        return cls(**stored, files=files, reply=reply)

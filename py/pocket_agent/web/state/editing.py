@@ -103,7 +103,7 @@ class Editing:
             page.notices.show(
                 "You have changed the demo's code or tests, so the next Run goes without its hidden tests. "
                 "Reset sandbox brings them back. For code of your own, use New project.",
-                topic="project",
+                topic="hidden_tests",
                 holds=lambda: page.project is project and not page.current_project.hidden_tests,
             )
 

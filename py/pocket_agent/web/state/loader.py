@@ -8,7 +8,7 @@ from typing import Any
 from pocket_agent.briefing.system import TASK
 from pocket_agent.core.log import Log
 from pocket_agent.demos import load_demo, next_seed
-from pocket_agent.demos.examples import find_example
+from pocket_agent.demos.examples import Example, find_example
 from pocket_agent.demos.starters import starter
 from pocket_agent.errors import InputError
 from pocket_agent.runs import default_tools, start_run
@@ -23,6 +23,7 @@ from pocket_agent.web.state.notices import LATEST, Offer
 from pocket_agent.web.state.page import OpenProject, PageState
 from pocket_agent.web.state.ports import SavedRunInfo, StorageError
 from pocket_agent.web.state.session import Session
+from pocket_agent.web.state.settings import LEARNER
 from pocket_agent.workspace.project import LanguageName, Project
 
 
@@ -40,12 +41,12 @@ class ProjectLoader:
         last, race, task = page.browser.storage.get("run"), tab.get("race"), tab.get("task")
         task_mode = next((mode for mode in MODE_TOOLS if mode == tab.get("task_mode")), None)
         run = tab.get("run") if reloaded else "" if link else tab.get("run") or last
-        nothing = page.project
+        nothing, provider = page.project, page.settings.temporary if run == tab.get("run") else None
         for name in "run", "race":
             tab.set(name, "")  # Whatever opens now sets them again.
         try:
             if run:
-                await self._open_saved(run)
+                await self._open_saved(run, provider)
         except InputError as error:
             problem = f"Your last run could not be brought back. {error}"
         if page.project is nothing:
@@ -98,7 +99,7 @@ class ProjectLoader:
             if not project.link:
                 files = page.log.project.with_files(project.original)
                 log = start_run(files, task=page.task, mode=page.task_mode)
-                await self._open(project, log)
+                await self._open(project, log, provider=page.settings.temporary)
                 return
             await self._open_link(project.before_shuffling or project.link, self._typed_task())
             if project.before_shuffling:
@@ -159,21 +160,30 @@ class ProjectLoader:
                 page.notices.dismiss()
                 page.mode = Replay(record, record.start.project.files, page.notices, loaded=True)
 
-    async def fork(self) -> None:
+    async def fork(self, *, take_over: bool = False) -> None:
+        """To take over is to go on at once, with the person as the model."""
         async with self.page.action("fork"):
             page, replay = self.page, self.page.mode
             assert isinstance(replay, Replay)
             log, old = fork(replay.record, replay.position), page.session
             if not replay.loaded:
                 await page.leave_mode()
+                if take_over:
+                    page.settings.use_temporarily(LEARNER)
                 await page.replace_run(log, forked_at=log.steps)
                 self._start_work(page.session, is_fork=True)
                 self._say_kept(old)
             elif await self.may_replace():
                 adopt(log, page.settings.policy)
                 project = OpenProject(replay.original, link_of(log, replay.original))
-                await self._open(project, log, SavedRunInfo(forked_at=log.steps))
+                provider = LEARNER if take_over else None
+                await self._open(project, log, SavedRunInfo(forked_at=log.steps), provider=provider)
             else:
+                return
+            if take_over:
+                if not log.pending:  # A review has been asked again already, and the run goes on from it.
+                    page.apply_policy(page.session)
+                    await page.session.resume(page.settings.config())
                 return
             how = "Give your verdict" if log.pending else "Press Continue" if log.agent else "Press Run"
             text = (
@@ -202,8 +212,8 @@ class ProjectLoader:
 
     def _typed_task(self) -> str:
         """What is in Task, unless it came with the demo or the example."""
-        link = self.page.project.link
-        given = find_example(link.example).task if link and link.example else TASK
+        example = self.page.project.example
+        given = example.task if example else TASK
         return "" if self.page.task == given else self.page.task
 
     async def _open_link(self, link: Link, task: str = "") -> None:
@@ -211,12 +221,20 @@ class ProjectLoader:
         project = example.project(link.demo) if example else load_demo(link.demo, link.seed)
         task = task or (example.task if example else TASK)
         log = start_run(project, task=task, tools=example.tools if example else None)
-        await self._open(OpenProject(project.files, link), log)
+        await self._open(OpenProject(project.files, replace(link, demo=project.demo)), log)
         if example:
-            text = f"What to watch for: {example.watch_for}"
-            self.page.notices.show(text, topic="project", holds=self.page.while_in_view())
+            self._introduce(example)
 
-    async def _open_saved(self, run: str) -> None:
+    def _introduce(self, example: Example) -> None:
+        page, offer = self.page, None
+        if path := example.plant_in:
+            Editing(page).select(path)
+            Editing(page).edit()
+            offer = Offer("Go to the file", "select", path)
+        text = f"{'What to do' if example.provider else 'What to watch for'}: {example.watch_for}"
+        page.notices.show(text, offer, topic="project", holds=page.while_in_view())
+
+    async def _open_saved(self, run: str, provider: str | None = None) -> None:
         page = self.page
         if isinstance(page.mode, Race):  # A side must have written its last event before it is read.
             await page.mode.stop()
@@ -224,7 +242,7 @@ class ProjectLoader:
                 await side.saving.settle()
         saved = await restore(page.browser, run)
         project = OpenProject(saved.original, link_of(saved.log, saved.original), skipped=saved.info.skipped)
-        await self._open(project, saved.log, saved.info, saved.drafts)
+        await self._open(project, saved.log, saved.info, saved.drafts, provider=provider)
 
     async def _open_race(self, race: str) -> None:
         page, runs = self.page, []
@@ -246,8 +264,15 @@ class ProjectLoader:
         page.mode = Race(race, sides, restored[0].original)
 
     async def _open(
-        self, project: OpenProject, log: Log, info: SavedRunInfo | None = None, drafts: Drafts | None = None
+        self,
+        project: OpenProject,
+        log: Log,
+        info: SavedRunInfo | None = None,
+        drafts: Drafts | None = None,
+        *,
+        provider: str | None = None,
     ) -> None:
+        """A temporary provider ends here, unless it is passed on as `provider`."""
         page, old = self.page, self.page.session
         await page.mode.close()
         await old.stop()
@@ -255,8 +280,11 @@ class ProjectLoader:
         page.begin(project, log, info or SavedRunInfo(), drafts or Drafts())
         if info or not project.link:
             page.session.saving.save()
-        example = project.link and project.link.example
-        page.settings.offer_tools(find_example(example).tools if example else default_tools(log.project))
+        example = project.example
+        page.settings.offer_tools(example.tools if example else default_tools(log.project))
+        if provider is None:
+            provider = example.provider if example else ""
+        page.settings.use_temporarily(provider)
         page.task_mode = None
         if log.start.mode or not (project.link or log.project.demo):
             page.choose_task_mode(log.start.mode or "fix")

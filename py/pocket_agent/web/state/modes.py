@@ -11,7 +11,7 @@ from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.traces.timeline import Position, curve, positions
 from pocket_agent.web.state.notices import Notices
 from pocket_agent.web.state.session import Session
-from pocket_agent.web.state.settings import RunConfig
+from pocket_agent.web.state.settings import LEARNER, RunConfig
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 
@@ -128,6 +128,15 @@ class Race:
     @property
     def waits_for_turn(self) -> bool:
         return bool(self._turns and not self._turns.done())
+
+    def veils(self, side: Session) -> bool:
+        """Whether a side's steps are kept from the person, who has yet to finish as its rival."""
+        return not side.learner and any(
+            rival.saving.info.choice.get("provider") == LEARNER
+            and (rival.running or self.waits_for_turn or (rival.log.agent and not rival.log.ended))
+            for rival in self.sides.values()
+            if rival is not side
+        )
 
     def start(self, first: RunConfig, second: RunConfig, *, in_turns: bool) -> None:
         a, b = self.sides.values()

@@ -29,7 +29,7 @@ OPEN_SETTINGS = Offer("Open Settings", "settings")
 class Notice:
     topic: str
     text: str
-    offer: Offer | None
+    offers: tuple[Offer, ...]
     is_problem: bool
     holds: Callable[[], object]
 
@@ -47,14 +47,13 @@ class Notices:
     def show(
         self,
         text: str,
-        offer: Offer | None = None,
-        *,
+        *offers: Offer | None,
         topic: str = LATEST,
         is_problem: bool = False,
         holds: Callable[[], object] = lambda: True,
     ) -> None:
         """A notice replaces the one before it on the same topic, and is shown only while it `holds`."""
-        self._by_topic[topic] = Notice(topic, text, offer, is_problem, holds)
+        self._by_topic[topic] = Notice(topic, text, tuple(filter(None, offers)), is_problem, holds)
         self.changed()
 
     def dismiss(self, topic: str = LATEST) -> None:

@@ -10,6 +10,7 @@ from pocket_agent.briefing.system import system_prompt
 from pocket_agent.core import events as ev
 from pocket_agent.core.events import TaskMode
 from pocket_agent.core.log import Log
+from pocket_agent.demos.examples import Example, find_example
 from pocket_agent.errors import InputError
 from pocket_agent.projects.skipping import Reason
 from pocket_agent.runs import default_tools, stand_ins, start_run
@@ -25,12 +26,13 @@ from pocket_agent.web.state.pacing import Pace
 from pocket_agent.web.state.place import Place, first_place, place_of
 from pocket_agent.web.state.ports import Browser, SavedRunInfo
 from pocket_agent.web.state.session import Session
-from pocket_agent.web.state.settings import Limits, Settings
+from pocket_agent.web.state.settings import SOLVER, Limits, Settings
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 
 MOST_SKIPPED = 300
 """So many are listed, and saved with a run."""
+_DEMO_CODE = ("src/", "tests/")
 
 
 @dataclass(eq=False)
@@ -47,6 +49,14 @@ class OpenProject:
     downloaded: Workspace | None = None
     """The files as they were last taken away."""
     downloaded_before: Workspace | None = None
+
+    @property
+    def example(self) -> Example | None:
+        return find_example(self.link.example) if self.link and self.link.example else None
+
+    @property
+    def is_for_planting(self) -> bool:
+        return bool(self.example and self.example.plant_in)
 
 
 class PageState:
@@ -79,6 +89,11 @@ class PageState:
     @property
     def busy(self) -> bool:
         return self.session.running or (isinstance(self.mode, Race) and self.mode.running)
+
+    @property
+    def veiled(self) -> bool:
+        """The person is the model, so the three columns show only what a model is sent."""
+        return isinstance(self.mode, Live) and bool(self.session.learner)
 
     @property
     def shown(self) -> Log:
@@ -172,11 +187,32 @@ class PageState:
         self.changed()
 
     def warn_of_mock(self) -> None:
+        is_python = self.log.project.language == "python"
+        other = "let the Solver search for a fix with no key, " if is_python else ""
         self.notices.show(
-            "The mock knows only the demo's bugs. Fix this project by hand, or choose a real model.",
+            f"The mock knows only the demo's bugs. Fix this project by hand, {other}or choose a real model.",
+            Offer("Use the Solver", "use_solver") if is_python else None,
             Offer("Choose a model", "settings"),
             topic="mock",
-            holds=lambda: not self.project.link and self.settings.is_mock and isinstance(self.mode, Live),
+            holds=lambda: (
+                self.settings.is_mock
+                and isinstance(self.mode, Live)
+                and (not self.project.link or (is_python and self._is_altered_demo))
+            ),
+        )
+
+    def use_solver(self) -> None:
+        self.settings.use_temporarily(SOLVER)
+        self.apply_settings()
+
+    @property
+    def _is_altered_demo(self) -> bool:
+        """Run forgets which edits were by hand. But they end the hidden tests, and the mock adds no file."""
+        added = (path for path in self.log.files if path not in self.project.original)
+        return (
+            self.project.is_for_planting
+            or not self.current_project.hidden_tests
+            or any(path.startswith(_DEMO_CODE) for path in added)
         )
 
     async def replay(self) -> None:
@@ -245,7 +281,9 @@ class PageState:
         """For the next run. A demo's hidden tests fit its own code and tests, and go if those change."""
         project = self.log.project
         changed = (edit.path for edit in self.log.hand_edits if edit.path in self.project.original)
-        if project.demo and any(path.startswith(("src/", "tests/")) for path in changed):
+        # A planted bug is meant to be taken out again, which the hidden tests can judge.
+        fitted = ("tests/",) if self.project.is_for_planting else _DEMO_CODE
+        if project.demo and any(path.startswith(fitted) for path in changed):
             return replace(project, hidden_tests=Workspace())
         return project
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from pocket_agent.core import events as ev
 from pocket_agent.languages import LANGUAGES
+from pocket_agent.web.state.suspects import suspects_in
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 
@@ -29,6 +30,8 @@ def place_of(event: ev.Event, files: Workspace) -> Place | None:
             places = [Place(edit.path) for edit in review.edits]
         case ev.FilesChanged(edits):
             places = [Place(edit.path, edit=edit) for edit in edits]
+        case ev.ToolReturned():
+            places = [Place(each.path, each.line) for each in suspects_in(event, files) or ()]
     return next((place for place in places if place.path in files), None)
 
 

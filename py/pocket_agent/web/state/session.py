@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
@@ -15,7 +15,8 @@ from pocket_agent.runs import run_agent
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.sandbox.suite import Progress
 from pocket_agent.web.state.autosave import Autosave
-from pocket_agent.web.state.drafts import Drafts
+from pocket_agent.web.state.drafts import Drafts, ReplyDraft
+from pocket_agent.web.state.learner import Learner
 from pocket_agent.web.state.notices import OPEN_SETTINGS, Notices, Offer
 from pocket_agent.web.state.pacing import Pace
 from pocket_agent.web.state.review import PendingReview
@@ -23,6 +24,9 @@ from pocket_agent.web.state.settings import Limits, RunConfig
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
 from pocket_agent.workspace.text import listed
+
+if TYPE_CHECKING:
+    from pocket_agent.sandbox.repair import SearchProgress
 
 _Amount = TypeVar("_Amount", int, float)
 
@@ -47,6 +51,8 @@ class Session:
         """How many runs of the project's own tests are under way."""
         self.progress: Progress | None = None
         """The results that have come in, over the earlier ones."""
+        self.search: SearchProgress | None = None
+        """How far the search for a fix has come, while there is one."""
         self.earlier_tests: TestRun | None = None
         """What the run before found of the very same project. It stands in until this one knows."""
         self._pending: PendingReview | None = None
@@ -62,6 +68,12 @@ class Session:
     @property
     def working(self) -> bool:
         return self.running or self._tests is not None
+
+    @property
+    def learner(self) -> Learner | None:
+        """The model of a run that is going on, if that is the person."""
+        model = self.config.model if self.config and self.running else None
+        return model if isinstance(model, Learner) else None
 
     @property
     def pending(self) -> PendingReview | None:
@@ -203,6 +215,8 @@ class Session:
                 del self.drafts.queued[0]
             else:
                 self.drafts.message = self.drafts.message.strip().removeprefix(event.text)
+        if isinstance(event, ev.ToolReturned) and self.learner and not event.result.is_error:
+            self.drafts.reply = ReplyDraft()  # After an error, it stays to be corrected.
         if self.saving.id or not isinstance(event, ev.TestsRan):  # To look at a demo is not worth saving.
             self.saving.save()
         self.notices.changed()
@@ -247,6 +261,7 @@ class _WatchedModel:
         self.name = config.model.name
         self._session, self._config = session, config
         self.ask_context_window = getattr(config.model, "ask_context_window", None)
+        self.needs_tools = getattr(config.model, "needs_tools", ())
         self._started = bool(session.log.pending)  # Only the step that a button asked for comes at once.
         self._asked_after: int | None = None
 
@@ -254,13 +269,13 @@ class _WatchedModel:
         session, model = self._session, self._config.model
         # A step that is asked for again has a trimmed prompt, which is not yet the log's.
         if self._asked_after != session.log.steps:
-            if self._started:
+            if self._started and not session.learner:
                 await session.pace.wait(scripted=self._config.scripted)
             self._started, self._asked_after = True, session.log.steps
             for text in list(session.drafts.queued):
                 session.log.append(ev.MessageSent("person", text))
                 prompt = session.log.prompt
-        if self._config.scripted:
+        if self._config.scripted and not session.learner:
             return await model.reply(prompt, on_fragment)
         session.asked_at = time.monotonic()
         session.notices.changed()
@@ -271,7 +286,7 @@ class _WatchedModel:
 
 
 class _WatchedRunner:
-    """The runner, with the results of each run of the project's own tests streaming into the bar."""
+    """The runner, with the progress of each run of the project's own tests, and each search, on show."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -293,6 +308,18 @@ class _WatchedRunner:
             return await session.runner.run_tests(project, (), stream)
         finally:
             session.testing, session.progress = session.testing - 1, None
+
+    async def search_fixes(self, *arguments: Any) -> object:
+        session = self._session
+
+        def stream(progress: "SearchProgress") -> None:
+            session.search = progress
+            session.notices.changed()
+
+        try:
+            return await session.runner.search_fixes(*arguments, on_progress=stream)
+        finally:
+            session.search = None
 
     def __getattr__(self, name: str) -> object:
         return getattr(self._session.runner, name)

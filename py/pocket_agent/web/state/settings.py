@@ -19,6 +19,14 @@ from pocket_agent.web.state.ports import Browser, Storage
 if TYPE_CHECKING:
     from pocket_agent.web.state.choice import Choice
 
+MOCK, SOLVER, LEARNER = "Mock", "Solver", "You be the model"
+KEYLESS = {
+    MOCK: "Scripted mock, no key needed",
+    SOLVER: "Solver: a search, not a language model",
+    LEARNER: "You are the model",
+}
+"""The providers that live in this tab, each with how the page announces it."""
+
 SETTINGS = "settings"
 """The owner of the key in Settings. Each side of a race is one too, since two may use one origin."""
 SIGN_IN = "sign_in"
@@ -43,6 +51,7 @@ class RunConfig:
     max_steps: int
     budget: int | None
     scripted: bool = False
+    """It needs no provider, so it costs nothing."""
     max_cost: float | None = None
     context: int | None = None
 
@@ -108,6 +117,8 @@ class Settings:
             self.stored = Stored()
         if self.stored.policy == _FIRST_POLICY:
             self.stored.policy = POLICY
+        self.temporary = browser.tab.get("provider")
+        """A keyless provider that stands in for the stored choice, which it leaves as it is."""
         self.tools = set(DEFAULT_TOOLS)
         self.suggestions: dict[str, tuple[str, ...]] = {}
         """The models that each origin has listed."""
@@ -115,13 +126,26 @@ class Settings:
     def save(self) -> None:
         self.browser.storage.set("settings", json.dumps(asdict(self.stored)))
 
+    def use_temporarily(self, provider: str) -> None:
+        """With none, the stored choice is back."""
+        self.temporary = provider
+        self.browser.tab.set("provider", provider)
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        return {"provider": self.temporary} if self.temporary else self.stored.choice
+
+    @property
+    def provider(self) -> str:
+        return self.chosen.get("provider", MOCK)
+
     @property
     def is_mock(self) -> bool:
-        return self.stored.choice.get("provider", "Mock") == "Mock"
+        return self.provider == MOCK
 
     @property
     def choice(self) -> "Choice":
-        return _choice(self.stored.choice)
+        return _choice(self.chosen)
 
     @property
     def policy(self) -> Policy:
@@ -149,7 +173,7 @@ class Settings:
         self.tools = {*tools, *self.stored.extra_tools}
 
     def config(self, chosen: dict[str, str] | None = None, owner: str = SETTINGS) -> RunConfig:
-        choice, limits = _choice(chosen or self.stored.choice), self.limits
+        choice, limits = _choice(chosen or self.chosen), self.limits
         key, scripted = self.keys.usable(owner, choice.origin), not choice.preset
         model = choice.build(key, self.browser.create_transport(), limits.output)
         budget, cost = limits.budget_for(scripted), limits.cost_for(scripted)

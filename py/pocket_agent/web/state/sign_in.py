@@ -34,7 +34,7 @@ async def start_sign_in(page: PageState, callback_url: str, query: str, before_s
         choice,
         base_url=choice.base_url.strip() or OPENROUTER.base_url,
         model=choice.model.strip() or OPENROUTER.models[0],
-        habit=page.settings.choice.habit,
+        habit=Choice(**stored.choice).habit,
     )
     pending = PendingSignIn(secrets.token_urlsafe(48), asdict(choice), query, before_shuffling)
     url = sign_in_url(choice.base_url, callback_url, pending.verifier)
@@ -84,6 +84,7 @@ async def _use(page: PageState, choice: Choice, key: str) -> None:
     settings, transport = page.settings, page.browser.create_transport()
     settings.keys.remember(SETTINGS, choice.origin, key)
     settings.stored.choice = settings.stored.providers[choice.provider] = asdict(choice)
+    settings.use_temporarily("")
     settings.save()
     model = build_model(
         OPENROUTER, model=choice.model, base_url=choice.base_url, api_key=key, transport=transport
