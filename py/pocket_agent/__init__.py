@@ -55,6 +55,7 @@ if TYPE_CHECKING:
     from pocket_agent.runs import parse_policy as parse_policy
     from pocket_agent.runs import run_agent as run_agent
     from pocket_agent.runs import start_run as start_run
+    from pocket_agent.solver.model import SolverModel as SolverModel
     from pocket_agent.tools.define import tool as tool
     from pocket_agent.traces.file import dump_trace as dump_trace
     from pocket_agent.traces.file import load_trace as load_trace
@@ -90,6 +91,7 @@ _HOMES = {
     "policy.reviewers": "AutoApprove",
     "projects.patch": "make_patch",
     "runs": "call_tool parse_policy run_agent start_run",
+    "solver.model": "SolverModel",
     "tools.define": "tool",
     "traces.file": "dump_trace load_trace",
     "traces.replay": "ReplayReport replay",

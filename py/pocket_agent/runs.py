@@ -23,7 +23,7 @@ from pocket_agent.core.executor import Executor
 from pocket_agent.core.limits import BUDGET, MAX_STEPS, MOST
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import Agent, end, ending_on_failure, run_first_tests
-from pocket_agent.core.messages import Reply, ToolResult, ToolUse
+from pocket_agent.core.messages import Reply, ToolResult, ToolSpec, ToolUse
 from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model, OnFragment, Reviewer, Runner
 from pocket_agent.core.tool import Tool
@@ -32,7 +32,7 @@ from pocket_agent.models.sanitise import SanitisedModel, sanitise_reply
 from pocket_agent.policy.gate import BASIC_TOOLS, PolicyGate
 from pocket_agent.policy.reviewers import FileByFile
 from pocket_agent.policy.toml import read_policy
-from pocket_agent.tools import DEFAULT_TOOLS, MODE_TOOLS, TOOLS
+from pocket_agent.tools import DEFAULT_TOOLS, MODE_TOOLS, PYTHON_TOOLS, TOOLS
 from pocket_agent.tools.define import DEFINED
 from pocket_agent.tools.reading import read_file
 from pocket_agent.tools.running import finish
@@ -50,7 +50,12 @@ _logger = logging.getLogger(__name__)
 
 def default_tools(project: Project, mode: TaskMode | None = None) -> tuple[str, ...]:
     """A demo is small enough to read whole. In anyone's own project, the agent can also search."""
-    return MODE_TOOLS[mode] if mode else DEFAULT_TOOLS if project.demo else (*DEFAULT_TOOLS, "search")
+    names = MODE_TOOLS[mode] if mode else DEFAULT_TOOLS if project.demo else (*DEFAULT_TOOLS, "search")
+    return _usable(names, project)
+
+
+def _usable(tools: Iterable[str], project: Project) -> tuple[str, ...]:
+    return tuple(name for name in tools if project.language == "python" or name not in PYTHON_TOOLS)
 
 
 def stand_ins(tools: Iterable[str], named: Collection[str]) -> tuple[str, ...]:
@@ -61,7 +66,7 @@ def stand_ins(tools: Iterable[str], named: Collection[str]) -> tuple[str, ...]:
 
 def parse_policy(toml: str) -> Policy:
     """A rule may name a built-in tool, or one that `@tool` has made by now."""
-    pathless = {"run", *(name for name, tool in TOOLS.items() if tool.kind == "run")}
+    pathless = {"run", *(name for name, tool in TOOLS.items() if tool.kind == "run" and not tool.paths)}
     pathless -= {tool.name for tool in DEFINED} | {tool.kind for tool in DEFINED if tool.paths}
     return read_policy(toml, [*TOOLS, *sorted({tool.name for tool in DEFINED} - TOOLS.keys())], pathless)
 
@@ -112,6 +117,7 @@ async def run_agent(
 ) -> Summary:
     """Run the log from where it stands. Cancel the task to stop, and call this again to continue."""
     limits = _limits(log, model.name, max_steps, budget, max_cost)
+    limits = replace(limits, added_tools=_lacking(log, getattr(model, "needs_tools", ())))
     if context is not None and not (isinstance(context, int) and 1 <= context <= MOST):
         raise InputError(f"The context window is {context!r:.40}. Give a number of tokens, or leave it out.")
     if limits.missing_tools:
@@ -119,7 +125,7 @@ async def run_agent(
     with _watching(log, on_event):
         if message.strip():
             log.append(MessageSent("person", message.strip()))
-        executor = executor_for(log, runner, reviewer)
+        executor = executor_for(log, runner, reviewer, limits.added_tools)
         ask_window = getattr(model, "ask_context_window", None)
         fitted = FittedModel(SanitisedModel(model, log), log, executor.tools, context, ask_window)
         await Agent(log, fitted, executor, briefing, on_fragment).run(limits)
@@ -157,8 +163,9 @@ def edit_by_hand(log: Log, files: Workspace) -> None:
     log.append(MessageSent("hand_edit", text, tuple(edit.path for edit in seen)))
 
 
-def executor_for(log: Log, runner: Runner, reviewer: Reviewer) -> Executor:
-    return Executor(log, tools_of(log), runner, FileByFile(reviewer), gate_for(log), final_check)
+def executor_for(log: Log, runner: Runner, reviewer: Reviewer, added: Iterable[ToolSpec] = ()) -> Executor:
+    tools = tools_of(log) | {spec.name: TOOLS[spec.name] for spec in added}
+    return Executor(log, tools, runner, FileByFile(reviewer), gate_for(log), final_check)
 
 
 def gate_for(log: Log) -> PolicyGate:
@@ -168,15 +175,21 @@ def gate_for(log: Log) -> PolicyGate:
 def tools_of(log: Log) -> dict[str, Tool]:
     """Those of the run's tools that are at hand. A later built-in tool never stands in for a custom one."""
     homes = {
-        spec.name: log.custom_tools if spec.name in log.start.custom_tools else TOOLS
-        for spec in log.start.tools
+        spec.name: log.custom_tools if spec.name in log.start.custom_tools else TOOLS for spec in log.tools
     }
     return {name: home[name] for name, home in homes.items() if name in home}
 
 
 def missing_tools(log: Log) -> tuple[str, ...]:
     at_hand = tools_of(log)
-    return tuple(spec.name for spec in log.start.tools if spec.name not in at_hand)
+    return tuple(spec.name for spec in log.tools if spec.name not in at_hand)
+
+
+def _lacking(log: Log, needed: Iterable[str]) -> tuple[ToolSpec, ...]:
+    """A model can ask only for tools that change nothing, and the policy still decides each call."""
+    offered, needed = {spec.name for spec in log.tools}, set(needed)
+    usable = _usable(PYTHON_TOOLS, log.start.project)
+    return tuple(TOOLS[name].spec for name in usable if name in needed - offered)
 
 
 def _tool(given: object) -> Tool:

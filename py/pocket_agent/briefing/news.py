@@ -47,7 +47,7 @@ def _wrote_call_as_text(log: Log) -> bool:
         if isinstance(event, MessageSent) and event.text == _CALL_AS_TEXT:
             break
         if isinstance(event, ModelReplied):
-            return has_call_as_text(event.reply, log.start.tools)
+            return has_call_as_text(event.reply, log.tools)
     return False
 
 

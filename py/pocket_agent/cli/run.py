@@ -16,7 +16,7 @@ from pocket_agent.cli.progress import RunnerWithProgress
 from pocket_agent.cli.project_options import ProjectOptions, project_options, sandbox_for
 from pocket_agent.cli.reporting import Reporting, conclude, json_option
 from pocket_agent.cli.reviewers import Nobody, Person
-from pocket_agent.cli.run_options import WHERE_THE_KEY_GOES, choose_model, load_policy, load_run
+from pocket_agent.cli.run_options import OFFLINE, WHERE_THE_KEY_GOES, choose_model, load_policy, load_run
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_summary, show_tests
 from pocket_agent.core.events import ErrorInfo, RunEnded, Status, TaskMode
@@ -36,6 +36,7 @@ _BLANK = Summary("error", False, 0, 0, 0, 0, 0, 0.0, None).to_json()
 _MOCK = (
     "The mock knows only the demo's bugs. For your own project, choose a model with --protocol and --model."
 )
+_TRY_THE_SOLVER = " With no key, --protocol solver searches for small fixes."
 
 
 @click.command(cls=Reporting, blank=_BLANK)
@@ -53,9 +54,9 @@ _MOCK = (
 @click.option("--yes", is_flag=True, help="Approve whatever is asked. A deny stays a deny.")
 @click.option(
     "--protocol",
-    type=click.Choice(["mock", *get_args(WireProtocol)], case_sensitive=False),
+    type=click.Choice([*OFFLINE, *get_args(WireProtocol)], case_sensitive=False),
     default="mock",
-    help="Default: mock. The key comes from POCKET_AGENT_API_KEY.",
+    help="Default: mock. solver is a search that needs no key. A key comes from POCKET_AGENT_API_KEY.",
 )
 @click.option("--base-url", default="", metavar="URL", help="Default: OpenAI's or Anthropic's own.")
 @click.option("--model", "model_name", default="", metavar="NAME", help="The provider's id of the model.")
@@ -63,7 +64,7 @@ _MOCK = (
     "--max-steps", type=click.IntRange(1), default=MAX_STEPS, metavar="N", help=f"Default: {MAX_STEPS}."
 )
 @click.option(
-    "--budget", type=click.IntRange(1), metavar="TOKENS", help=f"Default: {BUDGET}; none for the mock."
+    "--budget", type=click.IntRange(1), metavar="TOKENS", help=f"Default: {BUDGET}; none for mock and solver."
 )
 @click.option(
     "--max-output", type=click.IntRange(1), metavar="TOKENS", help="The output limit of each reply."
@@ -133,7 +134,7 @@ def run(
                 reviewer=AutoApprove() if yes else Person(log, runner, screen) if asks else Nobody(),
                 message=message or "",
                 max_steps=max_steps,
-                budget=budget or (None if protocol == "mock" else BUDGET),
+                budget=budget or (None if protocol in OFFLINE else BUDGET),
                 max_cost=dollars,
                 context=context,
                 on_fragment=live.on_fragment,
@@ -160,7 +161,7 @@ def run(
         outputs = RunOutputs(imported, trace, patch, write)
         outputs.check(options.source, policy, resume)
         if protocol == "mock" and not imported.project.demo:
-            screen.line(_MOCK, "yellow")
+            screen.line(_MOCK + _TRY_THE_SOLVER * (imported.project.language == "python"), "yellow")
         if not yes and not asks:
             screen.line(
                 "There is no terminal to ask at, so every ask is rejected. --yes approves them.", "yellow"

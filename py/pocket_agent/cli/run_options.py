@@ -17,6 +17,7 @@ from pocket_agent.policy.gate import BASIC_TOOLS
 from pocket_agent.runs import parse_policy, stand_ins, tools_of
 from pocket_agent.tools import TOOLS
 
+OFFLINE = ("mock", "solver")
 KEY = "POCKET_AGENT_API_KEY"
 WHERE_THE_KEY_GOES = f"The command takes the key from the environment variable {KEY}."
 
@@ -27,15 +28,16 @@ def choose_model(
     from pocket_agent.demos.mock.model import MockModel
     from pocket_agent.models.providers import build_model
     from pocket_agent.native.transport import HttpxTransport
+    from pocket_agent.solver.model import SolverModel
 
     key = os.environ.pop(KEY, "")  # Taken out, so that no process that we start inherits it.
-    if protocol == "mock":
+    if protocol in OFFLINE:
         if name or base_url or max_output or effort:
             raise InputError(
                 "--model, --base-url, --max-output and --effort need "
                 "--protocol openai, responses or anthropic."
             )
-        return MockModel()
+        return MockModel() if protocol == "mock" else SolverModel()
     if not name.strip():
         raise InputError(f"--protocol {protocol} needs --model, with the id of one of the provider's models.")
     try:

@@ -55,6 +55,8 @@ class AgentStarted(_Timed):
     """Custom tools that were not at hand, as in a loaded trace. A call to one is an error."""
     max_cost: float | None = None
     """In US dollars."""
+    added_tools: tuple[ToolSpec, ...] = ()
+    """Those that this model cannot do without, and that the run lacked. They stay."""
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class Log:
         self.repeats = Repeats()
         self.files = start.project.files
         self.policy = start.policy
+        self.tools = start.tools
         self.agent: ev.AgentStarted | None = None
         self.first_tests: TestRun | None = None
         self.tests: TestRun | None = None
@@ -55,7 +56,7 @@ class Log:
 
     @property
     def prompt(self) -> Prompt:
-        return Prompt(self.start.system, tuple(self.conversation.messages), self.start.tools)
+        return Prompt(self.start.system, tuple(self.conversation.messages), self.tools)
 
     @property
     def applied(self) -> list[tuple[Edit, ...]]:
@@ -109,6 +110,7 @@ class Log:
         match event:
             case ev.AgentStarted():
                 self.agent, self.ended, self.checked = event, None, None
+                self.tools += event.added_tools
                 self.repeats = Repeats()
             case ev.LimitsChanged(steps, budget, cost):
                 self.agent = self.agent and replace(self.agent, max_steps=steps, budget=budget, max_cost=cost)

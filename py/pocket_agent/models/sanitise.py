@@ -82,6 +82,6 @@ def size_of_tools(tools: Sequence[ToolSpec]) -> int:
 
 
 def _estimate(log: Log, reply: Reply) -> Usage:
-    sent = len(log.start.system) + size_of_tools(log.start.tools) + log.conversation.characters
+    sent = len(log.start.system) + size_of_tools(log.tools) + log.conversation.characters
     received = size_of(reply.blocks) + len(reply.thinking)
     return Usage(sent // CHARACTERS_PER_TOKEN, received // CHARACTERS_PER_TOKEN, estimated=True)

@@ -41,6 +41,11 @@ def protect(log: Log, path: str, edit: Edit | None) -> Decision | None:
     return Decision("deny", f"protect_tests: {why}", path) if why else None
 
 
+def is_code_under_test(log: Log, path: str) -> bool:
+    file = FileRole(log, path)
+    return not (file.belongs_to_tests() or file.as_settings(None))
+
+
 def extended_by_calls(log: Log) -> set[str]:
     """The files that a tool for adding tests has written to."""
     return {edit.path for change in log.changes if change.cause == "new_test" for edit in change.edits}

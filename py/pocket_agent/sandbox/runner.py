@@ -4,6 +4,7 @@ import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.languages import LANGUAGES
@@ -13,6 +14,9 @@ from pocket_agent.sandbox.suite import OnProgress, Suite
 from pocket_agent.sandbox.time_limits import loading_limit
 from pocket_agent.workspace.project import LanguageName, Project
 from pocket_agent.workspace.results import TestRun
+
+if TYPE_CHECKING:
+    from pocket_agent.sandbox.repair import SearchProgress, SearchResult, Suspect
 
 MAX_OUTPUT = 20_000
 SEARCH_SECONDS = 5
@@ -94,6 +98,30 @@ class SandboxRunner:
             output, ending = await _answer(job)
         last = f"Timed out after {project.timeout:g} s." if ending.kind == "timeout" else ending.message
         return f"{output.rstrip()}\n{last}".lstrip("\n") if last else output
+
+    async def locate_fault(self, project: Project, tests: TestRun, paths: Sequence[str]) -> "list[Suspect]":
+        """The lines in `paths` that failing tests run, the most suspicious first. `tests` is the last run."""
+        from pocket_agent.sandbox.repair import locate_fault
+
+        self._check_usable("python")
+        await self._restore(project.dependencies)
+        return await locate_fault(partial(self._start, project), project, tests, paths)
+
+    async def search_fixes(
+        self,
+        project: Project,
+        tests: TestRun,
+        paths: Sequence[str],
+        seconds: float,
+        on_progress: "Callable[[SearchProgress], None] | None" = None,
+    ) -> "SearchResult":
+        """Small changes to `paths` that turn some of `tests` green, and none red."""
+        from pocket_agent.sandbox.repair import FixSearch
+
+        self._check_usable("python")
+        await self._restore(project.dependencies)
+        start_job = partial(self._start, project)
+        return await FixSearch(start_job, self.run_tests, project, tests, paths, on_progress).run(seconds)
 
     def close(self) -> None:
         """End every worker and remove the frame. Calls that are under way raise `SandboxError`."""

@@ -85,7 +85,7 @@ def _stamp() -> str:
         ROOT / "static" / "sandbox" / "interpreter.js",
         _PYODIDE / "package.json",
         _PYSCRIPT / "package.json",
-        *sorted(_GUEST.glob("*.py")),
+        *sorted(_GUEST.rglob("*.py")),
         _BUNDLE_SCRIPT,
         ROOT / "package-lock.json",
         ROOT / "static" / "editor.js",
@@ -155,7 +155,8 @@ def _packages(wheels: Path) -> dict[str, bytes]:
         if name.endswith(".dist-info/RECORD"):
             files[name] = re.sub(rb",sha256=[\w-]+,", b",,", files[name])
     # Under a name of its own, the guest shadows neither the page's `pocket_agent` nor a project's.
-    return files | {f"_pocket_guest/{path.name}": path.read_bytes() for path in sorted(_GUEST.glob("*.py"))}
+    guest = {path.relative_to(_GUEST).as_posix(): path for path in sorted(_GUEST.rglob("*.py"))}
+    return files | {f"_pocket_guest/{name}": path.read_bytes() for name, path in guest.items()}
 
 
 def build_runtime(*without: str) -> dict[str, bytes]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from pocket_agent.core.events import TaskMode
-from pocket_agent.tools import editing, reading, running, searching
+from pocket_agent.tools import editing, reading, repair, running, searching
 
 TOOLS = {
     tool.name: tool
@@ -20,10 +20,14 @@ TOOLS = {
         editing.propose_edits,
         editing.delete_file,
         editing.move_file,
+        repair.locate_fault,
+        repair.search_fixes,
     )
 }
 
 DEFAULT_TOOLS = ("list_files", "read_file", "run_tests", "propose_edit", "finish")
+PYTHON_TOOLS = ("locate_fault", "search_fixes")
+"""No other language is offered these."""
 
 MODE_TOOLS: Mapping[TaskMode, tuple[str, ...]] = {
     # A program that has always passed `--yes --write` must not begin to lose files.

@@ -23,7 +23,7 @@ def dump_atif(log: Log) -> str:
             "type": "function",
             "function": {"name": t.name, "description": t.description, "parameters": t.schema},
         }
-        for t in start.tools
+        for t in log.tools
     ]
     summary = summarise(log)
     keep = _InPlace()

@@ -21,6 +21,7 @@ from .failures import tidy
 from .install import install
 from .parsing import check_syntax, search
 from .plugin import Reporter
+from .repair.jobs import locate_fault, search_fixes
 from .selection import Selection
 from .session import run_pytest
 
@@ -139,5 +140,6 @@ class _Output(io.RawIOBase):
 
 
 _JOBS: dict[str, Callable[..., None]] = {
-    job.__name__: job for job in (run_tests, check_syntax, search, check_new_test, run_python)
+    job.__name__: job
+    for job in (run_tests, check_syntax, search, check_new_test, run_python, locate_fault, search_fixes)
 }

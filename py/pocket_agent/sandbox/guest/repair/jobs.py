@@ -1,0 +1,52 @@
+"""The two jobs. Each starts by running the tests once, under watch."""
+
+import json
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..channel import Channel
+from ..clashes import Clashes
+from ..failures import describe
+from ..install import install
+from ..selection import Selection
+from ..session import run_pytest
+from .screening import Screening
+from .spectrum import Spectrum
+
+_MOST_SUSPECTS = 100
+
+
+def locate_fault(channel: Channel, **tests: Any) -> None:
+    def report(spectrum: Spectrum) -> None:
+        for line, score in list(spectrum.scores.items())[:_MOST_SUSPECTS]:
+            passing = sum(test.passed for test in spectrum.tests_at[line])
+            channel.hold(
+                "suspect", message=json.dumps([*line, score, len(spectrum.tests_at[line]) - passing, passing])
+            )
+        channel.flush()
+
+    _watch_tests(channel, report, **tests)
+
+
+def search_fixes(channel: Channel, start: int, settled: Sequence[int], **tests: Any) -> None:
+    """After an earlier worker, `start` says where to go on, and `settled` which changes not to try again."""
+    sys.dont_write_bytecode = True  # Many versions of a file have one size and one time.
+    _watch_tests(channel, lambda spectrum: Screening(channel, spectrum).search(start, settled), **tests)
+
+
+def _watch_tests(
+    channel: Channel,
+    then: Callable[[Spectrum], None],
+    test_paths: Sequence[str],
+    paths: Sequence[str],
+    endless: Sequence[str],
+    left_out: Sequence[str],
+) -> None:
+    selection = Selection((), test_paths)
+    Clashes(install())
+    try:
+        spectrum = Spectrum(channel, selection, paths, endless, left_out, then)
+        run_pytest(channel, ["--assert=plain", *selection.arguments()], spectrum)
+    except BaseException as error:
+        channel.send("aborted", message=describe(error))

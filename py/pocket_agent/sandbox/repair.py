@@ -1,0 +1,267 @@
+"""Fault localisation and the search for fixes, over as many workers as their crashes take.
+
+The work is done in guest/repair/. Project code runs there too, so all that comes back is checked here.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, replace
+
+from pocket_agent.errors import ToolError
+from pocket_agent.json_text import parse
+from pocket_agent.sandbox.frame import Job, WorkerEvent
+from pocket_agent.sandbox.time_limits import MOST_LOST_WORKERS, loading_limit
+from pocket_agent.verdict.comparison import compare, turned_green
+from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.results import TestRun
+from pocket_agent.workspace.text import plain_text, plural, split_lines
+
+StartJob = Callable[[Mapping[str, object], float], Job]
+RunTests = Callable[[Project, Sequence[str]], Awaitable[TestRun]]
+
+_TICK_SECONDS = 0.1
+_ENDLESS = ("timeout", "not_run", "crashed")
+_MOST_FIXES, _MOST_RIVALS = 6, 3
+
+
+@dataclass(frozen=True)
+class Suspect:
+    path: str
+    line: int
+    score: float
+    failing: int
+    """How many failing tests run this line."""
+    passing: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Fix:
+    path: str
+    line: int
+    find: str
+    replace: str
+    why: str
+    removes_code: bool
+    rank: float
+    """How far-fetched it is."""
+    tests: tuple[str, ...]
+    """Those that it turns green."""
+
+
+@dataclass(frozen=True)
+class SearchProgress:
+    tried: int = 0
+    total: int = 0
+    found: int = 0
+    is_confirming: bool = False
+
+    @property
+    def text(self) -> str:
+        if self.is_confirming:
+            return f"Tried {plural(self.tried, 'change')}. Running all the tests on the best"
+        if not self.total:
+            return "Recording which lines each test runs"
+        return f"Tried {self.tried:,} of {plural(self.total, 'change')}, {self.found:,} promising"
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    fixes: tuple[Fix, ...]
+    """The best first."""
+    tried: int
+    total: int
+    timed_out: bool
+
+
+class _WatchedTests:
+    """Jobs that run the tests under watch. A test that ends a worker is left out of the next."""
+
+    def __init__(self, start_job: StartJob, project: Project, tests: TestRun, paths: Sequence[str]) -> None:
+        self.project, self.tests, self.paths = project, tests, paths
+        self._start_job = start_job
+        self._left_out = [r.name for r in tests.results if not (r.red or r.passed)]
+        self.seconds = 0.0
+        """How long the last job took to run the tests."""
+
+    async def events(self, job_name: str, **more: object) -> AsyncGenerator[WorkerEvent]:
+        """What the job says once the tests have run."""
+        for _ in range(MOST_LOST_WORKERS):
+            request = {
+                "job": job_name,
+                "test_paths": self.project.test_paths,
+                "paths": self.paths,
+                "endless": [result.name for result in self.tests.results if result.outcome in _ENDLESS],
+                "left_out": self._left_out,
+                "cut_after": _TICK_SECONDS,
+            }
+            began, current, limit = time.monotonic(), "", 2 * loading_limit(self.project)
+            with self._start_job(request | more, limit) as job:
+                while (event := await job.next_event()).kind in ("testing", "note"):
+                    current = event.name or current
+                    job.allow(limit)
+                if event.kind == "watched":
+                    self.seconds = time.monotonic() - began
+                    job.allow(limit)
+                    while (event := await job.next_event()).kind not in ("done", "died", "timeout"):
+                        yield event
+                        job.allow(2 + 2 * self.seconds)
+                    return
+            if not current or current in self._left_out:
+                break
+            self._left_out.append(current)
+        why = event.message[-1000:] or "They ended before they could be run."
+        raise ToolError(f"The tests could not be run under watch, so no line can be ranked.\n{why}")
+
+
+async def locate_fault(
+    start_job: StartJob, project: Project, tests: TestRun, paths: Sequence[str]
+) -> list[Suspect]:
+    suspects, lines = [], dict[str, list[str]]()
+    async for event in _WatchedTests(start_job, project, tests, paths).events("locate_fault"):
+        match _fields(event, "suspect"):
+            case [str(path), int(line), float(score), int(failing), int(passing)] if path in paths:
+                if path not in lines:
+                    lines[path] = split_lines(plain_text(project.files[path]))
+                if 1 <= line <= len(lines[path]) and 0 <= score <= 1:
+                    suspects.append(Suspect(path, line, score, failing, passing, lines[path][line - 1]))
+    return suspects
+
+
+class FixSearch:
+    def __init__(
+        self,
+        start_job: StartJob,
+        run_tests: RunTests,
+        project: Project,
+        tests: TestRun,
+        paths: Sequence[str],
+        on_progress: Callable[[SearchProgress], None] | None,
+    ) -> None:
+        self._watched = _WatchedTests(start_job, project, tests, paths)
+        self._project, self._run_tests, self._on_progress = project, run_tests, on_progress
+        self._tried: set[int] = set()
+        self._settled: set[int] = set()
+        """The changes that have been reported, or have ended a worker."""
+        self._total = self._next = 0
+        self._promising: list[Fix] = []
+        self._confirmed: list[Fix] = []
+        self._is_over = False
+
+    async def run(self, seconds: float) -> SearchResult:
+        deadline, timed_out = asyncio.get_running_loop().time() + seconds, False
+        self._report()
+        while not (self._confirmed or self._is_over or timed_out):
+            try:
+                async with asyncio.timeout_at(deadline) as clock:
+                    await self._screen(clock, deadline, seconds)
+            except TimeoutError:
+                timed_out = True
+            try:
+                async with asyncio.timeout_at(deadline):
+                    await self._confirm()
+            except TimeoutError:
+                timed_out = True
+        return SearchResult(tuple(self._confirmed), len(self._tried), self._total, timed_out)
+
+    async def _screen(self, clock: asyncio.Timeout, deadline: float, seconds: float) -> None:
+        """One worker's part. The next goes on after the change that ended it, or after its first find."""
+        events = self._watched.events("search_fixes", start=self._next, settled=sorted(self._settled))
+        number: int | None = None
+        first_find, reported_at, has_ended = None, 0.0, False
+        async with aclosing(events):
+            async for event in events:
+                match event.kind, _fields(event, event.kind):
+                    case "planned", int(total):
+                        self._total = total or self._total
+                        clock.reschedule(deadline - min(seconds / 3, 1 + 2 * self._watched.seconds))
+                    case "trying", int(trying) if self._total > 0:
+                        number = trying
+                        self._tried.add(number % self._total)
+                    case "fix", list(fields) if number is not None:
+                        self._promising += filter(None, [self._fix(fields, event.names)])
+                        self._settled.add(number % self._total)
+                        first_find = number if first_find is None else first_find
+                    case "ended", _:
+                        has_ended = True
+                if time.monotonic() > reported_at + 0.2:
+                    reported_at = time.monotonic()
+                    self._report()
+        if not has_ended and number is not None:
+            self._settled.add(number % self._total)
+        last = first_find if has_ended else number
+        self._is_over, self._next = last is None, (last or 0) + 1
+
+    def _fix(self, fields: list[object], tests: tuple[str, ...]) -> Fix | None:
+        match fields:
+            case [str(path), int(start), int(end), str(new), str(why), bool(removes), float(rank)]:
+                text = plain_text(self._project.files[path]) if path in self._watched.paths else ""
+                if 0 <= start < end <= len(text):
+                    before, after = _context(text, start, end)
+                    line = text.count("\n", 0, start) + 1 + _same_lines(text[start:end], new)
+                    find, put = before + text[start:end] + after, before + new + after
+                    return Fix(path, line, find, put, why[:100], removes, rank, tests)
+        return None
+
+    async def _confirm(self) -> None:
+        """Screening patches live objects and cuts tests short. Only a real run of the edited files counts."""
+        promising, self._promising = sorted(self._promising, key=_merit), []
+        for fix in promising:
+            covering = [set(other.tests) for other in self._confirmed if {*fix.tests} <= {*other.tests}]
+            is_lesser = any(tests != set(fix.tests) for tests in covering)
+            if is_lesser or len(covering) == _MOST_RIVALS or len(self._confirmed) == _MOST_FIXES:
+                continue
+            self._report(is_confirming=True)
+            if fixed := await self._tests_fixed_by(fix):
+                self._confirmed = sorted([*self._confirmed, replace(fix, tests=fixed)], key=_merit)
+
+    async def _tests_fixed_by(self, fix: Fix) -> tuple[str, ...]:
+        try:
+            files = self._project.files.str_replace(fix.path, fix.find, fix.replace)
+        except ToolError:
+            return ()
+        before, selection = _without_timeouts(self._watched.tests, but=fix.tests)
+        after = await self._run_tests(self._project.with_files(files), selection)
+        found = compare(before, after, testless=lambda _: True)
+        return () if found.broken else tuple(turned_green(before, after) or found.fixed)
+
+    def _report(self, *, is_confirming: bool = False) -> None:
+        if self._on_progress:
+            self._on_progress(
+                SearchProgress(len(self._tried), self._total, len(self._promising), is_confirming)
+            )
+
+
+def _fields(event: WorkerEvent, kind: str) -> object:
+    with suppress(ValueError):
+        return parse(event.message) if event.kind == kind else None
+    return None
+
+
+def _merit(fix: Fix) -> tuple[int, bool, float, int]:
+    return -len(fix.tests), fix.removes_code, fix.rank, abs(len(fix.replace) - len(fix.find))
+
+
+def _same_lines(old: str, new: str) -> int:
+    pairs = zip(old.split("\n"), [*new.split("\n"), None], strict=False)
+    return next((number for number, (first, second) in enumerate(pairs) if first != second), 0)
+
+
+def _context(text: str, start: int, end: int) -> tuple[str, str]:
+    """As many lines before and after as make the place the only one of its kind."""
+    first, last = start, end
+    while text.find(text[first:last]) != text.rfind(text[first:last]):
+        first = text.rfind("\n", 0, max(first - 1, 0)) + 1
+        last = found if (found := text.find("\n", last + 1)) >= 0 else len(text)
+    return text[first:start], text[end:last]
+
+
+def _without_timeouts(tests: TestRun, but: Sequence[str]) -> tuple[TestRun, list[str]]:
+    """Each confirmation would wait for another bug's endless loop. Gives the rest, and their selection."""
+    endless = {result.name for result in tests.results if result.outcome == "timeout"}.difference(but)
+    rest = tuple(result for result in tests.results if result.name not in endless)
+    files = {name.partition("::")[0] for name in endless}
+    chosen = (r.name if (path := r.name.partition("::")[0]) in files else path for r in rest)
+    return TestRun(rest), list(dict.fromkeys(chosen)) if endless else []

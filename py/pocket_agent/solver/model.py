@@ -1,0 +1,159 @@
+"""The Solver's strategy: test, locate, search, propose, and again. The tools do all the finding."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pocket_agent.briefing.system import TASK
+from pocket_agent.core.messages import Prompt, Reply, Text, ToolUse
+from pocket_agent.core.ports import OnFragment
+from pocket_agent.errors import InputError
+from pocket_agent.models.scripted import call
+from pocket_agent.solver.memory import CALL_PREFIX, Findings, Fix, Memory, Tests
+from pocket_agent.tools.repair import LONGEST_SEARCH, SEARCH_SECONDS
+from pocket_agent.workspace.text import listed, plural
+
+_Turn = tuple[str, list[ToolUse]]
+
+_MOST_NARROWED = 3
+_PYTHON_ONLY = "The Solver works on Python only. For this project, choose a real model."
+_NOT_PROOF = "Passing tests are not proof that a change is right, so read the diff."
+_REMARKS = {
+    "rejected": "That edit was rejected. I cannot read a note, but I will not offer it again.",
+    "denied": "The policy denied that edit.",
+    "error": "That edit did not apply.",
+    "amended": "You amended my edit, so I cannot assume what it does.",
+    "undo": "You undid a change, so I will look again.",
+    "hand_edit": "You changed files by hand, so I will look at them as they are now.",
+    "person": "I see your message, but I am a search and cannot read it.",
+}
+
+
+class SolverModel:
+    """Repairs small bugs in Python by search. It needs no key, and sees only what any model sees."""
+
+    name = "solver (search)"
+    needs_tools = ("locate_fault", "search_fixes")
+
+    def __init__(self, *, seconds: int = SEARCH_SECONDS) -> None:
+        """`seconds` is the time limit of each search."""
+        if type(seconds) is not int or not 1 <= seconds <= LONGEST_SEARCH:
+            raise InputError(f"seconds is {seconds!r:.40}. Give a whole number from 1 to {LONGEST_SEARCH}.")
+        self._limit = {} if seconds == SEARCH_SECONDS else {"seconds": seconds}
+
+    async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
+        memory = Memory(prompt)
+        thought, calls = self._next_turn(memory)
+        news = dict.fromkeys(memory.news) if memory.has_replied else ()
+        remarks = [_REMARKS[each] for each in news if each in _REMARKS]
+        if not memory.has_replied:
+            follows = prompt.messages[0].blocks[0] == Text(TASK)
+            remarks = [
+                f"I am a search, not a language model{'' if follows else ', so I go by the tests alone'}."
+            ]
+        prefix = f"{CALL_PREFIX}{len(prompt.messages)}"
+        calls = [replace(each, id=f"{prefix}_{number}") for number, each in enumerate(calls)]
+        return Reply((Text(" ".join([*remarks, thought])), *calls))
+
+    def _next_turn(self, memory: Memory) -> _Turn:
+        now = memory.now
+
+        def can(tool: str, path: str = "") -> bool:
+            return tool in memory.tools and (tool, path) not in now.failed
+
+        if not memory.tools.issuperset(self.needs_tools):  # Any run of Python is given them.
+            return _PYTHON_ONLY, [call("finish", summary=f"I changed nothing. {_PYTHON_ONLY}")]
+        if not now.tests and can("run_tests"):
+            return f"I will run the tests, to see what {'still ' * bool(memory.applied)}fails.", [
+                call("run_tests")
+            ]
+        if now.tests and not now.tests.failures:
+            return _finish(memory, "No test fails." if now.tests.total else "There are no tests to go by.")
+        search = call("search_fixes", **self._limit)
+        if now.suspects is None and can("locate_fault"):
+            thought = f"{_failures(now.tests)}I will record which lines the failing tests run"
+            if memory.applied and can("search_fixes"):  # By now the person has seen each step by itself.
+                return f"{thought}, and search again.", [call("locate_fault"), search]
+            return f"{thought}.", [call("locate_fault")]
+        if "" not in now.searches and can("search_fixes") and now.suspects != []:
+            lead = f"The most suspicious: {_lines(now)}. " if now.suspects else ""
+            return f"{lead}I will try small changes, the likeliest first.", [search]
+        found = [fix for each in now.searches.values() for fix in each.fixes]
+        if fix := next((fix for fix in found if fix not in memory.declined), None):
+            if "propose_edit" in memory.tools:
+                return _propose(now, fix)
+            change = f"At {fix.path}:{fix.line}, `{fix.replace.strip()}` fixes {plural(fix.fixed, 'test')}."
+            return _finish(memory, "I was not given propose_edit, so I cannot make the change.", change)
+        # A search stops soon after its first find, so another file may hold a fix that it never came to.
+        seen = {fix.path for fix in found} | now.searches.keys()
+        paths = [path for path, _, _ in now.suspects or () if path not in seen and can("search_fixes", path)]
+        if found and paths and len(now.searches) <= _MOST_NARROWED:
+            return f"I have no other change there, so I will search {paths[0]}.", [
+                call("search_fixes", path=paths[0], **self._limit)
+            ]
+        return _give_up(memory, bool(found))
+
+
+def _propose(now: Findings, fix: Fix) -> _Turn:
+    tried = sum(search.tried for search in now.searches.values())
+    effect = f"fixes {plural(fix.fixed, 'test')} ({_some(fix.tests)}) and breaks none"
+    thought = [f"I tried {plural(tried, 'change')}. This one, at {fix.path}:{fix.line}, {effect}."]
+    if fix.removes_code:
+        thought.append("It removes code, which is my last resort: check that nothing needs it.")
+    if rivals := now.rivals(fix):
+        thought.append(
+            f"At least {len(rivals) + 1} different changes pass, and the tests cannot tell them apart."
+        )
+    reason = f"{fix.why}, at line {fix.line}. Found by search: it {effect}."
+    edit = call("propose_edit", path=fix.path, find=fix.find, replace=fix.replace, reason=reason)
+    return " ".join([*thought, _NOT_PROOF]), [edit]
+
+
+def _give_up(memory: Memory, has_found: bool) -> _Turn:
+    now = memory.now
+    if has_found:
+        why = "None of the changes that I found was accepted, and I have no more."
+    elif search := now.searches.get(""):
+        until = " before the time limit" if search.timed_out else ""
+        tried = plural(search.tried, "small change")
+        why = f"I tried {tried}{until}, and none fixes a test without breaking another."
+    elif now.failed:
+        why = f"I could not search: {list(now.failed.values())[-1][:300]}"
+    elif not now.tests:
+        return _finish(memory, "I see no failing test that runs the source.")
+    else:
+        why = "The failing tests run no line of the source, as with a syntax error or a missing module."
+    where = f"The most suspicious: {_lines(now)}. " if now.suspects else ""
+    return _finish(memory, why, f"{where}A real model may get further: it can read the code and write more.")
+
+
+def _finish(memory: Memory, thought: str, more: str = "") -> _Turn:
+    """It claims no more than it has seen."""
+    places = [f"{fix.path}:{fix.line}" for fix, _ in memory.applied]
+    parts = [
+        f"I made {plural(len(places), 'change')}, by search: {listed(places, 10)}."
+        if places
+        else "I changed nothing."
+    ]
+    if tests := memory.now.tests:
+        parts.append(f"{tests.passing} of {tests.total} tests pass.")
+    if unsure := [f"{fix.path}:{fix.line}" for fix, rivals in memory.applied if rivals]:
+        parts.append(f"Several different changes pass for {listed(unsure, 10)}.")
+    parts += [_NOT_PROOF] * bool(places) + [thought, more] * bool(more or not (tests and tests.total))
+    return f"{thought} {more}".strip(), [call("finish", summary=" ".join(parts).strip())]
+
+
+def _failures(tests: Tests | None) -> str:
+    if not tests:
+        return ""
+    names = _some([name for name, _ in tests.failures])
+    endless = any(outcome == "timeout" for _, outcome in tests.failures)
+    loop = " A timeout suggests an endless loop." if endless else ""
+    return f"{tests.passing} of {tests.total} tests pass. Red: {names}.{loop} "
+
+
+def _some(tests: Sequence[str]) -> str:
+    return ", ".join(name.rpartition("::")[2][:80] for name in tests[:3]) + " and more" * (len(tests) > 3)
+
+
+def _lines(now: Findings) -> str:
+    return "; ".join(f"{path}:{line} `{text[:80]}`" for path, line, text in (now.suspects or [])[:3])
