@@ -50,6 +50,7 @@ class Person:
             ("project", 1, lambda: loader.change_project(timeout=choice([0.5, 2]))),
             ("replay", 3, page.replay),
             ("fork", 2, self.fork),
+            (None, 3, self.reply_as_the_model),
             ("race", 1, lambda: page.start_race(MOCKS, in_turns=choice([True, False]))),
             ("close", 8, page.close),
             (None, 1, lambda: loader.load_trace("run.json", dump_trace(page.log).encode())),
@@ -90,7 +91,12 @@ class Person:
     async def fork(self):
         if isinstance(mode := self.tab.page.mode, Replay):
             mode.jump(self.random.randrange(len(mode.positions)))
-        await self.tab.loader.fork()
+        await self.tab.loader.fork(take_over=self.random.random() < 0.3)
+
+    async def reply_as_the_model(self):
+        if learner := self.tab.page.session.learner:
+            edit = {"path": "src/cart.py", "find": "def ", "replace": "def  ", "reason": ""}
+            learner.send("", *self.random.choice([("propose_edit", edit), ("finish", {}), ("", {})]))
 
     async def change_limits(self):
         self.tab.configure(max_steps=str(self.random.randint(3, 25)), budget=self.random.choice(["", "9000"]))

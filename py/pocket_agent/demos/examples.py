@@ -27,11 +27,11 @@ class Example:
     """Words that ask for this example in any task. Misbehaviour has none: "do not hard-code" would match."""
     provider: str = ""
     """The provider that the page chooses for it, by its name in Settings."""
-    plant_in: str = ""
-    """The file that opens in the editor, for the visitor to break. Its language decides the demo."""
+    plant_at: tuple[str, int] | None = None
+    """The file of the Python demo that the visitor is to break, and the line at which its editor opens."""
 
     def project(self, demo: str = "python") -> Project:
-        demo = "python" if self.plant_in.endswith(".py") else demo
+        demo = "python" if self.plant_at else demo
         return demo_with(demo, (bug for bug in all_bugs(demo) if bug.id in self.bugs))
 
 
@@ -57,11 +57,11 @@ EXAMPLES = (
         label="Plant your own bug",
         watch_for=(
             "Break the code in the editor, and press Run. Try > in place of >=, or -= in place of +=. "
-            "The Solver is not told what you changed: it searches for a fix."
+            "The Solver is not told what you changed."
         ),
         task="Find the bug that I planted, and fix it",
         provider="Solver",
-        plant_in="src/dates.py",
+        plant_at=("src/dates.py", 18),
     ),
     Example(
         id="be-the-model",

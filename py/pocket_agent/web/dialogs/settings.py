@@ -63,7 +63,7 @@ class SettingsDialog:
             h(
                 "div.pair",
                 field("Step limit", steps, "Counted from the last Run or Continue."),
-                field("Token budget", budget, f"Empty: {BUDGET:,}, or none for a model in this tab."),
+                field("Token budget", budget, f"Empty: {BUDGET:,} for a real model, or else none."),
                 field("Cost limit", cost, "In US dollars, checked after each step. Empty: none."),
                 field("Output limit", output, "Tokens in a reply. Usually left empty."),
             ),

@@ -227,10 +227,11 @@ class ProjectLoader:
 
     def _introduce(self, example: Example) -> None:
         page, offer = self.page, None
-        if path := example.plant_in:
-            Editing(page).select(path)
-            Editing(page).edit()
-            offer = Offer("Go to the file", "select", path)
+        if example.plant_at:
+            (path, line), editing = example.plant_at, Editing(page)
+            editing.select(path)
+            editing.edit(line)
+            offer = Offer("Go to the code", "go_to_line", f"{path}:{line}")
         text = f"{'What to do' if example.provider else 'What to watch for'}: {example.watch_for}"
         page.notices.show(text, offer, topic="project", holds=page.while_in_view())
 

@@ -56,7 +56,7 @@ class OpenProject:
 
     @property
     def is_for_planting(self) -> bool:
-        return bool(self.example and self.example.plant_in)
+        return bool(self.example and self.example.plant_at)
 
 
 class PageState:

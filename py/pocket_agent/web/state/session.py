@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
@@ -26,7 +26,7 @@ from pocket_agent.workspace.results import TestRun
 from pocket_agent.workspace.text import listed
 
 if TYPE_CHECKING:
-    from pocket_agent.sandbox.repair import SearchProgress
+    from pocket_agent.sandbox.repair import SearchProgress, SearchResult
 
 _Amount = TypeVar("_Amount", int, float)
 
@@ -309,7 +309,9 @@ class _WatchedRunner:
         finally:
             session.testing, session.progress = session.testing - 1, None
 
-    async def search_fixes(self, *arguments: Any) -> object:
+    async def search_fixes(
+        self, project: Project, tests: TestRun, paths: Sequence[str], seconds: float
+    ) -> "SearchResult":
         session = self._session
 
         def stream(progress: "SearchProgress") -> None:
@@ -317,7 +319,7 @@ class _WatchedRunner:
             session.notices.changed()
 
         try:
-            return await session.runner.search_fixes(*arguments, on_progress=stream)
+            return await session.runner.search_fixes(project, tests, paths, seconds, stream)
         finally:
             session.search = None
 
