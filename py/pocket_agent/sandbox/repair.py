@@ -77,11 +77,12 @@ class SearchResult:
 
 
 class _WatchedTests:
-    """Jobs that run the tests under watch. A test that ends a worker is left out of the next."""
+    """Jobs that run the tests under watch. A test that ends a worker is next cut short, or left out."""
 
     def __init__(self, start_job: StartJob, project: Project, tests: TestRun, paths: Sequence[str]) -> None:
         self.project, self.tests, self.paths = project, tests, paths
         self._start_job = start_job
+        self._endless = [r.name for r in tests.results if r.outcome in _ENDLESS]
         self._left_out = [r.name for r in tests.results if not (r.red or r.passed)]
         self.seconds = 0.0
         """How long the last job took to run the tests."""
@@ -93,7 +94,7 @@ class _WatchedTests:
                 "job": job_name,
                 "test_paths": self.project.test_paths,
                 "paths": self.paths,
-                "endless": [result.name for result in self.tests.results if result.outcome in _ENDLESS],
+                "endless": self._endless,
                 "left_out": self._left_out,
                 "cut_after": _TICK_SECONDS,
             }
@@ -111,7 +112,7 @@ class _WatchedTests:
                     return
             if not current or current in self._left_out:
                 break
-            self._left_out.append(current)
+            (self._left_out if current in self._endless else self._endless).append(current)
         why = event.message[-1000:] or "They ended before they could be run."
         raise ToolError(f"The tests could not be run under watch, so no line can be ranked.\n{why}")
 

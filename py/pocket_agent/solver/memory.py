@@ -1,5 +1,6 @@
 """What the Solver knows. It keeps no state, so at every step it reads the data of all results again."""
 
+import re
 from dataclasses import dataclass, field
 
 from pocket_agent.core.messages import Prompt, Text, ToolResult, ToolUse
@@ -39,6 +40,8 @@ class Findings:
     """All that holds only for the files as they are now."""
 
     tests: Tests | None = None
+    has_timeouts: bool = False
+    """By the first message. To run such tests again would take as long again."""
     suspects: list[tuple[str, int, str]] | None = None
     """The path, number and text of each line."""
     searches: dict[str, Search] = field(default_factory=dict)
@@ -123,6 +126,10 @@ class Memory:
                 self.now = Findings()
                 if kind == "undo" and self.applied and self.applied[-1][0].path in paths:
                     self.declined.add(self.applied.pop()[0])
+            case {"kind": "opening"}:
+                self.now.has_timeouts = bool(
+                    re.search(r"(?m)^The tests, just now: .*\d timeout", message.text)
+                )
             case {"kind": "policy"}:
                 self.now.failed.clear()
             case {"kind": "person"}:

@@ -8,7 +8,7 @@ from pocket_agent.core.messages import Prompt, Reply, Text, ToolUse
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.errors import InputError
 from pocket_agent.models.scripted import call
-from pocket_agent.solver.memory import CALL_PREFIX, Findings, Fix, Memory, Tests
+from pocket_agent.solver.memory import CALL_PREFIX, Findings, Fix, Memory
 from pocket_agent.tools.repair import LONGEST_SEARCH, SEARCH_SECONDS
 from pocket_agent.workspace.text import listed, plural
 
@@ -17,6 +17,7 @@ _Turn = tuple[str, list[ToolUse]]
 _MOST_NARROWED = 3
 _PYTHON_ONLY = "The Solver works on Python only. For this project, choose a real model."
 _NOT_PROOF = "Passing tests are not proof that a change is right, so read the diff."
+_ENDLESS = "A test timed out, which suggests an endless loop. "
 _REMARKS = {
     "rejected": "That edit was rejected. I cannot read a note, but I will not offer it again.",
     "denied": "The policy denied that edit.",
@@ -62,7 +63,7 @@ class SolverModel:
 
         if not memory.tools.issuperset(self.needs_tools):  # Any run of Python is given them.
             return _PYTHON_ONLY, [call("finish", summary=f"I changed nothing. {_PYTHON_ONLY}")]
-        if not now.tests and can("run_tests"):
+        if not (now.tests or now.has_timeouts) and can("run_tests"):
             return f"I will run the tests, to see what {'still ' * bool(memory.applied)}fails.", [
                 call("run_tests")
             ]
@@ -70,7 +71,7 @@ class SolverModel:
             return _finish(memory, "No test fails." if now.tests.total else "There are no tests to go by.")
         search = call("search_fixes", **self._limit)
         if now.suspects is None and can("locate_fault"):
-            thought = f"{_failures(now.tests)}I will record which lines the failing tests run"
+            thought = f"{_failures(now)}I will record which lines the failing tests run"
             if memory.applied and can("search_fixes"):  # By now the person has seen each step by itself.
                 return f"{thought}, and search again.", [call("locate_fault"), search]
             return f"{thought}.", [call("locate_fault")]
@@ -118,7 +119,7 @@ def _give_up(memory: Memory, has_found: bool) -> _Turn:
         why = f"I tried {tried}{until}, and none fixes a test without breaking another."
     elif now.failed:
         why = f"I could not search: {list(now.failed.values())[-1][:300]}"
-    elif not now.tests:
+    elif not (now.tests or now.has_timeouts):
         return _finish(memory, "I see no failing test that runs the source.")
     else:
         why = "The failing tests run no line of the source, as with a syntax error or a missing module."
@@ -142,13 +143,12 @@ def _finish(memory: Memory, thought: str, more: str = "") -> _Turn:
     return f"{thought} {more}".strip(), [call("finish", summary=" ".join(parts).strip())]
 
 
-def _failures(tests: Tests | None) -> str:
-    if not tests:
-        return ""
+def _failures(now: Findings) -> str:
+    if not (tests := now.tests):
+        return _ENDLESS * now.has_timeouts
     names = _some([name for name, _ in tests.failures])
     endless = any(outcome == "timeout" for _, outcome in tests.failures)
-    loop = " A timeout suggests an endless loop." if endless else ""
-    return f"{tests.passing} of {tests.total} tests pass. Red: {names}.{loop} "
+    return f"{tests.passing} of {tests.total} tests pass. Red: {names}. {_ENDLESS * endless}"
 
 
 def _some(tests: Sequence[str]) -> str:

@@ -4,11 +4,13 @@ They reach into their context's private parts, which keeps this feature out of `
 """
 
 import asyncio
+import re
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from pocket_agent.core.tool import Context, Outcome
 from pocket_agent.errors import ToolError
+from pocket_agent.languages import LANGUAGES
 from pocket_agent.policy.protection import is_code_under_test
 from pocket_agent.tools.define import built_in
 from pocket_agent.tools.paging import PAGE, page
@@ -60,6 +62,8 @@ async def search_fixes(
     if not 1 <= seconds <= LONGEST_SEARCH:
         raise ToolError(f"seconds is {seconds}. Give 1 to {LONGEST_SEARCH}, or leave it out.")
     inside = [each for each in await _source_files(context) if not path or f"{each}/".startswith(f"{path}/")]
+    if path and not any(f"{each}/".startswith(f"{path}/") for each in context.files):
+        context.files.read(path)  # Raises, with the paths that may have been meant.
     policy = context._log.policy
     paths = [each for each in inside if policy.decide("propose_edit", "edit", each).action != "deny"]
     if not paths:
@@ -110,12 +114,14 @@ async def _source_files(context: Context) -> list[str]:
     """Never a test, whatever the mode and the policy would let an edit change."""
     if context.language != "python":
         raise ToolError(f"{context._tool.name} works on Python only. Read the failing tests and the code.")
-    log, paths = context._log, []
-    for number, path in enumerate((path for path in context.files if path.endswith(".py")), 1):
-        if (
-            is_code_under_test(log, path)
-            and log.policy.decide(context._tool.name, "run", path).action != "deny"
-        ):
+    log, python, paths = context._log, LANGUAGES["python"], []
+    # Helpers lie beside the tests, in folders such as `unit_testcases` that the protection does not know.
+    folders = {path[: path.rfind("/") + 1] for path in log.files if python.is_test_file(path)}
+    of_tests = tuple(folder for folder in folders if re.search(r"(?i)(?<![a-z])test[^/]*/$", folder))
+    candidates = (path for path in context.files if path.endswith(".py") and not path.startswith(of_tests))
+    for number, path in enumerate(candidates, 1):
+        is_denied = log.policy.decide(context._tool.name, "run", path).action == "deny"
+        if is_code_under_test(log, path) and not is_denied:
             paths.append(path)
         if number % 20 == 0:
             await asyncio.sleep(0)  # Lets the page draw.

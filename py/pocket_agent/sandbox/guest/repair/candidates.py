@@ -77,11 +77,12 @@ def _places(spectrum: Spectrum) -> list[Place]:
         functions = (function.name for function in place.source.functions_around(place.statement))
         named |= dict.fromkeys([*_names(place.statement, ast.Load), *functions], place)
     least, passing = _UNNAMED * max(scores.values(), default=1), [t for t in spectrum.tests if t.passed]
-    for source, statement in on_import:
+    for source, statement in reversed(on_import):
         names = [statement.name] if isinstance(statement, Function) else _names(statement, ast.Store)
         user = max((named[name] for name in names if name in named), key=lambda p: p.score, default=None)
         score, chosen = (_NAMED * user.score, user.failing + passing) if user else (least, spectrum.tests)
         places.append(Place(source, statement, score, chosen, on_import=True))
+        named = dict.fromkeys(_names(statement, ast.Load) if user else (), places[-1]) | named
     return places
 
 

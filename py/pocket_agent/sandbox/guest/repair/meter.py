@@ -44,7 +44,7 @@ class Meter:
     def limited(self, steps: float) -> Iterator[None]:
         """Few steps also mean a shallow stack: the browser's own would overflow, and end the worker."""
         usual, self.steps, self._ticks, self._limit = sys.getrecursionlimit(), 0, 0, steps
-        sys.setrecursionlimit(int(min(usual, 200 + steps / 100)))
+        sys.setrecursionlimit(int(min(usual, 180 + steps / 400)))
         try:
             yield
         finally:

@@ -92,6 +92,8 @@ class Screening:
             if results[-1] == "passed":
                 break
             test, tests = tests[len(results) - 1], tests[len(results) :]
+            if results[1:] and self._run(candidate, [test], _STEPS) == ["passed"]:
+                continue  # It was spoilt by a test that normally comes after it.
             if test not in self._repeats:
                 self._spectrum.state.restore()
                 self._repeats[test] = self._spectrum.run(test.node, _STEPS + 5 * test.steps) == "passed"

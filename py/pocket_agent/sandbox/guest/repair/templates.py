@@ -40,6 +40,7 @@ _IDLE: Mapping[type, Sequence[str]] = {
     **dict.fromkeys((ast.Add, ast.Sub), ("0", "-1")),
     **dict.fromkeys((ast.Mult, ast.Div, ast.FloorDiv, ast.Pow, ast.Mod), ("0", "1")),
 }
+_JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _VALUES = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.BinOp)
 
 
@@ -95,8 +96,8 @@ def _operators(node: ast.AST, scope: Scope) -> Iterator[Change]:
     for start, end in map(source.operator_after, lefts):
         old = "_".join(source.text[start:end].removesuffix(suffix).split())
         for cost, new in _relatives(old, _OPERATORS):
-            if (new := new.replace("_", " ")) != "is":
-                yield Change(cost, "Use another operator", Splice(start, end, new + suffix))
+            if (old, new) != ("==", "is"):
+                yield Change(cost, "Use another operator", Splice(start, end, new.replace("_", " ") + suffix))
 
 
 def _literals(node: ast.AST, scope: Scope) -> Iterator[Change]:
@@ -109,7 +110,7 @@ def _literals(node: ast.AST, scope: Scope) -> Iterator[Change]:
     if isinstance(value, bool):
         options = [(1, str(not value))]
     elif isinstance(value, int | float):
-        tenth = value // 10 if value % 10 == 0 else value / 10
+        tenth = value / 10 if isinstance(value, float) else value if value % 10 else value // 10
         near = {1.2: (value + 1, value - 1), 2: (0, 1), 2.5: (-value,), 4: (value + 2, value - 2)}
         for cost, numbers in (near | {4.5: (value * 10, tenth)}).items():
             options += [(cost, repr(round(number, 12))) for number in numbers if number != value]
@@ -274,9 +275,10 @@ def _statements(statement: ast.stmt, source: Source) -> Iterator[Change]:
     if (indent := source.text[start:column]).strip() or word == "elif":
         return  # It shares its line, so it cannot be moved as a line.
     if at and not _is_docstring(earlier := block[at - 1]):
-        first, last = source.whole_lines(earlier)
-        swapped = text + source.text[last:start] + source.text[first:last]
-        yield Change(3.5, "Swap two statements", Splice(first, end, swapped))
+        if not isinstance(statement, _JUMPS):  # It would leave the other one dead, and so remove it.
+            first, last = source.whole_lines(earlier)
+            swapped = text + source.text[last:start] + source.text[first:last]
+            yield Change(3.5, "Swap two statements", Splice(first, end, swapped))
         if isinstance(earlier, ast.For | ast.While | ast.If):
             deeper = source.text[source.whole_lines(earlier.body[0])[0] : source.span(earlier.body[0])[0]]
             yield Change(4, "Move a statement into a block", Splice(start, end, _indented(text, deeper)))
