@@ -31,6 +31,16 @@ def test_a_verified_run_leaves_a_patch_that_applies_and_a_trace_that_replays(tmp
     assert (replayed.returncode, "The replay matches the record." in replayed.stdout) == (0, True)
 
 
+def test_the_solver_needs_no_key_and_its_trace_replays(tmp_path):
+    project = shop(tmp_path)
+    done = command(tmp_path, "run", "shop", "--protocol", "solver", "--yes", "--write", *OUTPUTS, "--json")
+    assert (done.returncode, done.report["verified"], done.report["cost_usd"]) == (0, True, None)
+    assert "a search, not a language model" in done.stderr
+    assert (project / "calc.py").read_text() == FIXED
+    assert trace_in(tmp_path).agent.budget is None
+    assert command(tmp_path, "replay", "run.json").returncode == 0
+
+
 def test_write_changes_the_folder_and_yes_never_lifts_a_deny(tmp_path):
     project = shop(tmp_path)
     (tmp_path / "policy.toml").write_text(

@@ -105,8 +105,9 @@ async def test_it_removes_code_only_when_nothing_else_passes(runner):
     source = "def f(a):\n    a.append(1)\n    a.reverse()\n    return a\n"
     log = await solve(runner, project(source, "f([-3, 0]) == [-3, 0, 1]"))
     assert b"a.sort()" in log.files["app.py"]
+    source = source.replace("reverse", "clear")
     log = await solve(runner, project(source, "f([5, 9, 2]) == [5, 9, 2, 1]"))
-    assert log.files["app.py"].decode() == source.replace("    a.reverse()\n", "")
+    assert log.files["app.py"].decode() == source.replace("    a.clear()\n", "")
     assert "last resort" in replies(log)[3].text
 
 

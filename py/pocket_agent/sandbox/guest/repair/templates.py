@@ -209,6 +209,8 @@ def _adjustments(node: ast.AST, scope: Scope) -> Iterator[Change]:
                 3, "Correct an off-by-one", source.put(node, f"{source.code(node, SUM)} {step}", SUM)
             )
         yield Change(4, "Negate a value", source.put(node, f"-{source.code(node, UNARY)}", UNARY))
+    if is_owner and isinstance(source.parents[source.parents[parent]], ast.Expr):
+        return  # To make `items.clear()` work on a copy is to remove it.
     # A whole value is likelier to lack a conversion than one of its parts is.
     cost = 4.5 if isinstance(parent, ast.stmt) else 6 if is_owner else 5.5
     for form in _CONVERSIONS:
