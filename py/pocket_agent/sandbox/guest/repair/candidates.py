@@ -15,7 +15,8 @@ from .templates import Change, Scope, changes
 
 _MOST_LINES = 400
 _MOST_PLACES = 200
-_IN_A_TRACEBACK = 1.2
+_IN_A_TRACEBACK, _EXPLAINS_ALL = 1.2, 1.6
+"""Factors on a line's score. Only a line that every failing test runs can be the one bug behind them all."""
 _NAMED, _UNNAMED = 0.9, 0.3
 """No test runs what runs on import. It gets this share of the score of a line that names it, or of any."""
 
@@ -61,8 +62,9 @@ def candidates(spectrum: Spectrum) -> list[Candidate]:
 
 def _places(spectrum: Spectrum) -> list[Place]:
     scores = dict(list(spectrum.scores.items())[:_MOST_LINES])
-    for line in scores.keys() & spectrum.in_tracebacks:
-        scores[line] *= _IN_A_TRACEBACK
+    for line in scores:
+        explains_all = {*spectrum.failing} <= {*spectrum.tests_at[line]}
+        scores[line] *= _IN_A_TRACEBACK ** (line in spectrum.in_tracebacks) * _EXPLAINS_ALL**explains_all
     places, on_import = [], []
     for source in _sources(spectrum, [path for path, _ in scores]):
         for statement in (node for node in source.parents if isinstance(node, ast.stmt)):

@@ -27,20 +27,21 @@ class Screening:
         self._patcher = Patcher(spectrum.state)
         self._undecided: set[Candidate] = set()
         """A longer look might yet show that these fix a test."""
+        self._deadline = math.inf
         self._fixed_at: dict[Test, float] = {}
         self._repeats: dict[Test, bool] = {}
         """Whether a passing test passes again, when it is run by itself on the unchanged code."""
 
     def search(self, start: int, settled: Collection[int]) -> None:
         """A quick pass, and a thorough one if that finds nothing. `start` counts through both."""
-        began, deadline, has_found = time.monotonic(), math.inf, False
+        has_found = False
         queue = candidates(self._spectrum)
         self._undecided.update(queue[:start])
         self._channel.send("planned", message=str(len(queue)))
         for number in range(start, 2 * len(queue)):
             thorough, index = divmod(number, len(queue))
             candidate = queue[index]
-            if time.monotonic() > deadline or (has_found and number == len(queue)):
+            if time.monotonic() > self._deadline or (has_found and number == len(queue)):
                 break
             if (
                 index in settled
@@ -53,11 +54,15 @@ class Screening:
                 has_found = True
                 self._report(candidate, fixed)
                 if len(fixed) == len(candidate.place.failing) and candidate.change.cost < REMOVAL:
-                    self._fixed_at = dict.fromkeys(fixed, candidate.rank) | self._fixed_at
-                    deadline = min(
-                        deadline, time.monotonic() + max(_SECONDS_FOR_MORE, time.monotonic() - began)
-                    )
+                    self._look_a_little_further(candidate, fixed)
         self._channel.send("ended")
+
+    def _look_a_little_further(self, candidate: Candidate, fixed: list[Test]) -> None:
+        """For rivals. While tests are left red, also for a change that fixes more, or another bug."""
+        self._fixed_at = dict.fromkeys(fixed, candidate.rank) | self._fixed_at
+        now, is_all = time.monotonic(), len(self._fixed_at) == len(self._spectrum.failing)
+        more = (now - self._spectrum.began) * (0.5 if is_all else 4)
+        self._deadline = min(self._deadline, now + max(_SECONDS_FOR_MORE, more))
 
     def _is_outdone(self, candidate: Candidate) -> bool:
         return all(

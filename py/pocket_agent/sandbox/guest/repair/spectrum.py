@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import time
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Collection, Generator
@@ -50,7 +51,7 @@ class Spectrum:
         """Only lines in `paths` are ranked. `then` is called while the tests can still be run again."""
         self._channel, self._selection, self._then = channel, selection, then
         self.paths, self._endless, self._left_out = set(paths), set(endless), set(left_out)
-        self.meter = Meter()
+        self.meter, self.began = Meter(), time.monotonic()
         self.tests: list[Test] = []
         self.tests_at: dict[Line, list[Test]] = defaultdict(list)
         self.on_import: set[Line] = set()
@@ -62,11 +63,14 @@ class Spectrum:
         self._is_collected = False
 
     @cached_property
+    def failing(self) -> list[Test]:
+        return [test for test in self.tests if not test.passed]
+
+    @cached_property
     def scores(self) -> dict[Line, float]:
         """Of the lines that a failing test runs, the most suspicious first. A traceback breaks a tie."""
-        all_failing = sum(not test.passed for test in self.tests)
         found = {
-            line: failing / math.sqrt(all_failing * len(tests))
+            line: failing / math.sqrt(len(self.failing) * len(tests))
             for line, tests in self.tests_at.items()
             if (failing := sum(not test.passed for test in tests))
         }
