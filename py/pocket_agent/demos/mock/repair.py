@@ -24,7 +24,10 @@ from pocket_agent.workspace.diffs import alike
 TRIES = 2
 """For each fix. At a third, the engine would warn that the call is being repeated."""
 
-ONLY_THE_DEMO = "I am a script, and know only the demo's bugs. For anything else, choose a real model."
+ONLY_THE_DEMO = (
+    "I am a script, and know only the demo's bugs. "
+    "For anything else, choose a real model, or for Python the Solver."
+)
 
 Detour = Callable[[Memory, Bug], Move | None]
 """What the mock tries on a bug before the real fix."""
