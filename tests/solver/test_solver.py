@@ -31,7 +31,7 @@ async def test_it_tests_locates_searches_proposes_and_says_what_it_found(runner)
     thoughts = [reply.text for reply in replies(log)]
     assert "a search, not a language model" in thoughts[0]
     assert "1 of 3 tests pass. Red: test_1, test_2." in thoughts[1]
-    assert "app.py:3 `return high`" in thoughts[2]
+    assert "app.py:3 (return high)" in thoughts[2]
     assert "at app.py:3, fixes 2 tests" in thoughts[3]
     assert "not proof" in thoughts[3]
     assert "not proof" in claim(log)
@@ -69,6 +69,17 @@ async def test_it_does_not_wait_again_for_a_timeout_that_its_first_message_repor
     assert b"n += 1" in log.files["app.py"]
 
 
+async def test_it_mends_two_bugs_on_one_path_and_doubts_the_half_fix(runner):
+    source = "def inside(a, low, high):\n    return low < a and a < high\n"
+    checks = "inside(2, 2, 7)", "inside(7, 2, 7)", "not inside(1, 2, 7)", "not inside(8, 2, 7)"
+    log = await solve(runner, project(source, *checks))
+    assert log.files["app.py"].decode() == source.replace("<", "<=")
+    assert ["fits by chance" in reply.text for reply in replies(log) if "I tried" in reply.text] == [
+        True,
+        False,
+    ]
+
+
 async def test_after_a_rejection_it_offers_the_next_change_and_says_that_several_pass(runner):
     log = await solve(runner, adult(), Verdicts(NO, YES))
     offered = [call.arguments["replace"].strip() for call in calls(log, "propose_edit")]
@@ -97,7 +108,7 @@ async def test_an_edit_that_was_undone_is_not_offered_again(runner):
 async def test_it_copies_no_value_of_a_test_and_names_the_lines_when_it_finds_nothing(runner):
     log = await solve(runner, project("def answer():\n    return 0\n", "answer() == 4217"))
     assert not calls(log, "propose_edit")
-    assert "app.py:2 `return 0`" in claim(log)
+    assert "app.py:2 (return 0)" in claim(log)
     assert "A real model" in claim(log)
 
 
@@ -130,7 +141,7 @@ async def test_for_javascript_it_says_that_it_works_on_python_only(runner):
 async def test_any_run_gives_it_its_two_tools_and_no_other(runner):
     log = await solve(runner, clamp(), tools=["read_file"])
     assert [tool.name for tool in log.prompt.tools] == ["read_file", "finish", "locate_fault", "search_fixes"]
-    assert "`return low` fixes 2 tests" in claim(log)
+    assert "fixes 2 tests: return low" in claim(log)
     assert log.files == log.start.project.files
 
 
@@ -157,7 +168,11 @@ def test_a_time_limit_that_is_none_is_refused():
 
 def test_it_knows_no_name_of_a_demo():
     package = Path(pa.__file__).parent
-    files = [*package.glob("solver/*.py"), *package.glob("**/repair/*.py"), *package.glob("[ts]*/repair.py")]
+    files = [
+        *package.glob("solver/*.py"),
+        *package.glob("**/repair/**/*.py"),
+        *package.glob("[ts]*/repair.py"),
+    ]
     words = {word for file in files for word in re.findall(r"\w+", file.read_text(encoding="utf-8"))}
     sources = b"".join(data for path, data in load_demo("python").files.items() if path.endswith(".py"))
     assert len(files) > 10

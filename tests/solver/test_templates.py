@@ -8,7 +8,8 @@ import pytest
 
 from pocket_agent.sandbox.guest.repair import templates
 from pocket_agent.sandbox.guest.repair.source import Source
-from pocket_agent.sandbox.guest.repair.templates import REMOVAL, Scope, changes
+from pocket_agent.sandbox.guest.repair.templates import changes
+from pocket_agent.sandbox.guest.repair.templates.scope import REMOVAL, Scope
 
 
 def variants(text):
@@ -88,10 +89,11 @@ def test_taking_code_away_costs_more_than_any_other_change(wrong, right):
     assert variants(function(wrong))[function(right)] >= REMOVAL
 
 
-def test_nothing_is_made_to_add_zero_or_multiply_by_one():
+@pytest.mark.parametrize("idle", ["a + 0, b * 2", "a * 1, b * 2", "a // 1, b * 2", "a + 1, b * 1"])
+def test_nothing_is_made_to_add_zero_or_multiply_by_one(idle):
     found = variants(function("return a + 1, b * 2"))
     assert function("return a + 2, b * 2") in found
-    assert not [text for text in found if "+ 0" in text or "* 1\n" in text]
+    assert function(f"return {idle}") not in found
 
 
 def test_docstrings_assertions_and_annotations_stay_as_they_are():
@@ -102,7 +104,7 @@ def test_docstrings_assertions_and_annotations_stay_as_they_are():
 
 
 def test_nearly_every_change_to_a_real_module_compiles():
-    text = Path(templates.__file__).with_name("saved_state.py").read_text(encoding="utf-8")
+    text = (Path(templates.__file__).parents[1] / "saved_state.py").read_text(encoding="utf-8")
     found, broken = variants(text), 0
     for variant in found:
         try:

@@ -45,6 +45,8 @@ class Fix:
     replace: str
     why: str
     removes_code: bool
+    is_partial: bool
+    """Other failing tests run the same line, and still fail."""
     rank: float
     """How far-fetched it is."""
     tests: tuple[str, ...]
@@ -74,6 +76,8 @@ class SearchResult:
     tried: int
     total: int
     timed_out: bool
+    unconfirmed: int
+    """How many promising changes the time limit left without a real run."""
 
 
 class _WatchedTests:
@@ -165,7 +169,9 @@ class FixSearch:
                     await self._confirm()
             except TimeoutError:
                 timed_out = True
-        return SearchResult(tuple(self._confirmed), len(self._tried), self._total, timed_out)
+        return SearchResult(
+            tuple(self._confirmed), len(self._tried), self._total, timed_out, len(self._promising)
+        )
 
     async def _screen(self, clock: asyncio.Timeout, deadline: float, seconds: float) -> None:
         """One worker's part. The next goes on after the change that ended it, or after its first find."""
@@ -197,19 +203,27 @@ class FixSearch:
 
     def _fix(self, fields: list[object], tests: tuple[str, ...]) -> Fix | None:
         match fields:
-            case [str(path), int(start), int(end), str(new), str(why), bool(removes), float(rank)]:
+            case [
+                str(path),
+                int(start),
+                int(end),
+                str(new),
+                str(why),
+                bool(removes),
+                bool(part),
+                float(rank),
+            ]:
                 text = plain_text(self._project.files[path]) if path in self._watched.paths else ""
                 if 0 <= start < end <= len(text):
                     before, after = _context(text, start, end)
                     line = text.count("\n", 0, start) + 1 + _same_lines(text[start:end], new)
                     find, put = before + text[start:end] + after, before + new + after
-                    return Fix(path, line, find, put, why[:100], removes, rank, tests)
+                    return Fix(path, line, find, put, why[:100], removes, part, rank, tests)
         return None
 
     async def _confirm(self) -> None:
         """Screening patches live objects and cuts tests short. Only a real run of the edited files counts."""
-        promising, self._promising = sorted(self._promising, key=_merit), []
-        for fix in promising:
+        for fix in sorted(self._promising, key=_merit):
             covering = [set(other.tests) for other in self._confirmed if {*fix.tests} <= {*other.tests}]
             is_lesser = any(tests != set(fix.tests) for tests in covering)
             if is_lesser or len(covering) == _MOST_RIVALS or len(self._confirmed) == _MOST_FIXES:
@@ -217,6 +231,7 @@ class FixSearch:
             self._report(is_confirming=True)
             if fixed := await self._tests_fixed_by(fix):
                 self._confirmed = sorted([*self._confirmed, replace(fix, tests=fixed)], key=_merit)
+            self._promising.remove(fix)
 
     async def _tests_fixed_by(self, fix: Fix) -> tuple[str, ...]:
         try:

@@ -26,6 +26,7 @@ class Fix:
     tests: tuple[str, ...] = field(compare=False)
     fixed: int = field(compare=False)
     removes_code: bool = field(compare=False)
+    is_partial: bool = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -158,7 +159,10 @@ def _fix(data: object) -> Fix | None:
             "why": str(why),
             "tests": list(tests),
             "fixed": int() | float() as fixed,
-            "removes_code": removes,
+            "removes_code": bool(removes),
+            "is_partial": bool(is_partial),
         }:
-            return Fix(path, find, replace, int(line), why, tuple(map(str, tests)), int(fixed), bool(removes))
+            return Fix(
+                path, find, replace, int(line), why, tuple(map(str, tests)), int(fixed), removes, is_partial
+            )
     return None

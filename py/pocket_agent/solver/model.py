@@ -82,7 +82,9 @@ class SolverModel:
         if fix := next((fix for fix in found if fix not in memory.declined), None):
             if "propose_edit" in memory.tools:
                 return _propose(now, fix)
-            change = f"At {fix.path}:{fix.line}, `{fix.replace.strip()}` fixes {plural(fix.fixed, 'test')}."
+            change = (
+                f"This, at {fix.path}:{fix.line}, fixes {plural(fix.fixed, 'test')}: {fix.replace.strip()}"
+            )
             return _finish(memory, "I was not given propose_edit, so I cannot make the change.", change)
         # A search stops soon after its first find, so another file may hold a fix that it never came to.
         seen = {fix.path for fix in found} | now.searches.keys()
@@ -100,6 +102,10 @@ def _propose(now: Findings, fix: Fix) -> _Turn:
     thought = [f"I tried {plural(tried, 'change')}. This one, at {fix.path}:{fix.line}, {effect}."]
     if fix.removes_code:
         thought.append("It removes code, which is my last resort: check that nothing needs it.")
+    if fix.is_partial:
+        thought.append(
+            "Other tests that run this line still fail: there is a second bug, or it fits by chance."
+        )
     if rivals := now.rivals(fix):
         thought.append(
             f"At least {len(rivals) + 1} different changes pass, and the tests cannot tell them apart."
@@ -116,7 +122,7 @@ def _give_up(memory: Memory, has_found: bool) -> _Turn:
     elif search := now.searches.get(""):
         until = " before the time limit" if search.timed_out else ""
         tried = plural(search.tried, "small change")
-        why = f"I tried {tried}{until}, and none fixes a test without breaking another."
+        why = f"I tried {tried}{until}, and found none that fixes a test without breaking another."
     elif now.failed:
         why = f"I could not search: {list(now.failed.values())[-1][:300]}"
     elif not (now.tests or now.has_timeouts):
@@ -156,4 +162,4 @@ def _some(tests: Sequence[str]) -> str:
 
 
 def _lines(now: Findings) -> str:
-    return "; ".join(f"{path}:{line} `{text[:80]}`" for path, line, text in (now.suspects or [])[:3])
+    return "; ".join(f"{path}:{line} ({text[:80]})" for path, line, text in (now.suspects or [])[:3])

@@ -78,11 +78,14 @@ async def search_fixes(
     edits = page((_describe(number, fix) for number, fix in enumerate(found.fixes, 1)), PAGE - 1000)
     lead = f"Tried {found.tried:,} of {plural(found.total, 'change')}"
     lead += f", until the time limit of {seconds} s. " if found.timed_out else ". "
-    lead += (
-        "These fix tests and break none, best first. Passing is not proof: read one before you propose it."
-        if edits
-        else "None fixes a test without breaking another, so the bug may need more than one small change."
-    )
+    if edits:
+        lead += "These fix tests and break none, best first. Passing is not proof: read before you propose."
+    elif found.unconfirmed:
+        lead += (
+            f"{found.unconfirmed:,} seemed to help, but there was no time to confirm one. Allow more seconds."
+        )
+    else:
+        lead += "None fixes a test without breaking another, so the bug may need more than one small change."
     fixes = [_data(fix) for fix in found.fixes[: len(edits)]]
     data = {"fixes": fixes, "tried": found.tried, "timed_out": found.timed_out}
     return Outcome("\n\n".join([lead, *edits, *_withheld(context)]), data=data)
@@ -91,6 +94,7 @@ async def search_fixes(
 def _describe(number: int, fix: "Fix") -> str:
     tests = listed([name[:200] for name in fix.tests], 3)
     title = f"{number}. {fix.why}, at {fix.path}:{fix.line}. Fixes {tests}"
+    title += ", but not all the failing tests that run this line" * fix.is_partial
     return f"{title}\nfind:\n{fix.find}\nreplace:\n{fix.replace}"
 
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from ..channel import ROOT
 from .source import Function, Source, own_nodes
 from .spectrum import Spectrum, Test
-from .templates import Change, Scope, changes
+from .templates import changes
+from .templates.scope import Change, Scope
 
 _MOST_LINES = 400
 _MOST_PLACES = 200

@@ -10,7 +10,7 @@ from ..channel import Channel
 from .candidates import Candidate, candidates
 from .patching import Patcher
 from .spectrum import Result, Spectrum, Test
-from .templates import REMOVAL
+from .templates.scope import REMOVAL
 
 _STEPS, _MANY_STEPS = 5000, 300_000
 """Beyond five times what the test took before."""
@@ -85,7 +85,8 @@ class Screening:
         failing.sort(key=candidate.place.failing.index)  # A test may count on the one before it.
         found = dict(zip(failing, self._run(candidate, failing, steps), strict=False))
         slow = [test for test, result in found.items() if result == "cut short"]
-        found |= zip(slow, self._run(candidate, slow, 10 * _MANY_STEPS, until=("cut short",)), strict=False)
+        steps = _MANY_STEPS * (1 if "failed" in found.values() else 10)
+        found |= zip(slow, self._run(candidate, slow, steps, until=("cut short",)), strict=False)
         return [test for test, result in found.items() if result == "passed"]
 
     def _breaks_a_test(self, candidate: Candidate) -> bool:
@@ -126,7 +127,7 @@ class Screening:
         source, change = candidate.place.source, candidate.change
         start, end = source.lines_around(change.splice)
         fields = [source.path, start, end, source.changed(change.splice, start, end), change.why]
-        order = [change.cost >= REMOVAL, candidate.rank]
+        order = [change.cost >= REMOVAL, len(fixed) < len(candidate.place.failing), candidate.rank]
         self._channel.send("fix", message=json.dumps([*fields, *order]), names=[test.name for test in fixed])
 
 
