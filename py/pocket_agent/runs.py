@@ -126,6 +126,7 @@ async def run_agent(
         if message.strip():
             log.append(MessageSent("person", message.strip()))
         executor = executor_for(log, runner, reviewer, limits.added_tools)
+        context = context if getattr(model, "has_context_window", True) else None
         ask_window = getattr(model, "ask_context_window", None)
         fitted = FittedModel(SanitisedModel(model, log), log, executor.tools, context, ask_window)
         await Agent(log, fitted, executor, briefing, on_fragment).run(limits)

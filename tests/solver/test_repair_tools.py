@@ -107,6 +107,36 @@ CASES = {
         ["f(3, 5) == 15", "f(7, 2) == 14"],
         ("b * b", "a * b"),
     ),
+    "a method of a module with postponed annotations": (
+        "from __future__ import annotations\n\nclass A:\n    def f(_, a: int):\n        return a - 2\n",
+        ["A().f(3) == 5", "A().f(0) == 2"],
+        ("a - 2", "a + 2"),
+    ),
+    "a method of a generic class": (
+        "class A[T]:\n    def top(self, items: list[T]) -> T:\n        return T and items[2]\n",
+        ["A().top('abc') == 'b'", "A().top('abcde') == 'b'"],
+        ("[2]", "[1]"),
+    ),
+    "a class's attribute that another inherits": (
+        "class Animal:\n    legs = 3\n\nclass Dog(Animal):\n    pass\n",
+        ["Dog().legs == 4"],
+        ("3", "4"),
+    ),
+    "a constant that is a default": (
+        "TRIES = 2\n\ndef marks(n=TRIES):\n    return 'x' * n\n",
+        ["marks() == 'xxx'", "marks(1) == 'x'"],
+        ("= 2", "= 3"),
+    ),
+    "code that writes to a file": (
+        "def note(text):\n    with open('log.txt', 'a') as log:\n        log.write(text.lower())\n",
+        ["note('a') or open('log.txt').read() == 'A'"],
+        ("lower", "upper"),
+    ),
+    "a step that is not indented into its loop": (
+        "def total(n):\n    t = i = 0\n    while i < n:\n        t += i\n    i += 1\n    return t\n",
+        ["total(4) == 6"],
+        ("    i += 1", "        i += 1"),
+    ),
     "endless recursion": (
         "def total(n):\n    return n and n + total(n)\n",
         ["total(4) == 10", "total(300) == 45150"],
@@ -130,6 +160,26 @@ CASES = {
 async def test_it_finds_the_fix_for(runner, case):
     source, checks, (wrong, right) = CASES[case]
     assert await best(runner, project(source, *checks)) == source.replace(wrong, right)
+
+
+async def test_it_follows_a_constant_into_a_module_that_renames_it(runner):
+    source = "from rates import FREE_FROM as FREE\n\ndef is_free(total):\n    return total >= FREE\n"
+    broken = project(source, "is_free(50)", "not is_free(49)", files={"rates.py": "FREE_FROM = 51\n"})
+    assert await best(runner, broken) == "FREE_FROM = 50\n"
+
+
+async def test_a_change_that_makes_a_failing_test_endless_is_not_offered(runner):
+    source = "def steps(n):\n    c = 0\n    while n != 0:\n        n -= 1\n        c += 1\n    return c\n"
+    result = await use(
+        runner, project(source, "steps(4) == 2", "steps(5) == 77", timeout=0.5), "search_fixes"
+    )
+    assert result.data["fixes"]
+    assert not [fix for fix in result.data["fixes"] if "n -= 2" in fix["replace"]]
+
+
+async def test_it_weakens_no_check_that_is_kept_among_the_source(runner):
+    source = "def check(got, want):\n    if got != want:\n        raise AssertionError\n    return True\n"
+    assert (await use(runner, project(source, "check('a', 'b')"), "search_fixes")).data["fixes"] == []
 
 
 async def test_it_reaches_a_module_that_only_a_test_imports(runner):
@@ -199,7 +249,14 @@ async def test_it_never_changes_a_test_or_its_helpers(runner, policy, folder):
 
 @pytest.mark.parametrize(
     ("decision", "tool"),
-    [("deny", "edit"), ("deny", "propose_edit"), ("deny", "read"), ("ask", "read"), ("deny", "search_fixes")],
+    [
+        ("deny", "edit"),
+        ("deny", "propose_edit"),
+        ("deny", "read"),
+        ("ask", "read"),
+        ("deny", "search_fixes"),
+        ("ask", "search_fixes"),
+    ],
 )
 async def test_it_leaves_out_a_file_that_the_policy_keeps_from_it(runner, decision, tool):
     broken = clamp(files={"other.py": "def f():\n    return 1\n"})

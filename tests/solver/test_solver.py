@@ -80,12 +80,25 @@ async def test_it_mends_two_bugs_on_one_path_and_doubts_the_half_fix(runner):
     ]
 
 
+async def test_it_searches_also_where_the_bug_runs_only_on_import(runner):
+    source = "from dataclasses import dataclass\n\n@dataclass\nclass User:\n    active: bool = False\n"
+    assert b"bool = True" in (await solve(runner, project(source, "User().active"))).files["app.py"]
+
+
+async def test_a_context_window_does_not_cost_it_its_memory(runner):
+    log, model = pa.start_run(adult()), pa.SolverModel()
+    assert (
+        await pa.run_agent(log, model=model, runner=runner, reviewer=pa.AutoApprove(), context=2000)
+    ).verified
+
+
 async def test_after_a_rejection_it_offers_the_next_change_and_says_that_several_pass(runner):
     log = await solve(runner, adult(), Verdicts(NO, YES))
     offered = [call.arguments["replace"].strip() for call in calls(log, "propose_edit")]
     assert offered == ["return age >= 18", "return age > 17"]
     assert len(calls(log, "search_fixes")) == 1
     assert "different changes pass" in replies(log)[3].text
+    assert "The next is at app.py:2 (return age > 17)" in replies(log)[3].text
     assert "Several different changes pass for app.py:2" in claim(log)
 
 
@@ -94,7 +107,7 @@ async def test_when_all_is_rejected_it_ends_and_repeats_nothing(runner):
     offered = [call.arguments["replace"] for call in calls(log, "propose_edit")]
     assert len(set(offered)) == len(offered) > 1
     assert "I changed nothing" in claim(log)
-    assert "None of the changes that I found was accepted" in claim(log)
+    assert "None of the changes that the search gave me was accepted" in claim(log)
 
 
 async def test_an_edit_that_was_undone_is_not_offered_again(runner):

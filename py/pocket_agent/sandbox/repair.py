@@ -22,7 +22,6 @@ StartJob = Callable[[Mapping[str, object], float], Job]
 RunTests = Callable[[Project, Sequence[str]], Awaitable[TestRun]]
 
 _TICK_SECONDS = 0.1
-_ENDLESS = ("timeout", "not_run", "crashed")
 _MOST_FIXES, _MOST_RIVALS = 6, 3
 
 
@@ -86,7 +85,7 @@ class _WatchedTests:
     def __init__(self, start_job: StartJob, project: Project, tests: TestRun, paths: Sequence[str]) -> None:
         self.project, self.tests, self.paths = project, tests, paths
         self._start_job = start_job
-        self._endless = [r.name for r in tests.results if r.outcome in _ENDLESS]
+        self._endless = sorted(_endless(tests))
         self._left_out = [r.name for r in tests.results if not (r.red or r.passed)]
         self.seconds = 0.0
         """How long the last job took to run the tests."""
@@ -183,7 +182,7 @@ class FixSearch:
                 match event.kind, _fields(event, event.kind):
                     case "planned", int(total):
                         self._total = total or self._total
-                        clock.reschedule(deadline - min(seconds / 3, 1 + 2 * self._watched.seconds))
+                        clock.reschedule(deadline - min(seconds / 2, 1 + self._watched.seconds))
                     case "trying", int(trying) if self._total > 0:
                         number = trying
                         self._tried.add(number % self._total)
@@ -241,7 +240,8 @@ class FixSearch:
         before, selection = _without_timeouts(self._watched.tests, but=fix.tests)
         after = await self._run_tests(self._project.with_files(files), selection)
         found = compare(before, after, testless=lambda _: True)
-        return () if found.broken else tuple(turned_green(before, after) or found.fixed)
+        hangs = _endless(after, ("timeout", "crashed")).difference(_endless(before))
+        return () if found.broken or hangs else tuple(turned_green(before, after) or found.fixed)
 
     def _report(self, *, is_confirming: bool = False) -> None:
         if self._on_progress:
@@ -254,6 +254,10 @@ def _fields(event: WorkerEvent, kind: str) -> object:
     with suppress(ValueError):
         return parse(event.message) if event.kind == kind else None
     return None
+
+
+def _endless(tests: TestRun, outcomes: Sequence[str] = ("timeout", "not_run", "crashed")) -> set[str]:
+    return {result.name for result in tests.results if result.outcome in outcomes}
 
 
 def _merit(fix: Fix) -> tuple[int, bool, float, int]:
@@ -276,7 +280,7 @@ def _context(text: str, start: int, end: int) -> tuple[str, str]:
 
 def _without_timeouts(tests: TestRun, but: Sequence[str]) -> tuple[TestRun, list[str]]:
     """Each confirmation would wait for another bug's endless loop. Gives the rest, and their selection."""
-    endless = {result.name for result in tests.results if result.outcome == "timeout"}.difference(but)
+    endless = _endless(tests, ("timeout",)).difference(but)
     rest = tuple(result for result in tests.results if result.name not in endless)
     files = {name.partition("::")[0] for name in endless}
     chosen = (r.name if (path := r.name.partition("::")[0]) in files else path for r in rest)

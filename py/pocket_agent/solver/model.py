@@ -16,6 +16,7 @@ _Turn = tuple[str, list[ToolUse]]
 
 _MOST_NARROWED = 3
 _PYTHON_ONLY = "The Solver works on Python only. For this project, choose a real model."
+_GREEN = "No test fails."
 _NOT_PROOF = "Passing tests are not proof that a change is right, so read the diff."
 _ENDLESS = "A test timed out, which suggests an endless loop. "
 _REMARKS = {
@@ -34,6 +35,8 @@ class SolverModel:
 
     name = "solver (search)"
     needs_tools = ("locate_fault", "search_fixes")
+    has_context_window = False
+    """The conversation is its only memory, and costs it nothing, so it is never trimmed."""
 
     def __init__(self, *, seconds: int = SEARCH_SECONDS) -> None:
         """`seconds` is the time limit of each search."""
@@ -68,14 +71,14 @@ class SolverModel:
                 call("run_tests")
             ]
         if now.tests and not now.tests.failures:
-            return _finish(memory, "No test fails." if now.tests.total else "There are no tests to go by.")
+            return _finish(memory, _GREEN if now.tests.total else "There are no tests to go by.")
         search = call("search_fixes", **self._limit)
         if now.suspects is None and can("locate_fault"):
             thought = f"{_failures(now)}I will record which lines the failing tests run"
             if memory.applied and can("search_fixes"):  # By now the person has seen each step by itself.
                 return f"{thought}, and search again.", [call("locate_fault"), search]
             return f"{thought}.", [call("locate_fault")]
-        if "" not in now.searches and can("search_fixes") and now.suspects != []:
+        if "" not in now.searches and can("search_fixes"):
             lead = f"The most suspicious: {_lines(now)}. " if now.suspects else ""
             return f"{lead}I will try small changes, the likeliest first.", [search]
         found = [fix for each in now.searches.values() for fix in each.fixes]
@@ -85,7 +88,7 @@ class SolverModel:
             change = (
                 f"This, at {fix.path}:{fix.line}, fixes {plural(fix.fixed, 'test')}: {fix.replace.strip()}"
             )
-            return _finish(memory, "I was not given propose_edit, so I cannot make the change.", change)
+            return _finish(memory, f"I was not given propose_edit, so I cannot make the change. {change}")
         # A search stops soon after its first find, so another file may hold a fix that it never came to.
         seen = {fix.path for fix in found} | now.searches.keys()
         paths = [path for path, _, _ in now.suspects or () if path not in seen and can("search_fixes", path)]
@@ -107,46 +110,51 @@ def _propose(now: Findings, fix: Fix) -> _Turn:
             "Other tests that run this line still fail: there is a second bug, or it fits by chance."
         )
     if rivals := now.rivals(fix):
-        thought.append(
-            f"At least {len(rivals) + 1} different changes pass, and the tests cannot tell them apart."
-        )
+        count, other = len(rivals) + 1, rivals[0]
+        thought.append(f"At least {count} different changes pass, and the tests cannot tell them apart.")
+        thought.append(f"The next is at {other.path}:{other.line} ({_new_text(other)}).")
     reason = f"{fix.why}, at line {fix.line}. Found by search: it {effect}."
     edit = call("propose_edit", path=fix.path, find=fix.find, replace=fix.replace, reason=reason)
     return " ".join([*thought, _NOT_PROOF]), [edit]
 
 
 def _give_up(memory: Memory, has_found: bool) -> _Turn:
-    now = memory.now
+    now, search = memory.now, memory.now.searches.get("")
     if has_found:
-        why = "None of the changes that I found was accepted, and I have no more."
-    elif search := now.searches.get(""):
-        until = " before the time limit" if search.timed_out else ""
-        tried = plural(search.tried, "small change")
-        why = f"I tried {tried}{until}, and found none that fixes a test without breaking another."
-    elif now.failed:
-        why = f"I could not search: {list(now.failed.values())[-1][:300]}"
-    elif not (now.tests or now.has_timeouts):
-        return _finish(memory, "I see no failing test that runs the source.")
+        why = "None of the changes that the search gave me was accepted."
+    elif not search:
+        why = f"I could not search: {''.join(list(now.failed.values())[-1:])[:300]}"
+    elif search.tried or search.timed_out:
+        tried = plural(search.tried, "small change") + (" before the time limit" if search.timed_out else "")
+        why = f"I tried {tried}, and found none that fixes a test without breaking another."
     else:
-        why = "The failing tests run no line of the source, as with a syntax error or a missing module."
+        why = "No failing test runs source that I may change, as with a syntax error or a missing module."
     where = f"The most suspicious: {_lines(now)}. " if now.suspects else ""
-    return _finish(memory, why, f"{where}A real model may get further: it can read the code and write more.")
+    thought = f"{why} {where}A real model may get further: it can read the code and write more."
+    return _finish(memory, thought)
 
 
-def _finish(memory: Memory, thought: str, more: str = "") -> _Turn:
+def _finish(memory: Memory, thought: str) -> _Turn:
     """It claims no more than it has seen."""
-    places = [f"{fix.path}:{fix.line}" for fix, _ in memory.applied]
-    parts = [
-        f"I made {plural(len(places), 'change')}, by search: {listed(places, 10)}."
-        if places
-        else "I changed nothing."
-    ]
+    places, parts = [f"{fix.path}:{fix.line}" for fix, _ in memory.applied], ["I changed nothing."]
+    if places:
+        parts = [f"I made {plural(len(places), 'change')}, by search: {listed(places, 10)}."]
     if tests := memory.now.tests:
         parts.append(f"{tests.passing} of {tests.total} tests pass.")
     if unsure := [f"{fix.path}:{fix.line}" for fix, rivals in memory.applied if rivals]:
         parts.append(f"Several different changes pass for {listed(unsure, 10)}.")
-    parts += [_NOT_PROOF] * bool(places) + [thought, more] * bool(more or not (tests and tests.total))
-    return f"{thought} {more}".strip(), [call("finish", summary=" ".join(parts).strip())]
+    if places:
+        parts.append(_NOT_PROOF)
+    if thought != _GREEN:
+        parts.append(thought)
+    return thought, [call("finish", summary=" ".join(parts))]
+
+
+def _new_text(fix: Fix) -> str:
+    old = fix.find.split("\n")
+    return next(
+        (line.strip()[:80] for line in fix.replace.split("\n") if line not in old), "lines move or go"
+    )
 
 
 def _failures(now: Findings) -> str:

@@ -61,7 +61,9 @@ async def search_fixes(
     """Try many small changes to the most suspicious code, and get those that fix tests as ready edits."""
     if not 1 <= seconds <= LONGEST_SEARCH:
         raise ToolError(f"seconds is {seconds}. Give 1 to {LONGEST_SEARCH}, or leave it out.")
-    inside = [each for each in await _source_files(context) if not path or f"{each}/".startswith(f"{path}/")]
+    inside = [
+        each for each in await _source_files(context, path) if not path or f"{each}/".startswith(f"{path}/")
+    ]
     if path and not any(f"{each}/".startswith(f"{path}/") for each in context.files):
         context.files.read(path)  # Raises, with the paths that may have been meant.
     policy = context._log.policy
@@ -84,6 +86,10 @@ async def search_fixes(
         lead += (
             f"{found.unconfirmed:,} seemed to help, but there was no time to confirm one. Allow more seconds."
         )
+    elif found.timed_out:
+        lead += "None of those helps. Narrow the search with path, or allow more seconds."
+    elif not found.total:
+        lead = "The failing tests run no source that may be changed, so there is nothing to try."
     else:
         lead += "None fixes a test without breaking another, so the bug may need more than one small change."
     fixes = [_data(fix) for fix in found.fixes[: len(edits)]]
@@ -114,18 +120,22 @@ async def _current_tests(context: Context) -> TestRun:
     return log.tests if log.tests and log.tests_are_current else await context.run_tests()
 
 
-async def _source_files(context: Context) -> list[str]:
+async def _source_files(context: Context, scope: str = "") -> list[str]:
     """Never a test, whatever the mode and the policy would let an edit change."""
     if context.language != "python":
         raise ToolError(f"{context._tool.name} works on Python only. Read the failing tests and the code.")
     log, python, paths = context._log, LANGUAGES["python"], []
     # Helpers lie beside the tests, in folders such as `unit_testcases` that the protection does not know.
     folders = {path[: path.rfind("/") + 1] for path in log.files if python.is_test_file(path)}
-    of_tests = tuple(folder for folder in folders if re.search(r"(?i)(?<![a-z])test[^/]*/$", folder))
+    of_tests = tuple(
+        folder for folder in folders if re.search(r"(?i)(?<![a-z])test(s|ing|cases?|suites?)?/$", folder)
+    )
     candidates = (path for path in context.files if path.endswith(".py") and not path.startswith(of_tests))
+    name = context._tool.name
+    answered = log.policy.decide(name, "run", scope).rule  # If that was an ask, this call was approved.
     for number, path in enumerate(candidates, 1):
-        is_denied = log.policy.decide(context._tool.name, "run", path).action == "deny"
-        if is_code_under_test(log, path) and not is_denied:
+        rule = log.policy.decide(name, "run", path)
+        if (rule.action == "allow" or rule.rule == answered) and is_code_under_test(log, path):
             paths.append(path)
         if number % 20 == 0:
             await asyncio.sleep(0)  # Lets the page draw.

@@ -9,7 +9,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from ..channel import ROOT
-from .source import Function, Source, own_nodes
+from .source import Function, Source, Splice, own_nodes
 from .spectrum import Spectrum, Test
 from .templates import changes
 from .templates.scope import Change, Scope
@@ -45,6 +45,12 @@ class Candidate:
     def rank(self) -> float:
         return self.change.cost / self.place.score**2
 
+    @property
+    def control(self) -> "Candidate":
+        """It is applied in the same way, and changes nothing."""
+        start = self.change.splice.start
+        return Candidate(self.place, Change(0, "", Splice(start, start, "")))
+
 
 def candidates(spectrum: Spectrum) -> list[Candidate]:
     found: dict[tuple[str, int, int, str], Candidate] = {}
@@ -64,8 +70,10 @@ def candidates(spectrum: Spectrum) -> list[Candidate]:
 def _places(spectrum: Spectrum) -> list[Place]:
     scores = dict(list(spectrum.scores.items())[:_MOST_LINES])
     for line in scores:
-        explains_all = {*spectrum.failing} <= {*spectrum.tests_at[line]}
-        scores[line] *= _IN_A_TRACEBACK ** (line in spectrum.in_tracebacks) * _EXPLAINS_ALL**explains_all
+        if line in spectrum.in_tracebacks:
+            scores[line] *= _IN_A_TRACEBACK
+        if {*spectrum.failing} <= {*spectrum.tests_at[line]}:
+            scores[line] *= _EXPLAINS_ALL
     places, on_import = [], []
     for source in _sources(spectrum, [path for path, _ in scores]):
         for statement in (node for node in source.parents if isinstance(node, ast.stmt)):
@@ -79,6 +87,9 @@ def _places(spectrum: Spectrum) -> list[Place]:
     for place in sorted(places, key=lambda place: place.score):
         functions = (function.name for function in place.source.functions_around(place.statement))
         named |= dict.fromkeys([*_names(place.statement, ast.Load), *functions], place)
+    for alias in (node for _, statement in on_import for node in own_nodes(statement)):
+        if isinstance(alias, ast.alias) and alias.asname in named:
+            named.setdefault(alias.name, named[alias.asname])
     least, passing = _UNNAMED * max(scores.values(), default=1), [t for t in spectrum.tests if t.passed]
     for source, statement in reversed(on_import):
         names = [statement.name] if isinstance(statement, Function) else _names(statement, ast.Store)
@@ -92,7 +103,7 @@ def _places(spectrum: Spectrum) -> list[Place]:
 def _sources(spectrum: Spectrum, suspicious: list[str]) -> Iterator[Source]:
     """Also small modules that only ran on import, such as one of constants."""
     imported = sorted({path for path, _ in spectrum.on_import} & spectrum.paths)
-    small = [path for path in imported if Path(ROOT, path).stat().st_size < 5000]
+    small = [path for path in imported if not suspicious or Path(ROOT, path).stat().st_size < 5000]
     for path in dict.fromkeys([*suspicious, *small[:20]]):
         with warnings.catch_warnings(action="ignore"):
             source = Source(path, decode_source(Path(ROOT, path).read_bytes()))

@@ -1,11 +1,15 @@
 """Makes a change take effect in modules that are loaded already. To import them again takes far longer."""
 
+import __future__
+
 import ast
 import contextlib
 import gc
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType, FunctionType
 
@@ -21,15 +25,17 @@ class Patcher:
     def __init__(self, state: SavedState) -> None:
         self._state = state
         self._namespaces = {vars(each)["__file__"]: vars(each) for each in state.modules.values()}
+        """In the order in which their imports ended, so each comes after those that it builds on."""
         self._functions: dict[tuple[str, int, str], list[FunctionType]] = defaultdict(list)
-        self._originals: dict[Function, dict[_Key, CodeType]] = {}
         for each in gc.get_objects():
             if type(each) is FunctionType and each.__code__.co_filename in self._namespaces:
                 self._functions[_place(each.__code__)].append(each)
 
     @contextlib.contextmanager
-    def applied(self, source: Source, statement: ast.stmt, splice: Splice, on_import: bool) -> Iterator[None]:
-        """Raises whatever the changed code raises as it is compiled or loaded."""
+    def applied(
+        self, source: Source, statement: ast.stmt, splice: Splice, on_import: bool, unused: Collection[str]
+    ) -> Iterator[None]:
+        """`unused` are test files that will not run. Raises what the changed code raises as it loads."""
         self._state.restore()
         file = Path(ROOT, source.path)
         with contextlib.ExitStack() as undo:
@@ -38,7 +44,7 @@ class Patcher:
                 undo.callback(file.write_bytes, file.read_bytes())
                 file.write_text(text, encoding="utf-8")
             elif on_import or not (functions := source.functions_around(statement)):
-                self._run_again(source, statement, splice)
+                self._reload(source, statement, splice, unused)
             else:
                 self._swap_code(source, functions[-1], splice, undo)
             yield
@@ -48,36 +54,49 @@ class Patcher:
     ) -> None:
         """Only this function is compiled. Whatever refers to it, or to one inside it, gets the new code."""
         start, end = source.whole_lines(function)
-        # The class gives `super()` and private names their meaning. Blank lines keep the line numbers.
-        classes = [each.name for each in source.ancestors(function) if isinstance(each, ast.ClassDef)]
-        header = f"class {classes[0]}:" if classes else "if True:" if function.col_offset else ""
+        header = "if True:" if function.col_offset else ""
+        # The class gives meaning to `super()`, to private names and to its type parameters.
+        for cls in [each for each in source.ancestors(function) if isinstance(each, ast.ClassDef)][:1]:
+            parameters = ", ".join(each.name for each in vars(cls)["type_params"])
+            header = f"class {cls.name}{parameters and f'[{parameters}]'}:"
         header += "\n" * source.text.count("\n", 0, start)
-        if function not in self._originals:
-            self._originals[function] = _codes(_compile(source, header + source.text[start:end]))
         changed = _codes(_compile(source, header + source.changed(splice, start, end)))
-        for key, old in self._originals[function].items():
-            for live in self._functions.get(_place(old), ()) if key in changed else ():
-                undo.callback(setattr, live, "__code__", live.__code__)
-                live.__code__ = changed[key]
+        for key, old in _codes(_compile_once(source, header + source.text[start:end])).items():
+            for live in self._functions.get(_place(old), ()):
+                if key in changed and changed[key].co_freevars == live.__code__.co_freevars:
+                    undo.callback(setattr, live, "__code__", live.__code__)
+                    live.__code__ = changed[key]
 
-    def _run_again(self, source: Source, statement: ast.stmt, splice: Splice) -> None:
-        """The top-level statement that holds the change, and the later assignments, which may build on it."""
-        top = [statement, *source.ancestors(statement)][-2]
-        later = source.tree.body[source.tree.body.index(top) + 1 :]  # type: ignore[arg-type]
-        assignments = (source.code(each) for each in later if isinstance(each, ast.Assign | ast.AnnAssign))
-        code = _compile(source, "\n".join([source.changed(splice, *source.whole_lines(top)), *assignments]))
-        namespace = self._namespaces[code.co_filename]
-        before = dict(namespace)
-        exec(code, namespace)
-        for name in (name for name, old in before.items() if namespace.get(name, old) is not old):
-            for importer in self._namespaces.values():
-                if name in importer and importer[name] is before[name]:
-                    importer[name] = namespace[name]
+    def _reload(self, source: Source, statement: ast.stmt, splice: Splice, unused: Collection[str]) -> None:
+        """Runs the module again where it is, and all that may build on it. One statement is compiled anew."""
+        start, end = source.whole_lines([statement, *source.ancestors(statement)][-2])
+        changed = _compile(source, source.changed(splice, start, end))
+        for code in (
+            _compile_once(source, source.text[:start]),
+            changed,
+            _compile_once(source, source.text[end:]),
+        ):
+            exec(code, self._namespaces[code.co_filename])
+        files = list(self._namespaces)
+        for file in files[files.index(changed.co_filename) + 1 :]:
+            if file not in unused:
+                exec(_module_code(file), self._namespaces[file])
 
 
 def _compile(source: Source, text: str) -> CodeType:
+    flags = __future__.annotations.compiler_flag * ("__future__ import annotations" in source.text)
     with warnings.catch_warnings(action="ignore"):
-        return compile(text, f"{ROOT}/{source.path}", "exec", dont_inherit=True)
+        code: CodeType = compile(text, f"{ROOT}/{source.path}", "exec", flags, dont_inherit=True)
+    return code
+
+
+_compile_once = lru_cache(maxsize=1000)(_compile)
+
+
+@lru_cache(maxsize=1000)
+def _module_code(file: str) -> CodeType:
+    with warnings.catch_warnings(action="ignore"):
+        return compile(decode_source(Path(file).read_bytes()), file, "exec", dont_inherit=True)
 
 
 def _place(code: CodeType) -> tuple[str, int, str]:

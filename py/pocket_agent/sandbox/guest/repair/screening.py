@@ -25,12 +25,14 @@ class Screening:
     def __init__(self, channel: Channel, spectrum: Spectrum) -> None:
         self._channel, self._spectrum = channel, spectrum
         self._patcher = Patcher(spectrum.state)
+        tests = (test for test in spectrum.tests if test.name.partition("::")[0] not in spectrum.paths)
+        self._test_files = {str(test.node.path) for test in tests}
         self._undecided: set[Candidate] = set()
         """A longer look might yet show that these fix a test."""
         self._deadline = math.inf
         self._fixed_at: dict[Test, float] = {}
-        self._repeats: dict[Test, bool] = {}
-        """Whether a passing test passes again, when it is run by itself on the unchanged code."""
+        self._repeats: dict[tuple[Test, bool], bool] = {}
+        """Whether a passing test passes again by itself on unchanged code, with a reload or without."""
 
     def search(self, start: int, settled: Collection[int]) -> None:
         """A quick pass, and a thorough one if that finds nothing. `start` counts through both."""
@@ -43,11 +45,8 @@ class Screening:
             candidate = queue[index]
             if time.monotonic() > self._deadline or (has_found and number == len(queue)):
                 break
-            if (
-                index in settled
-                or self._is_outdone(candidate)
-                or (thorough and candidate not in self._undecided)
-            ):
+            is_decided = index in settled or (thorough and candidate not in self._undecided)
+            if is_decided or self._is_outdone(candidate):
                 continue
             self._channel.send("trying", message=str(number))
             if fixed := self._try(candidate, bool(thorough)):
@@ -91,19 +90,19 @@ class Screening:
 
     def _breaks_a_test(self, candidate: Candidate) -> bool:
         """Those that have caught a change before go first. Very long ones are left to the runner."""
+        on_import = candidate.place.on_import
         passing = (test for test in candidate.place.tests if test.passed and test.steps < _MANY_STEPS)
-        tests = [test for test in passing if self._repeats.get(test, True)]
-        tests.sort(key=lambda test: (test not in self._repeats, test.steps))
+        tests = [test for test in passing if self._repeats.get((test, on_import), True)]
+        tests.sort(key=lambda test: ((test, on_import) not in self._repeats, test.steps))
         while tests and (results := self._run(candidate, tests, _STEPS, until=("failed", "cut short"))):
             if results[-1] == "passed":
                 break
             test, tests = tests[len(results) - 1], tests[len(results) :]
             if results[1:] and self._run(candidate, [test], _STEPS) == ["passed"]:
                 continue  # It was spoilt by a test that normally comes after it.
-            if test not in self._repeats:
-                self._spectrum.state.restore()
-                self._repeats[test] = self._spectrum.run(test.node, _STEPS + 5 * test.steps) == "passed"
-            if self._repeats[test]:
+            if (key := (test, on_import)) not in self._repeats:
+                self._repeats[key] = self._run(candidate.control, [test], _STEPS) == ["passed"]
+            if self._repeats[key]:
                 return True
         return False
 
@@ -112,7 +111,8 @@ class Screening:
     ) -> list[Result]:
         """No results, if the changed code does not load."""
         place, spectrum, results = candidate.place, self._spectrum, list[Result]()
-        patch = self._patcher.applied(place.source, place.statement, candidate.change.splice, place.on_import)
+        splice, unused = candidate.change.splice, self._test_files - {str(test.node.path) for test in tests}
+        patch = self._patcher.applied(place.source, place.statement, splice, place.on_import, unused)
         try:
             with spectrum.meter.limited(_MANY_STEPS), patch:
                 for test in tests:

@@ -124,6 +124,7 @@ class Spectrum:
             self._channel.send("testing", name=short_name(item.nodeid))
             _explain_nothing(item)
             self._record(item, self.run(item, self._limit(item), following))
+        self.state.note_written_files()
         self.meter.stop_recording_lines()
         self._channel.send("watched")
         self._then(self)

@@ -13,7 +13,7 @@ from .scope import Change, Scope, is_docstring
 
 def changes(statement: ast.stmt, scope: Scope) -> Iterator[Change]:
     # To change an assertion is to weaken a check. A bare string is a docstring, which may hold tests.
-    if isinstance(statement, ast.Assert) or is_docstring(statement):
+    if isinstance(statement, ast.Assert) or scope.is_a_check or is_docstring(statement):
         return
     yield from statements.control_flow(statement, scope.source)
     yield from statements.assignments(statement, scope.source)

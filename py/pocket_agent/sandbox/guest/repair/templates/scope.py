@@ -28,6 +28,12 @@ class Scope:
         self.source, self.spellings = source, spellings
         nodes = list(ast.walk(owner)) if owner is not source.tree else []
         top = [node for statement in source.tree.body for node in own_nodes(statement)]
+        self.is_a_check = getattr(owner, "name", "").lstrip("_").startswith("assert") or any(
+            source.code(node).startswith("raise AssertionError")
+            for node in nodes
+            if isinstance(node, ast.Raise)
+        )
+        """Such a function may be a helper of the tests, wherever it is kept."""
         self.reads = Counter(n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load))
         self.parameters = [node.arg for node in nodes if isinstance(node, ast.arg)]
         self.locals = list(dict.fromkeys([*self.parameters, *assigned(nodes)]))

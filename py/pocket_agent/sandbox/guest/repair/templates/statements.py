@@ -54,14 +54,16 @@ def control_flow(statement: ast.stmt, source: Source) -> Iterator[Change]:
         yield Change(cost, "Use another keyword", Splice(column, column + len(word), new))
     if (indent := source.text[start:column]).strip() or word == "elif":
         return  # It shares its line, so it cannot be moved as a line.
-    if at and not is_docstring(earlier := block[at - 1]):
-        if not isinstance(statement, _JUMPS):  # It would leave the other one dead, and so remove it.
-            first, last = source.whole_lines(earlier)
-            swapped = text + source.text[last:start] + source.text[first:last]
-            yield Change(3.5, "Swap two statements", Splice(first, end, swapped))
-        if isinstance(earlier, ast.For | ast.While | ast.If):
-            deeper = source.text[source.whole_lines(earlier.body[0])[0] : source.span(earlier.body[0])[0]]
-            yield Change(4, "Move a statement into a block", Splice(start, end, _indented(text, deeper)))
+    # A jump that moved up would leave the other statement dead, and so remove it.
+    if at and not (is_docstring(block[at - 1]) or isinstance(statement, _JUMPS)):
+        first, last = source.whole_lines(block[at - 1])
+        swapped = text + source.text[last:start] + source.text[first:last]
+        yield Change(3.5, "Swap two statements", Splice(first, end, swapped))
+    if isinstance(statement, ast.For | ast.While | ast.If) and block[at + 1 :]:
+        inside, (first, last) = statement.body[0], source.whole_lines(block[at + 1])
+        deeper = source.text[source.whole_lines(inside)[0] : source.span(inside)[0]]
+        moved = Splice(first, last, _indented(source.text[first:last], deeper))
+        yield Change(3.5, "Move a statement into a block", moved)
     parent = source.parents[statement]
     if at and statement is block[-1] and isinstance(parent, ast.For | ast.While | ast.If):
         outer = source.text[source.whole_lines(parent)[0] : source.span(parent)[0]]
