@@ -40,6 +40,7 @@ def function(body):
         ("a = b", "a += b"),
         ("a += b", "a = b"),
         ("return False", "return True"),
+        ("return a[-1]", "return a[0]"),
         ("return a[2]", "return a[1]"),
         ("return a * 100", "return a * 10"),
         ("return a.split(',')", "return a.split(' ')"),

@@ -71,8 +71,11 @@ def _literals(node: ast.AST, scope: Scope) -> Iterator[Change]:
             options += [(cost, repr(round(number, 12))) for number in numbers if number != value]
     elif isinstance(value, str) and (value in _SEPARATORS or (len(value) == 1 and not value.isalnum())):
         options += [(3, f"{code[-1]}{each}{code[-1]}") for each in _SEPARATORS]
+    is_negated = isinstance(getattr(parent := source.parents[node], "op", None), ast.USub)
     for cost, text in options:
-        if not _is_idle(source.parents[node], source, constant=(node, text)):
+        if is_negated and (text == "0" or text[0] == "-"):  # Neither `-0` nor `--1`.
+            yield Change(cost, "Use another constant", source.put(parent, text.lstrip("-")))
+        elif not _is_idle(parent, source, constant=(node, text)):
             yield Change(
                 cost, "Use another constant", source.put(node, text, UNARY if text[0] == "-" else ATOM)
             )
