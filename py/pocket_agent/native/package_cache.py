@@ -13,7 +13,7 @@ from playwright.async_api import Error, Page, Route
 
 from pocket_agent.errors import SandboxError
 from pocket_agent.models.http.urls import is_loopback
-from pocket_agent.native.chromium import unless_frozen
+from pocket_agent.native.chromium import unless_frozen, wait_briefly
 from pocket_agent.native.server import parcel
 from pocket_agent.sandbox.frame import Frame
 
@@ -48,13 +48,13 @@ class FolderCache:
             return url.startswith("http") and not url.startswith(own)
 
         await self._ask(_OPEN)
-        await self._page.route(is_outside, _relay)
+        await unless_frozen(self._page.route(is_outside, _relay))
         try:
             yield self._frame_named("installer")
         finally:
             with contextlib.suppress(Error, SandboxError):
                 await self._ask("installer.close()")
-                await self._page.unroute_all(behavior="ignoreErrors")
+                await wait_briefly(self._page.unroute_all(behavior="ignoreErrors"))
 
     async def holds(self, pin: str) -> bool:
         if pin not in self._held and (pack := self._read(pin)):
