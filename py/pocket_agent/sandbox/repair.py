@@ -125,8 +125,8 @@ async def locate_fault(
 ) -> list[Suspect]:
     suspects, lines = [], dict[str, list[str]]()
     async for event in _WatchedTests(start_job, project, tests, paths).events("locate_fault"):
-        match _fields(event, "suspect"):
-            case [str(path), int(line), float(score), int(failing), int(passing)] if path in paths:
+        match event.kind, _fields(event):
+            case "suspect", [str(path), int(line), float(score), int(failing), int(passing)] if path in paths:
                 if path not in lines:
                     lines[path] = split_lines(plain_text(project.files[path]))
                 if 1 <= line <= len(lines[path]) and 0 <= score <= 1:
@@ -179,7 +179,7 @@ class FixSearch:
         first_find, reported_at, has_ended = None, 0.0, False
         async with aclosing(events):
             async for event in events:
-                match event.kind, _fields(event, event.kind):
+                match event.kind, _fields(event):
                     case "planned", int(total):
                         self._total = total or self._total
                         clock.reschedule(deadline - min(seconds / 2, 1 + self._watched.seconds))
@@ -250,9 +250,9 @@ class FixSearch:
             )
 
 
-def _fields(event: WorkerEvent, kind: str) -> object:
+def _fields(event: WorkerEvent) -> object:
     with suppress(ValueError):
-        return parse(event.message) if event.kind == kind else None
+        return parse(event.message)
     return None
 
 

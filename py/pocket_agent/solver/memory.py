@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from pocket_agent.core.messages import Prompt, Text, ToolResult, ToolUse
+from pocket_agent.models.http.wire_json import as_objects
 
 CALL_PREFIX = "solver_"
 
@@ -94,7 +95,7 @@ class Memory:
                 "total": int() | float() as total,
                 "failures": list(red),
             }:
-                failures = [(str(each.get("name")), str(each.get("outcome"))) for each in _objects(red)]
+                failures = [(str(each.get("name")), str(each.get("outcome"))) for each in as_objects(red)]
                 now.tests = Tests(int(passing), int(total), failures)
             case "locate_fault", {"suspects": list(suspects)}:
                 now.suspects = [line for each in suspects if (line := _suspect(each))]
@@ -135,10 +136,6 @@ class Memory:
                 self.now.failed.clear()
             case {"kind": "person"}:
                 self.news.append("person")
-
-
-def _objects(items: list[object]) -> list[dict[str, object]]:
-    return [each for each in items if isinstance(each, dict)]
 
 
 # A fork of a loaded trace may hold any data at all, and a trace that was saved again may have 4.0 for 4.

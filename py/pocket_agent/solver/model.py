@@ -9,6 +9,7 @@ from pocket_agent.core.ports import OnFragment
 from pocket_agent.errors import InputError
 from pocket_agent.models.scripted import call
 from pocket_agent.solver.memory import CALL_PREFIX, Findings, Fix, Memory
+from pocket_agent.tools import PYTHON_TOOLS
 from pocket_agent.tools.repair import LONGEST_SEARCH, SEARCH_SECONDS
 from pocket_agent.workspace.text import listed, plural
 
@@ -34,7 +35,7 @@ class SolverModel:
     """Repairs small bugs in Python by search. It needs no key, and sees only what any model sees."""
 
     name = "solver (search)"
-    needs_tools = ("locate_fault", "search_fixes")
+    needs_tools = PYTHON_TOOLS
     has_context_window = False
     """The conversation is its only memory, and costs it nothing, so it is never trimmed."""
 

@@ -61,12 +61,7 @@ async def search_fixes(
     """Try many small changes to the most suspicious code, and get those that fix tests as ready edits."""
     if not 1 <= seconds <= LONGEST_SEARCH:
         raise ToolError(f"seconds is {seconds}. Give 1 to {LONGEST_SEARCH}, or leave it out.")
-    inside = [
-        each for each in await _source_files(context, path) if not path or f"{each}/".startswith(f"{path}/")
-    ]
-    if path and not any(f"{each}/".startswith(f"{path}/") for each in context.files):
-        context.files.read(path)  # Raises, with the paths that may have been meant.
-    policy = context._log.policy
+    inside, policy = await _source_files(context, path), context._log.policy
     paths = [each for each in inside if policy.decide("propose_edit", "edit", each).action != "deny"]
     if not paths:
         raise ToolError(
@@ -124,13 +119,16 @@ async def _source_files(context: Context, scope: str = "") -> list[str]:
     """Never a test, whatever the mode and the policy would let an edit change."""
     if context.language != "python":
         raise ToolError(f"{context._tool.name} works on Python only. Read the failing tests and the code.")
+    inside = [path for path in context.files if not scope or f"{path}/".startswith(f"{scope}/")]
+    if scope and not inside:
+        context.files.read(scope)  # Raises, with the paths that may have been meant.
     log, python, paths = context._log, LANGUAGES["python"], []
     # Helpers lie beside the tests, in folders such as `unit_testcases` that the protection does not know.
     folders = {path[: path.rfind("/") + 1] for path in log.files if python.is_test_file(path)}
     of_tests = tuple(
         folder for folder in folders if re.search(r"(?i)(?<![a-z])test(s|ing|cases?|suites?)?/$", folder)
     )
-    candidates = (path for path in context.files if path.endswith(".py") and not path.startswith(of_tests))
+    candidates = (path for path in inside if path.endswith(".py") and not path.startswith(of_tests))
     name = context._tool.name
     answered = log.policy.decide(name, "run", scope).rule  # If that was an ask, this call was approved.
     for number, path in enumerate(candidates, 1):

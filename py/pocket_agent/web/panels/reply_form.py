@@ -47,8 +47,8 @@ class ReplyForm:
         if not session:
             return
         log, draft = session.log, session.drafts.reply
-        if self._is_new("tools", log.prompt.tools) or draft is not self._draft:
-            self._draft, self._tools = draft, {tool.name: tool for tool in log.prompt.tools}
+        if self._is_new("tools", log.tools) or draft is not self._draft:
+            self._draft, self._tools = draft, {tool.name: tool for tool in log.tools}
             options = (h("option", reveal(name), value=name) for name in self._tools)
             fill(self._tool, h("option", "Choose a tool", value=""), *options)
             draft.tool = draft.tool if draft.tool in self._tools else ""

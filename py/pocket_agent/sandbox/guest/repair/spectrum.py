@@ -153,9 +153,10 @@ class Spectrum:
         return _STEPS_IF_ENDLESS if short_name(node.nodeid) in self._endless else math.inf
 
     def _result(self) -> Result:
-        if any(isinstance(error, CutShort | RecursionError) for error in self._errors):
-            return "passed" if self._outcomes == {"passed"} else "cut short"
-        return "passed" if self._outcomes == {"passed"} else "failed"
+        if self._outcomes == {"passed"}:
+            return "passed"
+        is_cut_short = any(isinstance(error, CutShort | RecursionError) for error in self._errors)
+        return "cut short" if is_cut_short else "failed"
 
     def _record(self, node: pytest.Item | pytest.Collector, result: Result) -> None:
         lines = self.meter.take_lines()

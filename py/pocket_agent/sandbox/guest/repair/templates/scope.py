@@ -35,8 +35,8 @@ class Scope:
         )
         """Such a function may be a helper of the tests, wherever it is kept."""
         self.reads = Counter(n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load))
-        self.parameters = [node.arg for node in nodes if isinstance(node, ast.arg)]
-        self.locals = list(dict.fromkeys([*self.parameters, *assigned(nodes)]))
+        parameters = [node.arg for node in nodes if isinstance(node, ast.arg)]
+        self.locals = list(dict.fromkeys([*parameters, *assigned(nodes)]))
         self.globals = assigned(top)
         self.functions = [node.name for node in (*nodes, *top) if isinstance(node, ast.FunctionDef)]
         self.literals = [node for node in (*nodes, *top) if is_literal(node, source)]
