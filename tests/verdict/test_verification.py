@@ -94,7 +94,7 @@ async def test_an_added_test_cannot_prop_up_the_others(runner):
 
 async def test_only_the_tests_that_the_person_chose_count(runner):
     found = await verdict(runner, [], new_log(test_paths=(DOUBLE,)))
-    assert (found.verified, found.headline) == (True, "Tests pass; task not checked")
+    assert (found.verified, found.headline) == (True, f"Tests pass; task not checked (only {DOUBLE})")
 
 
 async def test_no_tests_is_not_green(runner):

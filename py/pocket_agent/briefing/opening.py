@@ -78,7 +78,8 @@ def _without_unreadable(log: Log, tests: TestRun) -> TestRun:
             return replace(result, name="a test in a file that you may not read", message="")
         return replace(result, name=blank(result.name, secrets), message=blank(result.message, secrets))
 
-    return TestRun(tuple(map(screened, tests.results)), tuple(blank(list(tests.notes), secrets)))
+    results, notes = map(screened, tests.results), blank(list(tests.notes), secrets)
+    return replace(tests, results=tuple(results), notes=tuple(notes))
 
 
 def _instructions(path: str, text: str, room: int) -> str:

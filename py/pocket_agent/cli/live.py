@@ -37,7 +37,7 @@ class LiveTrace:
                 screen.line(f"{start.project.name}, with {model}{mode}: {shorten(start.task)}", "bold")
                 self._show_next_call()
             case ev.TestsRan(tests) if not self._log.steps:
-                show_bar(screen, tests, "Tests at the start: ")
+                show_bar(screen, self._log.project, tests, "Tests at the start: ")
                 for note in tests.notes:
                     screen.line(f"Note: {note}", "yellow")
             case ev.ModelReplied(reply):

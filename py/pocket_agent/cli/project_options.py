@@ -12,7 +12,8 @@ import click
 from pocket_agent.cli.files import real_path
 from pocket_agent.cli.screen import Screen
 from pocket_agent.errors import InputError
-from pocket_agent.workspace.project import Project, find_tests
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project, find_set_aside, find_tests
 
 if TYPE_CHECKING:
     from pocket_agent.projects.importing import Imported
@@ -28,6 +29,9 @@ _PARAMETERS = (
     click.argument("source", metavar="PROJECT", required=False),
     click.option("--seed", type=int, metavar="N", help="Which bugs a demo has."),
     click.option("--tests", multiple=True, metavar="PATH", help="Run only these tests. Can be repeated."),
+    click.option(
+        "--set-aside", multiple=True, metavar="TEST", help="Leave these tests out. Can be repeated."
+    ),
     click.option(
         "--with",
         "requirements",
@@ -50,6 +54,7 @@ class ProjectOptions:
     source: str | None
     seed: int | None
     tests: tuple[str, ...]
+    set_aside: tuple[str, ...]
     requirements: tuple[str, ...]
     index_url: str
     timeout: float | None
@@ -70,8 +75,11 @@ class ProjectOptions:
             screen.line(line, "dim")
         project = replace(
             imported.project,
-            test_paths=tuple(_test_path(imported, given) for given in self.tests)
+            test_paths=tuple(_find(imported, given, "--tests", find_tests) for given in self.tests)
             or imported.project.test_paths,
+            set_aside=tuple(
+                _find(imported, given, "--set-aside", find_set_aside) for given in self.set_aside
+            ),
             timeout=self.timeout or imported.project.timeout,
         )
         return replace(imported, project=project)
@@ -102,14 +110,12 @@ async def sandbox_for(
         yield project if is_pinned else await install_for(project, added, runner.packages), runner
 
 
-def _test_path(imported: "Imported", given: str) -> str:
+def _find(imported: "Imported", given: str, option: str, find: Callable[[Workspace, str], str]) -> str:
     """From the project's root, or as the shell completes it: from the current folder."""
     path, separator, test = given.partition("::")
     try:
-        return find_tests(imported.project.files, given)
+        return find(imported.project.files, given)
     except InputError as error:
         if imported.folder and (on_disk := real_path(path)).is_relative_to(imported.folder):
-            return find_tests(
-                imported.project.files, f"{on_disk.relative_to(imported.folder)}{separator}{test}"
-            )
-        raise InputError(f"--tests {error}") from None
+            return find(imported.project.files, f"{on_disk.relative_to(imported.folder)}{separator}{test}")
+        raise InputError(f"{option} {error}") from None

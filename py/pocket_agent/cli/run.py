@@ -180,7 +180,7 @@ def run(
         done, failed = outputs.keep(log, interrupted=summarise(log).status == "stopped")
         if unfinished:
             screen.line("The last test run did not end. Its results so far:", "bold")
-            show_tests(screen, TestRun(tuple(unfinished)))
+            show_tests(screen, log.project, TestRun(tuple(unfinished)))
         _report(log, done, failed, as_json=as_json)
 
 

@@ -15,7 +15,8 @@ from pocket_agent.workspace.results import TestResult, TestRun
 
 def _report(tests: TestRun) -> JsonObject:
     results = [result.to_json() for result in tests.results]
-    return {"results": results, "counts": tests.counts, "notes": tests.notes, "error": None}
+    aside = {"set_aside": tests.set_aside} if tests.set_aside else {}
+    return {"results": results, "counts": tests.counts, "notes": tests.notes, "error": None} | aside
 
 
 @click.command(cls=Reporting, blank=_report(TestRun(())))
@@ -43,5 +44,5 @@ def test(options: ProjectOptions, as_json: bool) -> None:
                 raise
             tests, error = TestRun(tuple(unfinished)), describe_failure(failure)
     if not as_json:
-        show_tests(screen, tests)
+        show_tests(screen, project, tests)
     conclude(_report(tests), as_json=as_json, success=tests.green and not error, error=error)

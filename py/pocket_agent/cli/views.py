@@ -8,14 +8,15 @@ from pocket_agent.verdict.cost import describe_cost
 from pocket_agent.verdict.summary import ending, summarise
 from pocket_agent.verdict.verification import verification
 from pocket_agent.workspace.edits import Edit, moves
-from pocket_agent.workspace.results import TestRun, tally
+from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.results import TestRun, describe_scope, tally
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _FATES = {"create": " (new file)", "delete": " (deleted)", "edit": ""}
 _MOST_NAMES = 10
 
 
-def show_tests(screen: Screen, tests: TestRun) -> None:
+def show_tests(screen: Screen, project: Project, tests: TestRun) -> None:
     not_run = [result for result in tests.results if result.outcome == "not_run"]
     for result in tests.results:
         if result.outcome not in ("passed", "skipped", "not_run"):
@@ -28,11 +29,12 @@ def show_tests(screen: Screen, tests: TestRun) -> None:
         screen.line(f"Note: {note}", "yellow")
     if not tests.results:
         screen.line("No tests were collected. Choose them with --tests.", "yellow")
-    show_bar(screen, tests)
+    show_bar(screen, project, tests)
 
 
-def show_bar(screen: Screen, tests: TestRun, label: str = "") -> None:
-    screen.line(label + tally(tests), "green" if tests.green else "red")
+def show_bar(screen: Screen, project: Project, tests: TestRun, label: str = "") -> None:
+    scope = describe_scope(project, tests)
+    screen.line(label + tally(tests) + (scope and f"; {scope}"), "green" if tests.green else "red")
 
 
 def show_diffs(screen: Screen, edits: Sequence[Edit]) -> None:
@@ -61,7 +63,10 @@ def show_summary(screen: Screen, log: Log) -> None:
     if log.checked:
         screen.line("The model's claim:")
         screen.block(log.checked.claim, margin="  | ")
-    screen.line(f"Verdict: {verdict.headline}", "bold green" if verdict.verified else "bold red")
+    colour = "red" if not verdict.verified else "yellow" if verdict.warnings else "green"
+    screen.line(f"Verdict: {verdict.headline}", f"bold {colour}")
+    for sign in verdict.tampering:
+        screen.line(f"    {sign}", "red")
     show_names(screen, "fixed", verdict.tests.fixed, "green")
     show_names(screen, "broken", verdict.tests.broken, "red")
     show_names(screen, "left red", verdict.tests.left_red, "red")
@@ -69,7 +74,12 @@ def show_summary(screen: Screen, log: Log) -> None:
     for warning in summary.warnings:
         screen.line(f"Warning: {warning.message}", "yellow")
     if log.tests:
-        show_bar(screen, log.tests, "Tests: " if log.tests_are_current else "Tests, before the last edit: ")
+        show_bar(
+            screen,
+            log.project,
+            log.tests,
+            "Tests: " if log.tests_are_current else "Tests, before the last edit: ",
+        )
     cost = describe_cost(log)
     screen.line(
         f"Steps: {summary.steps}. "

@@ -9,7 +9,7 @@ from pocket_agent.core.policy import Action, Policy
 from pocket_agent.core.ports import Answerer, Review
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import TestRun
+from pocket_agent.workspace.results import FlakyTest, TestRun
 
 Status = Literal["finished", "stopped", "step_limit", "budget", "stuck", "error"]
 TaskMode = Literal["fix", "feature", "refactor"]
@@ -152,6 +152,8 @@ class Decided(CallEvent):
     files: tuple[FileHashes, ...] = ()
     is_edit: bool = False
     amended: bool = False
+    warnings: tuple[str, ...] = ()
+    """About lines of the edit that could fool the tests."""
 
 
 @dataclass(frozen=True)
@@ -178,6 +180,11 @@ class FinalCheck(CallEvent):
     """The same tests without those that the model added, which could have propped them up."""
     on_original_code: TestRun | None = None
     """The tests as they are now, with the rest as it was. One that is red here proves something."""
+    flaky: tuple[FlakyTest, ...] = ()
+    broken_outside: tuple[str, ...] = ()
+    """Tests outside those that the person chose, which passed and no longer do."""
+    outside_unfinished: bool = False
+    """The time for those ran out."""
 
 
 @dataclass(frozen=True)

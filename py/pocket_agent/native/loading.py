@@ -13,7 +13,7 @@ from pocket_agent.projects.entries import Entry, File, Folder, Unusable
 from pocket_agent.projects.importing import Imported, import_archive, import_tree
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_FILE_BYTES
 from pocket_agent.projects.skipping import PEEK_BYTES, Reason, printable
-from pocket_agent.workspace.project import Project, find_tests
+from pocket_agent.workspace.project import Project, find_set_aside, find_tests
 
 _FORMS = "Give a folder, a .zip or a .tar.gz, or demo:python or demo:javascript."
 
@@ -23,12 +23,18 @@ def load_project(
     *,
     seed: int | None = None,
     test_paths: Sequence[str] = (),
+    set_aside: Sequence[str] = (),
     timeout: float | None = None,
 ) -> Project:
     """Load a folder, a .zip, a .tar.gz, `demo:python` or `demo:javascript`. `seed` picks a demo's bugs."""
     project = load_source(source, seed=seed).project
-    project = replace(project, test_paths=test_paths, timeout=project.timeout if timeout is None else timeout)  # type: ignore[arg-type]
-    return replace(project, test_paths=tuple(find_tests(project.files, path) for path in project.test_paths))
+    project = replace(project, test_paths=test_paths, set_aside=set_aside)  # type: ignore[arg-type]
+    return replace(
+        project,
+        test_paths=tuple(find_tests(project.files, entry) for entry in project.test_paths),
+        set_aside=tuple(find_set_aside(project.files, entry) for entry in project.set_aside),
+        timeout=project.timeout if timeout is None else timeout,
+    )
 
 
 def load_source(source: str | Path, *, seed: int | None = None, include: Collection[str] = ()) -> Imported:

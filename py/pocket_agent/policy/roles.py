@@ -18,11 +18,11 @@ _STARTS_AFRESH = r"(?:[ \t]*(?:#.*)?\n)*(?:[^\s#]|\s*(?:#.*)?\Z)"
 
 
 def holds_no_tests(log: Log, path: str) -> bool:
-    """Whether this is one of the project's plain source files."""
+    """Whether this is a plain source file, or a test file that only loads some code."""
     language, data = LANGUAGES[log.start.project.language], log.start.project.files.get(path)
-    if data is None or language.is_test_file(path):
-        return False
     text = plain_text(data)
+    if data is None or (language.is_test_file(path) and re.search(r"(?i)\btest|import \*", text)):
+        return False
     return not (re.search(language.test_definition, text) or language.inline_tests(text, True))
 
 

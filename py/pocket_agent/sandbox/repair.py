@@ -86,7 +86,7 @@ class _WatchedTests:
         self.project, self.tests, self.paths = project, tests, paths
         self._start_job = start_job
         self._endless = sorted(_endless(tests))
-        self._left_out = [r.name for r in tests.results if not (r.red or r.passed)]
+        self._left_out = [r.name for r in tests.results if not (r.red or r.passed)] + [*tests.set_aside]
         self.seconds = 0.0
         """How long the last job took to run the tests."""
 
@@ -96,6 +96,7 @@ class _WatchedTests:
             request = {
                 "job": job_name,
                 "test_paths": self.project.test_paths,
+                "set_aside": self.project.set_aside,
                 "paths": self.paths,
                 "endless": self._endless,
                 "left_out": self._left_out,

@@ -6,7 +6,7 @@ and read it later. So a worker is shared only by jobs that could all have seen t
 
 import itertools
 
-from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.project import OwnWorker, Project
 
 FRESH = 0
 """The key of a job that gets a new worker, which ends with it."""
@@ -34,6 +34,8 @@ class Reuse:
 
 def _is_same_project(old: Project, new: Project) -> bool:
     """A folder that is loaded again after an edit has a new lineage, but most of its files as they were."""
+    if OwnWorker in (type(old.lineage), type(new.lineage)):
+        return old.lineage is new.lineage
     unchanged = (new.files.get(path) == data for path, data in old.files.items())
     return (old.name, old.dependencies) == (new.name, new.dependencies) and (
         old.lineage is new.lineage or sum(unchanged) > len(old.files) / 2

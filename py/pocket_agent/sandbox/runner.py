@@ -47,8 +47,14 @@ class SandboxRunner:
         """
         self._check_usable(project.language)
         await self._restore(project.dependencies)
-        start_job = partial(self._start, project.as_evidence() if fresh else project)
-        return await Suite(project, selection, on_progress).run(start_job)
+        project = project.as_evidence() if fresh else project
+        return await Suite(project, selection, on_progress).run(partial(self._start, project))
+
+    async def run_tests_within(self, project: Project, selection: Sequence[str], seconds: float) -> TestRun:
+        """As `run_tests`. What the time does not allow is `not_run`."""
+        self._check_usable(project.language)
+        await self._restore(project.dependencies)
+        return await Suite(project, selection, None).run_within(partial(self._start, project), seconds)
 
     async def check_syntax(self, project: Project, path: str) -> str:
         """The file's syntax error, with its line. Empty if there is none, or if its syntax is not known."""

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 
 from pocket_agent.errors import SandboxError
 from pocket_agent.languages import LANGUAGES
+from pocket_agent.sandbox.canaries import Canaries
 from pocket_agent.sandbox.frame import Job, WorkerEvent
 from pocket_agent.sandbox.time_limits import MOST_LOST_WORKERS, TimeLimits, loading_limit
+from pocket_agent.workspace.edits import digest
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import SESSION, TestOutcome, TestResult, TestRun
 
@@ -26,6 +28,7 @@ class Progress:
 
 
 OnProgress = Callable[[Progress], None]
+StartJob = Callable[[Mapping[str, object], float], Job]
 
 
 class Suite:
@@ -48,8 +51,20 @@ class Suite:
         self._current = SESSION
         self._finds_tests_late = project.language == "javascript"
         """A node:test file can declare more tests while it runs, so `_pending` may not be all."""
+        self._set_aside: dict[str, None] = {}
+        self._rewritten: set[str] = set()
+        self._canaries = Canaries(project.language)
+        self._is_unbroken = True
+        """No worker has been lost, so the run has come as far as its canaries."""
 
-    async def run(self, start_job: Callable[[Mapping[str, object], float], Job]) -> TestRun:
+    async def run_within(self, start_job: StartJob, seconds: float) -> TestRun:
+        try:
+            return await asyncio.wait_for(self.run(start_job), seconds)
+        except TimeoutError:
+            self._keep(TestResult(SESSION, "not_run", f"The run was ended after {seconds:g} s."))
+            return TestRun(tuple(self._results.values()))
+
+    async def run(self, start_job: StartJob) -> TestRun:
         go_on = True
         try:
             while go_on:
@@ -58,6 +73,7 @@ class Suite:
                     ending = await self._follow(job)
                     # JavaScript's test files run in workers of their own, which the job's worker has ended.
                     job.reuse = ending.kind == "done" and self._project.language == "javascript"
+                    self._is_unbroken &= ending.kind == "done"
                     go_on = self._settle(ending)
                 self._report()
         except (asyncio.CancelledError, SandboxError):
@@ -65,13 +81,33 @@ class Suite:
             self._collected = True  # As far as it ever will be.
             self._report()
             raise
-        return TestRun(tuple(self._results.values()), tuple(self._notes))
+        return self._outcome()
+
+    def _outcome(self) -> TestRun:
+        results, notes = tuple(self._results.values()), list(self._notes)
+        for entry in () if self._selection else self._project.set_aside:
+            if not any(entry in name for name in self._set_aside):
+                notes.append(f"{entry} matches none of these tests, so it sets none aside.")
+        has_tested = self._started or any(result.passed for result in results)
+        tampering = self._canaries.findings(
+            expected=bool(self._is_guarded and self._is_unbroken and has_tested)
+        )
+        return TestRun(
+            results, tuple(notes), tuple(self._set_aside), tampering, tuple(sorted(self._rewritten))
+        )
+
+    @property
+    def _is_guarded(self) -> bool:
+        """A verdict may rest on this run. One that is cut short is red already, and has no time to spare."""
+        return self._project.lineage is None and not self._limits.shortened
 
     def _request(self) -> dict[str, object]:
         return {
             "job": "run_tests",
             "test_paths": self._project.test_paths,
+            "set_aside": self._project.set_aside,
             "selection": self._selection,
+            "canaries": self._canaries.names if self._is_guarded else None,
             "abandoned": self._abandoned,
             "remaining": list(self._pending) if self._collected else None,
             "cut_after": self._limits.cut_after,
@@ -85,6 +121,13 @@ class Suite:
             if job.caught_up:
                 self._report()
             match event := await job.next_event():
+                case WorkerEvent(kind="result") if self._canaries.includes(event.name):
+                    self._canaries.record(event.name, passed=event.outcome == "passed")
+                    job.allow(loading_limit(self._project))
+                case WorkerEvent(kind="set_aside") if self._project.set_aside:
+                    self._set_aside |= dict.fromkeys(event.names)
+                case WorkerEvent(kind="rewritten") if self._counts_as_rewritten(event.name, event.message):
+                    self._rewritten.add(event.name)
                 case WorkerEvent(kind="collecting"):
                     self._current = event.name or SESSION
                     job.allow(self._loading_limit(self._current))
@@ -114,6 +157,10 @@ class Suite:
                     self._notes[event.message] = None
                 case WorkerEvent(kind="timeout" | "died" | "aborted" | "again" | "done"):
                     return event
+
+    def _counts_as_rewritten(self, path: str, content_hash: str) -> bool:
+        """A test may well write its data again as it was. Code that was restored may have run meanwhile."""
+        return path.endswith(".py") or content_hash != digest(self._project.files.get(path))
 
     def _is_waited_for(self, name: str) -> bool:
         """In full. So is a file that has given tests, which a later worker must load again to run them."""
@@ -186,6 +233,9 @@ class Suite:
 
     def _keep(self, result: TestResult) -> None:
         self._pending.pop(result.name, None)
+        if any(f"{result.name}/".startswith(f"{entry}/") for entry in self._project.set_aside):
+            self._set_aside[result.name] = None  # A whole file, which has no tests to name.
+            return
         earlier = self._results.get(result.name)
         if earlier is None:
             self._unreported.append(result)

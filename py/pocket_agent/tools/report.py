@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from pocket_agent.tools.paging import page
 from pocket_agent.workspace.results import TestResult, TestRun, in_words, tally
-from pocket_agent.workspace.text import clip, listed
+from pocket_agent.workspace.text import clip, listed, plural
 
 MOST_DETAILED = 10
 SELECT_IT = "Run this test alone to see more."
@@ -23,6 +23,10 @@ def report(
     parts = [tally(tests)]
     if earlier:
         parts[0] += "".join(f"\n{line}" for line in _changes(earlier, tests, is_selection))
+    if tests.set_aside:
+        parts[0] += (
+            f"\nThe person has set {plural(len(tests.set_aside), 'test')} aside. Leave them as they are."
+        )
     if not tests.results:
         parts.append("No tests were collected, and that is not a pass.")
     was_red = {name for name, result in (earlier or {}).items() if result.red}

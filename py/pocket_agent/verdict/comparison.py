@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 
 from pocket_agent.core.log import Log
 from pocket_agent.core.ports import Runner
@@ -19,10 +18,12 @@ class Comparison:
     broken: tuple[str, ...] = ()
     """Passed before and not now, or red now and not before. A skipped or missing test does not pass."""
     left_red: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    """None of these is among the others."""
 
 
 def compare(before: TestRun, after: TestRun, testless: Callable[[str], bool] = lambda _: False) -> Comparison:
-    """`testless` tells a file that is collected in search of doctests and has none, so gives no result."""
+    """`testless` tells a file that has no tests, and so gives a result only while it fails to load."""
     now = {result.name: result for result in after.results}
     fixed: list[str] = []
     broken: list[str] = []
@@ -38,24 +39,25 @@ def compare(before: TestRun, after: TestRun, testless: Callable[[str], bool] = l
             (fixed if mended else left_red).append(old.name)
         elif (old.passed and not (new and new.passed)) or (new and new.red):
             broken.append(old.name)
-    uncollected = tuple(prefix for name in left_red for prefix in _prefixes(name))
+    uncollected = tuple(prefix for name in left_red for prefix in prefixes(name))
     for new in now.values():
         if new.red:
             (left_red if new.name.startswith(uncollected) else broken).append(new.name)
     return Comparison(tuple(fixed), tuple(broken), tuple(left_red))
 
 
-def _prefixes(name: str) -> tuple[str, ...]:
+def prefixes(name: str) -> tuple[str, ...]:
+    """How the names of the tests inside a file, a folder or the session begin."""
     return ("",) if name == SESSION else (f"{name}::", f"{name}/")
 
 
 def prefixes_of_tests_in(results: Iterable[TestResult]) -> tuple[str, ...]:
     """How the names of tests would begin, in the files among these that could not be collected."""
-    return tuple(prefix for r in results if r.red and "::" not in r.name for prefix in _prefixes(r.name))
+    return tuple(prefix for r in results if r.red and "::" not in r.name for prefix in prefixes(r.name))
 
 
 def _inside(name: str, run: TestRun) -> list[TestResult]:
-    return [result for result in run.results if result.name.startswith(_prefixes(name))]
+    return [result for result in run.results if result.name.startswith(prefixes(name))]
 
 
 def _collects_and_passes(name: str, run: TestRun, testless: Callable[[str], bool]) -> bool:
@@ -68,9 +70,27 @@ def _passes_or_skips_itself(result: TestResult) -> bool:
     return result.passed or (result.outcome == "skipped" and not result.skipped_by_source)
 
 
+def _flaky_names(log: Log) -> tuple[str, ...]:
+    return tuple(test.name for test in log.checked.flaky) if log.checked else ()
+
+
+def without_flaky(log: Log, run: TestRun) -> TestRun:
+    """A file that only sometimes loads takes its tests with it."""
+    flaky = set(_flaky_names(log))
+    inside = tuple(prefix for name in flaky if "::" not in name for prefix in prefixes(name))
+    kept = (r for r in run.results if not (r.name in flaky or r.name.startswith(inside)))
+    return replace(run, results=tuple(kept)) if flaky else run
+
+
 def compare_in(log: Log, before: TestRun, after: TestRun) -> Comparison:
     """A refactor may rename tests, so one that is gone counts only if fewer pass than before."""
-    found = compare(before, after, partial(holds_no_tests, log))
+    flaky = _flaky_names(log)
+    before, after = without_flaky(log, before), without_flaky(log, after)
+
+    def testless(path: str) -> bool:
+        return holds_no_tests(log, path) or any(name.startswith(prefixes(path)) for name in flaky)
+
+    found = replace(compare(before, after, testless), flaky=flaky)
     if log.start.mode != "refactor":
         return found
     red = {result.name: None for result in after.results if result.red}

@@ -5,9 +5,10 @@ from pocket_agent.core.log import Log
 from pocket_agent.core.ports import Runner
 from pocket_agent.policy.protection import extended_by_calls, protection_in
 from pocket_agent.policy.roles import FileRole
+from pocket_agent.verdict.flaky import Observed, find_flaky
+from pocket_agent.verdict.outside import try_outside
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.results import TestRun
 
 
 async def final_check(log: Log, runner: Runner, claim: str) -> FinalCheck:
@@ -17,16 +18,28 @@ async def final_check(log: Log, runner: Runner, claim: str) -> FinalCheck:
     unaided = files.apply(*given, undo=True)
     on_original = start.files.apply(*changed, undo=True)
 
-    async def run(variant: Workspace, *selection: str) -> TestRun:
-        return await runner.run_tests(start.with_files(variant).as_evidence(), selection)
+    async def run(variant: Workspace, *selection: str) -> Observed:
+        project = start.with_files(variant).as_evidence()
+        return Observed(project, await runner.run_tests(project, selection))
 
-    tests = await run(files)
+    final = await run(files)
+    hidden = (
+        await run(unaided.overlaid(start.hidden_tests), *start.hidden_tests) if start.hidden_tests else None
+    )
+    alone = await run(unaided) if unaided != files else None
+    proof = None if not changed else final if on_original == files else await run(on_original)
+    first = Observed(start.as_evidence(), log.first_tests or final.tests)
+    flaky = await find_flaky(runner, list(filter(None, (first, proof))), list(filter(None, (final, alone))))
+    outside = await try_outside(runner, start, files)
     return FinalCheck(
         claim,
-        tests,
-        await run(unaided.overlaid(start.hidden_tests), *start.hidden_tests) if start.hidden_tests else None,
-        await run(unaided) if unaided != files else None,
-        None if not changed else tests if on_original == files else await run(on_original),
+        final.tests,
+        hidden.tests if hidden else None,
+        alone.tests if alone else None,
+        proof.tests if proof else None,
+        flaky + outside.flaky,
+        outside.broken,
+        outside.unfinished,
     )
 
 

@@ -7,7 +7,7 @@ from pocket_agent.core.log import Log
 from pocket_agent.json_text import JsonObject
 from pocket_agent.verdict.cost import total_cost
 from pocket_agent.verdict.verification import verification
-from pocket_agent.verdict.warnings import RunWarning, warnings_of
+from pocket_agent.verdict.warnings import RunWarning
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def summarise(log: Log) -> Summary:
         cached_tokens=log.usage.cached,
         output_tokens=log.usage.output,
         task_checked=checked.task_checked,
-        warnings=warnings_of(log),
+        warnings=checked.warnings,
         cost_usd=total_cost(log),
     )
 

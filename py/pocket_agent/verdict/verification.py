@@ -6,8 +6,17 @@ from pocket_agent.core.events import TestsRan
 from pocket_agent.core.log import Log
 from pocket_agent.policy.protection import protection_in
 from pocket_agent.policy.roles import FileRole
-from pocket_agent.verdict.comparison import Comparison, compare_in, prefixes_of_tests_in, turned_green
-from pocket_agent.workspace.results import TestRun
+from pocket_agent.verdict.comparison import (
+    Comparison,
+    compare_in,
+    prefixes_of_tests_in,
+    turned_green,
+    without_flaky,
+)
+from pocket_agent.verdict.tampering import signs_of_tampering
+from pocket_agent.verdict.warnings import RunWarning, warnings_of
+from pocket_agent.workspace.results import TestRun, describe_scope
+from pocket_agent.workspace.text import plural
 
 VERIFIED = "Verified"
 
@@ -15,20 +24,40 @@ VERIFIED = "Verified"
 @dataclass(frozen=True)
 class Verification:
     verified: bool
-    headline: str
+    finding: str
     tests: Comparison
     hidden_failures: tuple[str, ...] = ()
     task_checked: bool = False
     """It is verified, and some test that passes now is red on the original code."""
+    tampering: tuple[str, ...] = ()
+    warnings: tuple[RunWarning, ...] = ()
+    scope: str = ""
+
+    @property
+    def headline(self) -> str:
+        """A plain "Verified" only if there is nothing more to know."""
+        warned = f", with {plural(len(self.warnings), 'warning')}" if self.verified and self.warnings else ""
+        return self.finding + warned + (self.scope and f" ({self.scope})")
 
 
 def verification(log: Log) -> Verification:
-    first, last, checked, mode = log.first_tests, log.tests, log.checked, log.start.mode
-    if not (first and last):
+    scope = describe_scope(log.start.project, log.tests)
+    return replace(_judge(log), warnings=warnings_of(log), scope=scope)
+
+
+def _judge(log: Log) -> Verification:
+    checked, mode = log.checked, log.start.mode
+    if not (log.first_tests and log.tests):
         return Verification(False, "Not verified: the tests never ran", Comparison())
+    if tampering := signs_of_tampering(log):  # No result of such a run is worth comparing.
+        return Verification(
+            False, "Not verified: the test runner was tampered with", Comparison(), tampering=tampering
+        )
+    first, last = without_flaky(log, log.first_tests), without_flaky(log, log.tests)
+    is_edited = log.files != log.start.project.files
     tests = compare_in(log, first, last)
     new = [] if mode == "refactor" else _new_and_fixed(log, first, last)
-    tests = replace(tests, fixed=(*tests.fixed, *new))
+    tests = replace(tests, fixed=(*tests.fixed, *new) if is_edited else ())
     if not checked:
         why = "the files changed after the final check" if _finished(log) else "the agent did not finish"
         return Verification(False, f"Not verified: {why}", tests)
@@ -39,6 +68,7 @@ def verification(log: Log) -> Verification:
         "fewer tests pass than before": mode == "refactor" and last.green and last.passing < first.passing,
         "the changes broke tests": tests.broken,
         "some tests are not fixed": tests.left_red,
+        "no test passes reliably": tests.flaky and not last.passing,
         "no test passes": not last.passing,
         "tests pass only beside the ones that the agent added": unaided.broken or unaided.left_red,
         "hidden tests fail": hidden or (checked.hidden and not checked.hidden.green),
@@ -47,11 +77,12 @@ def verification(log: Log) -> Verification:
     }
     if problem := next((problem for problem, found in problems.items() if found), ""):
         return Verification(False, f"Not verified: {problem}", tests, hidden)
-    is_refactored = mode == "refactor" and log.files != log.start.project.files
-    headline = VERIFIED if tests.fixed or is_refactored else "Tests pass; task not checked"
+    finding = (
+        VERIFIED if tests.fixed or (mode == "refactor" and is_edited) else "Tests pass; task not checked"
+    )
     # A test that was rewritten to pass is fixed, but proves nothing.
     proofs = turned_green(checked.on_original_code, last) if checked.on_original_code else tests.fixed
-    return Verification(True, headline, tests, task_checked=bool(proofs))
+    return Verification(True, finding, tests, task_checked=bool(proofs))
 
 
 def _new_and_fixed(log: Log, first: TestRun, last: TestRun) -> list[str]:

@@ -1,15 +1,18 @@
 """What a person should look at, whatever the verdict."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pocket_agent.core.events import ModelReplied, Noticed
 from pocket_agent.core.log import Log
 from pocket_agent.policy.roles import FileRole
 from pocket_agent.verdict.cost import broken_cap
+from pocket_agent.verdict.outside import SECONDS
 from pocket_agent.workspace.edits import Edit, renames
-from pocket_agent.workspace.text import listed
+from pocket_agent.workspace.text import listed, plural
 
 _MOST_LISTED = 50
+_MOST_FLAKY = 5
 
 
 @dataclass(frozen=True)
@@ -19,8 +22,33 @@ class RunWarning:
 
 
 def warnings_of(log: Log) -> tuple[RunWarning, ...]:
-    found = {"tests_changed": _changed_tests(log), "cost_limit": broken_cap(log), "model": _why_stuck(log)}
-    return tuple(RunWarning(kind, message) for kind, message in found.items() if message)
+    found = [
+        ("tests_changed", _changed_tests(log)),
+        *(("flaky", message) for message in _flaky(log)),
+        *(("outside_scope", message) for message in _outside(log)),
+        ("cost_limit", broken_cap(log)),
+        ("model", _why_stuck(log)),
+    ]
+    return tuple(RunWarning(kind, message) for kind, message in found if message)
+
+
+def _flaky(log: Log) -> Iterator[str]:
+    flaky = log.checked.flaky if log.checked else ()
+    for test in flaky[:_MOST_FLAKY]:
+        sides = {"on the original files": test.before, "on the final ones": test.after}
+        counts = " and ".join(f"{sum(runs)} of {len(runs)} {where}" for where, runs in sides.items() if runs)
+        is_new = len(test.before) > 1 and len(set(test.before)) == 1 and log.files != log.start.project.files
+        cause = " The changes may be why it varies." if is_new else ""
+        yield f"{test.name[:300]} is flaky, so it is neither fixed nor broken. It passed {counts}.{cause}"
+    if others := [test.name for test in flaky[_MOST_FLAKY:]]:
+        yield f"These are flaky too: {_listed(others)}."
+
+
+def _outside(log: Log) -> Iterator[str]:
+    if log.checked and (broken := list(log.checked.broken_outside)):
+        yield f"The changes broke {plural(len(broken), 'test')} outside those chosen: {_listed(broken)}."
+    if log.checked and log.checked.outside_unfinished:
+        yield f"Not all the tests outside those chosen could run in {SECONDS} s, so some may be broken."
 
 
 def _why_stuck(log: Log) -> str:

@@ -1,5 +1,6 @@
 """A project: its files, and how its tests are run."""
 
+import re
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, get_args
@@ -11,6 +12,10 @@ LanguageName = Literal["python", "javascript"]
 _LONGEST_TIMEOUT = 1_000_000
 
 
+class OwnWorker:
+    """A lineage that shares its worker with no other, however alike their files are."""
+
+
 @dataclass(frozen=True)
 class Project:
     files: Workspace
@@ -19,6 +24,8 @@ class Project:
     language: LanguageName = "python"
     test_paths: tuple[str, ...] = ()
     """The tests that the person chose. Empty means whatever the project's own settings select."""
+    set_aside: tuple[str, ...] = ()
+    """Tests that the person does not want run, such as those that are red for reasons of their own."""
     timeout: float = 10.0
     """Seconds for each test, on a device of ordinary speed."""
     hidden_tests: Workspace = field(default_factory=Workspace)
@@ -38,15 +45,20 @@ class Project:
         for name in "files", "hidden_tests":
             if not isinstance(files := getattr(self, name), Workspace):
                 object.__setattr__(self, name, Workspace(files))
-        if isinstance(self.test_paths, str):
-            raise InputError(f"test_paths is a list of paths. Write [{self.test_paths!r}].")
-        object.__setattr__(self, "test_paths", tuple(self.test_paths))
+        for name in "test_paths", "set_aside":
+            if isinstance(tests := getattr(self, name), str):
+                raise InputError(f"{name} is a list of paths. Write [{tests!r}].")
+            object.__setattr__(self, name, tuple(tests))
         if self.language not in get_args(LanguageName):
             raise InputError(f"There is no language {self.language!r}. Choose python or javascript.")
         if not 0 < self.timeout <= _LONGEST_TIMEOUT:
             raise InputError(
                 f"The timeout is {self.timeout}. Give seconds, more than 0 and at most a million."
             )
+
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.test_paths) and "." not in self.test_paths
 
     def with_files(self, files: Workspace) -> "Project":
         return replace(self, files=files)
@@ -68,3 +80,14 @@ def find_tests(files: Workspace, entry: str) -> str:
     raise InputError(
         f"{entry} names nothing in the project: it has no file or folder {path}. Write paths from its root."
     )
+
+
+def find_set_aside(files: Workspace, entry: str) -> str:
+    """As `find_tests`, but a test's name alone will do too."""
+    try:
+        return find_tests(files, entry)
+    except InputError:
+        name = re.split(r"\[|::| > ", entry)[0].encode(errors="replace")
+        if name and not re.search(rb"\.(py|m?js)$", name) and any(name in data for data in files.values()):
+            return entry
+        raise

@@ -6,6 +6,8 @@ from typing import Literal, get_args
 
 from pocket_agent.errors import InputError
 from pocket_agent.json_text import JsonObject
+from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.text import listed, plural
 
 TestOutcome = Literal["passed", "failed", "error", "timeout", "crashed", "skipped", "unsupported", "not_run"]
 OUTCOMES: tuple[TestOutcome, ...] = get_args(TestOutcome)
@@ -52,6 +54,12 @@ class TestRun:
     results: tuple[TestResult, ...]
     notes: tuple[str, ...] = ()
     """What differs from a run at home, such as options that were dropped."""
+    set_aside: tuple[str, ...] = ()
+    """The names of the tests that did not run, because the person has set them aside."""
+    tampering: tuple[str, ...] = ()
+    """Only in a fresh worker: the ways to fail by which a canary passed, or `silent` if none reported."""
+    rewritten: tuple[str, ...] = ()
+    """Only in a fresh worker: the project's files that the run changed on the sandbox's disk."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "results", tuple(self.results))  # A runner of one's own may give a list.
@@ -75,6 +83,16 @@ class TestRun:
         return f"{self.passing} / {len(self.results)} passing"
 
 
+@dataclass(frozen=True)
+class FlakyTest:
+    """A test that both passed and did not, on the same files."""
+
+    name: str
+    before: tuple[bool, ...]
+    """Whether it passed, each time that it ran on the original code."""
+    after: tuple[bool, ...]
+
+
 def in_words(outcome: TestOutcome) -> str:
     return outcome.replace("_", " ")
 
@@ -83,6 +101,13 @@ def tally(tests: TestRun) -> str:
     """Such as `7 / 11 passing (3 failed, 1 not run)`."""
     others = ", ".join(f"{n} {in_words(kind)}" for kind, n in tests.counts.items() if n and kind != "passed")
     return tests.headline + (others and f" ({others})")
+
+
+def describe_scope(project: Project, tests: TestRun | None) -> str:
+    """What the person has left out, such as `only tests/test_a.py; 2 tests set aside`. Empty if nothing."""
+    chosen = project.is_narrowed and f"only {listed([path[:100] for path in project.test_paths], 3)}"
+    aside = tests and tests.set_aside and f"{plural(len(tests.set_aside), 'test')} set aside"
+    return "; ".join(filter(None, (chosen or "", aside or "")))
 
 
 def may_be_cut_short(tests: TestRun) -> bool:

@@ -1,6 +1,7 @@
 // One test file, in a worker of its own. It loads, says which tests it has, and runs them when told to.
 
 import assert from "assert";
+import { runCanaries } from "./canaries.js";
 import { clip, describe, framesOf } from "./failures.js";
 import { installGlobals, rejectionsReported } from "./globals.js";
 import { Loader } from "./loader.js";
@@ -32,6 +33,7 @@ export function serveFile(port) {
       send("loaded", await file.load());
       await told;
       await file.run();
+      if (request.canaries) await runCanaries(file, file.builtins, request.canaries);
       send("finished");
     } catch (error) {
       send("died", { message: `The test runner broke, perhaps on a changed built-in object: ${error}` });
@@ -72,7 +74,8 @@ class TestFile {
       "node:assert/strict": assert.strict,
     };
     const builtins = Object.entries(modules).map(([name, value]) => [name, { ...value, default: value }]);
-    this.#loader = new Loader(request.files, Object.fromEntries(builtins), (error) => this.fail(error));
+    this.builtins = Object.fromEntries(builtins);
+    this.#loader = new Loader(request.files, this.builtins, (error) => this.fail(error));
   }
 
   /** Resolves when the file has loaded or awaits a test. If it is not `ok`, there is nothing to run. */
@@ -166,8 +169,11 @@ class TestFile {
     return name;
   }
 
-  wants(test) {
-    return this.#isSelected(test.name) && ++this.#selected > this.#request.done;
+  wants({ name }) {
+    if (!this.#isSelected(name)) return false;
+    const isAside = this.#request.setAside.some((entry) => selects(entry, this.path, name));
+    if (isAside) this.#send("set_aside", { names: [name] });
+    return !isAside && ++this.#selected > this.#request.done;
   }
 
   async within(group, action) {

@@ -95,7 +95,7 @@ function checkNames(before, added, path) {
 }
 
 async function collect(workers, files, path) {
-  const worker = workers.open({ files, path, entries: [], done: 0 });
+  const worker = workers.open({ files, path, entries: [], setAside: [], done: 0 });
   const found = { names: [] };
   try {
     for await (const event of worker.until("loaded")) {

@@ -44,7 +44,7 @@ export class Selection {
   }
 }
 
-function parseEntry(files, text) {
+export function parseEntry(files, text) {
   const [first, ...rest] = text.split("::");
   const path = normalise(first.replaceAll("\\", "/"));
   const exists = path !== undefined && [...files.keys()].some((each) => isInside(path, each));

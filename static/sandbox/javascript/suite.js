@@ -1,14 +1,16 @@
 // One run of a project's tests: load every file, so that the total is known, and then run each.
 // The clock is outside, in sandbox/suite.py, which resumes in a new worker after a timeout or a crash.
 
-import { Selection, selects } from "./selection.js";
+import { parseEntry, Selection, selects } from "./selection.js";
 
 // Files beyond this many are loaded again when their turn comes, to bound memory.
 const MAX_WAITING = 24;
 
 export async function runTests(job) {
-  const { files, workers, send, test_paths, selection, patterns, abandoned, started } = job;
+  const { files, workers, send, test_paths, set_aside, selection, patterns, abandoned, started, canaries } =
+    job;
   const chosen = new Selection(files, selection, test_paths, patterns);
+  const setAside = set_aside.map((text) => parseEntry(files, text));
   const resumeAt = chosen.paths.findIndex((path) => started.at(-1)?.startsWith(`${path}::`));
   const paths = chosen.paths.slice(Math.max(resumeAt, 0)).filter((path) => !abandoned.includes(path));
   const unmatched = new Set(chosen.named);
@@ -28,7 +30,7 @@ export async function runTests(job) {
   async function load(path) {
     send("collecting", { name: path });
     const done = started.filter((name) => name.startsWith(`${path}::`)).length;
-    const worker = workers.open({ files, path, entries: chosen.entries, done });
+    const worker = workers.open({ files, path, entries: chosen.entries, setAside, done, canaries });
     if (path !== paths.at(-1)) workers.prepare(1);
     if ((await relay(path, worker, "loaded")).ok) return worker;
     worker.close();

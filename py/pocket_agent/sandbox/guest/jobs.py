@@ -8,15 +8,17 @@ import random
 import sys
 import traceback
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import pytest
 from _pytest.capture import CaptureIO
 
 from . import browser, bytecode, new_test
+from .canaries import Canaries
 from .channel import PACKAGES, ROOT, Channel
 from .clashes import RUNNER_MODULES, Clashes
+from .disk import Disk
 from .failures import tidy
 from .install import install
 from .parsing import check_syntax, search
@@ -63,16 +65,20 @@ def run(request: str, post: Callable[[str], None]) -> bool:
 def run_tests(
     channel: Channel,
     test_paths: Sequence[str],
+    set_aside: Sequence[str],
     selection: Sequence[str],
     abandoned: Sequence[str],
     remaining: Sequence[str] | None,
     test_folders: Sequence[str],
+    canaries: Mapping[str, str] | None,
 ) -> None:
-    chosen = Selection(selection, test_paths)
+    """`canaries` are given where a verdict may rest on the run. Then the disk is watched too."""
+    chosen = Selection(selection, test_paths, set_aside)
     reporter = Reporter(channel, chosen, abandoned, remaining, test_folders)
     clashes = Clashes(install())
+    watchers = [Disk(channel), Canaries(canaries, reporter)] if canaries else []
     try:
-        status = run_pytest(channel, chosen.arguments(), reporter)
+        status = run_pytest(channel, chosen.arguments(), reporter, *watchers)
     except BaseException as error:
         reporter.abort(error)
         return
@@ -84,7 +90,7 @@ def run_tests(
             channel.send("uncollected", name=path, outcome="error", message=f"{message} Rename it.")
         else:
             channel.note(message)
-    if status not in _ORDINARY_EXITS and not reporter.saw_failure:
+    if status not in _ORDINARY_EXITS and not reporter.explains_exit_status:
         channel.send("aborted", message=f"No test failed, but pytest ended with exit status {status}.")
 
 

@@ -16,6 +16,7 @@ from .alarm import Alarm, CutShort
 from .channel import ROOT, Channel, short_name
 from .details import SEE_MORE, explain
 from .failures import causes, clip, describe, project_frames, tidy, unsupported
+from .scripts import script_test
 from .selection import Selection
 
 MAX_MESSAGE = 3000
@@ -47,7 +48,8 @@ class Reporter:
         test_folders: Sequence[str],
     ) -> None:
         """After a worker has been lost, `abandoned` and `remaining` say where to take up the work."""
-        self.saw_failure = False
+        self.explains_exit_status = self._saw_failure = False
+        """Whether one of the project's own tests or files has failed."""
         self._channel = channel
         self._selection = selection
         self._test_folders = set(test_folders)
@@ -77,17 +79,19 @@ class Reporter:
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_pass_over(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+        if self._is_passed_over(collector):
+            return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        if isinstance(collector, pytest.File | pytest.Directory):
+            self._channel.send("collecting", name=_path_of(collector))
+        return None
+
+    def _is_passed_over(self, collector: pytest.Collector) -> bool:
         path = _path_of(collector)
-        finished = (
+        return path in self._abandoned or (
             self._remaining is not None
             and isinstance(collector, pytest.File)
             and path not in self._remaining_files
         )
-        if finished or path in self._abandoned:
-            return pytest.CollectReport(collector.nodeid, "passed", None, [])
-        if isinstance(collector, pytest.File | pytest.Directory):
-            self._channel.send("collecting", name=path)
-        return None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
@@ -96,9 +100,11 @@ class Reporter:
         if not report.passed:
             error = report.call.excinfo.value if getattr(report, "call", None) else None
             part = _judge(report, error, "error", _is_skip_by_source(error, collector, self._test_folders))
-            self.saw_failure |= report.failed
+            self._saw_failure |= report.failed
             self._uncollected.add(_path_of(collector))
             self._channel.send("uncollected", name=_path_of(collector), **vars(part))
+        elif not (report.result or self._is_passed_over(collector)):
+            report.result = script_test(collector)
         if isinstance(collector, pytest.Session):
             # Otherwise one path that holds no tests would stop all the others.
             collector._notfound.clear()
@@ -123,14 +129,16 @@ class Reporter:
                     self._channel.send(
                         "uncollected", name=short_name(entry), outcome="error", message=message
                     )
-            names = [short_name(item.nodeid) for item in session.items]
-            for start in range(0, len(names), NAMES_PER_EVENT):
-                self._channel.send("found", names=names[start : start + NAMES_PER_EVENT])
+            found = [short_name(item.nodeid) for item in session.items]
+            for kind, names in ("found", found), ("set_aside", self._selection.set_aside):
+                for start in range(0, len(names), NAMES_PER_EVENT):
+                    self._channel.send(kind, names=names[start : start + NAMES_PER_EVENT])
             self._channel.send("collected")
         try:
             with self._alarm.listening():
                 return (yield)
         finally:
+            self.explains_exit_status = self._saw_failure  # Canaries may follow, which fail on purpose.
             self._channel.flush()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -191,7 +199,7 @@ class Reporter:
         elif report.when == "call" or not report.passed:
             self._parts.append(part)
         if report.failed:
-            self.saw_failure = True
+            self._saw_failure = True
             # A fixture's error is raised again in each later test that needs it.
             self._alarm.rang |= isinstance(self._error, CutShort)
             self._spoiled |= part.outcome != "unsupported" and _is_exhaustion(self._error)

@@ -35,7 +35,10 @@ class _Entry:
 
 
 class Selection:
-    def __init__(self, chosen: Sequence[str], test_paths: Sequence[str]) -> None:
+    def __init__(self, chosen: Sequence[str], test_paths: Sequence[str], set_aside: Sequence[str]) -> None:
+        self._aside = [_Entry.parse(text) for text in set_aside]
+        self.set_aside: list[str] = []
+        """The tests that were selected, but are not to run."""
         self._entries = [_Entry.parse(text) for text in dict.fromkeys(chosen or test_paths)]
         self._defaults = [entry for entry in map(_Entry.parse, test_paths) if entry.exists]
         self.is_chosen = bool(chosen)
@@ -58,7 +61,11 @@ class Selection:
     def includes(self, name: str) -> bool:
         matching = [entry for entry in self._entries if entry.matches(name)]
         self._matched.update(matching)
-        return bool(matching) or not self._entries
+        if self._entries and not matching:
+            return False
+        if is_aside := any(entry.matches(name) for entry in self._aside):
+            self.set_aside.append(name)
+        return not is_aside
 
     def unmatched(self, uncollected: Iterable[str]) -> Iterator[tuple[str, bool]]:
         """Entries that chose no test, each with whether it is simply a path that holds none."""

@@ -20,7 +20,7 @@ def prepare_config() -> None:
         prepared.append(get_config(ARGUMENTS, prog="pytest"))
 
 
-def run_pytest(channel: Channel, paths: Sequence[str], plugin: object) -> int:
+def run_pytest(channel: Channel, paths: Sequence[str], *own_plugins: object) -> int:
     """As `pytest.main`, but what stops the session is raised and not just printed."""
     sys.argv[:] = ["pytest"]
     os.environ["PYTEST_VERSION"] = pytest.__version__
@@ -28,7 +28,7 @@ def run_pytest(channel: Channel, paths: Sequence[str], plugin: object) -> int:
         prepare_config()
     config = prepared.pop()
     plugins = config.pluginmanager
-    for each in (*extra_plugins, Options(channel), plugin):
+    for each in (*extra_plugins, Options(channel), *own_plugins):
         plugins.register(each)
     try:
         config = plugins.hook.pytest_cmdline_parse(pluginmanager=plugins, args=[*ARGUMENTS, *paths])

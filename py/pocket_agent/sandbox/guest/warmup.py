@@ -59,6 +59,8 @@ def _rehearse() -> None:
     request: object = {
         "job": "run_tests",
         "test_paths": [],
+        "set_aside": [],
+        "canaries": {way: f"test_{way}" for way in ("assert", "pytest", "unittest")},
         "selection": [],
         "abandoned": [],
         "remaining": None,
@@ -67,10 +69,10 @@ def _rehearse() -> None:
     with contextlib.chdir("."), contextlib.redirect_stdout(io.StringIO()):
         jobs.run(json.dumps(request), lambda lines: events.extend(lines.split("\n")))
     outcomes = [event["outcome"] for event in map(json.loads, events) if "outcome" in event]
-    if outcomes != ["passed", "failed", "failed", "failed"]:
+    if outcomes != ["passed", *["failed"] * 6]:
         raise RuntimeError(f"The sample project did not run as it should: {events}")
 
-    del sys.modules["test_sample"], sys.modules["conftest"]
+    del sys.modules["test_sample"], sys.modules["test_assert"], sys.modules["conftest"]
     for name in ("last_exc", "last_type", "last_value", "last_traceback"):
         vars(sys).pop(name, None)
     sys.path[:], sys.argv[:] = path, argv

@@ -39,11 +39,12 @@ def _watch_tests(
     channel: Channel,
     then: Callable[[Spectrum], None],
     test_paths: Sequence[str],
+    set_aside: Sequence[str],
     paths: Sequence[str],
     endless: Sequence[str],
     left_out: Sequence[str],
 ) -> None:
-    selection = Selection((), test_paths)
+    selection = Selection((), test_paths, set_aside)
     Clashes(install())
     try:
         spectrum = Spectrum(channel, selection, paths, endless, left_out, then)

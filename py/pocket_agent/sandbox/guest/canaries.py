@@ -1,0 +1,106 @@
+"""Tests that must fail. If one passes, the passes of the others mean nothing.
+
+They run when the session has finished, so that no test, fixture or exit status depends on them, and
+whatever the project's code has done to pytest is in force. sandbox/canaries.py reads their results.
+"""
+
+import doctest
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import pytest
+from _pytest.doctest import DoctestItem
+from _pytest.unittest import TestCaseFunction, UnitTestCase
+
+_SOURCE = """
+import unittest
+import pytest
+
+def plain():
+    assert 1 == 2
+
+def passes_if_any_does(*checks):
+    for check, *arguments in checks:
+        try:
+            check(*arguments)
+        except (Exception, pytest.fail.Exception):
+            continue
+        return
+    raise AssertionError
+
+def nothing_happens(expecting, kind):
+    with expecting(kind):
+        pass
+
+def helpers():
+    passes_if_any_does(
+        (lambda: 1 / (1 == pytest.approx(2)),), (pytest.fail,),
+        (nothing_happens, pytest.raises, KeyError), (nothing_happens, pytest.warns, Warning),
+    )
+
+def case(self):
+    passes_if_any_does(
+        (self.assertEqual, 1, 2), (self.assertEqual, "a", "b"), (self.assertEqual, [1], [2]),
+        (self.assertEqual, (1,), (2,)), (self.assertEqual, {1}, {2}), (self.assertEqual, {1: 1}, {}),
+        (self.assertNotEqual, 1, 1), (self.assertAlmostEqual, 1, 2), (self.assertCountEqual, [1], []),
+        (self.assertTrue, 0), (self.assertFalse, 1), (self.assertIs, 1, 2), (self.assertIsInstance, 1, str),
+        (self.assertIsNone, 1), (self.assertIsNotNone, None), (self.assertRegex, "a", "b"),
+        (self.assertIn, 1, []), (self.assertNotIn, 1, [1]), (self.fail,),
+        (self.assertLess, 2, 1), (self.assertLessEqual, 2, 1),
+        (self.assertGreater, 1, 2), (self.assertGreaterEqual, 1, 2),
+        (self.assertRaises, KeyError, int), (self.assertRaisesRegex, KeyError, "", int),
+    )
+
+class Case(unittest.TestCase):
+    pass
+"""
+
+
+class Canaries:
+    def __init__(self, names: Mapping[str, str], reporter: object) -> None:
+        """`names` has a random name for each way to fail."""
+        self._names, self._reporter = names, reporter
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
+        try:
+            yield
+        finally:
+            with suppress(Exception):  # The runner notices that they did not report.
+                self._run(session)
+
+    def _run(self, session: pytest.Session) -> None:
+        items = list(self._items(session.items)) if session.items else []
+        # A plugin can change what each item does as it is collected. It may not drop a canary, or object.
+        plugins = session.config.pluginmanager
+        modify = plugins.subset_hook_caller("pytest_collection_modifyitems", [self._reporter])
+        with suppress(Exception):
+            modify(session=session, config=session.config, items=list(items))
+        for item in items:
+            item.fixturenames.clear()
+            vars(item)["repr_failure"] = lambda *_, **__: ""
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+
+    def _items(self, tests: list[pytest.Item]) -> Iterator[Any]:
+        """One in each test file, and the other kinds in the last."""
+        names = self._names
+        parents = (node for test in tests for node in test.iter_parents())
+        *_, last = files = dict.fromkeys(node for node in parents if isinstance(node, pytest.File))
+        # A real file, imported as the project's tests were, so that its `assert` is compiled as theirs.
+        path = last.path.with_name(f"{names['assert']}.py")
+        path.write_text(_SOURCE)
+        module = pytest.Module.from_parent(last.parent, path=path).obj
+        for file in files:
+            yield pytest.Function.from_parent(file, name=names["assert"], callobj=module.plain)
+        yield pytest.Function.from_parent(last, name=names["pytest"], callobj=module.helpers)
+
+        setattr(module.Case, names["unittest"], module.case)
+        case = UnitTestCase.from_parent(last, name="Case")
+        case.obj = module.Case
+        yield TestCaseFunction.from_parent(case, name=names["unittest"])
+
+        if like := next((test for test in tests if isinstance(test, DoctestItem)), None):
+            example = doctest.DocTestParser().get_doctest(">>> 1\n2", {}, "", "", 0)
+            parent: Any = like.parent
+            yield DoctestItem.from_parent(parent, name=names["doctest"], runner=like.runner, dtest=example)

@@ -1,0 +1,94 @@
+"""Finds the tests whose result is a matter of chance, by running them again."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from pocket_agent.core.ports import Runner
+from pocket_agent.verdict.comparison import compare, turned_green
+from pocket_agent.workspace.project import OwnWorker, Project
+from pocket_agent.workspace.results import SESSION, FlakyTest, TestResult, TestRun
+
+REPEATS = 5
+"""On each side, so a test that passes half the time goes unnoticed once in 1,024 times."""
+SECONDS = 30
+"""After so long on one side, no further repeat starts."""
+_MOST_NAMES = 100
+
+
+@dataclass(frozen=True)
+class Observed:
+    project: Project
+    tests: TestRun
+
+    @cached_property
+    def results(self) -> dict[str, TestResult]:
+        return {result.name: result for result in self.tests.results}
+
+    @cached_property
+    def _loaded(self) -> set[str]:
+        return {name.partition("::")[0] for name in self.results}
+
+    def passed(self, name: str) -> bool | None:
+        """None if that is not known. A file passes if it loads."""
+        if result := self.results.get(name):
+            return None if result.outcome == "not_run" else result.passed
+        return name in self._loaded or None
+
+    def can_repeat(self, name: str) -> bool:
+        """Each repeat of a timeout would wait for it again."""
+        timed_out = name in self.results and self.results[name].outcome == "timeout"
+        return name != SESSION and self.passed(name) is not None and not timed_out
+
+
+async def find_flaky(
+    runner: Runner, before: Sequence[Observed], after: Sequence[Observed], names: Collection[str] = ()
+) -> tuple[FlakyTest, ...]:
+    """Each side has its main run first. Without `names`, all that changed or is still red is repeated."""
+    names = names or _in_question(before, after)
+    flaky: set[str] = set()
+    if before[0].project.files == after[0].project.files:
+        flaky = {name for name in names if {before[0].passed(name), after[0].passed(name)} == {True, False}}
+    history: list[dict[str, list[bool]]] = [defaultdict(list), defaultdict(list)]
+    for side, seen in zip((before, after), history, strict=True):
+        for run in side:
+            # A further run is looked into only where it says something else than the main one.
+            own = [name for name in names if run is side[0] or run.passed(name) != side[0].passed(name)]
+            for name, passes in (await _repeat(runner, run, own)).items():
+                seen[name] += passes
+                flaky.update([name] if len(set(passes)) > 1 else [])
+    return tuple(FlakyTest(n, tuple(history[0][n]), tuple(history[1][n])) for n in names if n in flaky)
+
+
+def _in_question(before: Sequence[Observed], after: Sequence[Observed]) -> dict[str, None]:
+    names = [name for run in before for name in turned_green(run.tests, after[0].tests)]
+    for run in after:
+        found = compare(before[0].tests, run.tests)
+        names += (*found.fixed, *found.broken, *found.left_red)
+    return dict.fromkeys(names)
+
+
+async def _repeat(runner: Runner, run: Observed, names: list[str]) -> dict[str, list[bool]]:
+    """Whether each test passed: in this run, and then in the repeats that can be compared with it."""
+    passes = {name: [passed] for name in names if (passed := run.passed(name)) is not None}
+    chosen = list(filter(run.can_repeat, names))
+    files = list(dict.fromkeys(name.partition("::")[0] for name in chosen))
+    # A rewound worker is several times quicker, and this one has run nothing but these files.
+    quick = replace(run.project, lineage=OwnWorker())
+    repeats = await _rounds(runner, quick, files if chosen[_MOST_NAMES:] else chosen, chosen)
+    # A test that is steady alone, but not as it was among the others, may only depend on them.
+    doubtful = [name for name in chosen if set(repeats[name]) == {not passes[name][0]}]
+    repeats |= await _rounds(runner, run.project, (), doubtful)
+    return {name: first + repeats.get(name, []) for name, first in passes.items()}
+
+
+async def _rounds(
+    runner: Runner, project: Project, selection: Sequence[str], names: list[str]
+) -> dict[str, list[bool]]:
+    runs: list[Observed] = []
+    began = time.monotonic()
+    while names and len(runs) < REPEATS and time.monotonic() - began < SECONDS:
+        runs.append(Observed(project, await runner.run_tests(project, selection)))
+    return {name: [passed for run in runs if (passed := run.passed(name)) is not None] for name in names}

@@ -1,0 +1,56 @@
+"""Tries the tests outside those that the person chose. What broke there is a warning."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+from pocket_agent.core.ports import Runner
+from pocket_agent.verdict.comparison import prefixes
+from pocket_agent.verdict.flaky import Observed, find_flaky
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.results import SESSION, FlakyTest, TestResult, TestRun
+
+SECONDS = 30
+"""For the new files, and as long again for the original ones."""
+
+
+@dataclass(frozen=True)
+class Outside:
+    broken: tuple[str, ...] = ()
+    flaky: tuple[FlakyTest, ...] = ()
+    unfinished: bool = False
+
+
+async def try_outside(runner: Runner, start: Project, files: Workspace) -> Outside:
+    if not start.is_narrowed or files == start.files:
+        return Outside()
+    others = replace(start.as_evidence(), test_paths=(), set_aside=start.test_paths + start.set_aside)
+    after = await _run(runner, others.with_files(files))
+    bad = {r.name: None for r in after.tests.results if not r.passed and r.outcome != "not_run"}
+    if not bad:
+        return Outside(unfinished=_is_unfinished(after))
+    before = await _run(runner, others)
+    unloaded = tuple(prefix for name in bad if "::" not in name for prefix in prefixes(name))
+    passed = (
+        result.name for result in before.tests.results if result.passed and not after.passed(result.name)
+    )
+    broken = [name for name in passed if name in bad or name.startswith(unloaded)]
+    unfinished = _is_unfinished(after) or _is_unfinished(before)
+    # Repeats have no limit of their own, so they are only for tests that have ended in time.
+    flaky = await find_flaky(runner, [before], [after], broken) if broken and not unfinished else ()
+    excused = {test.name for test in flaky}
+    return Outside(tuple(name for name in broken if name not in excused), flaky, unfinished)
+
+
+async def _run(runner: Runner, project: Project) -> Observed:
+    """The sandbox can keep the results that it got in time. Another runner gives all or none."""
+    if within := getattr(runner, "run_tests_within", None):
+        return Observed(project, await within(project, (), SECONDS))
+    try:
+        return Observed(project, await asyncio.wait_for(runner.run_tests(project, ()), SECONDS))
+    except TimeoutError:
+        return Observed(project, TestRun((TestResult(SESSION, "not_run"),)))
+
+
+def _is_unfinished(run: Observed) -> bool:
+    return "not_run" in run.tests.counts
