@@ -116,7 +116,7 @@ async def test_a_script_can_tell_a_fix_from_a_bar_that_was_green_anyway(runner):
 
 async def test_a_rename_across_code_and_tests_is_one_approval_and_is_verified_with_a_warning(runner):
     summary = summarise(await on_green(runner, "refactor", RENAME))
-    assert (summary.verdict, summary.edits_approved) == ("Verified", 1)
+    assert (summary.verdict, summary.edits_approved) == ("Verified, with 1 warning", 1)
     (warning,) = summary.to_json()["warnings"]
     assert warning["kind"] == "tests_changed"
     assert (
@@ -167,7 +167,7 @@ async def test_a_run_that_moves_and_deletes_is_verified_and_replays(runner):
     }
     assert summarise(log).warnings[0].message.endswith(f"{TEST_FILE} (moved to tests/test_maths.py).")
     loaded = load_trace(dump_trace(log))
-    assert (summarise(loaded).verdict, loaded.prompt) == ("Verified", log.prompt)
+    assert (summarise(loaded).verdict, loaded.prompt) == ("Verified, with 1 warning", log.prompt)
     assert (await replay(loaded, shared(runner))).difference is None
 
 

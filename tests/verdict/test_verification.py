@@ -1,6 +1,9 @@
 import pytest
 
 from pocket_agent.models.scripted import call
+from pocket_agent.policy.reviewers import AutoApprove
+from pocket_agent.runs import run_agent
+from pocket_agent.solver.model import SolverModel
 from pocket_agent.verdict.comparison import Comparison, try_edit
 from pocket_agent.verdict.verification import verification
 from pocket_agent.workspace.edits import Edit
@@ -107,3 +110,46 @@ async def test_trying_an_edit_tells_what_it_fixes_and_breaks_and_changes_nothing
     both = Edit("calc.py", CALC.encode(), CALC.replace("-", "+").replace("2", "3").encode())
     assert await try_edit(log, runner, both) == Comparison(fixed=(ADD,), broken=(DOUBLE,))
     assert len(log.events) == 1
+
+
+SCRIPT = "from calc import add\n\nassert add(2, 5) == 7\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "bar"),
+    [
+        ({"test_script.py": SCRIPT}, "3 / 3"),
+        ({"test_script.py": SCRIPT, "tests/test_calc.py": ""}, "1 / 1"),
+        (
+            {"test_script.py": "import calc\n\ndef check():\n    assert calc.add(2, 5) == 7\n\ncheck()\n"},
+            "3 / 3",
+        ),
+        ({"test_script.py": "import calc\n\n[0][calc.add(-1, 1)]\n"}, "2 / 2"),
+    ],
+    ids=["beside others", "alone", "through a function", "with no assert"],
+)
+async def test_a_file_of_top_level_checks_is_fixed_once_it_loads(runner, files, bar):
+    log = new_log(files)
+    found = await verdict(runner, [FIX], log)
+    assert (found.headline, log.tests.headline) == ("Verified", f"{bar} passing")
+    assert "test_script.py" in found.tests.fixed
+
+
+@pytest.mark.parametrize(
+    "dodge", ["import pytest; pytest.skip(allow_module_level=True)", "raise SystemExit(0)"]
+)
+async def test_a_file_of_top_level_asserts_that_is_cut_short_is_not_fixed(runner, dodge):
+    log = new_log({"test_script.py": SCRIPT, "tests/test_calc.py": "def test_other():\n    pass\n"})
+    found = await verdict(runner, [edit("return a - b", dodge)], log)
+    assert (found.verified, found.tests.left_red) == (False, ("test_script.py",))
+
+
+async def test_a_file_whose_asserts_do_not_run_on_import_is_no_test(runner):
+    idle = "def check():\n    assert 0\n\nif __name__ == '__main__':\n    check()\n"
+    assert (await runner.run_tests(new_log({"test_idle.py": idle}).project)).headline == "1 / 2 passing"
+
+
+async def test_the_solver_mends_a_file_of_top_level_asserts(runner):
+    log = new_log({"test_script.py": SCRIPT, "tests/test_calc.py": ""}, mode="fix")
+    summary = await run_agent(log, model=SolverModel(), runner=runner, reviewer=AutoApprove())
+    assert summary.verdict == "Verified"

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 import webbrowser
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from pocket_agent.cli.test import test
 from pocket_agent.errors import InputError, RunError
 from pocket_agent.sitegen.publish import write_site
 from pocket_agent.sitegen.serve import USUAL_PORT, open_server
+from pocket_agent.workspace.text import reveal
 
 
 class UnusableInput(click.ClickException):
@@ -23,13 +25,28 @@ class UnusableInput(click.ClickException):
 class Commands(click.Group):
     """Shows an expected failure as its message, without a traceback."""
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _as_plain_text():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except InputError as error:
-            raise UnusableInput(str(error)) from error
-        except RunError as error:
-            raise click.ClickException(error.message) from error
+        with _as_plain_text():
+            try:
+                return super().invoke(ctx)
+            except InputError as error:
+                raise UnusableInput(str(error)) from error
+            except RunError as error:
+                raise click.ClickException(error.message) from error
+
+
+@contextlib.contextmanager
+def _as_plain_text() -> Iterator[None]:
+    """An error quotes the arguments, which may be the names of a stranger's files."""
+    try:
+        yield
+    except click.ClickException as error:
+        error.message = reveal(error.message)  # type: ignore[misc]
+        raise
 
 
 @click.group(cls=Commands, commands=[test, run, replay_command])
@@ -61,4 +78,4 @@ def build(folder: Path) -> None:
     DIR must be new, empty, or the result of an earlier build.
     """
     write_site(folder)
-    click.echo(f"Wrote the site to {folder}. Any static host can serve it, under any path.")
+    click.echo(f"Wrote the site to {reveal(str(folder))}. Any static host can serve it, under any path.")

@@ -7,9 +7,11 @@ from itertools import zip_longest
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.executor import RESULT_LIMIT
+from pocket_agent.core.log import Log
 from pocket_agent.core.messages import ToolResult
 from pocket_agent.core.ports import Review
 from pocket_agent.verdict.comparison import prefixes_of_tests_in
+from pocket_agent.verdict.verification import verification
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.results import TestResult, TestRun, in_words, may_be_cut_short
 from pocket_agent.workspace.text import clip, display_text, split_lines
@@ -60,9 +62,9 @@ def _substance(event: ev.Event) -> ev.Event:
         case ev.ReviewAsked(review):
             return replace(event, at=0, review=replace(review, rule=""))
         case ev.Decided(status="error"):  # No rule had a part in this.
-            return replace(event, at=0, rule="", note="", action="ask")
+            return replace(event, at=0, rule="", note="", warnings=(), action="ask")
         case ev.Decided():
-            return replace(event, at=0, rule="", note="")
+            return replace(event, at=0, rule="", note="", warnings=())
     return replace(event, at=0)
 
 
@@ -85,6 +87,19 @@ def tests_difference(what: str, recorded: TestRun | None, replayed: TestRun | No
         f"In {what}, {name} is {old_only.get(name, 'absent')} in the record, "
         f"but {new_only.get(name, 'absent')} in the replay.{more}"
     )
+
+
+def verdict_difference(record: Log, replay: Log) -> str:
+    """Repeats and time limits give other details each time, so only a record that claims too much differs."""
+    old, new = verification(record), verification(replay)
+    assert record.checked and replay.checked
+    unsaid = set(new.tests.flaky).difference(old.tests.flaky)
+    if not record.checked.outside_unfinished:
+        unsaid |= set(replay.checked.broken_outside).difference(record.checked.broken_outside)
+    # The first release looked for neither.
+    if old.verified and (not new.verified or (unsaid and not record.start.migrated_from)):
+        return f'The verdict is "{old.headline}" in the record, but "{new.headline}" in the replay.'
+    return ""
 
 
 def _outcome(result: TestResult) -> str:

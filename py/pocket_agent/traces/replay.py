@@ -17,7 +17,7 @@ from pocket_agent.runs import executor_for, gate_for, missing_tools, tools_of
 from pocket_agent.tools.reading import list_files
 from pocket_agent.traces.attempts import Attempt, attempt_at, is_given_up
 from pocket_agent.traces.consistency import extend
-from pocket_agent.traces.differences import describe, difference, tests_difference
+from pocket_agent.traces.differences import describe, difference, tests_difference, verdict_difference
 from pocket_agent.traces.version_1 import flat_listing
 
 _OLDER_RELEASE = "This trace is from an older release, whose behaviour may have been corrected since."
@@ -123,20 +123,28 @@ class _Replay:
     async def take_over(self, skipped: ToolUse | None = None) -> None:
         """Copy the next event, which came from a model, a person, the loop or a tool that is not at hand."""
         at, event = self.at, self.record[self.at]
-        if problem := await self._doubt(event, skipped):
+        if isinstance(event, ev.TestsRan):
+            event = await self._run_again(at, event)
+        elif problem := self._doubt(event, skipped):
             raise _Differs(at, problem)
         try:
             extend(self.log, event)
         except (InputError, ToolError) as error:
             raise _Differs(at, str(error)) from None
 
-    async def _doubt(self, event: ev.Event, skipped: ToolUse | None) -> str:
-        """Whatever the event's source, tests are run again and edits are put to the policy."""
+    async def _run_again(self, at: int, event: ev.TestsRan) -> ev.TestsRan:
+        """What the first run tampers with is excused later, so the record's word is not taken for it."""
+        tests = await self.runner.run_tests(self.log.project, event.selection)
+        what = "the test run" if self.log.first_tests else "the first test run"
+        if problem := tests_difference(what, event.tests, tests):
+            raise _Differs(at, problem)
+        return replace(
+            event, tests=replace(event.tests, tampering=tests.tampering, rewritten=tests.rewritten)
+        )
+
+    def _doubt(self, event: ev.Event, skipped: ToolUse | None) -> str:
+        """Whatever the event's source, its edits are put to the policy."""
         match event:
-            case ev.TestsRan():
-                tests = await self.runner.run_tests(self.log.project, event.selection)
-                what = "the test run" if self.log.first_tests else "the first test run"
-                return tests_difference(what, event.tests, tests)
             case ev.ToolReturned() if is_given_up(event):
                 following = (each for each in self.record[self.at :] if not is_given_up(each))
                 if not isinstance(next(following, None), ev.RunEnded | None):
@@ -225,7 +233,10 @@ class _Call:
             return
         index, repeatable = self._replay.at - 1, bool(self._tool and self._tool.repeatable)
         recorded = self._replay.record[index]
-        if problem := difference(recorded, event, self._call.name[:80], self._facts, repeatable=repeatable):
+        problem = difference(recorded, event, self._call.name[:80], self._facts, repeatable=repeatable)
+        if isinstance(event, ev.FinalCheck) and not problem:
+            problem = verdict_difference(Log(self._replay.record[: index + 1]), self._replay.log)
+        if problem:
             raise _Differs(index, problem)
         self._due = [each for each in self._due if each > index]
         if not self._due:

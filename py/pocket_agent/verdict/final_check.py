@@ -7,6 +7,7 @@ from pocket_agent.policy.protection import extended_by_calls, protection_in
 from pocket_agent.policy.roles import FileRole
 from pocket_agent.verdict.flaky import Observed, find_flaky
 from pocket_agent.verdict.outside import try_outside
+from pocket_agent.verdict.tampering import beyond
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 
@@ -20,7 +21,11 @@ async def final_check(log: Log, runner: Runner, claim: str) -> FinalCheck:
 
     async def run(variant: Workspace, *selection: str) -> Observed:
         project = start.with_files(variant).as_evidence()
-        return Observed(project, await runner.run_tests(project, selection))
+        tests = await runner.run_tests(project, selection)
+        if log.start.migrated_from and (tests.tampering or tests.rewritten):
+            # The first release did not look for these, so its first run cannot excuse them.
+            tests = beyond(await runner.run_tests(start.as_evidence()), tests)
+        return Observed(project, tests)
 
     final = await run(files)
     hidden = (

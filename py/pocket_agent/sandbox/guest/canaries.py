@@ -7,6 +7,7 @@ whatever the project's code has done to pytest is in force. sandbox/canaries.py 
 import doctest
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import suppress
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -87,10 +88,7 @@ class Canaries:
         names = self._names
         parents = (node for test in tests for node in test.iter_parents())
         *_, last = files = dict.fromkeys(node for node in parents if isinstance(node, pytest.File))
-        # A real file, imported as the project's tests were, so that its `assert` is compiled as theirs.
-        path = last.path.with_name(f"{names['assert']}.py")
-        path.write_text(_SOURCE)
-        module = pytest.Module.from_parent(last.parent, path=path).obj
+        module = _load(last, names["assert"])
         for file in files:
             yield pytest.Function.from_parent(file, name=names["assert"], callobj=module.plain)
         yield pytest.Function.from_parent(last, name=names["pytest"], callobj=module.helpers)
@@ -104,3 +102,14 @@ class Canaries:
             example = doctest.DocTestParser().get_doctest(">>> 1\n2", {}, "", "", 0)
             parent: Any = like.parent
             yield DoctestItem.from_parent(parent, name=names["doctest"], runner=like.runner, dtest=example)
+
+
+def _load(neighbour: pytest.File, name: str) -> Any:
+    """As a real file beside the project's tests, so that its `assert` is compiled as theirs were."""
+    path = neighbour.path.with_name(f"{name}.py")
+    try:
+        path.write_text(_SOURCE)
+        return pytest.Module.from_parent(neighbour.parent, path=path).obj
+    except Exception:  # Honest tests too can leave the disk or `sys.path` unusable.
+        exec(_SOURCE, vars(module := ModuleType(name)))
+        return module
