@@ -4,6 +4,7 @@ import json
 import re
 
 from pocket_agent.languages.language import TEST_DATA, Language
+from pocket_agent.languages.signs import JAVASCRIPT_SIGNS
 from pocket_agent.workspace.patterns import Patterns
 
 # A worker uses these too, so they keep to the syntax that both languages' regular expressions share.
@@ -32,6 +33,7 @@ JAVASCRIPT = Language(
     test_data=Patterns([*TEST_DATA, "__tests__/", "*.test.*", "*.spec.*"]),
     test_settings=Patterns(["node_modules/"]),
     guarded_parts={"package.json": _node_settings},
+    signs=JAVASCRIPT_SIGNS,
     runner_settings={"patterns": {"script": _SCRIPT, "node": _NODE_TEST, "other": _PERHAPS_A_TEST}},
     test_import=r"""(?:from|import\()\s*["']node:test["']""",
 )

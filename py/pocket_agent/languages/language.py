@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from pocket_agent.languages.signs import Signs
 from pocket_agent.workspace.patterns import Patterns
 
 TEST_DATA = ("tests/", "test/", "testdata/", "test_data/", "fixtures/", "__snapshots__/", "*.snap")
@@ -29,6 +30,7 @@ class Language:
     """Patterns of the files that change how tests are collected or run."""
     guarded_parts: Mapping[str, Callable[[str], object]]
     """Files that hold test settings among other things, each with how to pick those out."""
+    signs: Signs
     runner_modules: frozenset[str] = frozenset()
     """A new top-level module by one of these names would stand in for the runner's own."""
     runner_hooks: str = r"(?!)"

@@ -5,6 +5,7 @@ import sys
 
 from pocket_agent.languages import pytest_settings
 from pocket_agent.languages.language import TEST_DATA, Language
+from pocket_agent.languages.signs import PYTHON_SIGNS
 from pocket_agent.workspace.patterns import Patterns
 
 _TEST_FOLDERS = ("test", "tests", "testing")
@@ -55,6 +56,7 @@ PYTHON = Language(
         "setup.py": pytest_settings.plugin_declaration,
         "tox.ini": pytest_settings.pytest_sections,
     },
+    signs=PYTHON_SIGNS,
     runner_modules=sys.stdlib_module_names
     | {"pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py", "__init__"},
     runner_hooks=r"(?m)(?<=def )pytest_\w+|^pytest_plugins\b",
