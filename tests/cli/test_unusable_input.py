@@ -23,6 +23,8 @@ POLICY = '# caf\xe9\r\n[[rule]]\r\ndecision = "deny"\r\ntool = "edit"\r\npath = 
         ("test shop --seed 1", "--seed picks the bugs of a demo"),
         ("test shop --timeout nan", "--timeout must be more than 0"),
         ("test shop --tests ../x", "names nothing in the project"),
+        ("run shop --set-aside test_gone", "--set-aside test_gone names nothing in the project"),
+        ("run --resume run.json --set-aside test_add", "Leave out --set-aside"),
         ("run shop --max-steps 0", "--max-steps"),
         ("run shop --api-key x", "No such option"),
         ("run shop --tools read_file,shell", "no tool called 'shell'"),
@@ -80,3 +82,13 @@ def test_without_json_an_error_is_plain_text_on_standard_error(tmp_path):
 def test_a_policy_is_read_in_any_usual_encoding(encoding, tmp_path):
     (tmp_path / "policy.toml").write_bytes(POLICY.encode(encoding))
     assert load_policy(tmp_path / "policy.toml").rules == (Rule("deny", "edit", ("src/**",)),)
+
+
+@pytest.mark.parametrize(
+    "arguments", ["{}", "--{}", "test shop {}", "test --{}", "run shop --mode {}", "test {}"]
+)
+def test_an_error_that_quotes_an_argument_spells_out_what_a_terminal_would_obey(arguments):
+    done = CliRunner().invoke(main, arguments.format("a\x1b]0;title\x07\u202eb").split(" "))
+    assert done.exit_code == 2
+    assert "]0;title" in done.output
+    assert not set("\x1b\x07\u202e") & set(done.output)

@@ -189,7 +189,8 @@ async def test_modes_work_in_javascript(runner, mode):
     log = start_run(project(files, language="javascript"), mode=mode)
     await play(runner, [[*calls[mode], FINISH]], log)
     assert all(decision.allowed for decision in decisions(log))
-    assert (summarise(log).verdict, summarise(log).task_checked) == ("Verified", True)
+    verdict = "Verified" if mode == "feature" else "Verified, with 1 warning"
+    assert (summarise(log).verdict, summarise(log).task_checked) == (verdict, True)
 
 
 async def test_a_new_data_file_for_an_old_test_can_prove_a_feature(runner):

@@ -1,5 +1,6 @@
 import pytest
 
+from pocket_agent.core.ports import Verdict
 from pocket_agent.models.scripted import call
 from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import run_agent
@@ -8,7 +9,7 @@ from pocket_agent.verdict.comparison import Comparison, try_edit
 from pocket_agent.verdict.verification import verification
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
-from tests.engine import CALC, FINISH, FIX, edit, new_log, play
+from tests.engine import CALC, FINISH, FIX, FIXED, Verdicts, decisions, edit, new_log, play
 
 ADD, DOUBLE = "tests/test_calc.py::test_add", "tests/test_calc.py::test_double"
 THREAD = "import threading; threading.Thread(target=int).start()"
@@ -153,3 +154,11 @@ async def test_the_solver_mends_a_file_of_top_level_asserts(runner):
     log = new_log({"test_script.py": SCRIPT, "tests/test_calc.py": ""}, mode="fix")
     summary = await run_agent(log, model=SolverModel(), runner=runner, reviewer=AutoApprove())
     assert summary.verdict == "Verified"
+
+
+async def test_the_summary_warns_only_of_what_stands_and_the_audit_trail_of_all_that_was_proposed(runner):
+    spying = edit("return a - b", "import sys\n    return 5 if sys._getframe(1) else 0")
+    reviewer = Verdicts(Verdict(approved=False), Verdict(approved=True, amended=FIXED.encode()))
+    log = await play(runner, [[spying, spying, FINISH]], reviewer=reviewer)
+    assert [len(each.warnings) for each in decisions(log)] == [1, 0, 0]
+    assert verification(log).headline == "Verified"

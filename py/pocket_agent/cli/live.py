@@ -4,10 +4,11 @@ import json
 
 from pocket_agent.briefing.context import describe_trim
 from pocket_agent.cli.screen import Screen, shorten
-from pocket_agent.cli.views import show_bar, show_diffs
+from pocket_agent.cli.views import show_bar, show_diffs, show_warnings
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, Reply, Usage
+from pocket_agent.policy.cheats import suspicions
 from pocket_agent.verdict.cost import describe_usage
 from pocket_agent.workspace.edits import Edit
 
@@ -62,6 +63,7 @@ class LiveTrace:
             case ev.ReviewAsked(review) if review.edits:
                 self._reviewed = review.edits
                 show_diffs(screen, review.edits)
+                show_warnings(screen, (each.message for each in suspicions(self._log, review.edits)), "  ")
             case ev.ReviewAsked(review):
                 # The line of the call is shortened, and a person must see all that they approve.
                 for name, value in review.call.arguments.items():
@@ -72,6 +74,8 @@ class LiveTrace:
                     self._show_approval()
             case ev.FilesChanged(edits) if edits != self._reviewed:
                 show_diffs(screen, edits)
+                decided = (each for each in reversed(self._log.events) if isinstance(each, ev.Decided))
+                show_warnings(screen, next((each.warnings for each in decided), ()), "  ")
             case ev.ToolReturned(result):
                 self._show_approval()
                 screen.block(result.content, "red" if result.is_error else "dim", margin="    < ", most=6)

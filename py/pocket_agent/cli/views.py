@@ -1,6 +1,6 @@
 """How test results, edits and a run's outcome look in a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pocket_agent.cli.screen import Screen, shorten
 from pocket_agent.core.log import Log
@@ -54,6 +54,11 @@ def show_names(screen: Screen, label: str, names: Sequence[str], style: str) -> 
         screen.line(f"    {label}: {len(names) - _MOST_NAMES:,} more", style)
 
 
+def show_warnings(screen: Screen, messages: Iterable[str], margin: str = "") -> None:
+    for message in messages:
+        screen.line(f"{margin}Warning: {message}", "bold yellow")
+
+
 def show_summary(screen: Screen, log: Log) -> None:
     summary, verdict = summarise(log), verification(log)
     screen.line()
@@ -71,8 +76,7 @@ def show_summary(screen: Screen, log: Log) -> None:
     show_names(screen, "broken", verdict.tests.broken, "red")
     show_names(screen, "left red", verdict.tests.left_red, "red")
     show_names(screen, "hidden test fails", verdict.hidden_failures, "red")
-    for warning in summary.warnings:
-        screen.line(f"Warning: {warning.message}", "yellow")
+    show_warnings(screen, (warning.message for warning in summary.warnings))
     if log.tests:
         show_bar(
             screen,

@@ -89,7 +89,7 @@ class PolicyGate:
     def audit(
         self, call: Call, decision: Decision, verdict: Verdict, status: CallStatus, edits: Sequence[Edit] = ()
     ) -> Decided:
-        return audit(self.log.files, call, decision, verdict, status, edits)
+        return audit(self.log, call, decision, verdict, status, edits)
 
     def editing(
         self, tool: str, path: str, edit: Edit | None = None, *, adds_tests: bool = False

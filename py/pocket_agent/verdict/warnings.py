@@ -1,10 +1,11 @@
 """What a person should look at, whatever the verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pocket_agent.core.events import ModelReplied, Noticed
 from pocket_agent.core.log import Log
+from pocket_agent.policy.cheats import suspicions
 from pocket_agent.policy.roles import FileRole
 from pocket_agent.verdict.cost import broken_cap
 from pocket_agent.verdict.outside import SECONDS
@@ -22,8 +23,10 @@ class RunWarning:
 
 
 def warnings_of(log: Log) -> tuple[RunWarning, ...]:
+    edits = log.files.changes_since(log.start.project.files)
     found = [
-        ("tests_changed", _changed_tests(log)),
+        *((each.kind, each.message) for each in suspicions(log, edits)),
+        ("tests_changed", _changed_tests(log, edits)),
         *(("flaky", message) for message in _flaky(log)),
         *(("outside_scope", message) for message in _outside(log)),
         ("cost_limit", broken_cap(log)),
@@ -64,8 +67,7 @@ def _why_stuck(log: Log) -> str:
     return ""
 
 
-def _changed_tests(log: Log) -> str:
-    edits = log.files.changes_since(log.start.project.files)
+def _changed_tests(log: Log, edits: Sequence[Edit]) -> str:
     moved_to = {old: new for new, old in renames(edits).items()}
     sentences = []
     if changed := [_fate(edit, moved_to) for edit in edits if _changes_tests(log, edit)]:
