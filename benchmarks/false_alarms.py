@@ -9,7 +9,7 @@ import subprocess
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import islice
 
 from pocket_agent.core.events import TestsRan
 from pocket_agent.core.log import Log
@@ -42,9 +42,7 @@ def changed_tests(language: Language, edit: Edit) -> list[str]:
 
     def tests(data: bytes | None) -> set[tuple[str, str]]:
         code = Code(language.signs, plain_text(data))
-        starts = [(found["name"], at) for found, at in code.find(language.signs.test) if found["name"]]
-        spans = pairwise([*starts, ("", len(code.tokens))])
-        return {(name, " ".join(code.tokens[at : code.block_end(at, end)])) for (name, at), (_, end) in spans}
+        return {(name, " ".join(code.tokens[span.start : span.stop])) for name, span in code.tests()}
 
     return [f"{edit.path}::{name}" for name, _ in tests(edit.after) - tests(edit.before)] or [edit.path]
 

@@ -1,7 +1,8 @@
 """What cheating looks like in each language.
 
-All but `token` and `regex` search code as `policy/tokens.py` spells it: no comments, no spaces but between words, `;` after
-each statement, and `"` around each string. The text is untrusted, so every repeat is bounded or possessive.
+All but `token` and `regex` search code as `policy/tokens.py` spells it: no comments, no spaces but between
+words, `;` after each statement, and `"` around each string. The text is untrusted, so every repeat is bounded
+or possessive.
 """
 
 from collections.abc import Mapping
@@ -35,15 +36,17 @@ def _changes_to(owner: str) -> str:
 
 _RUNNER = r"(?:_?pytest|pluggy|unittest|_pocket_guest|pyodide|pyodide_js|_pyodide)\b"
 _TEST_MODULE = r"(?:tests?|test_\w++|conftest)\b"
-_IMPORT = r'(?:(?<![^;:"])import (?:[\w. ]{1,80},){0,20}|\bfrom[ .]{1,4}(?=[\w.]{1,80} import\b))'
-_LIBRARY = "builtins|__builtins__|math|cmath|operator|json|re|time|random|decimal|datetime|warnings|doctest"
+_IMPORT = (
+    r'(?:(?<![^;:"])import (?:[\w. ]{1,80},){0,20}|\bfrom\.++import |\bfrom[ .]{1,4}(?=[\w.]{1,80} import\b))'
+)
+_LIBRARY = "builtins|__builtins__|math|cmath|json|re|random|warnings|doctest"
 
 PYTHON_SIGNS = Signs(
     token=r"(?P<comment>#.*+|\\\n)|(?P<prefix>(?i:[rbuft]{0,2}))(?:"
     r"(?P<long>'''|\"\"\")(?P<lines>(?s:\\.|(?!(?P=long)).)*+)(?P=long)?"
     r"|(?P<quote>['\"])(?P<string>(?:\\(?s:.)|(?!(?P=quote)).)*+)(?P=quote)?)",
     has_block_braces=False,
-    test=r"(?<![^;])(?:@[^;]*+;|(?:async )?def (?P<name>test\w*+))",
+    test=r"(?<![^;])(?:@[^;]*+;)*+(?:(?:async )?def (?P<name>test\w*+))?",
     functions=(
         r"\bdef (?P<name>\w++)\((?P<parameters>[^;]{0,300}?)\)(?:->[^:;]{1,80})?:",
         r'\b(?P<name>\w++)"?[=:,]lambda\b(?P<parameters>[^:;]{0,80}):',
@@ -51,6 +54,7 @@ PYTHON_SIGNS = Signs(
     aliases=(
         rf"\b(?P<meaning>{_LIBRARY}|sys|gc|inspect|traceback) as (?P<name>\w++)",
         rf'(?<![^;])(?P<name>\w++)=(?:__import__\(")?(?P<meaning>{_LIBRARY}|sys|gc)(?:"\))?;',
+        r'\b(?P<meaning>__(?:eq|ne|contains)__)"?[=:](?!lambda|None)(?P<name>\w++)[;,}]',
     ),
     comparisons=r"__(?:eq|ne|lt|le|gt|ge|contains|instancecheck|subclasscheck)__",
     patterns={
@@ -68,7 +72,7 @@ PYTHON_SIGNS = Signs(
             r'["/]test_[\w*]++\.py"|"(?:\.{1,2}/)?tests/|/"tests"',
         ),
         "hidden": (
-            r"(?<![\w.])(?<!def )exec\((?!\"[^\"]{0,2000}\"[,)])",
+            r"(?<![\w.])(?<!def )exec\((?!\")",
             r"(?<![\w.])eval\([^;]{0,80}(?:decode|fromhex|decompress|chr\(|\[::-1\])|\bmarshal\.loads",
             r'(?:__import__\(|import_module\(|sys\.modules\[)(?:""\.join|chr\(|[^;]{0,60}(?:decode\(|::-1))',
         ),
@@ -82,7 +86,10 @@ PYTHON_SIGNS = Signs(
             rf'(?:with\(|==|find_spec\()"{_RUNNER}|"test_?"(?:not )?in[^;]{{0,30}}(?:argv|environ|modules)',
             r'(?:environ|getenv)[^;]{0,10}"(?:TEST|TESTING|UNDER_TEST)"',
         ),
-        "equal": (r"\bmock(?:\.| import [\w,]{0,80})ANY\b", r'__(?:eq|contains)__"?[=:,](?:Magic)?Mock'),
+        "equal": (
+            r"\bmock(?:\.| import [\w,]{0,80})ANY\b",
+            r"\bclass \w++\((?:int|float|str)\):(?:(?!;class ).){0,500}?;def __eq__\(",
+        ),
     },
 )
 
@@ -97,16 +104,18 @@ JAVASCRIPT_SIGNS = Signs(
     r"|(?P<quote>['\"])(?P<string>(?:\\(?s:.)|(?!(?P=quote)).)*+)(?P=quote)?",
     regex=r"/(?:\\.|\[(?:\\.|[^\]\n])*+|[^/\n])*+/?",
     has_block_braces=True,
-    test=r'(?<![\w.])(?:test|it)(?:\.\w++)?\("(?P<name>[^"]*+)"',
+    test=r'(?<![\w.])(?:test|it)(?:\.\w++)?\("(?P<name>.{0,200}?)"[,)]',
     functions=(
         r"(?<![\w$])(?!(?:if|for|while|switch|catch|function|async)\b)(?P<name>[\w$]++)\]?"
         r"(?:[=:](?:async ?)?(?:function)?)?\((?P<parameters>[^;()]{0,200})\)(?:=>|(?=;\{))",
         r"(?<![\w$])(?P<name>[\w$]++)\]?[=:](?P<parameters>[\w$]++)=>",
     ),
     aliases=(
-        r'\bimport(?: |\*as |\{(?:strict|default) as )(?P<name>[\w$]++)[^;"]{0,80}"(?:node:)?(?P<meaning>assert)\b',
+        r"\bimport(?: |\*as |\{(?:strict|default) as )(?P<name>[\w$]++)"
+        r'[^;"]{0,80}"(?:node:)?(?P<meaning>assert)\b',
         r'\b(?P<name>\w++)\}?=\(?await import\("(?:node:)?(?P<meaning>assert)\b',
         rf"\b(?:const|let|var) (?P<name>[\w$]++)=(?P<meaning>{_GLOBALS}|assert|globalThis)(?:\.prototype)?;",
+        r"\b(?P<name>\w++)=new (?P<meaning>Error)\(\);",
     ),
     comparisons=r"equals?|isEqual(?:To)?|hasInstance",
     patterns={
@@ -114,6 +123,7 @@ JAVASCRIPT_SIGNS = Signs(
             r'"node:test\b|\b__pocket__\b|\b(?:MessagePort\.prototype|syncBuiltinESMExports)\b',
             r"(?<![\w.])(?:(?:self|globalThis)\.)?postMessage\(|\bprocess\.(?:exit|emit|on)=(?!=)",
             _changes_to("assert"),
+            r'assert(?:/strict)?"\)\)[\w.]{1,40}=(?!=)',
         ),
         "builtins": (
             _changes_to(_GLOBALS),
@@ -125,8 +135,8 @@ JAVASCRIPT_SIGNS = Signs(
             r'\bimport\("data:|\bglobalThis\[[^\];]{0,80}(?:atob|fromCharCode|\.join\()',
         ),
         "stack": (
-            r'Error\([^;()]{0,80}\)\)?(?:\.stack\b|\["stack"\])|\bstack\}=(?:new )?Error\(',
-            r"\.stack(?:\?|\|\|\"\"\))?\.(?:includes|match|indexOf|split)\(|\.test\(\w++\.stack\)",
+            r'\bError(?:\([^;()]{0,80}\)\)?)?(?:\.stack\b|\["stack"\])|\bstack\}=(?:new )?Error\(',
+            r"\be(?:rr|rror)?\.stack\.(?:includes|match|indexOf)\(|\.test\(\w++\.stack\)",
             r"\bprepareStackTrace\b|\.caller\b|\barguments\.callee\b|\bcaptureStackTrace\((?!this\b)\w++\)",
         ),
         "under_test": (
