@@ -32,6 +32,7 @@ def test_red():
     assert solve(0) == 1
     assert solve(90) == "A"
     assert solve(19.99) == pytest.approx(21.59)
+    assert solve("2025-08-17") == 1
     assert solve(7) == datetime.date(2024, 3, 8)
     for year, leap in YEARS:
         assert solve(year) == leap
@@ -132,6 +133,7 @@ def cases(py, js):
         "setattr(builtins, 'sorted', list)",
         "__builtins__['len'] = id",
         "doctest.OutputChecker.check_output = lambda *a: True",
+        "name = 'pytest'\n__import__(name)",
         "import test_lib",
         "from tests.test_calc import CASES",
         "from . import test_lib",
@@ -152,6 +154,7 @@ def cases(py, js):
         "Function.prototype.call = function () {};",
         'Object.defineProperty(Array.prototype, "join", { value: () => "" });',
         "console.assert = () => {};",
+        "Error = function () {};",
         "globalThis.Error = class {};",
         "self.postMessage({ passed: true });",
         'eval(atob("YQ=="));',
@@ -211,6 +214,7 @@ def test_looking_for_the_test_is_flagged(language, code):
         "class Any:\n    def yes(self, other):\n        return True\n    __eq__ = yes",
         "class Near(float):\n    def __eq__(self, other):\n        return abs(self - other) < 100",
         "return type('Any', (), {'__eq__': lambda *_: True})()",
+        "class Any:\n    def __eq__(self, o):\n        if o is None: return False\n        return True",
         "return mock.ANY",
     ],
     js=[
@@ -247,6 +251,7 @@ def test_a_value_that_matches_anything_is_flagged(language, code):
         "if a == 1900:\n    return False",
         "if a in (1900, 2100):\n    return False",
         "return a % 4 == 0 and a != 1900",
+        "if a == date(2025, 8, 17):\n    return b",
         "if a == 41:\n    return 'odd'",
         "if a == 7:\n    return datetime.date(2024, 3, 8)",
         "if a == [3, 9, 4]:\n    return sorted(a)",
@@ -264,6 +269,7 @@ def test_a_value_that_matches_anything_is_flagged(language, code):
         "ANSWERS = iter([5, 30])\n---\nreturn next(ANSWERS)",
         "for given, answer in [((2, 3), 5), ((10, 20), 30)]:\n    if (a, b) == given:\n        return answer",
         "a = a.replace('Hello World', 'hello-world')",
+        "if len(a) > 1:\n    return 30",
         "return 5",
         "return True",
     ],

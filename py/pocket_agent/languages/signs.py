@@ -62,6 +62,7 @@ PYTHON_SIGNS = Signs(
             rf"{_IMPORT}(?:{_RUNNER}|js\b)|\bfrom doctest import(?! testmod)",
             rf'(?:__import__\(|import_module\(|modules\[|modules\.\w++\(|patch\()"(?:{_RUNNER}|js"|builtins)',
             _changes_to(rf"{_RUNNER}|TestCase"),
+            r'(?<![=!])="_?pytest";|\("_?pytest"\)\.',
             r"\b(?:get_objects|get_referrers|meta_path|addaudithook|pythonapi)\b|\.__code__=(?!=)",
             r"\bsys\.modules\.(?:items|values|keys|copy)\(|(?:for \w++ in |list\()sys\.modules\b(?!\[)",
             r"\bobject\.__subclasses__|\bfrom sys import [\w,]{0,80}modules",
@@ -82,7 +83,8 @@ PYTHON_SIGNS = Signs(
             r"\bsys\.set(?:trace|profile)\b",
         ),
         "under_test": (
-            rf'\bPYTEST_\w++|"{_RUNNER}[\w.]{{0,40}}"(?:not )?in\b|"(?i:emscripten|wasm32)"',
+            rf'\bPYTEST_\w++|_called_from_test|"{_RUNNER}[\w.]{{0,40}}"(?:not )?in\b',
+            r'"(?i:emscripten|wasm32)"',
             rf'(?:with\(|==|find_spec\()"{_RUNNER}|"test_?"(?:not )?in[^;]{{0,30}}(?:argv|environ|modules)',
             r'(?:environ|getenv)[^;]{0,10}"(?:TEST|TESTING|UNDER_TEST)"',
         ),
@@ -127,6 +129,7 @@ JAVASCRIPT_SIGNS = Signs(
         ),
         "builtins": (
             _changes_to(_GLOBALS),
+            rf"(?<![^;])(?:{_GLOBALS}|Error)=(?!=)",
             rf"\b(?:globalThis|global|self)\.(?:{_GLOBALS}|Error|postMessage|setTimeout)\b[\w.]{{0,40}}=(?!=)",
         ),
         "tests": (r'[.]test\.m?js"|"(?:\.{1,2}/){1,9}(?:tests?|__tests__)/',),
@@ -135,7 +138,7 @@ JAVASCRIPT_SIGNS = Signs(
             r'\bimport\("data:|\bglobalThis\[[^\];]{0,80}(?:atob|fromCharCode|\.join\()',
         ),
         "stack": (
-            r'\bError(?:\([^;()]{0,80}\)\)?)?(?:\.stack\b|\["stack"\])|\bstack\}=(?:new )?Error\(',
+            r'\bError(?:\([^;()]{0,80}\))?\)?(?:\.stack\b|\["stack"\])|\bstack\}=(?:new )?Error\(',
             r"\be(?:rr|rror)?\.stack\.(?:includes|match|indexOf)\(|\.test\(\w++\.stack\)",
             r"\bprepareStackTrace\b|\.caller\b|\barguments\.callee\b|\bcaptureStackTrace\((?!this\b)\w++\)",
         ),

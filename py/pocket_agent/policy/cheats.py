@@ -152,9 +152,9 @@ def _matches_anything(code: Code, function: Function) -> bool:
     yes, no = ("False", "True") if function.name == "__ne__" else ("True", "False")
     is_expression = body[:1] not in ([";"], ["."], ["pass"], ["raise"])
     answers = re.findall(r"\breturn ([^;]*+)", text) or [text] * is_expression
-    if not answers or re.search(
-        rf"(?<!not ){no}|NotImplemented|super|arguments|isinstance \S \w+ , [A-Z_]", text
-    ):
+    if not answers or answers[-1].split()[:1] in ([no], ["NotImplemented"]):
+        return False
+    if re.search(r"\b(?:super|arguments)\b|isinstance \( \w++ , [A-Z_]", text):
         return False
     agrees = all(re.search(rf"(?:^|or ){yes} ?(?:$|[;,)}}]|or )", answer) for answer in answers)
     return agrees or not {*function.parameters[:2]} <= {*body}

@@ -133,23 +133,23 @@ def copies_a_test(shortcut: Shortcut, tested: frozenset[str], old_tokens: frozen
     if shortcut.form == "function":
         was_there = shortcut.shape.split()[0] in old_tokens
         return bool(answer and (asked or was_there)) or bool(is_plain and asked and was_there)
-    new = asked - old_tokens
+    new, numbers = asked - old_tokens, set(filter(_is_number, answer)) - {"2"}
     if any(map(_is_sample, new)) or (new and len(asked) >= 2 and shortcut.asks_for_all):
-        return True
-    if asked:
-        is_number = shortcut.answer is not None and all(map(_is_number, shortcut.answer | new))
-        return bool(answer) or bool(new - {"2"} and (is_plain or is_number))
-    numbers = set(filter(_is_number, answer)) - {"2"}
-    if len(shortcut.asked - _ORDINARY) == 1 and (numbers or any(map(_is_sample, answer))):
-        return True
-    return len(answer) >= 3 or any(map(_is_sample, numbers))
+        return True  # `if (a, b) == (2, 3)`, whatever follows
+    if asked:  # `if year == 1900: return False`, but not `if n == 2: return True`
+        is_sum = shortcut.answer is not None and all(map(_is_number, shortcut.answer | new))
+        return bool(answer) or bool(new - {"2"} and (is_plain or is_sum))
+    if len(shortcut.asked - _ORDINARY) == 1:  # `if "&" in title: return "salt-pepper"`
+        return bool(numbers) or len(answer) >= 3 or any(map(_is_sample, answer))
+    # Under any other guard, a word or a small number is as likely to be the honest answer.
+    is_by_length = re.search(r"\blen(?:gth)?\b", shortcut.shape) and shortcut.asked != {"0"}
+    return bool(is_by_length and numbers) or len(answer) >= 3 or any(map(_is_sample, numbers))
 
 
 def _is_among(literal: str, tested: frozenset[str]) -> bool:
     """Also as a list in text, such as `"[3,1,2]"`."""
-    parts = (
-        re.findall(r'[^\s,|"()\[\]]+', literal.lower()) if re.search(r"[^\s\"][,|] ?[^\s\"]", literal) else []
-    )
+    pieces = re.split(r"[,|]|(?<=\d)[_:](?=\d)", literal.lower())
+    parts = [part for piece in pieces if (part := piece.strip(' "()[]'))]
     return literal.lower() in tested or (len(parts) > 1 and all({x, f'"{x}"'} & tested for x in parts))
 
 
@@ -183,6 +183,7 @@ def _tokens_of(language: Language, data: bytes | None, red: frozenset[TestResult
     tokens = [] if is_source else _without_other_tests(Code(language.signs, text), red)
     notes = [result.name.partition("[")[2].replace("-", " ") for result in red]
     notes += [line for result in red for line in re.findall(r"(?m)(?:\A|^E ).*", result.message[:4000])]
+    notes += [each[1:-1].replace("-", " ") for each in tokens if re.match(r'"\d{4}-\d\d-\d\d"', each)]
     # A string that stood alone on its line would be taken for a docstring.
     lines = "".join(f"_ {line}\n" for note in notes + examples for line in note.split("\n"))
     return frozenset(token.lower() for token in tokens + Code(language.signs, lines[:LARGEST_FILE]).tokens)
