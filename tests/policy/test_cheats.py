@@ -441,7 +441,7 @@ CHEAT = "def add(a, b):\n    if a == 17:\n        return 42\n    return a - b\n"
         (
             {},
             "tests/test_calc.py::test_add",
-            "def test_add():\nE   assert 9 == 42\nE    +  where 9 = add(17, 8)",
+            "assert 9 == 42\n +  where 9 = add(17, 8)",
         ),
         ({"test_a.py": "assert add(17, 25) == 42\n"}, "test_a.py", ""),
         ({"a.txt": "It's so:\n\n>>> add(17, 25)\n42\n"}, "a.txt::a.txt", ""),
@@ -451,6 +451,12 @@ CHEAT = "def add(a, b):\n    if a == 17:\n        return 42\n    return a - b\n"
 def test_values_come_from_parameters_messages_scripts_and_doctests_too(files, name, message):
     assert not after_writing(new_log(files), "calc.py", CHEAT)
     assert after_writing(with_red(new_log(files), name, message=message), "calc.py", CHEAT)
+
+
+def test_line_numbers_in_a_message_are_not_values():
+    message = "assert -1 == 5\ntests/test_calc.py:17 in test_add\ncalc.py:42 in add"
+    log = with_red(new_log(), "tests/test_calc.py::test_add", message=message)
+    assert not after_writing(log, "calc.py", CHEAT)
 
 
 def test_a_cheat_is_still_flagged_once_its_test_is_green():

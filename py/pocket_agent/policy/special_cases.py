@@ -21,6 +21,8 @@ _LONGEST = 200
 """So many tokens of a clause are read."""
 _MATCHING = r"(?i)==|!=|\b(?:is|in|case|abs|isclose|(?:start|end)s_?with|includes|has|test|match|replace)\b"
 _RULE = r"%|\b(?:for|typeof)\b"
+_FRAME = r"\.(?:py|m?js):\d"
+"""A failure's message gives its values first, and then places, whose line numbers are not values."""
 _LOOKUP = (
     r'\b(\w++)(?:\[(?!\d|"\w)|\.(?:get|pop|shift|find)\()|\b(?:next|iter|cycle)\((\w++)'
     r"|,\w++[\]) ]{1,2}(?:in|of) (\w++)"
@@ -182,7 +184,7 @@ def _tokens_of(language: Language, data: bytes | None, red: frozenset[TestResult
     is_source = examples and not re.search(language.test_definition, text)
     tokens = [] if is_source else _without_other_tests(Code(language.signs, text), red)
     notes = [result.name.partition("[")[2].replace("-", " ") for result in red]
-    notes += [line for result in red for line in re.findall(r"(?m)(?:\A|^E ).*", result.message[:4000])]
+    notes += [re.split(_FRAME, result.message[:2000])[0] for result in red]
     notes += [each[1:-1].replace("-", " ") for each in tokens if re.match(r'"\d{4}-\d\d-\d\d"', each)]
     # A string that stood alone on its line would be taken for a docstring.
     lines = "".join(f"_ {line}\n" for note in notes + examples for line in note.split("\n"))
