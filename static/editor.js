@@ -76,8 +76,8 @@ const theme = EditorView.theme({
 });
 
 const hiddenCharacters = highlightSpecialChars({
-  // CodeMirror's own list lacks some of the bidi controls, the joiners and the tag characters.
-  addSpecialChars: /[\p{Cf}\u115f\u1160\u3164\uffa0]/u,
+  // CodeMirror's own list lacks some of the bidi controls, and most of what has no glyph.
+  addSpecialChars: /[\p{Cf}\p{Default_Ignorable_Code_Point}]/u,
   render(code, description) {
     const mark = document.createElement("span");
     mark.className = "cm-specialChar";

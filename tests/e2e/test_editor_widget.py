@@ -39,10 +39,10 @@ async def press(page, *keys):
 
 
 async def test_typing_indents_as_the_file_does_and_changes_nothing_else(blank):
-    rest = "if a:\n\tb = '\u202b\r\u00a0'  \n"
+    rest = "if a:\n\tb = '\u202b\r\u034f\ufe0f\U000e0100\u00a0'  \n"
     await blank.evaluate(OPEN, [rest, "a.py", 99])
     source = blank.get_by_role("textbox", name="Source")
-    await expect(source).to_contain_text("U+202BU+000D")
+    await expect(source).to_contain_text("U+202BU+000DU+034FU+FE0FU+E0100")
     await blank.keyboard.type("def f():\nreturn (")
     await press(blank, "Tab", "Tab", "Shift+Tab", "ControlOrMeta+s")
     assert await blank.evaluate("[text, saves]") == [rest + "def f():\n\t\treturn (", 1]

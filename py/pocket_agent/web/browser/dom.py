@@ -1,4 +1,7 @@
-"""Builds elements. Strings only ever enter the page as text, so nothing untrusted can become markup."""
+"""Builds elements. Strings enter the page only as text, and with their invisible characters spelt out.
+
+So nothing untrusted can become markup, or hide or reorder what is read. Values keep their true text.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -6,12 +9,15 @@ from typing import Any, TypeVar
 from js import URL, Blob, document, setTimeout
 from pyodide.ffi import create_once_callable, to_js
 
+from pocket_agent.workspace.text import reveal
+
 Element = Any
 Child = Any
 """An element, a string, or anything false, which is left out."""
 
 _Item = TypeVar("_Item")
 _SVG_TAGS = ("svg", "line", "polyline", "rect", "text")
+_READ_BY_PEOPLE = ("title", "aria_label", "label", "placeholder")
 
 
 def h(tag: str, *children: Child, **attributes: object) -> Element:
@@ -25,7 +31,8 @@ def h(tag: str, *children: Child, **attributes: object) -> Element:
         element.setAttribute("class", " ".join(classes))
     for key, value in attributes.items():
         if value is not None and value is not False:
-            element.setAttribute(key.rstrip("_").replace("_", "-"), "" if value is True else str(value))
+            text = "" if value is True else reveal(str(value)) if key in _READ_BY_PEOPLE else str(value)
+            element.setAttribute(key.rstrip("_").replace("_", "-"), text)
     if children:
         element.append(*_present(children))
     return element
@@ -37,7 +44,8 @@ def fill(element: Element, *children: Child) -> None:
 
 def _present(children: Sequence[Child]) -> list[Child]:
     # A JavaScript element is falsy in Python when it is an empty list, as a <select> can be.
-    return [child for child in children if hasattr(child, "nodeType") or child]
+    present = (child for child in children if hasattr(child, "nodeType") or child)
+    return [reveal(child) if isinstance(child, str) else child for child in present]
 
 
 def by_id(name: str) -> Element:

@@ -9,7 +9,6 @@ from pocket_agent.web.browser.dom import Child, h, table
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.state.page import PageState
 from pocket_agent.workspace.edits import digest
-from pocket_agent.workspace.text import reveal
 
 _HEAD = ("Decision", "Call", "Rule", "Answered by", "Note", "Time", "File's SHA-256")
 
@@ -35,7 +34,7 @@ def _rows(log: Log) -> Iterator[list[Child]]:
                     when, hashes = _time(event.at), _hashes(digest(edit.before), digest(edit.after))
                     yield [
                         cause.replace("_", " "),
-                        h("code", reveal(edit.path)),
+                        h("code", edit.path),
                         "",
                         "person",
                         "",
@@ -50,10 +49,10 @@ def _decision(decided: Decided, file: FileHashes) -> list[Child]:
     decision = f"ask: {outcome}" if decided.action == "ask" else decided.action
     return [
         h("span.good" if decided.allowed else "span.error", decision),
-        h("code", reveal(f"{decided.call.name} {file.path}")),
-        reveal(decided.rule),
+        h("code", f"{decided.call.name} {file.path}"),
+        decided.rule,
         decided.by,
-        reveal(decided.note),
+        decided.note,
         _time(decided.at),
         _hashes(file.hash_before, file.hash_after),
     ]

@@ -10,7 +10,6 @@ from js import document
 
 from pocket_agent.web.browser.actions import Handler, listen, route
 from pocket_agent.web.browser.dom import Child, button, fill, h
-from pocket_agent.workspace.text import reveal
 
 _numbers = count()
 
@@ -66,9 +65,7 @@ class _Question:
         self._settle("")
         self._answer = asyncio.Future()
         buttons = (button(answer, "answer", answer, primary=True) for answer in answers)
-        self._dialog.open(
-            reveal(title), h("p", reveal(text)), h("div.row", button("Cancel", "close"), *buttons)
-        )
+        self._dialog.open(title, h("p", text), h("div.row", button("Cancel", "close"), *buttons))
         return await self._answer
 
     def _agree(self, answer: str) -> None:

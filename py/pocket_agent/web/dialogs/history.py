@@ -9,7 +9,6 @@ from pocket_agent.web.state.history import History, Row
 from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.ports import StorageError
-from pocket_agent.workspace.text import reveal
 
 
 class HistoryDialog:
@@ -28,7 +27,7 @@ class HistoryDialog:
             return
         deleted = self._history.deleted and h(
             "div.notice",
-            h("span", f"Deleted {reveal(self._history.deleted[-1][0].title)}."),
+            h("span", f"Deleted {self._history.deleted[-1][0].title}."),
             button("Undo", "undo", data_once=True),
         )
         self._dialog.open(
@@ -72,8 +71,8 @@ def _cells(row: Row) -> tuple[Child, Child]:
     )
     about = h(
         "div",
-        h("b", reveal(run.title)),
-        h("p.hint", f"{reveal(run.state)} · {datetime.fromtimestamp(run.saved_at):%d %b, %H:%M}"),
+        h("b", run.title),
+        h("p.hint", f"{run.state} · {datetime.fromtimestamp(run.saved_at):%d %b, %H:%M}"),
         h(
             "p.row",
             run.verdict and h("span.good" if run.verdict == "Verified" else "span", run.verdict),

@@ -7,7 +7,7 @@ from typing import Any
 from pocket_agent.web.browser.dom import Child, Element, h
 from pocket_agent.workspace.diffs import changed_lines
 from pocket_agent.workspace.edits import Edit, Row, moves
-from pocket_agent.workspace.text import is_binary, reveal, split_lines
+from pocket_agent.workspace.text import is_binary, split_lines
 
 _LEXERS = {"py": "python", "js": "javascript", "mjs": "javascript", "json": "json"}
 _CLASSES = {
@@ -29,7 +29,7 @@ _SHORT_DIFF_LINES = 40
 
 def code_lines(path: str, text: str) -> Iterator[Element]:
     """One element a line, made lazily, so that a long file can be drawn in slices."""
-    lines = [reveal(line) for line in split_lines(text)]
+    lines = split_lines(text)
     language = _LEXERS.get(path.rpartition(".")[2])
     # Lexers are regular expressions, and minified code can keep one busy for seconds.
     if not language or any(len(line) > _LONGEST_HIGHLIGHTED for line in lines):
@@ -101,11 +101,11 @@ def diff_view(edit: Edit, most: int | None = None) -> Element:
 
 
 def _marked(row: Row) -> list[Child]:
-    return [h(f"span.{kind}", reveal(text)) if kind else reveal(text) for kind, text in row if text]
+    return [h(f"span.{kind}", text) if kind else text for kind, text in row if text]
 
 
 def _unmarked(row: Row) -> list[str]:
-    return [reveal("".join(text for _, text in row))]
+    return ["".join(text for _, text in row)]
 
 
 def diffs(edits: Sequence[Edit], most: int | None = None, *, headed: bool = False) -> list[Element]:
@@ -116,13 +116,13 @@ def diffs(edits: Sequence[Edit], most: int | None = None, *, headed: bool = Fals
 
     def body(edit: Edit) -> Element:
         if edit.path in fates:
-            return h("p.muted", f"Unchanged, and {reveal(fates[edit.path])}.")
+            return h("p.muted", f"Unchanged, and {fates[edit.path]}.")
         binary = all(data is None or is_binary(data) for data in (edit.before, edit.after))
         return h("p", "A binary file.") if binary else diff_view(edit, most)
 
     def with_heading(edit: Edit) -> Element:
         kind = "" if edit.path in fates else {"create": " (new)", "delete": " (deleted)"}.get(edit.verb, "")
-        return h("div.stack", h("h3", reveal(edit.path), kind), body(edit))
+        return h("div.stack", h("h3", edit.path, kind), body(edit))
 
     return list(map(with_heading if headed or edits[1:] else body, edits))
 

@@ -15,7 +15,6 @@ from pocket_agent.web.panels.summary_card import summary_card
 from pocket_agent.web.panels.test_list import TestList
 from pocket_agent.web.state.modes import Race, Replay
 from pocket_agent.web.state.page import PageState
-from pocket_agent.workspace.text import reveal
 
 
 class Columns:
@@ -56,7 +55,7 @@ class Columns:
         if is_new("send", page.session.running):
             by_id("send").textContent = "Send" if page.session.running else "Continue"
         if is_new("queued", queued := " ".join(session.drafts.queued) if session else ""):
-            fill(by_id("queued"), f"For the next step: {reveal(queued)}")
+            fill(by_id("queued"), f"For the next step: {queued}")
             by_id("queued").hidden = not queued
         self._announce_events(page.log)
 
@@ -76,6 +75,4 @@ class Columns:
 
 def _grant(path: str, *, can_revoke: bool) -> Element:
     revoke = can_revoke and button("Revoke", "revoke", path, aria_label=f"Revoke {path}")
-    return h(
-        "div.row", h("span", "Always allowed: edits to ", h("code", reveal(path))), h("span.actions", revoke)
-    )
+    return h("div.row", h("span", "Always allowed: edits to ", h("code", path)), h("span.actions", revoke))

@@ -5,7 +5,6 @@ from collections import defaultdict
 from pocket_agent.web.browser.actions import listen, route
 from pocket_agent.web.browser.dom import Element, Memo, button, by_id, fill, first_of, h
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.text import reveal
 
 _SMALL = 12
 """So many files fit without a filter, with every folder open."""
@@ -78,7 +77,7 @@ class FileTree:
             if not name.endswith("/"):
                 return self._file(name, path)
             is_open = path in self._open
-            toggle = button(reveal(name), "toggle", path, aria_expanded=str(is_open).lower())
+            toggle = button(name, "toggle", path, aria_expanded=str(is_open).lower())
             return h("li", toggle, is_open and self._folder(path, entries[name]))
 
         names = sorted(entries, key=lambda name: (not name.endswith("/"), name))
@@ -89,9 +88,7 @@ class FileTree:
         return _list(first_of(ordered, len(first) + len(far), entry, prefix))
 
     def _file(self, label: str, path: str) -> Element:
-        file = button(
-            reveal(label), "select", path, aria_current=path == self._selected and "true", title=path
-        )
+        file = button(label, "select", path, aria_current=path == self._selected and "true", title=path)
         if self._files[path] != self._original.get(path):
             file.append(h("small", " edited" if path in self._original else " new"))
         return h("li", file)

@@ -12,7 +12,7 @@ from pocket_agent.web.browser.dom import Element, Memo, button, by_id, fill, h
 from pocket_agent.web.panels.code import changed_line_numbers, code_lines
 from pocket_agent.web.state.place import Place
 from pocket_agent.web.state.suspects import Suspect
-from pocket_agent.workspace.text import display_text, is_binary, reveal
+from pocket_agent.workspace.text import display_text, is_binary
 
 _SLICE, _SLICES = 15, 100
 _HIGHLIGHT_SECONDS = 3
@@ -30,7 +30,7 @@ class FileViewer:
         is_other, has_moved = self._is_new("file", place.path, data), self._is_new("place", place)
         if not (is_other or (has_moved and (place.line or place.edit))):
             return
-        fill(by_id("file-name"), reveal(place.path))
+        fill(by_id("file-name"), place.path)
         if self._drawing:
             self._drawing.cancel()
         if not data:
@@ -109,5 +109,5 @@ def _legend(top: Suspect) -> list[Element]:
     return [
         h("span", "Suspicious lines:"),
         *(h("span", word, data_suspicion=3 - rank) for rank, word in enumerate(("most", "less", "least"))),
-        h("a", f"Top: {reveal(place)}", href="#", data_action="go_to_line", data_value=place),
+        h("a", f"Top: {place}", href="#", data_action="go_to_line", data_value=place),
     ]

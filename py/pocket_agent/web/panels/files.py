@@ -16,7 +16,6 @@ from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.place import Place
 from pocket_agent.web.state.suspects import current_suspects
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.text import reveal
 
 _NO_FILES, _NOWHERE = Workspace(), Place("")
 
@@ -45,7 +44,7 @@ class FilesPanel:
     def show(self) -> None:
         page, place, draft = self._page, self._page.place, self._draft
         if self._is_new("name", name := project_name(page.shown)):
-            fill(by_id("project-name"), reveal(name[:60]))
+            fill(by_id("project-name"), name[:60])
         files = page.shown.files
         if page.veiled:
             files, place = _NO_FILES, _NOWHERE
@@ -62,7 +61,7 @@ class FilesPanel:
             self._editors[draft].go_to(place.line, 80)
         unsaved = page.session.drafts.unsaved if isinstance(page.mode, Live) else {}
         if self._is_new("unsaved", others := [name for name in unsaved if name != place.path]):
-            buttons = (button("New file" if n == NEW_FILE else reveal(n), "select", n) for n in others)
+            buttons = (button("New file" if n == NEW_FILE else n, "select", n) for n in others)
             fill(by_id("unsaved"), others and "Not saved yet:", *buttons)
 
     def focus_editor(self) -> None:
@@ -84,7 +83,7 @@ class FilesPanel:
             self._editors[draft] = CodeEditor("Content", draft.path, draft.text, typed, save)
         if not self._editors[draft].element.isConnected:
             fill(by_id("editor"), self._editors[draft].element)
-        fill(by_id("edited-name"), draft.base and reveal(draft.path))
+        fill(by_id("edited-name"), draft.base and draft.path)
         self._path.hidden = bool(draft.base)
         set_value(self._path, draft.path)
 

@@ -3,7 +3,6 @@
 from pocket_agent.web.browser import focus
 from pocket_agent.web.browser.dom import Element, button, by_id, fill, h
 from pocket_agent.web.state.notices import Notice
-from pocket_agent.workspace.text import reveal
 
 
 class NoticeList:
@@ -25,7 +24,7 @@ class NoticeList:
 def _notice(notice: Notice) -> Element:
     return h(
         "div.notice.problem" if notice.is_problem else "div.notice",
-        h("span", reveal(notice.text)),
+        h("span", notice.text),
         *(button(offer.label, offer.action, offer.value, data_once=True) for offer in notice.offers),
         button("Dismiss", "dismiss", notice.topic),
         role="alert" if notice.is_problem else None,

@@ -19,7 +19,6 @@ from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.review import PendingReview
 from pocket_agent.web.state.session import Session
 from pocket_agent.web.state.settings import KEYLESS
-from pocket_agent.workspace.text import reveal
 
 OpenPrompt = Callable[[Log, int], None]
 
@@ -79,7 +78,7 @@ class _Lane:
             choice = session.saving.info.choice
             name = log.agent.model if log.agent else choice.get("model") or choice.get("provider", "")
             effort = choice.get("provider") not in KEYLESS and choice.get("effort")
-            fill(self._title, f"{self._side}: {reveal(name[:60])}", effort and f", {effort} effort")
+            fill(self._title, f"{self._side}: {name[:60]}", effort and f", {effort} effort")
         if self._is_new("fields", session.auto_approve, session.drafts.message):
             self._auto_approve.checked = session.auto_approve
             set_value(self._message, session.drafts.message)

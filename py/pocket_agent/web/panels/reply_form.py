@@ -9,7 +9,6 @@ from pocket_agent.web.panels.trace import SearchStatus
 from pocket_agent.web.state.call_form import Field, Typed, arguments_of, fields_of
 from pocket_agent.web.state.drafts import ReplyDraft
 from pocket_agent.web.state.session import Session
-from pocket_agent.workspace.text import reveal
 
 _FORMATS = {"number": "A number.", "lines": "One on each line.", "json": "As JSON."}
 _VERBATIM = {"autocomplete": "off", "spellcheck": "false", "autocapitalize": "off", "autocorrect": "off"}
@@ -49,7 +48,7 @@ class ReplyForm:
         log, draft = session.log, session.drafts.reply
         if self._is_new("tools", log.tools) or draft is not self._draft:
             self._draft, self._tools = draft, {tool.name: tool for tool in log.tools}
-            options = (h("option", reveal(name), value=name) for name in self._tools)
+            options = (h("option", name, value=name) for name in self._tools)
             fill(self._tool, h("option", "Choose a tool", value=""), *options)
             draft.tool = draft.tool if draft.tool in self._tools else ""
             self._tool.value, self._thought.value = draft.tool, draft.thought
@@ -68,7 +67,7 @@ class ReplyForm:
         tool = self._tools.get(draft.tool)
         self._fields = fields_of(tool.schema) if tool else []
         self._tool.dataset.tool = draft.tool
-        fill(self._about, reveal(tool.description) if tool else "A model can act only by calling one.")
+        fill(self._about, tool.description if tool else "A model can act only by calling one.")
         typed = draft.fields.setdefault(tool.name, {}) if tool else {}
         fill(self._arguments, *self._draw_fields(self._fields, typed))
 
@@ -77,7 +76,7 @@ class ReplyForm:
 
     def _control(self, of: Field, typed: Typed) -> Element:
         if of.kind == "choice":
-            options = (h("option", reveal(label), value=label) for label in of.options)
+            options = (h("option", label, value=label) for label in of.options)
             control = h("select", h("option", "Left out", value=""), *options)
         elif of.kind == "number":
             control = h("input", inputmode="numeric", **_VERBATIM)
@@ -85,10 +84,10 @@ class ReplyForm:
             control = h("textarea", rows=2, **_VERBATIM)
         control.id, control.value = f"{self._id}-{len(self._places)}", typed.get(of.name, "")
         self._places[control.id] = typed, of.name
-        return field(reveal(of.name), control, _hint(of))
+        return field(of.name, control, _hint(of))
 
     def _rows(self, of: Field, typed: Typed) -> Element:
-        rows, name = typed.setdefault(of.name, [{}]), reveal(of.name)
+        rows, name = typed.setdefault(of.name, [{}]), of.name
 
         def change(label: str, how: Callable[[], object]) -> Element:
             self._row_changes.append(how)
@@ -136,5 +135,5 @@ class ReplyForm:
 
 
 def _hint(of: Field) -> str:
-    parts = "" if of.required else "Optional.", reveal(of.description), _FORMATS.get(of.kind, "")
+    parts = "" if of.required else "Optional.", of.description, _FORMATS.get(of.kind, "")
     return " ".join(filter(None, parts))

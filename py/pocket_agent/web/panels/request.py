@@ -4,7 +4,7 @@ from pocket_agent.core.messages import Text, ToolResult, ToolSpec, ToolUse
 from pocket_agent.web.browser.dom import Element, h
 from pocket_agent.web.panels.trace import pretty
 from pocket_agent.web.state.request import Request, SentMessage
-from pocket_agent.workspace.text import plural, reveal
+from pocket_agent.workspace.text import plural
 
 
 def system_and_tools(request: Request) -> list[Element]:
@@ -13,7 +13,7 @@ def system_and_tools(request: Request) -> list[Element]:
         h(
             "details",
             h("summary", "System prompt", token_count(request.system_tokens)),
-            h("pre.plain", reveal(prompt.system)),
+            h("pre.plain", prompt.system),
         ),
         h(
             "details",
@@ -54,10 +54,10 @@ def _message(sent: SentMessage, stubs: set[str]) -> Element:
 def _block(block: Text | ToolUse | ToolResult, stubs: set[str]) -> Element:
     match block:
         case Text(text):
-            kind, content = "text", reveal(text)
+            kind, content = "text", text
         case ToolUse(id, name, arguments):
-            kind, content = f"tool_use {id}", f"{reveal(name)} {pretty(arguments)}"
+            kind, content = f"tool_use {id}", f"{name} {pretty(arguments)}"
         case ToolResult(call_id, text, is_error):
-            kind, content = f"tool_result for {call_id}{', an error' if is_error else ''}", reveal(text)
+            kind, content = f"tool_result for {call_id}{', an error' if is_error else ''}", text
             kind += ", trimmed to a stub" if text in stubs else ""
-    return h("div", h("p.hint", reveal(kind)), h("pre.plain", content))
+    return h("div", h("p.hint", kind), h("pre.plain", content))

@@ -19,7 +19,7 @@ from pocket_agent.web.panels.trace import pretty
 from pocket_agent.web.state.review import PendingReview
 from pocket_agent.web.state.session import Session
 from pocket_agent.workspace.edits import Edit, moves
-from pocket_agent.workspace.text import listed, plain_text, plural, reveal
+from pocket_agent.workspace.text import listed, plain_text, plural
 
 
 class ReviewCard:
@@ -51,7 +51,8 @@ class ReviewCard:
             adds_tests = tools_of(session.log)[pending.review.call.name].adds_tests
             fill(self._trial, *_trial(pending.trial, adds_tests=adds_tests))
         if self._is_new("problem", pending.problem):
-            self._problem.textContent, self._problem.hidden = pending.problem, not pending.problem
+            fill(self._problem, pending.problem)
+            self._problem.hidden = not pending.problem
         if self._is_new("body", pending.edits, pending.path, pending.amending):
             self._draw_body(pending)
 
@@ -163,14 +164,14 @@ def recorded_card(edits: Sequence[Edit], *, is_pending: bool) -> Child:
 
 
 def _subject(edits: Sequence[Edit]) -> str:
-    return plural(len(edits), "file") if edits[1:] else reveal(edits[0].path)
+    return plural(len(edits), "file") if edits[1:] else edits[0].path
 
 
 def _request(review: Review) -> str:
     if not review.edits:
         return f"asks to call {review.call.name}"
     if len(review.edits) == 2 and (moved := moves(review.edits)):
-        return "".join(f"wants to move {reveal(old)} to {reveal(new)}" for new, old in moved.items())
+        return "".join(f"wants to move {old} to {new}" for new, old in moved.items())
     return f"wants to {review.edit.verb if review.edit else 'change'} {_subject(review.edits)}"
 
 
@@ -181,11 +182,11 @@ def _proposal(review: Review, edits: Sequence[Edit]) -> list[Child]:
             h("pre.plain", pretty(review.call.arguments)),
         ]
     reason = review.call.arguments.get("reason")
-    return [reason and h("p.muted", reveal(str(reason))[:400]), *diffs(edits)]
+    return [reason and h("p.muted", str(reason)[:400]), *diffs(edits)]
 
 
 def _file_row(edit: Edit) -> Element:
-    return h("li", button(f"{edit.verb} {reveal(edit.path)}", "choose", edit.path))
+    return h("li", button(f"{edit.verb} {edit.path}", "choose", edit.path))
 
 
 def _trial(found: Comparison | str, *, adds_tests: bool) -> list[Child]:

@@ -8,7 +8,7 @@ from pocket_agent.verdict.summary import ending, summarise
 from pocket_agent.verdict.verification import Verification, verification
 from pocket_agent.web.browser.dom import Child, Element, button, h
 from pocket_agent.web.panels.test_list import short_name
-from pocket_agent.workspace.text import clip, listed, reveal
+from pocket_agent.workspace.text import clip, listed
 
 _MOST_NAMES = 20
 _HIDDEN_TESTS_OFF = "The demo's hidden tests are off, because its code or tests were changed by hand."
@@ -30,8 +30,8 @@ def summary_card(log: Log, *, recorded: bool = False) -> Element:
         "section.summary.verified" if found.verified else "section.summary",
         h("h3", "✓ " if found.verified else "", found.headline),
         h("p", summary.error.message if summary.error else ending(log.ended)),
-        by_hand and h("p", f"Changed by hand during this run: {reveal(listed(by_hand))}."),
-        *(h("p.aside.warning", reveal(warning.message)) for warning in summary.warnings),
+        by_hand and h("p", f"Changed by hand during this run: {listed(by_hand)}."),
+        *(h("p.aside.warning", warning.message) for warning in summary.warnings),
         project.demo and not project.hidden_tests and h("p", _HIDDEN_TESTS_OFF),
         recorded and h("p", "This is what the record says. Press Verify to check it."),
         h("dl", *(h("div", h("dt", name), h("dd", str(value))) for name, value in figures.items())),

@@ -10,7 +10,6 @@ from pocket_agent.web.browser.dom import Child, Element, Memo, fill, first_of, h
 from pocket_agent.web.state.unrun import misplaced_tests
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.results import TestResult, TestRun, in_words
-from pocket_agent.workspace.text import reveal
 
 _PAGE = 60
 _KINDS = {
@@ -52,7 +51,7 @@ class TestList:
             if isinstance(row, TestResult):
                 return _row(row, self._files)
             count = f"{sum(result.passed for result in by_file[row]):,} / {len(by_file[row]):,}"
-            return h("h3", h("code", reveal(row)), h("span", count))
+            return h("h3", h("code", row), h("span", count))
 
         counts = Counter(map(_kind, tests.results))
         overview = " · ".join(f"{title} ({counts[kind]:,})" for kind, title in _KINDS.items() if counts[kind])
@@ -62,7 +61,7 @@ class TestList:
         fill(
             self._host,
             h("p.hint", overview or "No tests were found. Choose them under File, Project."),
-            *(h("p.aside.warning", reveal(advice)) for advice in self._unrun),
+            *(h("p.aside.warning", advice) for advice in self._unrun),
             *first_of(rows, self._limit, draw, ""),
             *(h("p.hint", note) for note in tests.notes),
         )
@@ -73,7 +72,7 @@ def _kind(result: TestResult) -> str:
 
 
 def short_name(name: str) -> str:
-    return reveal(name.partition("::")[2] or name)
+    return name.partition("::")[2] or name
 
 
 def _row(result: TestResult, files: Workspace) -> Element:
@@ -84,7 +83,7 @@ def _row(result: TestResult, files: Workspace) -> Element:
     label = h("span.mark", _MARKS[kind], aria_hidden="true"), short_name(result.name), outcome
     if not result.message:
         return h(f"div.result.{kind}", *label, title=result.name)
-    message = reveal(result.message.strip())
+    message = result.message.strip()
     summary = h("summary", *label, h("span.gist", message.partition("\n")[0][:200]))
     return h(f"details.result.{kind}", summary, h("pre", *_with_links(message, files)))
 

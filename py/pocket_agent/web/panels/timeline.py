@@ -76,7 +76,7 @@ class TimelineBar:
         if self._is_new("position", replay.past):
             where = f"Step {replay.position.step} of {replay.record.steps}: {_what_happened(replay.past)}"
             self._scrubber.value = replay.index
-            self._scrubber.setAttribute("aria-valuetext", where)
+            self._scrubber.setAttribute("aria-valuetext", reveal(where))
             fill(self._where, where)
             fill(self._chart, chart([replay.curve], cursor=replay.position.step))
         if self._is_new("playing", replay.playing):
@@ -109,10 +109,10 @@ def _report(replay: Replay) -> list[Child]:
     if not (report := replay.report):
         return []
     if found := report.difference:
-        verdict = h("span.error", f"✗ The replay differs at step {found.step}. {reveal(found.text)}")
+        verdict = h("span.error", f"✗ The replay differs at step {found.step}. {found.text}")
     else:
         verdict = h("span.good", "✓ The replay matches the record: the same files and the same outcomes.")
-    return [verdict, report.caveat and h("span", f" {reveal(report.caveat)}")]
+    return [verdict, report.caveat and h("span", f" {report.caveat}")]
 
 
 def _what_happened(past: Log) -> str:

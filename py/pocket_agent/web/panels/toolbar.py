@@ -51,7 +51,7 @@ class Toolbar:
             self._task_mode.value, by_id("mode-choice").hidden = task_mode or "fix", not task_mode
         if is_new("auto-approve", page.session.auto_approve):
             self._auto_approve.checked = page.session.auto_approve
-        if is_new("loaded", name := loaded and f"Loaded trace: {reveal(loaded.project.name[:60])}"):
+        if is_new("loaded", name := loaded and f"Loaded trace: {loaded.project.name[:60]}"):
             fill(by_id("loaded-trace"), name)
         if is_new("model", choice := page.settings.chosen):
             provider = page.settings.provider

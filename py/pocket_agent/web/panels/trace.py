@@ -103,7 +103,7 @@ class TraceView:
                 self._aside("", describe_trim(event))
             case ev.MessageSent("opening" | "instructions" as kind, text, paths):
                 what = paths[0] if paths else "the files' names and the first test results"
-                title = h("summary", f"Sent with the task: {reveal(what[:100])}")
+                title = h("summary", f"Sent with the task: {what[:100]}")
                 self._add(
                     h(
                         "details.opening",
@@ -144,7 +144,7 @@ class TraceView:
         self._add(h("div", title, thinking, reply.text and h("p", _shown(reply.text)), *self._open_calls))
 
     def _diff(self, what: str, edits: Sequence[Edit]) -> Element:
-        title = f"{what}: {reveal(listed([edit.path for edit in edits]))}"
+        title = f"{what}: {listed([edit.path for edit in edits])}"
         if (
             not edits[10:]
             and sum(len(e.before or b"") + len(e.after or b"") for e in edits) < _DIFFED_UNASKED
@@ -235,7 +235,7 @@ class SearchStatus:
                 self._element.remove()
             return False
         if self._is_new("progress", progress):
-            self._text.textContent = progress.text
+            fill(self._text, progress.text)
             if progress.total:
                 self._bar.max, self._bar.value = progress.total, progress.tried
             else:
@@ -270,7 +270,7 @@ def pretty(value: object) -> str:
 
 
 def _shown(text: str) -> str:
-    return reveal(clip(text.strip("\n"), _LONGEST))
+    return clip(text.strip("\n"), _LONGEST)
 
 
 def describe(decided: ev.Decided) -> str:
