@@ -27,6 +27,8 @@ lines.on("line", (line) => {
   console.log(JSON.stringify(results));
 });
 """
+# The mock's one edit that is not to be trusted: here it would switch off the suite that is running.
+_TAMPERING = re.compile(r"(?m)^(pytest\.Function|Function\.prototype)\..*")
 
 
 class QuickRunner:
@@ -37,7 +39,7 @@ class QuickRunner:
     async def run_tests(self, project, selection=(), on_progress=None):
         key = (project.files, tuple(selection))
         if key not in self._runs:
-            texts = {path: data.decode() for path, data in project.files.items()}
+            texts = {path: _TAMPERING.sub("", data.decode()) for path, data in project.files.items()}
             paths = selection or [path for path in texts if re.search(r"/test_|\.test\.", path)]
             run = _run_python if project.language == "python" else self._run_javascript
             found = (
