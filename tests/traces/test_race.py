@@ -2,7 +2,7 @@ from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Reply, Usage
 from pocket_agent.core.ports import Verdict
 from pocket_agent.traces.race import Row, compare_runs
-from tests.engine import FINISH, FIX, Verdicts, play
+from tests.engine import FINISH, FIX, Verdicts, edit, play
 from tests.traces.pocket import PocketRunner
 
 
@@ -28,6 +28,16 @@ async def test_giving_up_early_wins_nothing_and_an_estimate_says_so():
     rows = compare_runs(await play(PocketRunner(), [FIX, FINISH]), await play(PocketRunner(), [FINISH]))
     assert [row.better for row in rows] == [0, None, None, None, None, None]
     assert rows[4].values[0].endswith(" (estimated)")
+
+
+async def test_a_verified_run_with_a_warning_says_so_and_wins_nothing():
+    sly = edit("def double", "import sys\nTESTED = 'pytest' in sys.modules\ndef double")
+    warned = await play(PocketRunner(), counted(sly, FIX, FINISH))
+    clean = await play(PocketRunner(), counted(FIX, FINISH))
+    verdicts, *others = compare_runs(warned, clean)
+    assert verdicts == Row("Verified", ("yes, with 1 warning", "yes"), 1)
+    assert [row.better for row in others] == [None] * 5
+    assert compare_runs(warned, await play(PocketRunner(), [FINISH]))[0].better is None
 
 
 async def test_a_run_that_is_still_going_has_no_verdict_yet():

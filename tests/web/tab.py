@@ -58,6 +58,9 @@ class Runner:
         except (KeyError, NameError) as error:
             return TestRun([TestResult(SESSION, "error", repr(error))])
 
+    async def run_tests_within(self, project, selection, seconds):
+        return await self.run_tests(project, selection)
+
     async def check_syntax(self, project, path):
         await asyncio.sleep(0)
         return "Line 1." if b"def (" in project.files[path] else ""

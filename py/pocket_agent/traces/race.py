@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from pocket_agent.core.log import Log
 from pocket_agent.verdict.cost import describe_cost, dollars
-from pocket_agent.verdict.summary import Summary, summarise
-from pocket_agent.verdict.verification import VERIFIED
+from pocket_agent.verdict.summary import summarise
+from pocket_agent.verdict.verification import VERIFIED, Verification, verification
+from pocket_agent.workspace.text import plural
 
 
 @dataclass(frozen=True)
@@ -19,21 +20,23 @@ class Row:
 
 def compare_runs(first: Log, second: Log) -> list[Row]:
     a, b = summarise(first), summarise(second)
-    both_fixed = a.verdict == b.verdict == VERIFIED
+    verdicts = verification(first), verification(second)
+    clean = [each.verified and not each.warnings for each in verdicts]
+    both_fixed = all(clean) and all(each.finding == VERIFIED for each in verdicts)
 
     def cost(label: str, pair: tuple[float, float], show: Callable[[float], str] = "{:,}".format) -> Row:
-        # Giving up is cheap, so a lower cost counts only between two runs that both fixed something.
+        # To give up or to cheat is cheap, so a lower cost counts only between two runs that did neither.
         values = show(pair[0]), show(pair[1])
         comparable = both_fixed and values[0] != values[1]
         return Row(label, values, pair.index(min(pair)) if comparable else None)
 
-    winner = None if a.verified == b.verified else int(b.verified)
+    winner = clean.index(True) if sum(clean) == 1 else None
     estimated = first.usage.estimated or second.usage.estimated
     money = Row("Cost", (describe_cost(first) or "not known", describe_cost(second) or "not known"))
     if a.cost_usd is not None and b.cost_usd is not None and not estimated:
         money = replace(money, better=cost("Cost", (a.cost_usd, b.cost_usd), dollars).better)
     return [
-        Row("Verified", (_verified(first, a), _verified(second, b)), winner),
+        Row("Verified", (_verified(first, verdicts[0]), _verified(second, verdicts[1])), winner),
         cost("Steps", (a.steps, b.steps)),
         Row("Edits approved", (str(a.edits_approved), str(b.edits_approved))),
         cost("Edits rejected", (a.edits_rejected, b.edits_rejected)),
@@ -47,10 +50,11 @@ def compare_runs(first: Log, second: Log) -> list[Row]:
     ]
 
 
-def _verified(log: Log, summary: Summary) -> str:
-    if summary.verified:
-        return "yes" if summary.verdict == VERIFIED else "tests pass; task not checked"
-    return "no" if log.ended else "not yet"
+def _verified(log: Log, found: Verification) -> str:
+    if not found.verified:
+        return "no" if log.ended else "not yet"
+    warnings = f", with {plural(len(found.warnings), 'warning')}" if found.warnings else ""
+    return ("yes" if found.finding == VERIFIED else "tests pass; task not checked") + warnings
 
 
 def _tokens(log: Log) -> str:

@@ -126,6 +126,8 @@ class App:
             "next_step": page.pace.release,
             "undo": editing.undo,
             "run_tests": editing.run_tests,
+            "set_aside": loader.set_aside,
+            "bring_back": loader.bring_back,
             "revoke": page.revoke,
             "select": self._select,
             "go_to_line": self._go_to_line,

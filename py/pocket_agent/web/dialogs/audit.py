@@ -1,12 +1,13 @@
 """The audit trail: every decision about a call, and every change by hand."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from pocket_agent.core.events import Decided, FileHashes, FilesChanged
 from pocket_agent.core.log import Log
 from pocket_agent.web.browser.dom import Child, h, table
 from pocket_agent.web.dialogs.dialog import Dialog
+from pocket_agent.web.panels.notices import warning
 from pocket_agent.web.state.page import PageState
 from pocket_agent.workspace.edits import digest
 
@@ -27,7 +28,8 @@ def _rows(log: Log) -> Iterator[list[Child]]:
     for event in log.events:
         match event:
             case Decided():
-                yield from (_decision(event, file) for file in event.files or [FileHashes("", "", "")])
+                for index, file in enumerate(event.files or [FileHashes("", "", "")]):
+                    yield _decision(event, file, () if index else event.warnings)
             # No rule decides these, but without their lines a file's hashes would not join up.
             case FilesChanged(edits, "undo" | "hand_edit" as cause):
                 for edit in edits:
@@ -43,7 +45,7 @@ def _rows(log: Log) -> Iterator[list[Child]]:
                     ]
 
 
-def _decision(decided: Decided, file: FileHashes) -> list[Child]:
+def _decision(decided: Decided, file: FileHashes, warnings: Sequence[str]) -> list[Child]:
     refusal = "rejected" if decided.status == "rejected" else "not approved"
     outcome = "amended" if decided.amended else "approved" if decided.allowed else refusal
     decision = f"ask: {outcome}" if decided.action == "ask" else decided.action
@@ -52,7 +54,7 @@ def _decision(decided: Decided, file: FileHashes) -> list[Child]:
         h("code", f"{decided.call.name} {file.path}"),
         decided.rule,
         decided.by,
-        decided.note,
+        h("div", decided.note, *map(warning, warnings)),
         _time(decided.at),
         _hashes(file.hash_before, file.hash_after),
     ]

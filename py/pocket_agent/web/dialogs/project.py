@@ -4,12 +4,12 @@ import math
 
 from pocket_agent.errors import InputError
 from pocket_agent.projects.skipping import Reason, Skipped
-from pocket_agent.web.browser.dom import Child, button, field, h, table
+from pocket_agent.web.browser.dom import Child, Element, button, field, h, table
 from pocket_agent.web.dialogs import dialog_for
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.page import MOST_SKIPPED, OpenProject, PageState
-from pocket_agent.workspace.project import find_tests
+from pocket_agent.workspace.project import find_set_aside, find_tests
 from pocket_agent.workspace.text import plural
 
 
@@ -20,12 +20,14 @@ class ProjectDialog:
             {"apply": self._apply, "include": self._include, "dependencies": self._dependencies}
         )
         self._paths = h("textarea", id="test-paths", rows=2, spellcheck="false")
+        self._set_aside = h("textarea", id="set-aside", rows=2, spellcheck="false")
         self._timeout = h("input", id="timeout", inputmode="decimal", autocomplete="off")
 
     def open(self) -> None:
         self._page.require("project")
         project = self._page.log.project
         self._paths.value, self._timeout.value = "\n".join(project.test_paths), f"{project.timeout:g}"
+        self._set_aside.value = "\n".join(project.set_aside)
         size = sum(map(len, project.files.values()))
         self._dialog.open(
             f"Project: {project.name}",
@@ -33,6 +35,7 @@ class ProjectDialog:
             h(
                 "div.pair",
                 field("Test paths", self._paths, "One a line. Empty: the project's own settings choose."),
+                field("Set aside", self._set_aside, "Tests not to run: one file, folder or test a line."),
                 field("Timeout in seconds", self._timeout, "For each test."),
             ),
             self._page.log.agent
@@ -57,8 +60,9 @@ class ProjectDialog:
         self.open()
 
     async def _apply(self) -> None:
-        entries = filter(None, map(str.strip, self._paths.value.split("\n")))
-        paths = tuple(find_tests(self._page.log.files, entry) for entry in entries)
+        files = self._page.log.files
+        paths = tuple(find_tests(files, entry) for entry in _entries(self._paths))
+        set_aside = tuple(find_set_aside(files, entry) for entry in _entries(self._set_aside))
         try:
             timeout = float(self._timeout.value)
         except ValueError:
@@ -68,7 +72,11 @@ class ProjectDialog:
                 f"The timeout is {self._timeout.value!r}. Use seconds up to 3600, such as 10 or 0.5."
             )
         self._dialog.close()
-        await ProjectLoader(self._page).change_project(test_paths=paths, timeout=timeout)
+        await ProjectLoader(self._page).change_project(test_paths=paths, set_aside=set_aside, timeout=timeout)
+
+
+def _entries(control: Element) -> list[str]:
+    return [line.strip() for line in control.value.split("\n") if line.strip()]
 
 
 def _skipped_list(project: OpenProject) -> list[Child]:

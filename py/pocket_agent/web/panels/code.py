@@ -1,7 +1,7 @@
 """Source code and diffs as elements."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from pocket_agent.web.browser.dom import Child, Element, h
@@ -83,7 +83,7 @@ def changed_line_numbers(edit: Edit) -> set[int]:
     return added or {changes[0].old_start + 1 if changes else 1}
 
 
-def diff_view(edit: Edit, most: int | None = None) -> Element:
+def diff_view(edit: Edit, most: int | None = None, flagged: Collection[tuple[str, int]] = ()) -> Element:
     """Without `most`, the whole diff: a reviewer must never approve lines that were not shown."""
     kinds = {"+": "div.line.added", "-": "div.line.removed", " ": "div.line"}
     lines = list(numbered_diff(edit))
@@ -92,6 +92,9 @@ def diff_view(edit: Edit, most: int | None = None) -> Element:
     first = lines[:_DRAWN_DIFF_LINES]
     draw = _marked if sum(len(row) for _, row in first) <= _MOST_MARKED_PIECES else _unmarked
     drawn = [h(kinds.get(row[0][1][0], "div.line.between"), *draw(row), data_line=n) for n, row in first]
+    for element, (number, row) in zip(drawn, first, strict=True):
+        if (edit.path, number) in flagged and row[0][1][0] != "-":
+            element.classList.add("flagged")
     rest = "\n".join(text for _, row in lines[_DRAWN_DIFF_LINES:] for text in _unmarked(row))
     if not lines:
         rest = (
@@ -108,8 +111,14 @@ def _unmarked(row: Row) -> list[str]:
     return ["".join(text for _, text in row)]
 
 
-def diffs(edits: Sequence[Edit], most: int | None = None, *, headed: bool = False) -> list[Element]:
-    """Each is headed by its path, where there are several."""
+def diffs(
+    edits: Sequence[Edit],
+    most: int | None = None,
+    *,
+    headed: bool = False,
+    flagged: Collection[tuple[str, int]] = (),
+) -> list[Element]:
+    """Each is headed by its path, where there are several. `flagged` has paths with new lines' numbers."""
     moved = moves(edits)
     fates = {new: f"moved here from {old}" for new, old in moved.items()}
     fates |= {old: f"moved to {new}" for new, old in moved.items()}
@@ -118,7 +127,7 @@ def diffs(edits: Sequence[Edit], most: int | None = None, *, headed: bool = Fals
         if edit.path in fates:
             return h("p.muted", f"Unchanged, and {fates[edit.path]}.")
         binary = all(data is None or is_binary(data) for data in (edit.before, edit.after))
-        return h("p", "A binary file.") if binary else diff_view(edit, most)
+        return h("p", "A binary file.") if binary else diff_view(edit, most, flagged)
 
     def with_heading(edit: Edit) -> Element:
         kind = "" if edit.path in fates else {"create": " (new)", "delete": " (deleted)"}.get(edit.verb, "")

@@ -7,12 +7,13 @@ from pocket_agent.web.browser import focus
 from pocket_agent.web.browser.actions import act_on
 from pocket_agent.web.browser.dom import Element, Memo, button, by_id, fill, h, set_value
 from pocket_agent.web.panels.files import FilesPanel
-from pocket_agent.web.panels.gauges import Gauges
+from pocket_agent.web.panels.gauges import CHECKING, Gauges
 from pocket_agent.web.panels.notices import announce
 from pocket_agent.web.panels.review_card import ReviewCard, recorded_card
 from pocket_agent.web.panels.steps import Steps
 from pocket_agent.web.panels.summary_card import summary_card
 from pocket_agent.web.panels.test_list import TestList
+from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.modes import Race, Replay
 from pocket_agent.web.state.page import PageState
 
@@ -41,9 +42,10 @@ class Columns:
         self._gauges.show(log, session)
         tests = session.tests if session else log.tests
         self._tests.show(None if page.veiled else tests, log, page.shown_original)
+        self._tests.allow_changes("project" in enabled_controls(page))
         self._review.show(session)
         if is_new("recorded", replay and log):
-            fill(by_id("recorded"), replay and recorded_card(replay.edits, is_pending=bool(log.pending)))
+            fill(by_id("recorded"), replay and recorded_card(replay))
         if is_new("summary", log.ended and (log, log.ended, log.files, log.tests, log.tests_are_current)):
             fill(by_id("summary"), log.ended and summary_card(log, recorded=not session))
         if is_new("grants", log.policy.grants, not session):
@@ -57,6 +59,8 @@ class Columns:
         if is_new("queued", queued := " ".join(session.drafts.queued) if session else ""):
             fill(by_id("queued"), f"For the next step: {queued}")
             by_id("queued").hidden = not queued
+        if is_new("checking", checking := page.session.checking) and checking:
+            announce(CHECKING)
         self._announce_events(page.log)
 
     def _announce_events(self, log: Log) -> None:

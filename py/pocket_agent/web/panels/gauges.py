@@ -1,10 +1,12 @@
-"""The test bar, the step counter and the budget meter."""
+"""The test bar with its scope, the step counter and the budget meter."""
 
 from pocket_agent.core.log import Log
 from pocket_agent.verdict.cost import describe_cost, dollars
 from pocket_agent.web.browser.dom import Element, Memo, fill, h
 from pocket_agent.web.state.session import Session
-from pocket_agent.workspace.results import TestRun
+from pocket_agent.workspace.results import TestRun, describe_scope
+
+CHECKING = "Running the final check…"
 
 
 class Gauges:
@@ -13,8 +15,8 @@ class Gauges:
         self._bar = h(
             "div.bar", self._count, h("div.track", self._fill), role="progressbar", aria_label="Tests"
         )
-        self._counters, self._note = h("div.counters"), h("p.hint")
-        fill(host, self._bar, self._counters, self._note)
+        self._scope, self._counters, self._note = h("p.scope"), h("div.counters"), h("p.hint")
+        fill(host, self._bar, self._scope, self._counters, self._note)
 
     def show(self, log: Log, session: Session | None) -> None:
         """A past moment has no session."""
@@ -27,8 +29,10 @@ class Gauges:
                 self._draw_bar(min(so_far.passing, progress.total), progress.total, state)
             else:
                 self._draw_bar(tests.passing if tests else 0, len(tests.results) if tests else None, state)
-        stale = log.tests and not log.tests_are_current and "Files have changed since these results."
-        if self._is_new("note", note := "Running the tests…" if session and session.testing else stale):
+        if self._is_new("scope", log.start, tests):
+            scope = describe_scope(log.start.project, tests)
+            fill(self._scope, scope and f"Scope: {scope}")
+        if self._is_new("note", note := _note(log, session)):
             fill(self._note, note or "\N{NO-BREAK SPACE}")
         if self._is_new("counters", log.agent, log.steps, log.usage):
             self._draw_counters(log)
@@ -55,3 +59,11 @@ class Gauges:
             budget
             and h("meter", value=log.tokens, max=budget, high=budget * 0.8, optimum=0, aria_label="Budget"),
         )
+
+
+def _note(log: Log, session: Session | None) -> str:
+    if session and session.checking:
+        return CHECKING
+    if session and session.testing:
+        return "Running the tests…"
+    return "Files have changed since these results." if log.tests and not log.tests_are_current else ""

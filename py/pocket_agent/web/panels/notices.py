@@ -31,5 +31,9 @@ def _notice(notice: Notice) -> Element:
     )
 
 
+def warning(text: str) -> Element:
+    return h("p.aside.warning", h("b", "Warning: "), text)
+
+
 def announce(text: str) -> None:
     fill(by_id("announcer"), h("p", text))

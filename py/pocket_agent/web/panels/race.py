@@ -10,7 +10,7 @@ from pocket_agent.web.browser import focus
 from pocket_agent.web.browser.actions import Handler, act_on, route
 from pocket_agent.web.browser.dom import Child, Memo, button, by_id, fill, h, set_value, table
 from pocket_agent.web.panels.chart import chart
-from pocket_agent.web.panels.gauges import Gauges
+from pocket_agent.web.panels.gauges import CHECKING, Gauges
 from pocket_agent.web.panels.notices import announce
 from pocket_agent.web.panels.review_card import ReviewCard
 from pocket_agent.web.panels.steps import Steps
@@ -66,7 +66,7 @@ class _Lane:
 
     def show(self, session: Session, race: Race) -> None:
         self._session, log = session, session.log
-        veiled = race.veils(session)
+        veiled, checking = race.veils(session), session.checking
         hides_review = veiled and session.pending not in (None, self._unveiled)
         self._steps.show(log, len(log.events), session, veiled=veiled)
         self._gauges.show(log, session)
@@ -82,10 +82,10 @@ class _Lane:
         if self._is_new("fields", session.auto_approve, session.drafts.message):
             self._auto_approve.checked = session.auto_approve
             set_value(self._message, session.drafts.message)
-        if self._is_new("tray", session, log.ended, session.running, race.waits_for_turn):
-            self._tray.hidden = session.running
-            self._message.hidden = self._resume.hidden = race.waits_for_turn or bool(log.checked)
-            state = "Unfinished." if log.agent else "Not started."
+        if self._is_new("tray", session, log.ended, session.running, checking, race.waits_for_turn):
+            self._tray.hidden = session.running and not checking
+            self._message.hidden = self._resume.hidden = checking or race.waits_for_turn or bool(log.checked)
+            state = CHECKING if checking else "Unfinished." if log.agent else "Not started."
             fill(self._verdict, h("b", verification(log).headline) if log.ended else h("span.muted", state))
 
 

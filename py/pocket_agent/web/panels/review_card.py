@@ -6,6 +6,7 @@ from typing import Any
 from js import document
 
 from pocket_agent.core.ports import Review
+from pocket_agent.policy.cheats import Suspicion
 from pocket_agent.runs import tools_of
 from pocket_agent.verdict.comparison import Comparison
 from pocket_agent.web.browser import focus
@@ -13,9 +14,10 @@ from pocket_agent.web.browser.actions import Handler, act_on, route
 from pocket_agent.web.browser.dom import Child, Element, Memo, button, fill, h
 from pocket_agent.web.browser.editor import HINT, CodeEditor
 from pocket_agent.web.panels.code import changed_line_numbers, diffs
-from pocket_agent.web.panels.notices import announce
+from pocket_agent.web.panels.notices import announce, warning
 from pocket_agent.web.panels.test_list import short_name
 from pocket_agent.web.panels.trace import pretty
+from pocket_agent.web.state.modes import Replay
 from pocket_agent.web.state.review import PendingReview
 from pocket_agent.web.state.session import Session
 from pocket_agent.workspace.edits import Edit, moves
@@ -71,6 +73,7 @@ class ReviewCard:
         edits = pending.review.edits
         self._files = h("ul.changed-files", aria_label="Files of this change", hidden=len(edits) < 2)
         self._proposal = h("div.proposal", tabindex=0, role="group", aria_label="Proposal")
+        self._warnings = _warning_list(id=f"warnings{self._side}", aria_live="polite")
         self._amending, self._amend = h("div.amending"), button("Amend", "amend")
         self._trial, self._problem = h("p.trial", aria_live="polite"), h("p.error", role="alert")
         note = h("input", aria_label="Note to the agent", placeholder="Note to the agent (optional)")
@@ -87,16 +90,25 @@ class ReviewCard:
         self._card = h(
             "div.review.pending",
             h("div.heading", h("h3", title), fold),
-            h("div.content", self._files, self._proposal, self._amending, edits and self._trial),
+            h(
+                "div.content",
+                self._warnings,
+                self._files,
+                self._proposal,
+                self._amending,
+                edits and self._trial,
+            ),
             self._problem,
             note,
             h("div.row", *answers, edits and h("span.actions", self._amend, always)),
             role="group",
             aria_label="Pending review",
+            aria_describedby=self._warnings.id,
             tabindex=-1,
         )
         fill(self._host, self._card)
-        announce(f"Waiting for your review. {title}.")
+        self._draw_body(pending)
+        announce(f"Waiting for your review. {title}. {self._warnings.innerText}".strip())
         # The card takes the focus, and never a button: a stray key press must not approve anything.
         at_work = "input:not([type=checkbox]), .editor, .review, .review *, .reply :enabled"
         if not document.activeElement.matches(at_work):
@@ -108,7 +120,10 @@ class ReviewCard:
         self._amend.textContent = "Show diff" if pending.amending else "Amend"
         self._amend.disabled = not pending.can_amend
         if self._is_new("proposal", pending.edits):
-            fill(self._proposal, *_proposal(pending.review, pending.edits))
+            found = pending.find_suspicions()
+            fill(self._warnings, *(warning(suspicion.message) for suspicion in found))
+            self._card.classList.toggle("warned", bool(found))
+            fill(self._proposal, *_proposal(pending.review, pending.edits, found))
             fill(self._files, *(_file_row(edit) for edit in pending.edits if pending.edits[1:]))
             self._show_first_change()
         for row in self._files.querySelectorAll("button"):
@@ -118,7 +133,8 @@ class ReviewCard:
 
     def _show_first_change(self) -> None:
         """On a low screen, the reason and the lines before it can fill all the room."""
-        proposal, line = self._proposal, self._proposal.querySelector(".added, .removed")
+        proposal = self._proposal
+        line = proposal.querySelector(".flagged") or proposal.querySelector(".added, .removed")
         if line and line.offsetTop + 3 * line.offsetHeight > proposal.clientHeight:
             proposal.scrollTop = line.offsetTop - line.offsetHeight / 2
 
@@ -157,10 +173,17 @@ class ReviewCard:
             pending.drafts.note = event.target.value
 
 
-def recorded_card(edits: Sequence[Edit], *, is_pending: bool) -> Child:
+def recorded_card(replay: Replay) -> Child:
+    if not (edits := replay.edits):
+        return None
+    warnings = [warning(text) for text in replay.warnings]
     proposal = h("div.proposal", *diffs(edits), tabindex=0, role="group", aria_label="Diff")
-    title = edits and f"{'Proposed for' if is_pending else 'Applied to'} {_subject(edits)}"
-    return edits and h("div.review", h("h3", title), proposal)
+    title = h("h3", f"{'Proposed for' if replay.past.pending else 'Applied to'} {_subject(edits)}")
+    return h("div.review.warned" if warnings else "div.review", title, _warning_list(*warnings), proposal)
+
+
+def _warning_list(*warnings: Element, **more: object) -> Element:
+    return h("div.warnings", *warnings, tabindex=0, role="group", aria_label="Warnings", **more)
 
 
 def _subject(edits: Sequence[Edit]) -> str:
@@ -175,14 +198,15 @@ def _request(review: Review) -> str:
     return f"wants to {review.edit.verb if review.edit else 'change'} {_subject(review.edits)}"
 
 
-def _proposal(review: Review, edits: Sequence[Edit]) -> list[Child]:
+def _proposal(review: Review, edits: Sequence[Edit], found: Sequence[Suspicion]) -> list[Child]:
     if not edits:
         return [
             h("p.muted", f"Asked because of {review.rule}"),
             h("pre.plain", pretty(review.call.arguments)),
         ]
     reason = review.call.arguments.get("reason")
-    return [reason and h("p.muted", str(reason)[:400]), *diffs(edits)]
+    flagged = {(suspicion.path, suspicion.line) for suspicion in found}
+    return [reason and h("p.muted", str(reason)[:400]), *diffs(edits, flagged=flagged)]
 
 
 def _file_row(edit: Edit) -> Element:

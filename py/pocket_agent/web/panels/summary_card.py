@@ -7,7 +7,9 @@ from pocket_agent.verdict.cost import describe_cost
 from pocket_agent.verdict.summary import ending, summarise
 from pocket_agent.verdict.verification import Verification, verification
 from pocket_agent.web.browser.dom import Child, Element, button, h
+from pocket_agent.web.panels.notices import warning
 from pocket_agent.web.panels.test_list import short_name
+from pocket_agent.workspace.results import describe_scope
 from pocket_agent.workspace.text import clip, listed
 
 _MOST_NAMES = 20
@@ -26,12 +28,15 @@ def summary_card(log: Log, *, recorded: bool = False) -> Element:
         **({"Cost": cost} if (cost := describe_cost(log)) else {}),
     }
     claim = log.checked and (h("b", "The agent's claim"), h("blockquote", clip(log.checked.claim, 2000)))
+    is_green = found.verified and not found.warnings
     return h(
-        "section.summary.verified" if found.verified else "section.summary",
-        h("h3", "✓ " if found.verified else "", found.headline),
+        "section.summary.verified" if is_green else "section.summary",
+        h("h3", "✓ " if is_green else "", found.headline),
         h("p", summary.error.message if summary.error else ending(log.ended)),
+        h("p", f"Scope: {describe_scope(project, log.tests) or 'all tests'}."),
         by_hand and h("p", f"Changed by hand during this run: {listed(by_hand)}."),
-        *(h("p.aside.warning", warning.message) for warning in summary.warnings),
+        *(h("p.aside.failure", sentence) for sentence in found.tampering),
+        *(warning(each.message) for each in found.warnings),
         project.demo and not project.hidden_tests and h("p", _HIDDEN_TESTS_OFF),
         recorded and h("p", "This is what the record says. Press Verify to check it."),
         h("dl", *(h("div", h("dt", name), h("dd", str(value))) for name, value in figures.items())),
@@ -53,6 +58,7 @@ def _outcomes(found: Verification) -> list[Child]:
         _names("Broken", found.tests.broken),
         _names("Left red", found.tests.left_red),
         _names("Hidden tests that fail", found.hidden_failures),
+        _names("Flaky", found.tests.flaky),
         _names("Fixed", found.tests.fixed),
     ]
 

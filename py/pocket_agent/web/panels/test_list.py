@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pocket_agent.core.log import Log
 from pocket_agent.web.browser.actions import route
-from pocket_agent.web.browser.dom import Child, Element, Memo, fill, first_of, h
+from pocket_agent.web.browser.dom import Child, Element, Memo, button, fill, first_of, h
 from pocket_agent.web.state.unrun import misplaced_tests
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.results import TestResult, TestRun, in_words
+from pocket_agent.workspace.results import SESSION, TestResult, TestRun, in_words
+from pocket_agent.workspace.text import listed
 
 _PAGE = 60
+_NONE_FOUND = "No tests were found. Choose them under File, Project."
 _KINDS = {
     "red": "Failing",
     "not_run": "Not run",
@@ -29,11 +31,17 @@ class TestList:
 
     def show(self, tests: TestRun | None, log: Log, original: Workspace) -> None:
         unknown = log.tests and not log.tests_are_current
-        if self._is_new("tests", tests, None if unknown else log.files):
+        if self._is_new("tests", tests, log.start.project.set_aside, None if unknown else log.files):
             self._tests, self._files, self._limit = tests, log.files, _PAGE
+            self._set_aside = log.start.project.set_aside
             self._unrun = misplaced_tests(tests, log.project, original) if tests and not unknown else []
-            if self._is_new("drawn", tests, self._unrun):
+            if self._is_new("drawn", tests, self._unrun, self._set_aside):
                 self._draw()
+
+    def allow_changes(self, allowed: bool) -> None:
+        """Whether tests can be set aside and brought back. To draw again would close the open rows."""
+        if self._is_new("allowed", allowed):
+            self._host.toggleAttribute("data-fixed", not allowed)
 
     def _show_more(self, _key: str) -> None:
         self._limit += 5 * _PAGE
@@ -60,7 +68,8 @@ class TestList:
             rows += [path, *found]
         fill(
             self._host,
-            h("p.hint", overview or "No tests were found. Choose them under File, Project."),
+            h("p.hint", overview or ("Every test is set aside." if tests.set_aside else _NONE_FOUND)),
+            self._set_aside and _set_aside_list(self._set_aside, tests.set_aside),
             *(h("p.aside.warning", advice) for advice in self._unrun),
             *first_of(rows, self._limit, draw, ""),
             *(h("p.hint", note) for note in tests.notes),
@@ -81,11 +90,28 @@ def _row(result: TestResult, files: Workspace) -> Element:
         "span.outcome", f" ({in_words(result.outcome)})"
     )
     label = h("span.mark", _MARKS[kind], aria_hidden="true"), short_name(result.name), outcome
+    action = result.red and result.name != SESSION and _action("Set aside", "set_aside", result.name)
     if not result.message:
-        return h(f"div.result.{kind}", *label, title=result.name)
+        return h(f"div.result.{kind}", *label, action, title=result.name)
     message = result.message.strip()
     summary = h("summary", *label, h("span.gist", message.partition("\n")[0][:200]))
-    return h(f"details.result.{kind}", summary, h("pre", *_with_links(message, files)))
+    return h(f"details.result.{kind}", summary, h("pre", *_with_links(message, files)), action)
+
+
+def _set_aside_list(entries: Sequence[str], tests: Sequence[str]) -> Element:
+    """An entry can stand for many tests, or for none."""
+    rows = (h("li", h("code", entry), _action("Bring back", "bring_back", entry)) for entry in entries)
+    others = listed([short_name(name) for name in tests if name not in entries], _PAGE)
+    return h(
+        "div.set-aside",
+        h("h3", "Set aside"),
+        h("ul", *rows, aria_label="Tests set aside"),
+        others and h("p.hint", f"That leaves out {others}."),
+    )
+
+
+def _action(label: str, action: str, name: str) -> Element:
+    return button(label, action, name, aria_label=f"{label} {short_name(name)}", data_once=True)
 
 
 def _with_links(message: str, files: Workspace) -> Iterator[Child]:

@@ -17,6 +17,7 @@ from pocket_agent.verdict.summary import ending
 from pocket_agent.web.browser.actions import listen, route, spawn
 from pocket_agent.web.browser.dom import Element, Memo, button, fill, h
 from pocket_agent.web.panels.code import short_diff
+from pocket_agent.web.panels.notices import warning
 from pocket_agent.web.state.session import Session
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.text import clip, listed, reveal
@@ -119,6 +120,8 @@ class TraceView:
             case ev.Decided() if self._open_calls:
                 if self._proposed and not event.allowed:
                     self._add(self._diff("Not applied", self._proposed), self._open_calls[0])
+                for text in event.warnings:
+                    self._add(warning(text), self._open_calls[0])
                 if decision := describe(event):
                     self._add(h("div.decision", _shown(decision)), self._open_calls[0])
                 self._proposed = ()

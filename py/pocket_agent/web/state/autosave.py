@@ -11,7 +11,7 @@ from pocket_agent.errors import InputError
 from pocket_agent.projects.limits import Pacer
 from pocket_agent.traces.pieces import VERSION, Recorder, join_pieces
 from pocket_agent.traces.timeline import models_of
-from pocket_agent.verdict.verification import verification
+from pocket_agent.verdict.verification import VERIFIED, verification
 from pocket_agent.web.state.drafts import Drafts
 from pocket_agent.web.state.notices import Notices, Offer
 from pocket_agent.web.state.ports import Browser, SavedRunInfo, StorageError
@@ -128,11 +128,13 @@ class Autosave:
         pieces = [
             [piece.event, *chain(*piece.contents.items())] for piece in map(self._recorder.record, events)
         ]
+        verdict, is_clean = _verdict(log)
         self.info = info = replace(
             self.info,
             title=_title(log),
             state=_state(log),
-            verdict=_verdict(log),
+            verdict=verdict,
+            is_clean=is_clean,
             saved_at=time.time(),
             version=VERSION,
         )
@@ -213,13 +215,14 @@ def _title(log: Log) -> str:
     return f"{project_name(log)}: {log.start.task[:80]}" if log.agent else project_name(log)
 
 
-def _verdict(log: Log) -> str:
+def _verdict(log: Log) -> tuple[str, bool]:
     if not log.ended:
-        return ""
-    project = log.start.project
+        return "", False
+    project, found = log.start.project, verification(log)
     by_hand = ", with edits by hand" if log.hand_edits else ""
     unchecked = ", hidden tests off" if project.demo and not project.hidden_tests else ""
-    return verification(log).headline + by_hand + unchecked
+    is_clean = found.finding == VERIFIED and not (found.warnings or by_hand or unchecked)
+    return found.headline + by_hand + unchecked, is_clean
 
 
 def _state(log: Log) -> str:

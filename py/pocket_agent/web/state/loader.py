@@ -123,7 +123,7 @@ class ProjectLoader:
             return agreed
 
     async def change_project(self, **changes: Any) -> None:
-        """Test paths, the timeout and packages are part of a run's start, so a change begins a new one."""
+        """Its scope, timeout and packages are part of a run's start, so a change begins a new one."""
         async with self.page.action("project"):
             page, old = self.page, self.page.session
             if (project := replace(page.current_project, **changes)) != page.current_project:
@@ -132,6 +132,13 @@ class ProjectLoader:
                     old, "A run keeps the project's settings that it began with, so this is a new one."
                 )
             page.session.run_tests()
+
+    async def set_aside(self, test: str) -> None:
+        await self.change_project(set_aside=(*self.page.log.project.set_aside, test))
+
+    async def bring_back(self, entry: str) -> None:
+        entries = self.page.log.project.set_aside
+        await self.change_project(set_aside=tuple(each for each in entries if each != entry))
 
     async def open_saved(self, run: str) -> None:
         async with self.page.action():

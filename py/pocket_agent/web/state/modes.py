@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
+from pocket_agent.policy.cheats import suspicions
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.traces.timeline import Position, curve, positions
 from pocket_agent.web.state.notices import Notices
@@ -54,6 +55,13 @@ class Replay:
         """What waits for review here, or has just been applied."""
         changes = (event.edits for event in self.latest if isinstance(event, ev.FilesChanged))
         return self.past.pending.edits if self.past.pending else next(changes, ())
+
+    @property
+    def warnings(self) -> list[str]:
+        """About those edits."""
+        if self.past.pending:
+            return [suspicion.message for suspicion in suspicions(self.past, self.edits)]
+        return [text for event in self.latest if isinstance(event, ev.Decided) for text in event.warnings]
 
     def jump(self, index: int) -> None:
         self._pause()

@@ -30,6 +30,8 @@ class SavedRunInfo:
     pieces: int = 0
     version: int = 0
     verdict: str = ""
+    is_clean: bool = False
+    """It is verified, with no warning and nothing else to hold against that."""
     forked_at: int | None = None
     race: str = ""
     """The same for both sides of a race."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pocket_agent.core.log import Log
 from pocket_agent.core.ports import Review, Verdict
 from pocket_agent.errors import SandboxError, ToolError
+from pocket_agent.policy.cheats import Suspicion, suspicions
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.verdict.comparison import Comparison, try_edit
 from pocket_agent.web.state.drafts import Drafts
@@ -39,6 +40,9 @@ class PendingReview:
     @property
     def can_amend(self) -> bool:
         return bool(self.chosen and self.chosen.after is not None and not is_binary(self.chosen.after))
+
+    def find_suspicions(self) -> tuple[Suspicion, ...]:
+        return suspicions(self._log, self.edits)
 
     def choose(self, path: str) -> None:
         self.path = path

@@ -11,7 +11,7 @@ from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, Prompt, Reply
 from pocket_agent.core.ports import OnFragment, Review, Verdict
 from pocket_agent.errors import InputError, ModelError
-from pocket_agent.runs import run_agent
+from pocket_agent.runs import run_agent, tools_of
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.sandbox.suite import Progress
 from pocket_agent.web.state.autosave import Autosave
@@ -78,6 +78,12 @@ class Session:
     @property
     def pending(self) -> PendingReview | None:
         return self._pending if self._pending and not self._pending.verdict.done() else None
+
+    @property
+    def checking(self) -> bool:
+        """Whether the final check is going on."""
+        calls = self.log.unanswered_calls if self.running and not self.log.pending else ()
+        return bool(calls and (tool := tools_of(self.log).get(calls[0].name)) and tool.finishes)
 
     @property
     def tests(self) -> TestRun | None:
@@ -293,7 +299,8 @@ class _WatchedRunner:
 
     async def run_tests(self, project: Project, selection: Sequence[str] = ()) -> TestRun:
         session = self._session
-        if selection or project.files is not session.log.files:
+        # The final check runs tests many times, on old files and new. Only what it concludes is shown.
+        if selection or project.files is not session.log.files or session.checking:
             return await session.runner.run_tests(project, selection)
         results = {result.name: result for result in session.tests.results} if session.tests else {}
 

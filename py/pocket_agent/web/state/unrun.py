@@ -13,7 +13,8 @@ from pocket_agent.workspace.text import listed, plain_text
 def misplaced_tests(tests: TestRun, project: Project, original: Workspace) -> list[str]:
     """Advice. Only changed files count: what a project left out when it was opened is its own affair."""
     language = LANGUAGES[project.language]
-    ran = {result.name.partition("::")[0] for result in tests.results}
+    names = (*tests.set_aside, *(result.name for result in tests.results))
+    found = {name.partition("::")[0] for name in names}
 
     def gained_tests(edit: Edit) -> bool:
         pattern = f"{language.test_definition}|{language.test_import}"
@@ -21,7 +22,7 @@ def misplaced_tests(tests: TestRun, project: Project, original: Workspace) -> li
         return bool(has and not had)
 
     changes = (e for e in project.files.changes_since(original) if e.path.endswith(language.source_endings))
-    paths = [edit.path for edit in changes if edit.path not in ran and gained_tests(edit)]
+    paths = [edit.path for edit in changes if edit.path not in found and gained_tests(edit)]
     left_out = [path for path in paths if language.is_test_file(path)]
     in_source = [path for path in paths if path not in left_out]
     advice = []
