@@ -40,12 +40,13 @@ class QuickRunner:
         key = (project.files, tuple(selection))
         if key not in self._runs:
             texts = {path: _TAMPERING.sub("", data.decode()) for path, data in project.files.items()}
-            paths = selection or [path for path in texts if re.search(r"/test_|\.test\.", path)]
+            chosen = selection or [path for path in texts if re.search(r"/test_|\.test\.", path)]
+            paths = dict.fromkeys(entry.partition("::")[0] for entry in chosen)
             run = _run_python if project.language == "python" else self._run_javascript
             found = (
                 TestResult(f"{path}::{name}", *rest) for path in paths for name, *rest in run(texts, path)
             )
-            self._runs[key] = TestRun(tuple(found))
+            self._runs[key] = TestRun([r for r in found if {r.name, r.name.partition("::")[0]} & {*chosen}])
         return self._runs[key]
 
     async def check_syntax(self, project, path):

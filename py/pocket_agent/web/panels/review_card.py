@@ -183,7 +183,7 @@ def recorded_card(replay: Replay) -> Child:
 
 
 def _warning_list(*warnings: Element, **more: object) -> Element:
-    return h("div.warnings", *warnings, tabindex=0, role="group", aria_label="Warnings", **more)
+    return h("div.suspicions", *warnings, tabindex=0, role="group", aria_label="Warnings", **more)
 
 
 def _subject(edits: Sequence[Edit]) -> str:

@@ -9,7 +9,6 @@ from pocket_agent.verdict.verification import Verification, verification
 from pocket_agent.web.browser.dom import Child, Element, button, h
 from pocket_agent.web.panels.notices import warning
 from pocket_agent.web.panels.test_list import short_name
-from pocket_agent.workspace.results import describe_scope
 from pocket_agent.workspace.text import clip, listed
 
 _MOST_NAMES = 20
@@ -33,7 +32,7 @@ def summary_card(log: Log, *, recorded: bool = False) -> Element:
         "section.summary.verified" if is_green else "section.summary",
         h("h3", "✓ " if is_green else "", found.headline),
         h("p", summary.error.message if summary.error else ending(log.ended)),
-        h("p", f"Scope: {describe_scope(project, log.tests) or 'all tests'}."),
+        not found.scope and h("p", "Scope: all tests."),  # Any other is in the headline.
         by_hand and h("p", f"Changed by hand during this run: {listed(by_hand)}."),
         *(h("p.aside.failure", sentence) for sentence in found.tampering),
         *(warning(each.message) for each in found.warnings),
