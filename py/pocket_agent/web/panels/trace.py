@@ -17,6 +17,7 @@ from pocket_agent.verdict.summary import ending
 from pocket_agent.web.browser.actions import listen, route, spawn
 from pocket_agent.web.browser.dom import Element, Memo, button, fill, h
 from pocket_agent.web.panels.code import short_diff
+from pocket_agent.web.panels.notices import warning
 from pocket_agent.web.state.session import Session
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.text import clip, listed, reveal
@@ -103,7 +104,7 @@ class TraceView:
                 self._aside("", describe_trim(event))
             case ev.MessageSent("opening" | "instructions" as kind, text, paths):
                 what = paths[0] if paths else "the files' names and the first test results"
-                title = h("summary", f"Sent with the task: {reveal(what[:100])}")
+                title = h("summary", f"Sent with the task: {what[:100]}")
                 self._add(
                     h(
                         "details.opening",
@@ -119,6 +120,8 @@ class TraceView:
             case ev.Decided() if self._open_calls:
                 if self._proposed and not event.allowed:
                     self._add(self._diff("Not applied", self._proposed), self._open_calls[0])
+                for text in event.warnings:
+                    self._add(warning(text), self._open_calls[0])
                 if decision := describe(event):
                     self._add(h("div.decision", _shown(decision)), self._open_calls[0])
                 self._proposed = ()
@@ -144,7 +147,7 @@ class TraceView:
         self._add(h("div", title, thinking, reply.text and h("p", _shown(reply.text)), *self._open_calls))
 
     def _diff(self, what: str, edits: Sequence[Edit]) -> Element:
-        title = f"{what}: {reveal(listed([edit.path for edit in edits]))}"
+        title = f"{what}: {listed([edit.path for edit in edits])}"
         if (
             not edits[10:]
             and sum(len(e.before or b"") + len(e.after or b"") for e in edits) < _DIFFED_UNASKED
@@ -235,7 +238,7 @@ class SearchStatus:
                 self._element.remove()
             return False
         if self._is_new("progress", progress):
-            self._text.textContent = progress.text
+            fill(self._text, progress.text)
             if progress.total:
                 self._bar.max, self._bar.value = progress.total, progress.tried
             else:
@@ -270,7 +273,7 @@ def pretty(value: object) -> str:
 
 
 def _shown(text: str) -> str:
-    return reveal(clip(text.strip("\n"), _LONGEST))
+    return clip(text.strip("\n"), _LONGEST)
 
 
 def describe(decided: ev.Decided) -> str:
