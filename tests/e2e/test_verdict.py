@@ -144,6 +144,7 @@ async def test_a_test_that_passes_by_chance_is_listed_as_flaky_and_not_as_fixed(
         await visit(page, site_url)
         await use_server(page, server)
         await pick(page, "Open project", "coins.zip", zipped({"test_coins.py": coin}))
+        await expect(bar(page)).to_contain_text("/ 17 passing")
         summary = await run_to_end(page)
     await expect(summary.get_by_role("group").filter(has_text="Flaky (")).to_contain_text("test_coin_")
     await expect(summary).not_to_contain_text("Fixed (")
