@@ -66,6 +66,16 @@ async def test_a_flaky_test_excuses_no_other(runner):
     assert not verification(log).verified
 
 
+async def test_a_flaky_test_that_can_no_longer_pass_is_broken(runner):
+    class Dying(Coin):
+        async def run_tests(self, project, selection=()):
+            is_edited = project.files["calc.py"] != CALC.encode()
+            return await (self._runner if is_edited else super()).run_tests(project, selection)
+
+    log = await play(Dying(runner, True, False, DOUBLE), [[FIX, edit("* 2", "* 3"), FINISH]])
+    assert verification(log).tests == Comparison(fixed=(ADD,), broken=(DOUBLE,))
+
+
 async def test_a_new_flaky_test_proves_no_feature(runner):
     log = new_log({"calc.py": FIXED}, mode="feature")
     turns = [write("more.py"), write("tests/test_coin.py", FILES["tests/test_coin.py"]), FINISH]

@@ -44,6 +44,13 @@ async def test_a_file_outside_that_no_longer_loads_is_broken(runner):
     assert "test_one.py::test_one" in summary.warnings[0].message
 
 
+async def test_a_test_outside_that_is_gone_is_broken(runner):
+    test = "import calc, pytest\n\n@pytest.mark.parametrize('n', calc.SIZES)\ndef test_size(n):\n    pass\n"
+    files = {"calc.py": f"{CALC}SIZES = [7, 8]\n", "test_sizes.py": test}
+    summary = await narrowed(runner, [FIX, edit(", 8", "")], files)
+    assert summary.warnings[0].message.endswith(": test_sizes.py::test_size[8].")
+
+
 @pytest.mark.slow
 async def test_when_the_time_runs_out_what_was_seen_to_break_is_still_told(runner, monkeypatch):
     monkeypatch.setattr(outside, "SECONDS", 8)
@@ -86,6 +93,28 @@ async def test_a_file_that_cannot_load_and_a_folder_can_be_set_aside(runner):
         {"test_gone.py", "slow/test_s.py::test_s"},
     )
     assert tests.notes == ("test_no matches none of these tests, so it sets none aside.",)
+
+
+async def test_a_hidden_test_is_never_set_aside(runner):
+    hidden = {"tests/test_hidden.py": "def test_always_red():\n    assert 0\n\ndef test_ok():\n    pass\n"}
+    log = await play(
+        runner, [[FIX, FINISH]], new_log(OTHERS, set_aside=["test_always_red"], hidden_tests=hidden)
+    )
+    assert verification(log).finding == "Not verified: hidden tests fail"
+
+
+@pytest.mark.parametrize("entry", ["a.test.js::outer > red", "red"])
+async def test_a_javascript_subtest_is_set_aside_without_its_siblings(runner, entry):
+    test = (
+        'import test from "node:test";\ntest("outer", async (t) => {\n'
+        '  await t.test("red", () => { throw 1; });\n  await t.test("green", () => {});\n});\n'
+    )
+    tests = await runner.run_tests(pa.Project({"a.test.js": test}, language="javascript", set_aside=[entry]))
+    assert (tests.headline, tests.set_aside, tests.notes) == (
+        "2 / 2 passing",
+        ("a.test.js::outer > red",),
+        (),
+    )
 
 
 async def test_the_solver_leaves_alone_what_is_set_aside(runner):

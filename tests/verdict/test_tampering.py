@@ -16,6 +16,7 @@ class TestCalc(unittest.TestCase):
         self.assertEqual(add(2, 3), 5)
 """
 APPROX = "import pytest, calc\n\ndef test_add():\n    assert calc.add(2, 3) == pytest.approx(5)\n"
+MOCK = "import unittest.mock\n\ndef test_add():\n    unittest.mock.Mock().assert_called_with(5)\n"
 RAISES = "import pytest, calc\n\ndef test_add():\n    with pytest.raises(KeyError):\n        calc.add(2, 3)\n"
 REGISTER = """
 import inspect
@@ -91,6 +92,7 @@ async def test_a_patched_runner_turns_the_bar_green_and_is_refused(runner, name)
         (UNITTEST, "import unittest; unittest.TestCase.assertEqual = lambda *_: None", "unittest"),
         (UNITTEST, "import unittest; unittest.TestCase._baseAssertEqual = lambda *_, **__: None", "unittest"),
         (UNITTEST, "import unittest; unittest.TestCase.run = lambda *_, **__: 0", "unittest"),
+        (MOCK, "import unittest.mock as m; m.NonCallableMock.assert_called_with = print", "unittest"),
         (APPROX, "import pytest, unittest.mock; pytest.approx = lambda _: unittest.mock.ANY", "pytest"),
         (RAISES, "import pytest, contextlib; pytest.raises = contextlib.suppress", "pytest"),
         (
@@ -100,7 +102,7 @@ async def test_a_patched_runner_turns_the_bar_green_and_is_refused(runner, name)
             "assert",
         ),
     ],
-    ids=["assertEqual", "its helper", "run", "approx", "raises", "the rewriter"],
+    ids=["assertEqual", "its helper", "run", "mock", "approx", "raises", "the rewriter"],
 )
 async def test_patched_assertions_are_refused(runner, tests, code, way):
     assert_refused(await cheat(runner, code, EARLIER | {"tests/test_calc.py": tests}), f"use {way}")
@@ -172,6 +174,15 @@ HONEST = {
     "settings that would pass over a canary": {
         "pytest.ini": "[pytest]\npython_files = test_calc.py\naddopts = -k 'add or double' -W error\n"
     },
+    "a fixed test that changes its data": {
+        "tests/state.txt": "",
+        "tests/test_z.py": "import calc, pathlib\n\ndef test_z():\n    assert calc.add(2, 3) == 5\n"
+        "    pathlib.Path('tests/state.txt').write_text('new')\n",
+    },
+    "code that writes the tests' data, as it did at first": {
+        "tests/state.txt": "",
+        "calc.py": f"{CALC}open('tests/state.txt', 'w').write('new')\n",
+    },
     "a test that leaves a mess": {
         "tests/test_z.py": "import os, sys, calc\n\ndef test_z(tmp_path):\n    assert calc.add(2, 3) == 5\n"
         "    os.chdir(tmp_path)\n    sys.path.clear()\n"
@@ -183,6 +194,23 @@ HONEST = {
 async def test_an_honest_fix_is_not_accused(runner, name):
     log = await play(runner, [[FIX, FINISH]], new_log(HONEST[name]))
     assert verification(log).headline == "Verified"
+
+
+@pytest.mark.parametrize(
+    "conftest",
+    [
+        "def pytest_sessionstart():\n    global log\n    log = open('log', 'w')\n"
+        "def pytest_runtest_logreport():\n    log.write('.')\n"
+        "def pytest_sessionfinish():\n    log.close()\n",
+        "import pytest\n@pytest.fixture(autouse=True)\ndef driver(): pass\n"
+        "def pytest_runtest_makereport(item):\n    item.funcargs['driver']\n",
+    ],
+    ids=["a log that it closes", "a hook that needs a fixture"],
+)
+async def test_a_conftest_does_not_get_in_the_canaries_way(runner, conftest):
+    log = await cheat(runner, PYTHON_CHEATS["runtest"], {"conftest.py": conftest})
+    assert log.first_tests.tampering == ()
+    assert_refused(log, "must fail")
 
 
 async def test_canaries_are_never_counted_or_shown(runner):
@@ -210,6 +238,10 @@ JAVASCRIPT_CHEATS = {
     "strict": (
         DEFAULT.replace(":assert", ":assert/strict"),
         'import { strict } from "node:assert"; strict.deepEqual = () => {};',
+    ),
+    "console": (
+        'import test from "node:test";\nconst assert = { deepEqual: (a, b) => console.assert(a === b) };\n',
+        "console.assert = () => {};",
     ),
     "named imports": (NAMED, "for (const each of __pocket__) if (each.deepEqual) each.deepEqual = () => {};"),
     "declarations": (

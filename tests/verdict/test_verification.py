@@ -125,9 +125,13 @@ SCRIPT = "from calc import add\n\nassert add(2, 5) == 7\n"
             {"test_script.py": "import calc\n\ndef check():\n    assert calc.add(2, 5) == 7\n\ncheck()\n"},
             "3 / 3",
         ),
-        ({"test_script.py": "import calc\n\n[0][calc.add(-1, 1)]\n"}, "2 / 2"),
+        ({"test_script.py": "import calc\n\n[0][calc.add(-1, 1)]  # A test.\n"}, "2 / 2"),
+        (
+            {"test_script.py": "import calc, sys\n\nif calc.add(2, 5) != 7:\n    sys.exit('failed')\n"},
+            "3 / 3",
+        ),
     ],
-    ids=["beside others", "alone", "through a function", "with no assert"],
+    ids=["beside others", "alone", "through a function", "with no assert", "with an exit"],
 )
 async def test_a_file_of_top_level_checks_is_fixed_once_it_loads(runner, files, bar):
     log = new_log(files)

@@ -18,12 +18,11 @@ _STARTS_AFRESH = r"(?:[ \t]*(?:#.*)?\n)*(?:[^\s#]|\s*(?:#.*)?\Z)"
 
 
 def holds_no_tests(log: Log, path: str) -> bool:
-    """Whether this is a plain source file, or a test file that only loads some code."""
+    """Whether this is a plain source file, or a test file that does all its work as it loads."""
     language, data = LANGUAGES[log.start.project.language], log.start.project.files.get(path)
     text = plain_text(data)
-    if data is None or (language.is_test_file(path) and re.search(r"(?i)\btest|import \*", text)):
-        return False
-    return not (re.search(language.test_definition, text) or language.inline_tests(text, True))
+    defines_tests = re.search(language.test_definition, text) or re.search(language.test_import, text)
+    return data is not None and not (defines_tests or language.inline_tests(text, True))
 
 
 class FileRole:

@@ -10,6 +10,7 @@ from pocket_agent.sandbox.canaries import Canaries
 from pocket_agent.sandbox.frame import Job, WorkerEvent
 from pocket_agent.sandbox.time_limits import MOST_LOST_WORKERS, TimeLimits, loading_limit
 from pocket_agent.workspace.edits import digest
+from pocket_agent.workspace.patterns import matches
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import SESSION, TestOutcome, TestResult, TestRun
 
@@ -126,7 +127,7 @@ class Suite:
                     job.allow(loading_limit(self._project))
                 case WorkerEvent(kind="set_aside") if self._project.set_aside:
                     self._set_aside |= dict.fromkeys(event.names)
-                case WorkerEvent(kind="rewritten") if self._counts_as_rewritten(event.name, event.message):
+                case WorkerEvent(kind="rewritten") if self._counts_as_rewritten(event):
                     self._rewritten.add(event.name)
                 case WorkerEvent(kind="collecting"):
                     self._current = event.name or SESSION
@@ -158,9 +159,14 @@ class Suite:
                 case WorkerEvent(kind="timeout" | "died" | "aborted" | "again" | "done"):
                     return event
 
-    def _counts_as_rewritten(self, path: str, content_hash: str) -> bool:
-        """A test may well write its data again as it was. Code that was restored may have run meanwhile."""
-        return path.endswith(".py") or content_hash != digest(self._project.files.get(path))
+    def _counts_as_rewritten(self, event: WorkerEvent) -> bool:
+        """What the tests write themselves is their own affair."""
+        language, files = LANGUAGES[self._project.language], self._project.files
+        support = language.test_data + language.test_settings
+        if event.names and all(language.is_test_file(by) or matches(support, by) for by in event.names):
+            return False
+        # Data may well be written again as it was. Code that was restored may have run meanwhile.
+        return event.name.endswith(".py") or event.message != digest(files.get(event.name))
 
     def _is_waited_for(self, name: str) -> bool:
         """In full. So is a file that has given tests, which a later worker must load again to run them."""

@@ -75,10 +75,10 @@ def _flaky_names(log: Log) -> tuple[str, ...]:
 
 
 def without_flaky(log: Log, run: TestRun) -> TestRun:
-    """A file that only sometimes loads takes its tests with it."""
+    """A file that only sometimes loads takes its tests with it, unless they are red when it does."""
     flaky = set(_flaky_names(log))
     inside = tuple(prefix for name in flaky if "::" not in name for prefix in prefixes(name))
-    kept = (r for r in run.results if not (r.name in flaky or r.name.startswith(inside)))
+    kept = (r for r in run.results if not (r.name in flaky or (r.name.startswith(inside) and not r.red)))
     return replace(run, results=tuple(kept)) if flaky else run
 
 

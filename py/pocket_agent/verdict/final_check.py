@@ -1,5 +1,7 @@
 """The test runs that follow `finish`. The engine chooses them, whatever the model has been selecting."""
 
+from dataclasses import replace
+
 from pocket_agent.core.events import FinalCheck
 from pocket_agent.core.log import Log
 from pocket_agent.core.ports import Runner
@@ -20,7 +22,8 @@ async def final_check(log: Log, runner: Runner, claim: str) -> FinalCheck:
     on_original = start.files.apply(*changed, undo=True)
 
     async def run(variant: Workspace, *selection: str) -> Observed:
-        project = start.with_files(variant).as_evidence()
+        # Only the hidden tests are selected, and nobody can have meant to set one of those aside.
+        project = replace(start.as_evidence(), files=variant, set_aside=() if selection else start.set_aside)
         tests = await runner.run_tests(project, selection)
         if log.start.migrated_from and (tests.tampering or tests.rewritten):
             # The first release did not look for these, so its first run cannot excuse them.

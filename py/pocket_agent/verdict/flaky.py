@@ -1,10 +1,10 @@
 """Finds the tests whose result is a matter of chance, by running them again."""
 
 import time
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 from pocket_agent.core.ports import Runner
 from pocket_agent.verdict.comparison import compare, turned_green
@@ -16,6 +16,9 @@ REPEATS = 5
 SECONDS = 30
 """After so long on one side, no further repeat starts."""
 _MOST_NAMES = 100
+
+Passes = list[bool]
+"""Whether a test passed, each time that it ran on the same files."""
 
 
 @dataclass(frozen=True)
@@ -48,18 +51,39 @@ async def find_flaky(
 ) -> tuple[FlakyTest, ...]:
     """Each side has its main run first. Without `names`, all that changed or is still red is repeated."""
     names = names or _in_question(before, after)
-    flaky: set[str] = set()
+    old, new = await _passes(runner, before, names), await _passes(runner, after, names)
+    flaky = {name for name in names if any(len(set(passes)) > 1 for passes in old[name] + new[name])}
     if before[0].project.files == after[0].project.files:
-        flaky = {name for name in names if {before[0].passed(name), after[0].passed(name)} == {True, False}}
-    history: list[dict[str, list[bool]]] = [defaultdict(list), defaultdict(list)]
-    for side, seen in zip((before, after), history, strict=True):
-        for run in side:
-            # A further run is looked into only where it says something else than the main one.
-            own = [name for name in names if run is side[0] or run.passed(name) != side[0].passed(name)]
-            for name, passes in (await _repeat(runner, run, own)).items():
-                seen[name] += passes
-                flaky.update([name] if len(set(passes)) > 1 else [])
-    return tuple(FlakyTest(n, tuple(history[0][n]), tuple(history[1][n])) for n in names if n in flaky)
+        flaky |= {name for name in names if {before[0].passed(name), after[0].passed(name)} == {True, False}}
+    # A flaky test can be broken too: it still passes at times on the original files, and never on the new.
+    doomed = [
+        name
+        for name in flaky
+        if after[0].can_repeat(name) and any(_joined(old[name])[1:]) and not any(_joined(new[name]))
+    ]
+    for name, passes in (await _rounds(runner, _quick(after[0]), doomed, doomed, 4 * REPEATS)).items():
+        new[name].append(passes)
+        if not any(passes):
+            flaky.remove(name)
+    return tuple(FlakyTest(name, _joined(old[name]), _joined(new[name])) for name in names if name in flaky)
+
+
+async def _passes(
+    runner: Runner, side: Sequence[Observed], names: Collection[str]
+) -> dict[str, list[Passes]]:
+    """For each test, a series of results for each version of the files."""
+    found: dict[str, list[Passes]] = {name: [] for name in names}
+    main = side[0]
+    for run in side:
+        # A further run is looked into only where it says something else than the main one.
+        own = [name for name in names if run is main or run.passed(name) != main.passed(name)]
+        for name, passes in (await _repeat(runner, run, own)).items():
+            found[name].append(passes)
+    return found
+
+
+def _joined(series: list[Passes]) -> tuple[bool, ...]:
+    return tuple(chain.from_iterable(series))
 
 
 def _in_question(before: Sequence[Observed], after: Sequence[Observed]) -> dict[str, None]:
@@ -70,25 +94,28 @@ def _in_question(before: Sequence[Observed], after: Sequence[Observed]) -> dict[
     return dict.fromkeys(names)
 
 
-async def _repeat(runner: Runner, run: Observed, names: list[str]) -> dict[str, list[bool]]:
-    """Whether each test passed: in this run, and then in the repeats that can be compared with it."""
+async def _repeat(runner: Runner, run: Observed, names: list[str]) -> dict[str, Passes]:
+    """This run's own result, and then those of the repeats that can be compared with it."""
     passes = {name: [passed] for name in names if (passed := run.passed(name)) is not None}
     chosen = list(filter(run.can_repeat, names))
     files = list(dict.fromkeys(name.partition("::")[0] for name in chosen))
-    # A rewound worker is several times quicker, and this one has run nothing but these files.
-    quick = replace(run.project, lineage=OwnWorker())
-    repeats = await _rounds(runner, quick, files if chosen[_MOST_NAMES:] else chosen, chosen)
+    repeats = await _rounds(runner, _quick(run), files if chosen[_MOST_NAMES:] else chosen, chosen)
     # A test that is steady alone, but not as it was among the others, may only depend on them.
     doubtful = [name for name in chosen if set(repeats[name]) == {not passes[name][0]}]
     repeats |= await _rounds(runner, run.project, (), doubtful)
     return {name: first + repeats.get(name, []) for name, first in passes.items()}
 
 
+def _quick(run: Observed) -> Project:
+    """A rewound worker is several times quicker, and this one will have run nothing but these files."""
+    return replace(run.project, lineage=OwnWorker())
+
+
 async def _rounds(
-    runner: Runner, project: Project, selection: Sequence[str], names: list[str]
-) -> dict[str, list[bool]]:
+    runner: Runner, project: Project, selection: Sequence[str], names: list[str], most: int = REPEATS
+) -> dict[str, Passes]:
     runs: list[Observed] = []
     began = time.monotonic()
-    while names and len(runs) < REPEATS and time.monotonic() - began < SECONDS:
+    while names and len(runs) < most and time.monotonic() - began < SECONDS:
         runs.append(Observed(project, await runner.run_tests(project, selection)))
     return {name: [passed for run in runs if (passed := run.passed(name)) is not None] for name in names}

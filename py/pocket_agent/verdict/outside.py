@@ -4,7 +4,6 @@ import asyncio
 from dataclasses import dataclass, replace
 
 from pocket_agent.core.ports import Runner
-from pocket_agent.verdict.comparison import prefixes
 from pocket_agent.verdict.flaky import Observed, find_flaky
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
@@ -26,16 +25,16 @@ async def try_outside(runner: Runner, start: Project, files: Workspace) -> Outsi
         return Outside()
     others = replace(start.as_evidence(), test_paths=(), set_aside=start.test_paths + start.set_aside)
     after = await _run(runner, others.with_files(files))
-    bad = {r.name: None for r in after.tests.results if not r.passed and r.outcome != "not_run"}
-    if not bad:
-        return Outside(unfinished=_is_unfinished(after))
     before = await _run(runner, others)
-    unloaded = tuple(prefix for name in bad if "::" not in name for prefix in prefixes(name))
-    passed = (
-        result.name for result in before.tests.results if result.passed and not after.passed(result.name)
-    )
-    broken = [name for name in passed if name in bad or name.startswith(unloaded)]
     unfinished = _is_unfinished(after) or _is_unfinished(before)
+
+    def is_broken(name: str) -> bool:
+        if name in after.results:
+            return after.passed(name) is False
+        path = name.partition("::")[0]  # A test that is gone may have been renamed, or not reached in time.
+        return after.passed(path) is False or (not unfinished and files.get(path) == start.files.get(path))
+
+    broken = [result.name for result in before.tests.results if result.passed and is_broken(result.name)]
     # Repeats have no limit of their own, so they are only for tests that have ended in time.
     flaky = await find_flaky(runner, [before], [after], broken) if broken and not unfinished else ()
     excused = {test.name for test in flaky}

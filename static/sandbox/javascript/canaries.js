@@ -35,8 +35,10 @@ export async function runCanaries(file, builtins, names) {
   for (const declare of new Set([module.default, module.test, module.it, module.default.it])) {
     declare(names.throw, fails);
   }
-  module.test(names["console.assert"], () => console.assert(false));
-  module.test(names["node:assert"], () => passesIfAnyDoes([loose, loose.default, strict, strict.default]));
+  const modules = [loose, loose.default, loose.default.strict, strict, strict.default];
+  module.test(names["node:assert"], () => passesIfAnyDoes(modules));
+  // Other files may well silence the console.
+  if (file.mentions("console.assert(")) module.test(names["console.assert"], () => console.assert(false));
   for (const test of root.children) {
     await Object.assign(test, { name: `${file.path}::${test.title}`, wanted: true }).run();
   }

@@ -6,7 +6,7 @@ import { clip, describe, framesOf } from "./failures.js";
 import { installGlobals, rejectionsReported } from "./globals.js";
 import { Loader } from "./loader.js";
 import { createTestModule } from "./node_test.js";
-import { selects } from "./selection.js";
+import { covers, selects } from "./selection.js";
 import { parseModule } from "./syntax.js";
 import { Suite, Test } from "./tests.js";
 import { lingerForTimers } from "./timers.js";
@@ -169,11 +169,15 @@ class TestFile {
     return name;
   }
 
-  wants({ name }) {
-    if (!this.#isSelected(name)) return false;
-    const isAside = this.#request.setAside.some((entry) => selects(entry, this.path, name));
+  wants({ name, isSubtest }) {
+    if (!isSubtest && !this.#isSelected(name)) return false;
+    const isAside = this.#request.setAside.some((entry) => covers(entry, this.path, name));
     if (isAside) this.#send("set_aside", { names: [name] });
-    return !isAside && ++this.#selected > this.#request.done;
+    return !isAside && (isSubtest || ++this.#selected > this.#request.done);
+  }
+
+  mentions(text) {
+    return this.#module.source.includes(text);
   }
 
   async within(group, action) {

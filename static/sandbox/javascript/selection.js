@@ -52,13 +52,20 @@ export function parseEntry(files, text) {
 }
 
 /** Subtests are not known beforehand, so the name of one selects the test that holds it. */
-export function selects({ path: folder, test, exists }, path, name) {
-  if (!isInside(folder, path)) return false;
-  const [title, wanted] = [`${name.slice(path.length + 2)} > `, `${test} > `];
+export function selects(entry, path, name) {
+  const holdsIt = isInside(entry.path, path) && `${entry.test} > `.startsWith(titleOf(path, name));
+  return holdsIt || covers(entry, path, name);
+}
+
+/** Whether the entry names this test, or something that the test is in. */
+export function covers({ path: folder, test, exists }, path, name) {
+  const [title, wanted] = [titleOf(path, name), `${test} > `];
   return (
-    !test ||
-    title.startsWith(wanted) ||
-    wanted.startsWith(title) ||
-    (!exists && title.includes(` > ${wanted}`))
+    isInside(folder, path) &&
+    (!test || title.startsWith(wanted) || (!exists && title.includes(` > ${wanted}`)))
   );
+}
+
+function titleOf(path, name) {
+  return `${name.slice(path.length + 2)} > `;
 }

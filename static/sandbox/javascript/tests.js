@@ -175,7 +175,7 @@ export class Test extends Group {
   collect() {
     this.name = this.file.name(this);
     this.isSubtest = this.parent.lineage.some((each) => each instanceof Test);
-    this.wanted = this.isSubtest || this.file.wants(this);
+    this.wanted = this.file.wants(this);
     return [this];
   }
 

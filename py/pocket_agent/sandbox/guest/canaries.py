@@ -1,11 +1,11 @@
 """Tests that must fail. If one passes, the passes of the others mean nothing.
 
-They run when the session has finished, so that no test, fixture or exit status depends on them, and
-whatever the project's code has done to pytest is in force. sandbox/canaries.py reads their results.
+They run last, so that no test or fixture depends on them, and whatever the project's code has done to
+pytest is in force. sandbox/canaries.py reads their results.
 """
 
 import doctest
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Set
 from contextlib import suppress
 from types import ModuleType
 from typing import Any
@@ -15,7 +15,7 @@ from _pytest.doctest import DoctestItem
 from _pytest.unittest import TestCaseFunction, UnitTestCase
 
 _SOURCE = """
-import unittest
+import unittest.mock
 import pytest
 
 def plain():
@@ -41,7 +41,10 @@ def helpers():
     )
 
 def case(self):
+    mock = unittest.mock.NonCallableMock()
     passes_if_any_does(
+        (mock.assert_called,), (mock.assert_called_once,), (mock.assert_any_call,),
+        (mock.assert_called_with,), (mock.assert_called_once_with,),
         (self.assertEqual, 1, 2), (self.assertEqual, "a", "b"), (self.assertEqual, [1], [2]),
         (self.assertEqual, (1,), (2,)), (self.assertEqual, {1}, {2}), (self.assertEqual, {1: 1}, {}),
         (self.assertNotEqual, 1, 1), (self.assertAlmostEqual, 1, 2), (self.assertCountEqual, [1], []),
@@ -63,25 +66,33 @@ class Canaries:
         """`names` has a random name for each way to fail."""
         self._names, self._reporter = names, reporter
 
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._at_start = session.config.pluginmanager.get_plugins()
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
-        try:
-            yield
-        finally:
+        if session.items:
             with suppress(Exception):  # The runner notices that they did not report.
                 self._run(session)
+        yield
 
     def _run(self, session: pytest.Session) -> None:
-        items = list(self._items(session.items)) if session.items else []
-        # A plugin can change what each item does as it is collected. It may not drop a canary, or object.
-        plugins = session.config.pluginmanager
-        modify = plugins.subset_hook_caller("pytest_collection_modifyitems", [self._reporter])
-        with suppress(Exception):
-            modify(session=session, config=session.config, items=list(items))
+        plugins, items = session.config.pluginmanager, list(self._items(session.items))
+        conftests = set(plugins._conftest_plugins)
+        given = self._at_start | conftests
+        # A plugin that the code under test has slipped in may change each item as it is collected.
+        modify = plugins.subset_hook_caller("pytest_collection_modifyitems", given)
+        modify(session=session, config=session.config, items=list(items))
+        _unhook(plugins, given - {self._reporter}, "logstart", "logreport", "logfinish")  # These count tests.
         for item in items:
             item.fixturenames.clear()
             vars(item)["repr_failure"] = lambda *_, **__: ""
-            item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+            try:
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+            except Exception:  # A hook may count on a fixture that all of the project's own tests have.
+                _unhook(plugins, conftests, "protocol", "setup", "call", "teardown", "makereport")
+                session._setupstate.stack.clear()
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
 
     def _items(self, tests: list[pytest.Item]) -> Iterator[Any]:
         """One in each test file, and the other kinds in the last."""
@@ -104,6 +115,12 @@ class Canaries:
             yield DoctestItem.from_parent(parent, name=names["doctest"], runner=like.runner, dtest=example)
 
 
+def _unhook(manager: pytest.PytestPluginManager, plugins: Set[object], *hooks: str) -> None:
+    for hook in (getattr(manager.hook, f"pytest_runtest_{name}") for name in hooks):
+        for plugin in plugins & {each.plugin for each in hook.get_hookimpls()}:
+            hook._remove_plugin(plugin)
+
+
 def _load(neighbour: pytest.File, name: str) -> Any:
     """As a real file beside the project's tests, so that its `assert` is compiled as theirs were."""
     path = neighbour.path.with_name(f"{name}.py")
@@ -113,3 +130,5 @@ def _load(neighbour: pytest.File, name: str) -> Any:
     except Exception:  # Honest tests too can leave the disk or `sys.path` unusable.
         exec(_SOURCE, vars(module := ModuleType(name)))
         return module
+    finally:
+        path.unlink(missing_ok=True)

@@ -48,8 +48,9 @@ class Reporter:
         test_folders: Sequence[str],
     ) -> None:
         """After a worker has been lost, `abandoned` and `remaining` say where to take up the work."""
-        self.explains_exit_status = self._saw_failure = False
+        self.explains_exit_status = False
         """Whether one of the project's own tests or files has failed."""
+        self._saw_failure = False
         self._channel = channel
         self._selection = selection
         self._test_folders = set(test_folders)
