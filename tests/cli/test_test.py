@@ -20,7 +20,7 @@ def test_the_chosen_tests_decide_the_status_and_skipped_files_are_listed(tmp_pat
     done = command(tmp_path, "test", "shop", "--tests", "shop/tests/test_calc.py::test_double")
     assert done.returncode == 0
     assert ".env" in done.stdout
-    assert done.stdout.endswith("1 / 1 passing\n")
+    assert done.stdout.endswith("1 / 1 passing; only tests/test_calc.py::test_double\n")
 
 
 def test_a_failure_message_stays_text_even_where_only_ascii_can_be_shown(tmp_path):
