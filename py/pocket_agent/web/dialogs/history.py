@@ -75,7 +75,9 @@ def _cells(row: Row) -> tuple[Child, Child]:
         h("p.hint", f"{run.state} · {datetime.fromtimestamp(run.saved_at):%d %b, %H:%M}"),
         h(
             "p.row",
-            run.verdict and h("span.good" if run.is_clean else "span", run.verdict),
+            # The first release stored only the words.
+            run.verdict
+            and h("span.good" if run.is_clean or run.verdict == "Verified" else "span", run.verdict),
             *(h("span.chip", tag) for tag in tags if tag),
         ),
     )
