@@ -20,7 +20,8 @@ LITTER = [
     "open('/project/left.txt', 'x')",
     "os.mkdir('/tmp/left'); os.chdir('/tmp/left')",
     "os.symlink('/project', '/tmp/link')",
-    "assert 'more' not in open('/project/data.txt').read(); open('/project/data.txt', 'a').write('more')",
+    # Inside a failing assert, a file would hold its descriptor until garbage happens to be collected.
+    "p = '/project/data.txt'; old = open(p).read(); assert 'more' not in old; open(p, 'a').write('more')",
     "assert os.open('/dev/null', os.O_RDONLY) < 30; [os.open('/dev/null', os.O_RDONLY) for _ in range(30)]",
     "os.rename('/home', '/away')",
     "assert os.stat('/tmp').st_mode & 0o7; os.chmod('/tmp', 0o770)",
