@@ -139,3 +139,8 @@ async def test_keeping_bytecode_does_not_repeat_a_warning_that_is_shown_once(run
             assert len(shown) == 1
     """
     assert (await runner.run_tests(project({"late.py": "", "test_it.py": test}))).green
+
+
+async def test_the_snapshot_holds_no_watcher_of_the_disk(runner):
+    """One would slow every interpreter. It gives itself away by failing on an event with no arguments."""
+    assert await runner.run_python(project({}), "import sys; sys.audit('open'); print('none')") == "none\n"

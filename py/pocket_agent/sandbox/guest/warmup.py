@@ -10,6 +10,7 @@ import os
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from . import jobs, speedups
 from .channel import ROOT
@@ -66,7 +67,9 @@ def _rehearse() -> None:
         "remaining": None,
         "test_folders": [],
     }
-    with contextlib.chdir("."), contextlib.redirect_stdout(io.StringIO()):
+    # An audit hook can never be removed, so it would be in the snapshot, and slow every interpreter.
+    no_hook = mock.patch("sys.addaudithook")
+    with no_hook, contextlib.chdir("."), contextlib.redirect_stdout(io.StringIO()):
         jobs.run(json.dumps(request), lambda lines: events.extend(lines.split("\n")))
     outcomes = [event["outcome"] for event in map(json.loads, events) if "outcome" in event]
     if outcomes != ["passed", *["failed"] * 6]:
