@@ -5,20 +5,20 @@ The work is done in guest/repair/. Project code runs there too, so all that come
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 
 from pocket_agent.errors import ToolError
 from pocket_agent.json_text import parse
-from pocket_agent.sandbox.frame import Job, WorkerEvent
+from pocket_agent.sandbox.frame import WorkerEvent
+from pocket_agent.sandbox.suite import StartJob
 from pocket_agent.sandbox.time_limits import MOST_LOST_WORKERS, loading_limit
 from pocket_agent.verdict.comparison import compare, turned_green
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
 from pocket_agent.workspace.text import plain_text, plural, split_lines
 
-StartJob = Callable[[Mapping[str, object], float], Job]
 RunTests = Callable[[Project, Sequence[str]], Awaitable[TestRun]]
 
 _TICK_SECONDS = 0.1

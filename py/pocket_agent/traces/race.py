@@ -7,7 +7,6 @@ from pocket_agent.core.log import Log
 from pocket_agent.verdict.cost import describe_cost, dollars
 from pocket_agent.verdict.summary import summarise
 from pocket_agent.verdict.verification import VERIFIED, Verification, verification
-from pocket_agent.workspace.text import plural
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Row:
 def compare_runs(first: Log, second: Log) -> list[Row]:
     a, b = summarise(first), summarise(second)
     verdicts = verification(first), verification(second)
-    clean = [each.verified and not each.warnings for each in verdicts]
+    clean = [each.is_clean for each in verdicts]
     both_fixed = all(clean) and all(each.finding == VERIFIED for each in verdicts)
 
     def cost(label: str, pair: tuple[float, float], show: Callable[[float], str] = "{:,}".format) -> Row:
@@ -53,8 +52,7 @@ def compare_runs(first: Log, second: Log) -> list[Row]:
 def _verified(log: Log, found: Verification) -> str:
     if not found.verified:
         return "no" if log.ended else "not yet"
-    warnings = f", with {plural(len(found.warnings), 'warning')}" if found.warnings else ""
-    return ("yes" if found.finding == VERIFIED else "tests pass; task not checked") + warnings
+    return ("yes" if found.finding == VERIFIED else "tests pass; task not checked") + found.caveat
 
 
 def _tokens(log: Log) -> str:

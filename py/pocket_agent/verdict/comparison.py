@@ -39,25 +39,25 @@ def compare(before: TestRun, after: TestRun, testless: Callable[[str], bool] = l
             (fixed if mended else left_red).append(old.name)
         elif (old.passed and not (new and new.passed)) or (new and new.red):
             broken.append(old.name)
-    uncollected = tuple(prefix for name in left_red for prefix in prefixes(name))
+    uncollected = tuple(prefix for name in left_red for prefix in _prefixes(name))
     for new in now.values():
         if new.red:
             (left_red if new.name.startswith(uncollected) else broken).append(new.name)
     return Comparison(tuple(fixed), tuple(broken), tuple(left_red))
 
 
-def prefixes(name: str) -> tuple[str, ...]:
+def _prefixes(name: str) -> tuple[str, ...]:
     """How the names of the tests inside a file, a folder or the session begin."""
     return ("",) if name == SESSION else (f"{name}::", f"{name}/")
 
 
 def prefixes_of_tests_in(results: Iterable[TestResult]) -> tuple[str, ...]:
     """How the names of tests would begin, in the files among these that could not be collected."""
-    return tuple(prefix for r in results if r.red and "::" not in r.name for prefix in prefixes(r.name))
+    return tuple(prefix for r in results if r.red and "::" not in r.name for prefix in _prefixes(r.name))
 
 
 def _inside(name: str, run: TestRun) -> list[TestResult]:
-    return [result for result in run.results if result.name.startswith(prefixes(name))]
+    return [result for result in run.results if result.name.startswith(_prefixes(name))]
 
 
 def _collects_and_passes(name: str, run: TestRun, testless: Callable[[str], bool]) -> bool:
@@ -77,7 +77,7 @@ def _flaky_names(log: Log) -> tuple[str, ...]:
 def without_flaky(log: Log, run: TestRun) -> TestRun:
     """A file that only sometimes loads takes its tests with it, unless they are red when it does."""
     flaky = set(_flaky_names(log))
-    inside = tuple(prefix for name in flaky if "::" not in name for prefix in prefixes(name))
+    inside = tuple(prefix for name in flaky if "::" not in name for prefix in _prefixes(name))
     kept = (r for r in run.results if not (r.name in flaky or (r.name.startswith(inside) and not r.red)))
     return replace(run, results=tuple(kept)) if flaky else run
 
@@ -88,7 +88,7 @@ def compare_in(log: Log, before: TestRun, after: TestRun) -> Comparison:
     before, after = without_flaky(log, before), without_flaky(log, after)
 
     def testless(path: str) -> bool:
-        return holds_no_tests(log, path) or any(name.startswith(prefixes(path)) for name in flaky)
+        return holds_no_tests(log, path) or any(name.startswith(_prefixes(path)) for name in flaky)
 
     found = replace(compare(before, after, testless), flaky=flaky)
     if log.start.mode != "refactor":

@@ -34,10 +34,17 @@ class Verification:
     scope: str = ""
 
     @property
+    def is_clean(self) -> bool:
+        return self.verified and not self.warnings
+
+    @property
+    def caveat(self) -> str:
+        return f", with {plural(len(self.warnings), 'warning')}" if self.verified and self.warnings else ""
+
+    @property
     def headline(self) -> str:
         """A plain "Verified" only if there is nothing more to know."""
-        warned = f", with {plural(len(self.warnings), 'warning')}" if self.verified and self.warnings else ""
-        return self.finding + warned + (self.scope and f" ({self.scope})")
+        return self.finding + self.caveat + (self.scope and f" ({self.scope})")
 
 
 def verification(log: Log) -> Verification:

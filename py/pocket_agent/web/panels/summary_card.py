@@ -27,10 +27,9 @@ def summary_card(log: Log, *, recorded: bool = False) -> Element:
         **({"Cost": cost} if (cost := describe_cost(log)) else {}),
     }
     claim = log.checked and (h("b", "The agent's claim"), h("blockquote", clip(log.checked.claim, 2000)))
-    is_green = found.verified and not found.warnings
     return h(
-        "section.summary.verified" if is_green else "section.summary",
-        h("h3", "✓ " if is_green else "", found.headline),
+        "section.summary.verified" if found.is_clean else "section.summary",
+        h("h3", "✓ " if found.is_clean else "", found.headline),
         h("p", summary.error.message if summary.error else ending(log.ended)),
         not found.scope and h("p", "Scope: all tests."),  # Any other is in the headline.
         by_hand and h("p", f"Changed by hand during this run: {listed(by_hand)}."),
