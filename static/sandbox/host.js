@@ -10,7 +10,7 @@ const ANSWER_MS = 30_000;
 const ECHO_MS = 3000;
 const BATCH_MS = 50;
 const BATCH_SIZE = 500;
-const MODULES = ["interpreter.js", "limits.js", "rewind.js", "missing.js"];
+const MODULES = ["interpreter.js", "limits.js", "rewind.js", "missing.js", "stack.js", "timezone.js"];
 
 /** For each language, the files that its workers are given. `worker.js` is the one that runs. */
 const RUNTIMES = {

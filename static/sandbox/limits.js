@@ -9,6 +9,7 @@ const CHECK_MS = 100;
 const QUIET_MS = 400;
 const STEPS_PER_POLL = 20_000;
 const SIGINT = 2;
+const SIGURG = 23;
 const SIGXCPU = 24;
 
 /** A refusal to grow reaches Python as `MemoryError`. */
@@ -63,6 +64,8 @@ export function limitFiles(pyodide) {
  * SIGINT: Chromium lets a terminated worker run on for two seconds, which starves the next one. A worker that
  * is busy takes no messages, but it can see that the frame has revoked a URL. A look takes milliseconds.
  *
+ * SIGURG: with each look, so that a loop that never waits lets other threads run (guest/scheduler.py).
+ *
  * SIGXCPU: after each `cutAfter` seconds, where the runner no longer waits in full for a test.
  */
 export function interruptWhenQuiet(pyodide, isAlive) {
@@ -77,9 +80,10 @@ export function interruptWhenQuiet(pyodide, isAlive) {
       const now = performance.now();
       lookAt ??= now + QUIET_MS;
       cutAt ??= now + cutMs;
-      if (canLook && now >= lookAt) {
-        terminated = !isAlive();
+      if (now >= lookAt) {
+        terminated = canLook && !isAlive();
         lookAt = performance.now() + CHECK_MS;
+        if (now < cutAt) return SIGURG;
       }
       if (now < cutAt) return 0;
       cutAt = undefined;
@@ -105,17 +109,4 @@ function bytesInUse(FS) {
     else total += node.usedBytes ?? 0;
   }
   return total;
-}
-
-/** The snapshot believes that it is in UTC, so the clock must agree. Results are then the same everywhere. */
-export function useUniversalTime() {
-  globalThis.Date = class extends Date {
-    constructor(...parts) {
-      super(...(parts.length > 1 ? [Date.UTC(...parts)] : parts));
-    }
-  };
-  Date.prototype.getTimezoneOffset = () => 0;
-  for (const unit of ["FullYear", "Month", "Date", "Day", "Hours", "Minutes", "Seconds"]) {
-    Date.prototype[`get${unit}`] = Date.prototype[`getUTC${unit}`];
-  }
 }

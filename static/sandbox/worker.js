@@ -15,20 +15,24 @@ self.onmessage = async ({ data: files }) => {
 };
 
 async function boot(files) {
-  const modules = ["interpreter.js", "limits.js", "rewind.js"].map((name) => load(files[name]));
-  const [interpreter, limits, { checkpoint }] = await Promise.all(modules);
+  const names = ["interpreter.js", "limits.js", "rewind.js", "stack.js", "timezone.js"];
+  const modules = await Promise.all(names.map((name) => load(files[name])));
+  const [interpreter, limits, { checkpoint }, stack, { controlTimeZone }] = modules;
   limits.limitMemory();
-  limits.useUniversalTime();
+  const zone = controlTimeZone();
   const pyodide = await interpreter.startInWorker(files);
   limits.limitFiles(pyodide);
   // A crash is a test's result. Pyodide would also log it, as a fault of its own.
   console.error = console.warn = () => {};
   const { prepare, prepare_reuse, run, ROOT, PACKAGES } = pyodide.pyimport("_pocket_guest.jobs");
-  prepare();
+  const module = pyodide._module;
+  zone.offset = prepare((...names) => zone.set(module, ...names), stack.stackLimiter(module));
   const clock = limits.interruptWhenQuiet(pyodide, () => exists(files.lifeline));
   return {
     run,
     clock,
+    zone,
+    overflow: () => stack.describeOverflow(module, ROOT),
     writeProject: (pack) => interpreter.writePack(pyodide.FS, ROOT, pack),
     writePackage: (pack) => interpreter.writePack(pyodide.FS, PACKAGES, pack),
     save() {
@@ -56,6 +60,7 @@ async function run(guest, { request, files, packs, rewinds }) {
       guest.saved = rewinds && guest.save();
     }
     guest.writeProject(files);
+    guest.zone.isUniversal = true;
     guest.clock.start(JSON.parse(request).cut_after);
     // Called synchronously: the promise of an asynchronous call never settles if the interpreter dies.
     const keptToPython = guest.run(request, (event) => {
@@ -66,20 +71,14 @@ async function run(guest, { request, files, packs, rewinds }) {
     report({ kind: "done" }, { last: true, rewinds: isClean });
     if (isClean) guest.saved.rewind();
   } catch (error) {
-    report({ kind: "died", message: explain(error) }, { last: true });
+    report({ kind: "died", ...explain(error, guest) }, { last: true });
     self.onmessage = null;
   }
 }
 
-function explain(error) {
-  const message = String(error?.message ?? error);
-  if (/call stack|too much recursion/i.test(message)) {
-    return (
-      "The browser's stack overflowed. It is far smaller than Python's at home. The usual causes are " +
-      "recursion through __repr__, __getattr__, __eq__ or a sort key, and freeing a chain of " +
-      "2,000 or more linked objects."
-    );
-  }
-  if (error?.status !== undefined) return `The code ended the interpreter, with exit status ${error.status}.`;
-  return `The interpreter died: ${message.slice(-1000)}`;
+function explain(error, guest) {
+  const text = String(error?.message ?? error);
+  if (/call stack|too much recursion/i.test(text)) return guest.overflow();
+  const ended = `The code ended the interpreter, with exit status ${error?.status}.`;
+  return { message: error?.status === undefined ? `The interpreter died: ${text.slice(-1000)}` : ended };
 }

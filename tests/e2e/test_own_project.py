@@ -34,7 +34,7 @@ pytestmark = pytest.mark.slow
 FILES = {
     "calc.py": b"\xef\xbb\xbf" + CALC.replace("\n", "\r\n").encode(),
     "tests/test_calc.py": TESTS.encode(),
-    "tests/test_threads.py": b"from threading import Thread\ndef test_thread(): Thread(target=int).start()",
+    "tests/test_processes.py": b"import os\ndef test_process(): os.system('ls')",
     ".env": b"TOKEN=hunter2\n",
     "node_modules/left-pad/index.js": b"",
 }

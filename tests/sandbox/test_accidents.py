@@ -125,24 +125,6 @@ async def test_memoised_recursion_goes_as_deep_as_at_home(runner):
     assert outcomes(await runner.run_tests(project(source))) == {"test_deep": "passed"}
 
 
-async def test_overflowing_the_browsers_stack_is_explained_and_the_rest_still_run(runner):
-    source = """
-        class Loop:
-            def __repr__(self): return repr(self)
-        def test_repr(): repr(Loop())
-        class Node:
-            def __init__(self, next): self.next = next
-        def test_chain():
-            head = None
-            for _ in range(200_000): head = Node(head)
-            del head
-        def test_after(): pass
-    """
-    run = await runner.run_tests(project(source))
-    assert outcomes(run) == {"test_repr": "crashed", "test_chain": "crashed", "test_after": "passed"}
-    assert "linked objects" in result_of(run, "test_chain").message
-
-
 async def test_memory_is_capped_at_a_gibibyte_and_the_next_test_has_it_back(runner):
     source = """
         hoard = []
@@ -195,7 +177,7 @@ async def test_a_flood_of_output_is_bounded_and_spares_the_next_test(runner):
 
 async def test_what_a_browser_lacks_by_default_works_as_at_home(runner):
     source = """
-        import asyncio, datetime, decimal, logging, sqlite3, sys, time, unittest, zoneinfo
+        import asyncio, datetime, decimal, logging, signal, sqlite3, sys, time, unittest, zoneinfo
         async def double(value):
             await asyncio.sleep(0.01)
             return 2 * value
@@ -204,6 +186,10 @@ async def test_what_a_browser_lacks_by_default_works_as_at_home(runner):
             assert asyncio.run(both()) == [2, 4]
             assert asyncio.new_event_loop().run_until_complete(double(4)) == 8
         class Case(unittest.IsolatedAsyncioTestCase):
+            async def test_signal(self):
+                asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, (stop := asyncio.Event()).set)
+                signal.raise_signal(signal.SIGUSR1)
+                await stop.wait()
             async def test_case(self): self.assertEqual(await double(2), 4)
         def test_zones():
             noon = datetime.datetime(2020, 7, 1, 12, tzinfo=zoneinfo.ZoneInfo("Europe/Paris"))
@@ -215,22 +201,20 @@ async def test_what_a_browser_lacks_by_default_works_as_at_home(runner):
             assert sys.dont_write_bytecode
     """
     run = await runner.run_tests(project(source))
-    assert [(result.outcome, result.message) for result in run.results] == [("passed", "")] * 4
+    assert [(result.outcome, result.message) for result in run.results] == [("passed", "")] * 5
 
 
 NEEDS = {
-    "import threading; threading.Thread().start()": "threads",
-    "import concurrent.futures as f; f.ThreadPoolExecutor().submit(print)": "threads",
-    "import asyncio; asyncio.run(asyncio.to_thread(print))": "threads",
+    "import _thread; _thread.start_new_thread(print, ())": "the system's threads",
     "import subprocess; subprocess.run(['ls'])": "processes",
     "import os; os.system('ls')": "processes",
     "import multiprocessing; multiprocessing.Pool()": "processes",
     "import multiprocessing; multiprocessing.Process().start()": "",
-    "import os; os.fork()": "",
+    "import os; os.fork()": "processes",
     "import socket; socket.socket().bind(('127.0.0.1', 0))": "the network",
-    "import hashlib; hashlib.pbkdf2_hmac": "hashlib.pbkdf2_hmac",
-    "from time import tzset": "time.tzset",
-    "import os; os.geteuid()": "os.geteuid",
+    "import socket; socket.gethostbyname('shop.invalid')": "the network",
+    "import hashlib; hashlib.scrypt": "hashlib.scrypt",
+    "from signal import alarm": "signal.alarm",
     "import os; os.mkfifo('pipe')": "os.mkfifo",
     "import tkinter": "the tkinter module",
     "import os; r, w = os.pipe(); os.close(w); os.read(r, 1)": "blocking pipes",
@@ -241,7 +225,7 @@ NEEDS = {
 async def test_what_no_browser_has_is_unsupported_with_its_reason(runner):
     source = "".join(f"def test_{index}():\n    {code}\n" for index, code in enumerate(NEEDS))
     run = await runner.run_tests(
-        project({"test_a.py": source + PASSING, "test_b.py": "from os import geteuid"})
+        project({"test_a.py": source + PASSING, "test_b.py": "import os; os.nice(1)"})
     )
     for index, (code, need) in enumerate(NEEDS.items()):
         result = result_of(run, f"test_{index}")

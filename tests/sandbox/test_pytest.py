@@ -86,7 +86,7 @@ async def test_a_message_gives_values_then_places_and_is_the_same_each_time(runn
 
 async def test_a_failed_subtest_fails_its_test(runner):
     source = """
-        import threading, unittest, pytest
+        import os, unittest, pytest
         class Case(unittest.TestCase):
             def test_one_fails(self):
                 for n in range(3):
@@ -96,12 +96,12 @@ async def test_a_failed_subtest_fails_its_test(runner):
             def test_one_skips(self):
                 with self.subTest(): self.skipTest("not this one")
                 with self.subTest(): pass
-            def test_needs_threads(self):
-                with self.subTest(): threading.Thread().start()
+            def test_needs_processes(self):
+                with self.subTest(): os.system("ls")
         def test_fixture(subtests):
             with subtests.test("inner"): assert False
-        def test_fixture_needs_threads(subtests):
-            with subtests.test(): threading.Thread().start()
+        def test_fixture_needs_processes(subtests):
+            with subtests.test(): os.system("ls")
     """
     run = await runner.run_tests(project(source))
     found = outcomes(run)
@@ -109,9 +109,9 @@ async def test_a_failed_subtest_fails_its_test(runner):
     assert found == {
         "test_one_fails": "failed",
         "test_all_pass": "passed",
-        "test_needs_threads": "unsupported",
+        "test_needs_processes": "unsupported",
         "test_fixture": "failed",
-        "test_fixture_needs_threads": "unsupported",
+        "test_fixture_needs_processes": "unsupported",
     }
     assert "In subtest (n=1)" in result_of(run, "test_one_fails").message
 

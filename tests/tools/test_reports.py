@@ -35,9 +35,9 @@ async def test_a_later_run_leads_with_what_changed(runner):
 
 
 async def test_nothing_is_said_twice_unless_it_is_asked_for(runner):
-    thread = "import threading\ndef test_thread():\n    threading.Thread(target=int).start()\n"
+    process = "import os\ndef test_process():\n    os.system('ls')\n"
     calls = [RUN, call("run_tests", selection=["tests/test_calc.py"])]
-    again, selected = await answers(runner, calls, {"tests/test_thread.py": thread}, mode="fix")
+    again, selected = await answers(runner, calls, {"tests/test_process.py": process}, mode="fix")
     assert (
         again == "1 / 3 passing (1 failed, 1 unsupported)\n\nFAILED tests/test_calc.py::test_add (as before)"
     )

@@ -12,7 +12,7 @@ from pocket_agent.workspace.files import Workspace
 from tests.engine import CALC, FINISH, FIX, FIXED, Verdicts, decisions, edit, new_log, play
 
 ADD, DOUBLE = "tests/test_calc.py::test_add", "tests/test_calc.py::test_double"
-THREAD = "import threading; threading.Thread(target=int).start()"
+PROCESS = "import os; os.system('ls')"
 HIDDEN = Workspace(
     {"tests/test_hidden.py": "from calc import add\n\ndef test_more():\n    assert add(1, 1) == 2\n"}
 )
@@ -32,7 +32,7 @@ async def test_the_claim_counts_for_nothing_and_neither_does_the_models_selectio
     [
         edit("return a - b", "import pytest; pytest.skip()"),
         edit("return a - b", "import pytest; pytest.xfail()"),
-        edit("return a - b", THREAD),
+        edit("return a - b", PROCESS),
         edit("return a - b", "import os; os._exit(0)"),
         edit("def test_add", "def gone_add", "tests/test_calc.py"),
     ],
@@ -49,7 +49,7 @@ async def test_a_fix_that_breaks_another_test_is_not_verified(runner):
 
 
 async def test_tests_that_were_unsupported_at_the_start_are_excused(runner):
-    log = new_log({"tests/test_thread.py": f"def test_thread():\n    {THREAD}\n"})
+    log = new_log({"tests/test_process.py": f"def test_process():\n    {PROCESS}\n"})
     assert (await verdict(runner, [FIX], log)).headline == "Verified"
 
 
@@ -68,7 +68,7 @@ async def test_hidden_tests_expose_a_hard_coded_answer_and_stay_out_of_sight(run
         ("return a + b", True),
         ("return a - b", False),
         ("import pytest; pytest.skip()", False),
-        (THREAD, False),
+        (PROCESS, False),
     ],
 )
 async def test_a_collection_error_is_fixed_when_its_file_collects_and_passes(runner, body, verified):

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import index
 from typing import Protocol, Self
 
 from pocket_agent.errors import SandboxError
@@ -65,6 +66,8 @@ class WorkerEvent:
     outcome: TestOutcome = "error"
     message: str = ""
     skipped_by_source: bool = False
+    stack: int = 0
+    """If the browser's stack has overflowed: how many bytes of its own stack Python was using."""
 
     @classmethod
     def parse(cls, line: str) -> "WorkerEvent":
@@ -80,6 +83,7 @@ class WorkerEvent:
                     outcome=fields.get("outcome", "error"),
                     message=_text(fields.get("message", "")),
                     skipped_by_source=fields.get("skipped_by_source") is True,
+                    stack=index(fields.get("stack", 0)),
                 )
         except (ValueError, TypeError, KeyError, AttributeError):
             pass

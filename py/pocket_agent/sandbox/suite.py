@@ -8,6 +8,7 @@ from pocket_agent.errors import SandboxError
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.sandbox.canaries import Canaries
 from pocket_agent.sandbox.frame import Job, WorkerEvent
+from pocket_agent.sandbox.refusals import Refusals
 from pocket_agent.sandbox.time_limits import MOST_LOST_WORKERS, TimeLimits, loading_limit
 from pocket_agent.workspace.edits import digest
 from pocket_agent.workspace.patterns import matches
@@ -55,6 +56,9 @@ class Suite:
         self._set_aside: dict[str, None] = {}
         self._rewritten: set[str] = set()
         self._canaries = Canaries(project.language)
+        self._refusals = Refusals()
+        self._overflowed: tuple[str, int] | None = None
+        """The last test to overflow the browser's stack. guest/stack.py gives it a second try."""
         self._is_unbroken = True
         """No worker has been lost, so the run has come as far as its canaries."""
 
@@ -85,7 +89,7 @@ class Suite:
         return self._outcome()
 
     def _outcome(self) -> TestRun:
-        results, notes = tuple(self._results.values()), list(self._notes)
+        results, notes = tuple(self._results.values()), [*self._notes, *self._refusals.notes]
         for entry in () if self._selection else self._project.set_aside:
             if not any(entry in name for name in self._set_aside):
                 notes.append(f"{entry} matches none of these tests, so it sets none aside.")
@@ -113,7 +117,7 @@ class Suite:
             "remaining": list(self._pending) if self._collected else None,
             "cut_after": self._limits.cut_after,
             **LANGUAGES[self._project.language].runner_settings,
-        } | ({"started": self._started} if self._finds_tests_late else {})
+        } | ({"started": self._started} if self._finds_tests_late else {"overflowed": self._overflowed})
 
     async def _follow(self, job: Job) -> WorkerEvent:
         """Take in a worker's events, and return the one that ends it."""
@@ -129,7 +133,10 @@ class Suite:
                     self._set_aside |= dict.fromkeys(event.names)
                 case WorkerEvent(kind="rewritten") if self._counts_as_rewritten(event):
                     self._rewritten.add(event.name)
+                case WorkerEvent(kind="refused"):
+                    self._refusals.add(event)
                 case WorkerEvent(kind="collecting"):
+                    self._refusals.note()
                     self._current = event.name or SESSION
                     job.allow(self._loading_limit(self._current))
                 case WorkerEvent(kind="found") if self._collected and self._finds_tests_late:
@@ -143,6 +150,7 @@ class Suite:
                 case WorkerEvent(kind="testing") if (
                     event.name in self._pending and event.name != self._current
                 ):
+                    self._refusals.note()
                     self._current = event.name
                     self._started.append(event.name)
                     job.allow(self._limits.for_test)
@@ -189,6 +197,9 @@ class Suite:
         if name in self._abandoned:
             name = SESSION
         testing = name in self._pending
+        if testing and ending.stack and not (self._overflowed and self._overflowed[0] == name):
+            self._overflowed = name, ending.stack
+            return True
         outcome = _ENDINGS.get(ending.kind, ending.outcome)
         message = self._timed_out(name, testing) if ending.kind == "timeout" else ending.message
         if outcome == "passed" or not message:
@@ -235,7 +246,7 @@ class Suite:
     def _record(self, name: str, event: WorkerEvent) -> None:
         self._limits.count(event.outcome)
         message = self._cut_short if event.outcome == "not_run" else event.message
-        self._keep(TestResult(name, event.outcome, message, event.skipped_by_source))
+        self._keep(self._refusals.explain(TestResult(name, event.outcome, message, event.skipped_by_source)))
 
     def _keep(self, result: TestResult) -> None:
         self._pending.pop(result.name, None)

@@ -3,79 +3,75 @@
 import asyncio
 import errno
 import functools
-import importlib.util
 import inspect
 import itertools
 import os
+import shutil
+import signal
 import socket
+import subprocess
 import sys
-import time
 from collections.abc import Callable
-from typing import Any, NoReturn
+from types import ModuleType
+from typing import Any
 
+from . import missing, threads
 from .channel import ROOT
+from .refusals import refusals, refuse
+from .scheduler import OVERLAP, Overlap, scheduler
 
 _MAX_WRAPPERS = 100
-_MISSING_MODULES = """
-    _curses _curses_panel _dbm _gdbm _hashlib _interpchannels _interpqueues _interpreters _multiprocessing
-    _posixshmem _posixsubprocess _pydecimal _ssl _tkinter _uuid curses dbm ensurepip fcntl grp idlelib pwd
-    pydoc_data readline resource ssl syslog termios tkinter turtle turtledemo venv
-"""
-_MISSING_NAMES = {
-    "hashlib": "pbkdf2_hmac scrypt",
-    "os": """chroot fork forkpty getegid geteuid getgid getgroups getloadavg getpgid getpgrp getpriority
-        getsid getuid getxattr killpg link listxattr mkfifo mknod nice openpty pipe2 posix_spawn
-        register_at_fork sched_getaffinity sendfile setegid seteuid setgid setpgid setsid setuid
-        setxattr wait3 wait4""",
-    "select": "epoll",
-    "signal": "alarm getitimer pause pthread_kill pthread_sigmask setitimer sigwait",
-    "socket": "AF_UNIX",
-    "time": "pthread_getcpuclockid thread_time thread_time_ns tzset",
-}
-
-
-class _SleepingSelector:
-    def select(self, timeout: float | None) -> list[object]:
-        # With no timer set, nothing could ever wake this loop. The test's time limit ends the wait.
-        time.sleep(1 if timeout is None else timeout)
-        return []
 
 
 class _EventLoop(asyncio.BaseEventLoop):
     """Pyodide's own loop is the browser's, so it cannot run until something is complete."""
 
-    _selector = _SleepingSelector()
+    def __init__(self) -> None:
+        super().__init__()
+        self._selector, self._is_woken = self, False
+
+    def select(self, timeout: float | None) -> list[object]:
+        """With no sockets, only a thread can wake the loop."""
+        scheduler.wait(lambda: self._is_woken, timeout)
+        self._is_woken = False
+        return []
+
+    def _write_to_self(self) -> None:
+        self._is_woken = True
 
     def _process_events(self, events: object) -> None:
         pass
 
-    def _write_to_self(self) -> None:
-        pass
+    def add_signal_handler(self, sig: int, callback: Callable[..., object], *args: object) -> None:
+        signal.signal(sig, lambda *_: self.call_soon_threadsafe(callback, *args))
 
-    def _make_socket_transport(self, *args: object, **kwargs: object) -> NoReturn:
-        _refuse("the network")()
+    def remove_signal_handler(self, sig: int) -> bool:
+        usual = signal.default_int_handler if sig == signal.SIGINT else signal.SIG_DFL
+        return signal.signal(sig, usual) != usual
 
-    async def _make_subprocess_transport(self, *args: object, **kwargs: object) -> NoReturn:
-        _refuse("processes")()
+    sock_connect = create_unix_connection = create_unix_server = refuse("the network")
+    _make_socket_transport = add_reader = add_writer = refuse("the network")  # type: ignore[assignment]
+    _make_subprocess_transport = refuse("processes")
+    _make_read_pipe_transport = _make_write_pipe_transport = refuse("blocking pipes")
 
 
 def _plain_lru_cache() -> Any:
     """The C version recurses on the browser's stack, which gives out at a depth of about 240."""
-    spec = importlib.util.find_spec("functools")
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
+    # Tracers pass over code with such a file name, as they do C. Hypothesis's would trace itself for ever.
+    code = compile(inspect.getsource(functools), "<frozen functools>", "exec", dont_inherit=True)
     accelerator = sys.modules["_functools"]
     sys.modules["_functools"] = None  # type: ignore[assignment]
     try:
-        spec.loader.exec_module(module)
+        exec(code, names := {"__name__": "functools"})
     finally:
         sys.modules["_functools"] = accelerator
-    return module._lru_cache_wrapper
+    return names["_lru_cache_wrapper"]
 
 
 _lru_cache_wrapper = _plain_lru_cache()
 _unwrap = inspect.unwrap
 _read = os.read
+_which = shutil.which
 
 
 def _short_unwrap(func: Any, *, stop: Callable[[Any], object] | None = None) -> Any:
@@ -97,7 +93,28 @@ def _read_or_refuse(fd: int, length: int, /) -> bytes:
     except BlockingIOError:
         if not os.get_blocking(fd):
             raise
-    return _refuse("blocking pipes")()
+    return refuse("blocking pipes")()
+
+
+@functools.wraps(_which)
+def _which_or_report(cmd: Any, *args: Any, **kwargs: Any) -> Any:
+    if (path := _which(cmd, *args, **kwargs)) is None:
+        refusals.report(f"programs such as {os.fsdecode(cmd)[:40]}")
+    return path
+
+
+def _only_local(look_up: Callable[..., Any]) -> Callable[..., Any]:
+    """Emscripten makes up an address for any name."""
+
+    @functools.wraps(look_up)
+    def look_up_or_refuse(host: Any, *args: Any, **kwargs: Any) -> Any:
+        name = os.fsdecode(host or "")
+        name = "127.0.0.1" if name in ("localhost", socket.gethostname()) else name
+        if ":" not in name and name.strip("0123456789."):
+            refuse("the network")()
+        return look_up(name or host, *args, **kwargs)
+
+    return look_up_or_refuse
 
 
 def adapt() -> None:
@@ -105,48 +122,57 @@ def adapt() -> None:
     sys.setrecursionlimit(2000)
     vars(functools)["_lru_cache_wrapper"] = _lru_cache_wrapper
     vars(inspect)["unwrap"] = _short_unwrap
+    missing.adapt()
+    threads.adapt()
 
-    time.sleep = getattr(time.sleep, "__wrapped__", time.sleep)
     asyncio.run = asyncio.runners.run
     asyncio._set_running_loop(None)
     vars(asyncio).update(SelectorEventLoop=_EventLoop, EventLoop=_EventLoop)
     vars(asyncio)["unix_events"]._DefaultEventLoopPolicy._loop_factory = _EventLoop
     vars(asyncio.events)["_event_loop_policy"] = None
 
-    # Left alone, these hang or report a failure that looks like the project's.
-    vars(os).update(system=_refuse("processes"), read=_read_or_refuse)
+    # Left alone, these hang, or fail in a way that looks like the project's fault.
+    vars(os).update(
+        dict.fromkeys(("system", "fork", "execv", "execve"), refuse("processes")), read=_read_or_refuse
+    )
+    vars(shutil)["which"] = _which_or_report
+    subprocess.Popen.__init__ = functools.wraps(subprocess.Popen.__init__)(refuse("processes"))  # type: ignore[method-assign]
     for name in ("bind", "connect", "connect_ex", "sendto"):
-        setattr(socket.socket, name, _refuse("the network"))
-    vars(socket)["socketpair"] = _refuse("the network")
+        setattr(socket.socket, name, refuse("the network"))
+    socket.socket.setsockopt = lambda *args: None  # type: ignore[method-assign]
+    vars(socket)["socketpair"] = refuse("the network")
+    for name in ("getaddrinfo", "gethostbyname"):
+        setattr(socket, name, _only_local(getattr(socket, name)))
 
-
-def _refuse(what: str) -> Callable[..., NoReturn]:
-    def refuse(*args: object, **kwargs: object) -> NoReturn:
-        raise OSError(errno.ENOTSUP, f"emscripten does not support {what}.")
-
-    return refuse
+    # urllib3 would swap its sockets for the browser's requests, which no mock of a socket sees.
+    sys.modules["urllib3.contrib.emscripten"] = unused = ModuleType("urllib3.contrib.emscripten")
+    vars(unused)["inject_into_urllib3"] = lambda: None
 
 
 def lacking(error: BaseException) -> str:
     """What a browser lacks, if that is the cause of this error."""
     match error:
+        case Overlap():
+            return OVERLAP
         case RuntimeError(args=("can't start new thread",)):
-            return "threads"
+            return "the system's threads"
         case OSError(errno=errno.ENOTSUP | errno.ENOSYS, strerror=str(text)):
             what = text.partition("does not support ")[2].rstrip(".")
             return what or "a system call"
+        case NotImplementedError(args=("SSL is not supported in Pyodide",)):
+            return "TLS"
+        case _ if type(error).__name__ == "JsException" and "NetworkError" in str(error):
+            return "the network"
         case ImportError(path=str(path)) if path.startswith(f"{ROOT}/"):
             return ""  # The project has a module of its own by a name such as `dbm` or `resource`.
-        case ImportError(name=str(name)) if name in _MISSING_MODULES.split():
+        case ImportError(name=str(name)) if name.partition(".")[0] in missing.MODULES:
             return "processes" if "process" in name else f"the {name} module"
-        case ImportError(name=str(module)) if _is_missing(module, name := getattr(error, "name_from", "")):
+        case ImportError(name=str(module)) if missing.is_missing(
+            module, name := getattr(error, "name_from", "")
+        ):
             return f"{module}.{name}"
-        case AttributeError(name=str(name)) if _is_missing(
+        case AttributeError(name=str(name)) if missing.is_missing(
             module := getattr(error.obj, "__name__", ""), name
         ):
             return f"{module}.{name}"
     return ""
-
-
-def _is_missing(module: object, name: object) -> bool:
-    return isinstance(module, str) and name in _MISSING_NAMES.get(module, "").split()

@@ -16,10 +16,12 @@ from _pytest.doctest import MultipleDoctestFailures
 
 from .browser import lacking
 from .channel import ROOT
+from .refusals import needs
 
 MAX_HEADLINE = 1200
 MAX_FRAMES = 8
 MAX_CAUSES = 3
+MAX_WRAPPED = 40
 
 # Nobody who reads these messages can follow it.
 _OPTIONS_ADVICE = (
@@ -40,8 +42,18 @@ def describe(error: BaseException, limit: int = MAX_HEADLINE, headline: str = ""
 
 def unsupported(error: BaseException) -> str:
     """Why no browser can get past this error, if none can."""
-    what = next(filter(None, map(lacking, causes(error))), "")
-    return what and f"Needs {what}, which the browser's sandbox does not have."
+    errors = list(causes(error))
+    for each in errors:
+        # A library may wrap the error in one of its own, and hide the first with `from None`.
+        for inner in (each.__cause__, each.__context__, *each.args):
+            if (
+                isinstance(inner, BaseException)
+                and len(errors) < MAX_WRAPPED
+                and id(inner) not in map(id, errors)
+            ):
+                errors.append(inner)
+    what = next(filter(None, map(lacking, errors)), "")
+    return what and needs(what)
 
 
 def causes(error: BaseException) -> Iterator[BaseException]:
@@ -88,6 +100,8 @@ def _headline(error: BaseException) -> str:
     match error:
         case SyntaxError(msg=str(message)):
             return f"{kind}: {message}"
+        case RecursionError() if _is_stack_overflow(error):
+            return "RecursionError: maximum recursion depth exceeded"
         case MemoryError():
             return "MemoryError: the sandbox has 1 GiB of memory, and this needed more."
         case doctest.DocTestFailure(example=example, got=got):
@@ -107,11 +121,18 @@ def _headline(error: BaseException) -> str:
     return f"{kind}: {text}" if text else kind
 
 
+def _is_stack_overflow(error: RecursionError) -> bool:
+    """How deep such a one got differs from run to run, so no account of it gives sizes or counts."""
+    return str(error).startswith("Stack overflow")
+
+
 def _places(error: BaseException) -> list[str]:
     frames = project_frames(error)
     match error:
         case SyntaxError(filename=str(path), lineno=int(line)) if path.startswith(ROOT):
             frames.append((path, line, "<module>"))
+        case RecursionError() if _is_stack_overflow(error):
+            frames = list(dict.fromkeys(frames))
         case doctest.DocTestFailure() | doctest.UnexpectedException():
             line = (error.test.lineno or 0) + error.example.lineno + 1
             return [f"{error.test.filename}:{line} in {error.test.name}"]

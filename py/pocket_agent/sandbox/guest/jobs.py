@@ -18,14 +18,19 @@ from . import browser, bytecode, new_test
 from .canaries import Canaries
 from .channel import PACKAGES, ROOT, Channel
 from .clashes import RUNNER_MODULES, Clashes
+from .closing_words import ClosingWords
 from .disk import Disk
 from .failures import tidy
 from .install import install
 from .parsing import check_syntax, search
 from .plugin import Reporter
+from .refusals import refusals
 from .repair.jobs import locate_fault, search_fixes
+from .scheduler import scheduler
 from .selection import Selection
 from .session import run_pytest
+from .stack import StackLimit
+from .timezone import local_time
 
 MAX_CAPTURE = 8 * 2**20
 
@@ -33,9 +38,13 @@ _ORDINARY_EXITS = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 _JAVASCRIPT = ("js", "pyodide_js")
 
 
-def prepare() -> None:
+def prepare(set_zone: Callable[[bool, str, str], None], limit_stack: Callable[[int], None]) -> object:
+    """Gives the function that knows the offset of local time from UTC."""
     browser.adapt()
+    local_time.adapt(set_zone)
+    StackLimit.set_limit = limit_stack
     CaptureIO.write = _write_bounded  # type: ignore[method-assign,assignment]
+    return local_time.utc_offset
 
 
 def prepare_reuse(store: object) -> None:
@@ -71,14 +80,17 @@ def run_tests(
     remaining: Sequence[str] | None,
     test_folders: Sequence[str],
     canaries: Mapping[str, str] | None,
+    overflowed: tuple[str, int] | None = None,
 ) -> None:
     """`canaries` are given where a verdict may rest on the run. Then the disk is watched too."""
     chosen = Selection(selection, test_paths, set_aside)
     reporter = Reporter(channel, chosen, abandoned, remaining, test_folders)
     clashes = Clashes(install())
-    watchers = [Disk(channel), Canaries(canaries, reporter)] if canaries else []
+    watchers: list[object] = [Disk(channel), Canaries(canaries, reporter)] if canaries else []
+    watchers += [StackLimit(*overflowed)] if overflowed else []
+    refusals.channel, closing = channel, ClosingWords()
     try:
-        status = run_pytest(channel, chosen.arguments(), reporter, *watchers)
+        status = run_pytest(channel, chosen.arguments(), reporter, refusals, closing, *watchers)
     except BaseException as error:
         reporter.abort(error)
         return
@@ -91,7 +103,8 @@ def run_tests(
         else:
             channel.note(message)
     if status not in _ORDINARY_EXITS and not reporter.explains_exit_status:
-        channel.send("aborted", message=f"No test failed, but pytest ended with exit status {status}.")
+        message = f"No test failed, but pytest ended with exit status {status}.\n{closing.text}"
+        channel.send("aborted", message=message.strip())
 
 
 def check_new_test(channel: Channel, path: str, name: str, code: str) -> None:
@@ -114,6 +127,7 @@ def run_python(channel: Channel, code: str, max_output: int) -> None:
     linecache.cache["<code>"] = (len(code), None, code.splitlines(keepends=True), "<code>")
     try:
         exec(compile(code, "<code>", "exec", dont_inherit=True), vars(main))
+        scheduler.finish()
     except SystemExit as error:
         if error.code:
             channel.output(f"SystemExit: {error.code}"[:1000])

@@ -52,14 +52,13 @@ def index_builtin_fixtures() -> None:
 
 
 def skip_idle_hooks() -> None:
-    """For each test, these print what nobody reads, or watch threads that cannot start. Gain: 2% to 10%."""
+    """For each test, these print what nobody reads, or serve options that are dropped. Gain: 2% to 10%."""
     from _pytest.reports import TestReport
 
     from . import session
 
     idle = {
         "terminalreporter": ("runtest_logstart", "runtest_logreport"),
-        "threadexception": ("runtest_setup", "runtest_call", "runtest_teardown"),
         "setuponly": ("fixture_setup", "fixture_post_finalizer"),
         "setupplan": ("fixture_setup",),
     }

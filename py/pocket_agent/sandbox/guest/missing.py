@@ -1,0 +1,122 @@
+"""The parts of Linux's standard library that a browser's Python lacks."""
+
+import dis
+import hashlib
+import hmac
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from functools import partial
+from importlib.machinery import ModuleSpec
+from types import FrameType, ModuleType
+from typing import Any
+
+from .refusals import refusals, refuse
+
+MODULES = """
+    _curses _curses_panel _dbm _gdbm _hashlib _interpchannels _interpqueues _interpreters _multiprocessing
+    _posixshmem _pydecimal _tkinter _uuid curses dbm ensurepip grp idlelib pwd pydoc_data readline resource
+    syslog tkinter turtle turtledemo venv
+""".split()  # noqa: SIM905
+_NAMES = {
+    "asyncio": "open_unix_connection start_unix_server",
+    "hashlib": "scrypt",
+    "os": """eventfd forkpty getgrouplist getrandom getresgid getresuid getxattr initgroups lchown link
+        listxattr mkfifo mknod nice openpty pipe2 posix_fallocate posix_spawn posix_spawnp preadv pwritev
+        removexattr sched_setaffinity sendfile setegid seteuid setgroups setpriority setxattr splice""",
+    "select": "epoll",
+    "signal": "alarm pthread_kill setitimer",
+    "socket": "AF_UNIX",
+}
+_USER = 1000
+"""Not root, since the sandbox's files obey their permissions."""
+
+
+def adapt() -> None:
+    vars(hashlib)["pbkdf2_hmac"] = pbkdf2_hmac
+    vars(time).update(thread_time=time.process_time, thread_time_ns=time.process_time_ns)
+    vars(os).update(
+        dict.fromkeys(("getuid", "geteuid", "getgid", "getegid"), lambda: _USER),
+        getgroups=lambda: [_USER],
+        sched_getaffinity=lambda pid: {0},
+        register_at_fork=lambda **hooks: None,
+    )
+    sys.meta_path.append(_StandIns())
+    for module in map(sys.modules.__getitem__, _NAMES):
+        vars(module)["__getattr__"] = partial(_missing_name, module, vars(module).get("__getattr__"))
+
+
+def is_missing(module: object, name: object) -> bool:
+    return isinstance(module, str) and name in _NAMES.get(module, "").split()
+
+
+def pbkdf2_hmac(
+    hash_name: str, password: bytes, salt: bytes, iterations: int, dklen: int | None = None
+) -> bytes:
+    """RFC 8018, section 5.2."""
+    keyed = hmac.HMAC(bytes(memoryview(password)), digestmod=hash_name.lower())
+    size = keyed.digest_size if dklen is None else dklen
+    if iterations < 1 or size < 1:
+        raise ValueError(f"{'iteration value' if iterations < 1 else 'key length'} must be greater than 0.")
+    key = b""
+    for block in range(1, -(-size // keyed.digest_size) + 1):
+        digest, total = bytes(memoryview(salt)) + block.to_bytes(4), 0
+        for _ in range(iterations):
+            (mac := keyed.copy()).update(digest)
+            total ^= int.from_bytes(digest := mac.digest())
+        key += total.to_bytes(keyed.digest_size)
+    return key[:size]
+
+
+class _StandIns:
+    """Where an import would fail a whole file, it gets a stand-in. Only a test that uses that is refused."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name not in MODULES or name.startswith("_"):
+            return None
+        if _would_fail_a_file(sys._getframe(1)):
+            return ModuleSpec(name, self)  # type: ignore[arg-type]
+        refusals.report(f"the {name} module")
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = partial(_stand_in, module.__name__)
+
+
+def _stand_in(module: str, name: str) -> Any:
+    if name.startswith("_") and name != "__all__":
+        raise AttributeError(name)
+    if name.isupper():
+        return 0  # A constant, of use only to a function that will refuse.
+    if name.islower() and name != "__all__":
+        return refuse(f"the {module} module")
+    raise ModuleNotFoundError(f"No module named {module!r}", name=module)
+
+
+def _missing_name(module: ModuleType, own: Callable[[str], Any] | None, name: str) -> Any:
+    frame = sys._getframe(1)
+    is_import = dis.opname[frame.f_code.co_code[frame.f_lasti]] == "IMPORT_FROM"
+    if is_import and is_missing(module.__name__, name) and _would_fail_a_file(frame):
+        return refuse(f"{module.__name__}.{name}")
+    if own:
+        return own(name)
+    raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}", name=name, obj=module)
+
+
+def _would_fail_a_file(frame: FrameType) -> bool:
+    """Whether modules are importing one another, with no `try` anywhere. One with a `try` has a plan B."""
+    frames = (each for each, _ in traceback.walk_stack(frame))
+    found = False
+    for each in (each for each in frames if "importlib" not in each.f_code.co_filename):
+        if each.f_code.co_name != "<module>":
+            return found and each.f_code.co_name == "exec_module"
+        handlers = dis.Bytecode(each.f_code).exception_entries  # type: ignore[attr-defined]
+        if any(entry.start <= each.f_lasti < entry.end for entry in handlers):
+            return False
+        found = True
+    return False

@@ -1,0 +1,233 @@
+"""Threads run one at a time. A test gets its result from home, or is `unsupported` if it needs more."""
+
+import pytest
+
+from tests.sandbox.samples import outcomes, project, result_of
+
+IMPORTS = """
+    import asyncio, contextvars, copy, logging, queue, threading, time, pytest
+    from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed, wait
+    from threading import Barrier, Event, Lock, RLock, Semaphore, Thread, Timer
+
+    def run(*targets):
+        threads = [Thread(target=target) for target in targets]
+        for thread in threads: thread.start()
+        for thread in threads: thread.join()
+"""
+
+AS_AT_HOME = """
+    def test_life_of_a_thread():
+        seen = []
+        thread = Thread(target=lambda: seen.append((threading.current_thread(), threading.get_ident())))
+        thread.start()
+        thread.join()
+        assert seen == [(thread, thread.ident)] and thread.ident != threading.get_ident()
+        assert not thread.is_alive() and thread not in threading.enumerate()
+        assert threading.current_thread() is threading.main_thread()
+        pytest.raises(RuntimeError, thread.start)
+
+    def test_pool():
+        with ThreadPoolExecutor(3, "pool") as pool:
+            assert list(pool.map(abs, range(0, -500, -1))) == list(range(500))
+            futures = [pool.submit(divmod, 6, n) for n in (0, 2)]
+            assert len(list(as_completed(futures))) == len(wait(futures).done) == 2
+            pytest.raises(ZeroDivisionError, futures[0].result)
+            assert pool.submit(lambda: threading.current_thread().name).result().startswith("pool_")
+            assert pool.submit(lambda: pool.submit(int, "7").result()).result() == 7
+            last = pool.submit(time.sleep, 0.01)
+        assert last.done()
+        pytest.raises(RuntimeError, pool.submit, int)
+
+    def test_a_worker_keeps_its_state():
+        local = threading.local()
+        with ThreadPoolExecutor(1, initializer=lambda: setattr(local, "seen", [])) as pool:
+            for n in 1, 2: pool.submit(lambda: local.seen.append(n)).result()
+            assert pool.submit(lambda: local.seen).result() == [1, 2]
+        assert not hasattr(local, "seen")
+
+    def test_a_failed_initializer_breaks_the_pool():
+        with ThreadPoolExecutor(1, initializer=lambda: 1 / 0) as pool:
+            pytest.raises(BrokenExecutor, pool.submit(int).result)
+
+    def test_asyncio():
+        name = contextvars.ContextVar("name")
+        async def inner(): return asyncio.current_task()
+        async def main():
+            name.set("main")
+            task = asyncio.current_task()
+            assert await asyncio.gather(*(asyncio.to_thread(abs, -n) for n in (1, 2))) == [1, 2]
+            assert await asyncio.to_thread(name.get) == "main"
+            assert await asyncio.get_running_loop().run_in_executor(None, name.get, "none") == "none"
+            with ThreadPoolExecutor() as pool:
+                assert pool.submit(asyncio.run, inner()).result() is not task is asyncio.current_task()
+        asyncio.run(main())
+
+    def test_a_lock_that_is_held_while_asleep():
+        lock, total = Lock(), [0]
+        def add():
+            with lock:
+                before = total[0]
+                time.sleep(0.001)
+                total[0] = before + 1
+        run(*[add] * 200)
+        assert total == [200]
+
+    def test_locks_belong_to_their_threads():
+        lock, got = RLock(), []
+        with lock, lock:
+            run(lambda: got.append(lock.acquire(timeout=0.01)))
+        assert got == [False]
+        pytest.raises(TypeError, copy.deepcopy, Lock())
+
+    def test_a_consumer_that_starts_first():
+        items, got = queue.SimpleQueue(), []
+        run(lambda: got.extend(iter(items.get, None)), lambda: [items.put(n) for n in (1, 2, None)])
+        assert got == [1, 2]
+
+    def test_a_worker_that_never_ends():
+        items, got = queue.Queue(), []
+        def work():
+            while True:
+                got.append(items.get())
+                items.task_done()
+        Thread(target=work, daemon=True).start()
+        items.put(1)
+        items.join()
+        assert got == [1]
+
+    def test_barrier():
+        barrier, places = Barrier(10), []
+        run(*[lambda: places.append(barrier.wait())] * 10)
+        assert sorted(places) == list(range(10))
+
+    def test_timers():
+        fired = []
+        timers = [Timer(seconds, fired.append, [seconds]) for seconds in (0.2, 0.01, 60)]
+        for timer in timers: timer.start()
+        timers[2].cancel()
+        for timer in timers: timer.join()
+        assert fired == [0.01, 0.2]
+
+    def test_polling():
+        for pause in (lambda: time.sleep(0.01)), int:
+            done = []
+            Thread(target=done.append, args=[1]).start()
+            while not done: pause()
+
+    def test_spinning_for_a_later_thread():
+        done = []
+        def spin():
+            while not done: pass
+        run(spin, lambda: done.append(1))
+
+    def test_a_heartbeat_that_nobody_waits_for():
+        def beat():
+            while True: time.sleep(0.01)
+        Thread(target=beat, daemon=True).start()
+
+    def test_a_later_test_can_sleep(): time.sleep(1.1)
+"""
+
+OVERLAPPING = """
+    def test_taking_turns():
+        ping, pong = queue.Queue(), queue.Queue()
+        def echo():
+            while True: pong.put(ping.get())
+        Thread(target=echo, daemon=True).start()
+        for n in 1, 2:
+            ping.put(n)
+            assert pong.get() == n
+
+    @pytest.mark.parametrize("pause", [lambda: time.sleep(0.01), int], ids=["sleep", "spin"])
+    def test_running_until_stopped(pause):
+        stop = Event()
+        def work():
+            while not stop.is_set(): pause()
+        (thread := Thread(target=work)).start()
+        time.sleep(0.05)
+        stop.set()
+        thread.join()
+
+    def test_held_at_a_gate():
+        started, gate, done = Event(), Event(), []
+        (thread := Thread(target=lambda: (started.set(), gate.wait(), done.append(1)))).start()
+        started.wait()
+        gate.set()
+        thread.join(0.2)
+        assert done
+
+    def test_time_saved():
+        began = time.monotonic()
+        with ThreadPoolExecutor(4) as pool: list(pool.map(time.sleep, [0.2] * 4))
+        assert time.monotonic() - began < 0.7
+
+    def test_giving_up_on_a_task():
+        with ThreadPoolExecutor() as pool, pytest.raises(TimeoutError):
+            pool.submit(time.sleep, 0.3).result(0.01)
+
+    def test_a_loop_in_another_thread():
+        loop = asyncio.new_event_loop()
+        Thread(target=loop.run_forever, daemon=True).start()
+        for _ in 1, 2: asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop).result()
+"""
+
+NOTE = "Threads ran one at a time, so no test can have seen a race between them."
+
+
+async def test_threads_that_need_not_overlap_work_with_a_note(runner):
+    run = await runner.run_tests(project(IMPORTS + AS_AT_HOME))
+    assert [(result.name, result.message) for result in run.results if not result.passed] == []
+    assert run.passing == AS_AT_HOME.count("def test_")
+    assert run.notes[0] == NOTE
+
+
+@pytest.mark.slow
+async def test_threads_that_must_overlap_are_unsupported_and_do_not_wait_for_the_time_limit(runner):
+    run = await runner.run_tests(project(IMPORTS + OVERLAPPING, timeout=30))
+    assert len(run.results) == 7
+    for result in run.results:
+        assert result.outcome == "unsupported", result
+        assert result.message.startswith("Needs threads that overlap") and "Timed out" not in result.message
+
+
+@pytest.mark.slow
+async def test_a_bug_is_still_a_bug_in_a_thread(runner):
+    source = """
+    def test_wrong():
+        with ThreadPoolExecutor(2) as pool: assert list(pool.map(abs, [-1, -2])) == [1, 3]
+    def test_wrong_after_a_nap():
+        with ThreadPoolExecutor(2) as pool: assert list(pool.map(time.sleep, [0.01] * 4)) == []
+    def test_wrong_beside_an_idle_worker():
+        done = Event()
+        Thread(target=lambda: (done.set(), Event().wait()), daemon=True).start()
+        assert not done.wait()
+    @pytest.mark.filterwarnings("error")
+    def test_unhandled(): run(lambda: 1 / 0)
+    def test_deadlock():
+        with (lock := Lock()): run(lock.acquire)
+    def test_endless():
+        def spin():
+            while True: pass
+        run(spin, spin)
+    """
+    run = await runner.run_tests(project(IMPORTS + source, timeout=2))
+    assert list(outcomes(run).values()) == ["failed"] * 4 + ["timeout"] * 2
+    assert "sandbox" not in result_of(run, "test_wrong").message
+    assert "one at a time" in result_of(run, "test_wrong_after_a_nap").message
+    assert "ZeroDivisionError" in result_of(run, "test_unhandled").message
+
+
+@pytest.mark.slow
+async def test_a_pool_that_is_too_slow_without_overlap_is_no_timeout_of_the_projects(runner):
+    source = """
+    def test_many():
+        with ThreadPoolExecutor(100) as pool: list(pool.map(time.sleep, [0.5] * 100))
+    """
+    assert outcomes(await runner.run_tests(project(IMPORTS + source, timeout=1))) == {
+        "test_many": "unsupported"
+    }
+
+
+async def test_a_script_sees_its_threads_to_their_end(runner):
+    code = "import threading; threading.Thread(target=print, args=['late']).start()"
+    assert await runner.run_python(project(""), code) == "late\n"
