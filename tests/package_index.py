@@ -15,6 +15,8 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 DOWNLOADS = Path(__file__).parents[1] / ".downloads"
+LINUX = "cp314-cp314-manylinux_2_17_x86_64"
+BROWSER = "cp314-cp314-pyemscripten_2026_0_wasm32"
 
 
 def wheel(name, version="1.0", *needs, files=None, tag="py3-none-any", headers=(), plugin=None):
@@ -29,11 +31,22 @@ def wheel(name, version="1.0", *needs, files=None, tag="py3-none-any", headers=(
         **({f"{info}/entry_points.txt": f"[pytest11]\n{name} = {plugin}\n"} if plugin else {}),
     }
     members[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in members)
+    return f"{module}-{version}-{tag}.whl", zipped(members)
+
+
+def zipped(members):
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
         for path, text in members.items():
             archive.writestr(path, text)
-    return f"{module}-{version}-{tag}.whl", data.getvalue()
+    return data.getvalue()
+
+
+def with_speedups(name, version="1.0", *needs):
+    """A wheel for Linux, whose compiled module is optional."""
+    source = "try: from ._fast import SPEED\nexcept ImportError: SPEED = 'slow'"
+    files = {f"{name}/__init__.py": source, f"{name}/_fast.cpython-314-x86_64-linux-gnu.so": "ELF"}
+    return wheel(name, version, *needs, files=files, tag=LINUX)
 
 
 def pip_download(folder, *arguments):
@@ -48,8 +61,9 @@ def pip_download(folder, *arguments):
 
 
 def published_wheels(*pins):
-    """Other people's wheels, for the browser's Python."""
-    browser = ["--python-version=3.14", "--platform=pyemscripten_2026_0_wasm32", "--ignore-requires-python"]
+    """Other people's wheels: for the browser's Python, or where there is none, for Linux."""
+    platforms = ["pyemscripten_2026_0_wasm32", "manylinux_2_28_x86_64", "manylinux2014_x86_64"]
+    browser = ["--python-version=3.14", *(f"--platform={x}" for x in platforms), "--ignore-requires-python"]
     return [
         (path.name, path.read_bytes())
         for pin in pins
@@ -68,6 +82,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(301, location=f"/simple/{name}/")
         elif folder == "files" and name in index.files:
             self._answer(200, index.damaged.get(name, index.files[name]), "application/octet-stream")
+        elif folder == "pyodide" and name in index.distribution:
+            self._answer(200, index.distribution[name], "application/octet-stream")
         elif folder == "simple" and files:
             self._answer(200, *self._page(name, files))
         else:
@@ -78,12 +94,17 @@ class _Handler(BaseHTTPRequestHandler):
         if self.server.as_json:
             entries = [
                 {"filename": each, "url": f"../../files/{each}", "hashes": {"sha256": digest}}
+                | self.server.facts.get(each, {})
                 for each, digest in digests.items()
             ]
             page = {"meta": {"api-version": "1.0"}, "name": name, "files": entries}
             return json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json"
-        links = (f'<a href="../../files/{n}#sha256={d}">{html.escape(n)}</a>' for n, d in digests.items())
-        return "\n".join(links).encode(), "text/html"
+        return "\n".join(self._link(*each) for each in digests.items()).encode(), "text/html"
+
+    def _link(self, name, digest):
+        facts = self.server.facts.get(name, {})
+        data = "".join(f" data-{k}" + ("" if v is True else f'="{html.escape(v)}"') for k, v in facts.items())
+        return f'<a href="../../files/{name}#sha256={digest}"{data}>{html.escape(name)}</a>'
 
     def _answer(self, status, body=b"", kind="text/plain", **headers):
         with contextlib.suppress(ConnectionError):
@@ -105,11 +126,36 @@ class PackageIndex(ThreadingHTTPServer):
     def __init__(self, *wheels, as_json=False, cors_statuses=(200, 301, 404)):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.damaged, self.requests = dict(wheels), {}, []
+        self.facts = {}
+        """What the pages say about a file, such as `yanked`."""
+        self.distribution = {}
+        self.pyodide_url = f"http://127.0.0.1:{self.server_port}/pyodide"
         self.as_json, self.cors_statuses = as_json, cors_statuses
         self.url = f"http://127.0.0.1:{self.server_port}/simple"
         self.gate = threading.Event()
         self.gate.set()
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def distribute(self, *archives, depends=None, abi="2026_0"):
+        """Serves these as the Pyodide distribution is laid out. A .zip is a shared library."""
+        packages = {}
+        for file_name, data in archives:
+            name, version = file_name.removesuffix(".zip").split("-")[:2]
+            is_library = file_name.endswith(".zip")
+            packages[canonicalize_name(name)] = {
+                "name": name,
+                "version": version,
+                "file_name": file_name,
+                "install_dir": "dynlib" if is_library else "site",
+                "package_type": "shared_library" if is_library else "package",
+                "sha256": hashlib.sha256(data).hexdigest(),
+                "depends": (depends or {}).get(name, []),
+            }
+        lock = {"info": {"abi_version": abi}, "packages": packages}
+        self.distribution = {**dict(archives), "pyodide-lock.json": json.dumps(lock).encode()}
+
+    def downloads(self):
+        return [path.rpartition("/")[2] for path, _ in self.requests if path.endswith((".whl", ".zip"))]
 
     def stop(self):
         self.gate.set()

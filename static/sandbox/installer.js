@@ -14,17 +14,21 @@ self.onmessage = async ({ data: files }) => {
 };
 
 async function boot(files) {
-  const { startInWorker } = await load(files["interpreter.js"]);
-  return (await startInWorker(files)).pyimport("_pocket_guest.installer");
+  const { startInWorker, writePack, SITE_PACKAGES } = await load(files["interpreter.js"]);
+  const pyodide = await startInWorker(files);
+  writePack(pyodide.FS, SITE_PACKAGES, await files["installer.bin"].arrayBuffer());
+  return pyodide.pyimport("_pocket_guest.installer.jobs").Installer(
+    (event) => postMessage({ event }),
+    (pin, pack) => postMessage({ pin, pack }, [pack]),
+  );
 }
 
 async function run(installer, request) {
   report({ kind: "started" });
-  const deliver = (pin, pack) => postMessage({ pin, pack }, [pack]);
   try {
-    const compile = await installer.run(request, (event) => postMessage({ event }), deliver);
     // Called synchronously: the promise of an asynchronous call never settles if the interpreter dies.
-    compile();
+    if (JSON.parse(request).deliver) installer.deliver();
+    else await installer.choose(request);
     report({ kind: "done" }, true);
   } catch (error) {
     report({ kind: "died", message: String(error?.message ?? error).slice(-1000) }, true);

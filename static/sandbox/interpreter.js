@@ -2,7 +2,7 @@
 // when the snapshot is made. Options that begin with "_" are hidden APIs of the pinned version.
 
 const INDEX_URL = "https://runtime.invalid/";
-const SITE_PACKAGES = "/lib/python3.14/site-packages";
+export const SITE_PACKAGES = "/lib/python3.14/site-packages";
 /** The working folder, which is first on sys.path. */
 export const HOME = "/home/pyodide";
 const FILE_MODE = 0o100644;

@@ -1,6 +1,7 @@
 // Downloads and keeps a project's packages. Their files stay here, as packs that only workers unpack.
 
 import { Frame, packs, pythonRuntime } from "./host.js";
+import { fetchFile, inflate } from "./runtime.js";
 
 const CACHE = "pocket-agent-packages";
 const notes = new Map();
@@ -9,9 +10,25 @@ const notes = new Map();
 export function openInstaller() {
   return new Frame({
     connectTo: "https: http:",
-    runtimes: { python: () => pythonRuntime("installer.js") },
+    runtimes: { python: installerRuntime },
     onPack: (pin, pack) => packs.set(pin, new Blob([pack])),
   });
+}
+
+async function installerRuntime() {
+  const code = fetchFile("../vendor/runtime/installer.bin").then(inflate);
+  const [files, installer] = await Promise.all([pythonRuntime("installer.js"), code]);
+  return { ...files, "installer.bin": installer };
+}
+
+/** A frame without the network, for trying the installer's drafts. They go when it does. */
+export function openTrials() {
+  return new (class extends Frame {
+    close() {
+      super.close();
+      for (const name of packs.keys()) if (name.startsWith("draft ")) packs.delete(name);
+    }
+  })();
 }
 
 export async function holds(pin) {

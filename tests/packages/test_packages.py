@@ -6,33 +6,17 @@ import pytest
 
 from pocket_agent.errors import InputError, SandboxError
 from pocket_agent.native.sandbox import sandbox_in
-from pocket_agent.packages.installer import PYTEST_VERSION, Installation, check_index_url, check_requirement
-from tests.package_index import PackageIndex, published_wheels, wheel
+from pocket_agent.packages.installer import PYTEST_VERSION, Installation, check_requirement
+from pocket_agent.packages.sources import Sources
+from tests.package_index import LINUX, PackageIndex, published_wheels, wheel
 from tests.sandbox import samples
 
 pytestmark = pytest.mark.slow
 
-NATIVE = "cp314-cp314-manylinux_2_17_x86_64"
 PLUGIN = {
     "pytest_answer/__init__.py": "from .fixtures import answer",
     "pytest_answer/fixtures.py": "import pytest\n@pytest.fixture\ndef answer():\n    return 42\n",
 }
-
-
-@pytest.fixture
-def serve(runner):
-    """Starts an index, and makes it the runner's."""
-    indexes, before = [], runner.packages.cache.index_url
-
-    def start(*wheels, **options):
-        indexes.append(PackageIndex(*wheels, **options))
-        runner.packages.cache.index_url = indexes[-1].url
-        return indexes[-1]
-
-    yield start
-    runner.packages.cache.index_url = before
-    for index in indexes:
-        index.stop()
 
 
 def project(pins, files=None):
@@ -73,13 +57,16 @@ async def test_what_a_requirement_leads_to_is_installed_in_versions_that_suit_ev
         wheel("only-for-two"),
         wheel("turbo", "1.0"),
         wheel("turbo", "2.0", headers=["Requires-Python: >=3.99"]),
-        wheel("turbo", "3.0", tag=NATIVE),
+        wheel("turbo", "3.0", tag=LINUX),
         wheel("turbo", "4.0b1"),
         as_json=True,
     )
     steps = []
     done = await runner.packages.install(["Top", "shared"], on_step=steps.append)
-    assert done == Installation(("middle==1.0", "shared==1.5", "top==1.0", "turbo==1.0"))
+    assert done == Installation(
+        ("middle==1.0", "shared==1.5", "top==1.0", "turbo==1.0"),
+        ("turbo 1.0 is used in place of 3.0, which has no wheel for a browser.",),
+    )
     assert "Downloading shared 1.5" in steps
     test = "import importlib.metadata as m, shared\ndef test(): assert m.version('shared') == '1.5'"
     await assert_green(runner, project(done.pins, test))
@@ -92,7 +79,7 @@ async def test_each_failure_names_its_cause_and_what_needs_it_and_the_rest_is_in
         wheel("fine"),
         wheel("wrapper", "1.0", "glue"),
         wheel("glue", "2.0", "compiled>=1"),
-        wheel("compiled", tag=NATIVE),
+        wheel("compiled", tag=LINUX),
         wheel("linked", "1.0", "other @ https://example.invalid/other-1-py3-none-any.whl"),
         wheel("wants-old", "1.0", "base<2"),
         *(wheel("base", version) for version in ("1.0", "2.0")),
@@ -115,7 +102,7 @@ async def test_each_failure_names_its_cause_and_what_needs_it_and_the_rest_is_in
         "climber was not installed: it has a wheel that cannot be used: it holds a file outside",
         "fine 1.0 has no extra called nope.",
         "garbage was not installed: it has a wheel that cannot be used: File is not a zip file.",
-        "glue>=9 was not installed: it has no wheel that runs in a browser in those versions.",
+        "glue>=9 was not installed: it has no such version at 127.0.0.1",
         "linked was not installed: other, which linked 1.0 needs, does not come from a package index.",
         "nowhere was not installed: it is an unknown name at 127.0.0.1",
         "pinned-plugin==1.0 clashes with the sandbox's pytest, so pinned-plugin 2.0 is used instead.",
@@ -163,7 +150,7 @@ async def test_another_index_does_not_get_the_first_ones_files(runner, serve):
     await runner.packages.install(["twin"])
     serve(wheel("twin", files={"twin.py": "print('second')"}))
     await runner.packages.install(["twin"])
-    runner.packages.cache.index_url = first.url
+    runner.packages.cache.sources = Sources(first.url)
     done = await runner.packages.install(["twin"])
     assert await runner.run_python(project(done.pins), "import twin") == "first\n"
 
@@ -177,9 +164,7 @@ async def test_plugins_load_and_the_projects_own_copy_of_a_package_wins(runner, 
         wheel("packaging", "1.0", files={"packaging/__init__.py": "VERSION = 'older'"}),
         wheel("spread", files={"spread-1.0.data/purelib/spread.py": "", "a.pth": "import sys; sys.seen = 1"}),
     )
-    done = await runner.packages.install(
-        ["pytest-answer", "library", "packaging<2", "spread"], project="shop"
-    )
+    done = await runner.packages.install(["pytest-answer", "library", "packaging<2", "spread"], own=["shop"])
     assert done.pins == (
         "library==1.0",
         "packaging==1.0",
@@ -276,7 +261,7 @@ def test_a_requirement_is_a_name_with_extras_and_versions(text):
     ],
 )
 def test_an_index_url_is_a_plain_web_address_and_is_never_quoted(text):
-    assert check_index_url(" http://127.0.0.1:1/simple/ ") == "http://127.0.0.1:1/simple"
+    assert Sources(" http://127.0.0.1:1/simple/ ").checked().index_url == "http://127.0.0.1:1/simple"
     with pytest.raises(InputError, match="index URL") as refusal:
-        check_index_url(text)
+        Sources(text).checked()
     assert "secret" not in str(refusal.value)

@@ -33,3 +33,5 @@ async def restore_for(project: Project, packages: Packages) -> None:
     """A trace's own pins, and nothing else."""
     screen = Screen(stderr=True)
     await packages.restore(project.dependencies, lambda step: screen.line(step, "dim"))
+    for caveat in await packages.caveats(project.dependencies):
+        screen.line(f"Warning: {caveat}", "yellow")

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,13 @@ LONGEST_TIMEOUT = 3600
 index_option = click.option(
     "--index-url", default="", metavar="URL", help="The package index to install from. Default: PyPI."
 )
+pyodide_option = click.option(
+    "--pyodide-url",
+    default="",
+    metavar="URL",
+    help="The Pyodide distribution, for compiled packages: an address, `default` or `none`. "
+    "With --index-url, it is used only if this is given.",
+)
 
 _PARAMETERS = (
     click.argument("source", metavar="PROJECT", required=False),
@@ -40,6 +47,7 @@ _PARAMETERS = (
         help="Install this too. Can be repeated.",
     ),
     index_option,
+    pyodide_option,
     click.option(
         "--timeout", type=float, metavar="SECONDS", help=f"For each test. Default: {Project.timeout:g}."
     ),
@@ -57,6 +65,7 @@ class ProjectOptions:
     set_aside: tuple[str, ...]
     requirements: tuple[str, ...]
     index_url: str
+    pyodide_url: str
     timeout: float | None
     include: tuple[str, ...]
 
@@ -97,14 +106,14 @@ def project_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextlib.asynccontextmanager
 async def sandbox_for(
-    project: Project, requirements: Sequence[str], index_url: str, *, is_pinned: bool = False
+    project: Project, options: ProjectOptions, *, is_pinned: bool = False
 ) -> AsyncIterator[tuple[Project, "SandboxRunner"]]:
     """A sandbox that can run the project, and the project with what was installed for it."""
     from pocket_agent.cli.installing import check_added, install_for, restore_for
     from pocket_agent.native.sandbox import open_sandbox
 
-    added = check_added(project, requirements)
-    async with open_sandbox(index_url) as runner:
+    added = check_added(project, options.requirements)
+    async with open_sandbox(options.index_url, options.pyodide_url) as runner:
         if is_pinned:
             await restore_for(project, runner.packages)
         yield project if is_pinned else await install_for(project, added, runner.packages), runner

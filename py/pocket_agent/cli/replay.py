@@ -9,7 +9,7 @@ import click
 from pocket_agent.cli.files import FILE, check_outputs, read_input, write_output
 from pocket_agent.cli.interrupts import Interrupts
 from pocket_agent.cli.progress import RunnerWithProgress
-from pocket_agent.cli.project_options import index_option
+from pocket_agent.cli.project_options import index_option, pyodide_option
 from pocket_agent.cli.reporting import Reporting, conclude, json_option
 from pocket_agent.cli.screen import Screen
 from pocket_agent.json_text import JsonObject
@@ -26,8 +26,9 @@ _BLANK: JsonObject = {"matches": False, "difference": None, "skipped": [], "reco
 @click.argument("trace", type=FILE)
 @click.option("--atif", type=FILE, metavar="FILE", help="Also write the recorded run here, as ATIF v1.8.")
 @index_option
+@pyodide_option
 @json_option
-def replay_command(trace: Path, atif: Path | None, index_url: str, as_json: bool) -> None:
+def replay_command(trace: Path, atif: Path | None, index_url: str, pyodide_url: str, as_json: bool) -> None:
     """Run the calls of TRACE again, with no model, and compare.
 
     Exit status: 0 if the replay matches the record, 1 if not, 2 for unusable input.
@@ -41,7 +42,7 @@ def replay_command(trace: Path, atif: Path | None, index_url: str, as_json: bool
     screen = Screen(stderr=as_json)
 
     async def compare() -> "ReplayReport":
-        async with open_sandbox(index_url) as runner:
+        async with open_sandbox(index_url, pyodide_url) as runner:
             await restore_for(log.start.project, runner.packages)
             return await replay(log, RunnerWithProgress(runner, []))
 

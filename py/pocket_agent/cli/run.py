@@ -122,7 +122,7 @@ def run(
 
     async def work() -> None:
         nonlocal log
-        sandbox = sandbox_for(log.project, options.requirements, options.index_url, is_pinned=bool(resume))
+        sandbox = sandbox_for(log.project, options, is_pinned=bool(resume))
         async with sandbox as (ready, runner):
             log = log if resume else Log([replace(log.start, project=ready)])
             live = LiveTrace(log, screen)

@@ -32,7 +32,7 @@ def test(options: ProjectOptions, as_json: bool) -> None:
     unfinished: list[TestResult] = []
 
     async def run_tests() -> TestRun:
-        async with sandbox_for(project, options.requirements, options.index_url) as (ready, runner):
+        async with sandbox_for(project, options) as (ready, runner):
             return await RunnerWithProgress(runner, unfinished).run_tests(ready.as_evidence())
 
     with Interrupts() as interrupts:

@@ -15,12 +15,16 @@ from pocket_agent.errors import SandboxError
 from pocket_agent.models.http.urls import is_loopback
 from pocket_agent.native.chromium import unless_frozen, wait_briefly
 from pocket_agent.native.server import parcel
+from pocket_agent.packages.sources import Sources
 from pocket_agent.sandbox.frame import Frame
 
 SETTING = "POCKET_AGENT_CACHE"
 PATIENCE_SECONDS = 30
 
-_OPEN = "async () => { window.installer = (await import('./packages.js')).openInstaller(); }"
+_OPEN = """async () => {
+    const { openInstaller, openTrials } = await import('./packages.js');
+    Object.assign(window, { installer: openInstaller(), trials: openTrials() });
+}"""
 _PUT = """async ([pin, address]) => {
     (await import('./host.js')).packs.set(pin, new Blob([await (await fetch(address)).arrayBuffer()]));
 }"""
@@ -34,14 +38,14 @@ def cache_folder() -> Path:
 
 
 class FolderCache:
-    def __init__(self, page: Page, frame_named: Callable[[str], Frame], index_url: str) -> None:
-        self.index_url = index_url
+    def __init__(self, page: Page, frame_named: Callable[[str], Frame], sources: Sources) -> None:
+        self.sources = sources
         self._page, self._frame_named = page, frame_named
         self._folder = cache_folder() / "packages"
         self._held: set[str] = set()
 
     @contextlib.asynccontextmanager
-    async def installer(self) -> AsyncIterator[Frame]:
+    async def frames(self) -> AsyncIterator[tuple[Frame, Frame]]:
         own = self._page.url.removesuffix("sandbox/")
 
         def is_outside(url: str) -> bool:
@@ -50,10 +54,10 @@ class FolderCache:
         await self._ask(_OPEN)
         await unless_frozen(self._page.route(is_outside, _relay))
         try:
-            yield self._frame_named("installer")
+            yield self._frame_named("installer"), self._frame_named("trials")
         finally:
             with contextlib.suppress(Error, SandboxError):
-                await self._ask("installer.close()")
+                await self._ask("installer.close(), trials.close()")
                 await wait_briefly(self._page.unroute_all(behavior="ignoreErrors"))
 
     async def holds(self, pin: str) -> bool:

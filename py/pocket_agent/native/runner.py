@@ -19,7 +19,12 @@ class NativeRunner(SandboxRunner):
         self.packages = packages
 
     async def install(
-        self, project: Project, requirements: Sequence[str] = (), *, index_url: str = ""
+        self,
+        project: Project,
+        requirements: Sequence[str] = (),
+        *,
+        index_url: str = "",
+        pyodide_url: str = "",
     ) -> Project:
         """The project, pinned to these packages and to its own runtime dependencies.
 
@@ -27,7 +32,9 @@ class NativeRunner(SandboxRunner):
         """
         if isinstance(requirements, str):
             raise InputError(f"requirements is a list. Write [{requirements!r}].")
-        installed = await install_declared(project, requirements, self.packages, index_url=index_url)
+        installed = await install_declared(
+            project, requirements, self.packages, index_url=index_url, pyodide_url=pyodide_url
+        )
         done = installed.installation
         missing = {name_in(check_requirement(each)) for each in requirements} - {
             "pytest",

@@ -15,7 +15,8 @@ from pocket_agent.native.chromium import launch_chromium, unless_frozen, wait_br
 from pocket_agent.native.package_cache import FolderCache
 from pocket_agent.native.runner import NativeRunner
 from pocket_agent.native.server import parcel, serving
-from pocket_agent.packages.installer import Packages, check_index_url
+from pocket_agent.packages.installer import Packages
+from pocket_agent.packages.sources import Sources
 from pocket_agent.sandbox.frame import JobSpec
 from pocket_agent.sandbox.pack import pack
 from pocket_agent.sitegen.vendor import ensure_vendor
@@ -33,23 +34,25 @@ _LONGEST_READ = 1.0
 
 
 @contextlib.asynccontextmanager
-async def open_sandbox(index_url: str = "") -> AsyncIterator[NativeRunner]:
+async def open_sandbox(index_url: str = "", pyodide_url: str = "") -> AsyncIterator[NativeRunner]:
     """A runner in a headless browser of its own, which closes with the block."""
-    check_index_url(index_url)
+    Sources(index_url, pyodide_url).checked()
     async with async_playwright() as playwright:
         browser = await launch_chromium(playwright)
         try:
-            async with sandbox_in(browser, index_url) as runner:
+            async with sandbox_in(browser, index_url, pyodide_url) as runner:
                 yield runner
         finally:
             await wait_briefly(browser.close())
 
 
 @contextlib.asynccontextmanager
-async def sandbox_in(browser: Browser, index_url: str = "") -> AsyncIterator[NativeRunner]:
+async def sandbox_in(
+    browser: Browser, index_url: str = "", pyodide_url: str = ""
+) -> AsyncIterator[NativeRunner]:
     async with host_page(browser) as page:
         frame = BrowserFrame(page)
-        runner = frame.runner(index_url)
+        runner = frame.runner(index_url, pyodide_url)
         try:
             yield runner
         finally:
@@ -83,8 +86,8 @@ class BrowserFrame:
         """The files that the page has."""
         self._failure = ""
 
-    def runner(self, index_url: str = "") -> NativeRunner:
-        cache = FolderCache(self._page, partial(BrowserFrame, self._page), index_url)
+    def runner(self, index_url: str = "", pyodide_url: str = "") -> NativeRunner:
+        cache = FolderCache(self._page, partial(BrowserFrame, self._page), Sources(index_url, pyodide_url))
         return NativeRunner(self, Packages(cache))
 
     def start(self, job: int, spec: JobSpec) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pocket_agent.errors import InputError
+from pocket_agent.packages.fetch import OnStep
 from pocket_agent.packages.installer import (
     Installation,
-    OnStep,
     Packages,
     check_requirement,
     name_in,
@@ -31,6 +31,7 @@ async def install_declared(
     on_step: OnStep | None = None,
     *,
     index_url: str = "",
+    pyodide_url: str = "",
 ) -> Installed:
     """A package that `added` names replaces the one that the project declares, or is pinned to."""
     if project.language != "python":
@@ -44,7 +45,7 @@ async def install_declared(
     found, overruled = read_requirements(project.files), set(map(name_in, wanted))
     declared = [each for each in found.declared if each.name not in overruled]
     runtime = [each.requirement for each in declared if each.ticked and each.kind == "runtime"]
-    done = await packages.install([*wanted, *runtime], found.project, on_step, index_url)
+    done = await packages.install([*wanted, *runtime], [found.project], on_step, index_url, pyodide_url)
     clashes = filter(None, (pytest_clash(each.requirement) for each in declared))
     settled = set(map(name_in, done.pins))
     left_out = (each for each in declared if each.ticked and each.kind == "test" and each.name not in settled)

@@ -4,20 +4,18 @@ import asyncio
 import hashlib
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Protocol
-from urllib.parse import urlsplit
 
 from pocket_agent.errors import InputError, SandboxError
-from pocket_agent.sandbox.frame import Frame, Job, JobSpec, WorkerEvent
+from pocket_agent.packages.fetch import Fetch, OnStep
+from pocket_agent.packages.sources import Sources
+from pocket_agent.sandbox.frame import Frame, WorkerEvent
 
 PYTEST_VERSION = "9.2.0"
 MAX_PACKAGES = 300
-SILENCE_SECONDS = 300.0
-
-OnStep = Callable[[str], None]
 
 _PIN = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9])?==[A-Za-z0-9.!+_-]{1,100}")
 
@@ -26,11 +24,11 @@ class PackageCache(Protocol):
     """Where packages are kept: static/sandbox/packages.js, and under it a browser's storage or a folder."""
 
     @property
-    def index_url(self) -> str:
-        """The person's setting. Empty for micropip's own default."""
+    def sources(self) -> Sources:
+        """The person's settings."""
 
-    def installer(self) -> AbstractAsyncContextManager[Frame]:
-        """A new frame that has the network. What its worker fetches is held until the page closes."""
+    def frames(self) -> AbstractAsyncContextManager[tuple[Frame, Frame]]:
+        """Two new frames: the installer's, which has the network, and one without, for trials."""
 
     async def holds(self, pin: str) -> bool:
         """Whether the package is here. If it is, jobs can be given it from now on."""
@@ -62,86 +60,80 @@ class Packages:
     async def install(
         self,
         requirements: Sequence[str],
-        project: str = "",
+        own: Collection[str] = (),
         on_step: OnStep | None = None,
         index_url: str = "",
+        pyodide_url: str = "",
     ) -> Installation:
-        """`project` is the project's own package name, which is never fetched."""
+        """`own` names the packages that come from the project, which are never asked of an index."""
         wanted = dict.fromkeys(map(check_requirement, requirements))
         clashes = tuple(filter(None, map(pytest_clash, wanted)))
-        others = [text for text in wanted if name_in(text) != "pytest"]
+        others = [text for text in wanted if name_in(text) not in ("pytest", *own)]
         _check_count(others)
-        async with self._lock:
-            done = await self._install(others, project, on_step, index_url) if others else Installation()
+        done = Installation()
+        if others:
+            sources = self.cache.sources.overruled(index_url, pyodide_url)
+            async with self._lock:
+                done = await self._install(others, sorted(own), on_step, sources)
         return replace(done, warnings=clashes + done.warnings)
 
     async def restore(self, pins: Sequence[str], on_step: OnStep | None = None) -> None:
         """Have exactly these packages ready for jobs. They may come from someone else's trace."""
         _check_count(pins)
         async with self._lock:
-            missing = [pin for pin in map(_check_pin, pins) if not await self.cache.holds(pin)]
-            events = await self._fetch(on_step, self._index(""), pins=missing) if missing else []
+            held = [pin for pin in map(_check_pin, pins) if await self.cache.holds(pin)]
+            if not (missing := [pin for pin in pins if pin not in held]):
+                return
+            events = await self._fetch({"pins": missing}, self.cache.sources.overruled(), on_step, held)
         if failures := _messages(events, "unreachable", "unavailable"):
             raise SandboxError(f"The tests need packages that are not here. {' '.join(failures[:3])}")
 
+    async def caveats(self, pins: Sequence[str]) -> tuple[str, ...]:
+        """Which of these packages, as they are kept, are Python halves, pre-releases or yanked."""
+        return tuple(filter(None, [await self.cache.recall(f"{_check_pin(pin)}.note") for pin in pins]))
+
     async def _install(
-        self, requirements: list[str], project: str, on_step: OnStep | None, index_url: str
+        self, requirements: list[str], own: list[str], on_step: OnStep | None, sources: Sources
     ) -> Installation:
-        index_url = self._index(index_url)
-        question = json.dumps([index_url, project, requirements])
+        question = json.dumps([str(sources), own, requirements])
         key = f"answer-{hashlib.sha256(question.encode()).hexdigest()[:32]}"
-        earlier = await self._recall(key, index_url)
-        if earlier and earlier.complete:
+        earlier, is_final = await self._recall(key, sources)
+        if earlier and is_final:
             return earlier
-        events = await self._fetch(on_step, index_url, requirements=requirements, project=project)
+        events = await self._fetch({"requirements": requirements, "own": own}, sources, on_step)
         interrupted = bool(_messages(events, "unreachable"))
         if earlier and interrupted:
             return earlier
         failures = _messages(events, "unreachable", "unavailable")
-        pins = tuple(event.name for event in events if event.kind == "installed")
-        done = Installation(pins, failures + _messages(events, "note"), not failures, interrupted)
+        pins = tuple(sorted(event.name for event in events if event.kind == "chosen"))
+        warnings = failures + _messages(events, "fallback", "note")
         if not interrupted:
-            await self.cache.remember(key, json.dumps([done.pins, done.warnings, done.complete]))
-        return done
+            is_final = not failures and not _messages(events, "fallback")
+            await self.cache.remember(key, json.dumps([pins, warnings, not failures, is_final]))
+        return Installation(pins, warnings + await self.caveats(pins), not failures, interrupted)
 
-    def _index(self, given: str) -> str:
-        return check_index_url(given or self.cache.index_url)
-
-    async def _recall(self, key: str, index_url: str) -> Installation | None:
+    async def _recall(self, key: str, sources: Sources) -> tuple[Installation | None, bool]:
+        """An earlier answer, and whether there is no point in asking again."""
         try:
-            pins, warnings, complete = json.loads(await self.cache.recall(key))
+            pins, warnings, complete, is_final = json.loads(await self.cache.recall(key))
         except (ValueError, TypeError):
-            return None
+            return None, False
         for pin in pins:
-            # Another index may since have given other files under the same name and version.
-            if await self.cache.recall(f"{pin}.from") != index_url or not await self.cache.holds(pin):
-                return None
-        return Installation(tuple(pins), tuple(warnings), complete)
+            # Another source may since have given other files under the same name and version.
+            if await self.cache.recall(f"{pin}.from") != str(sources) or not await self.cache.holds(pin):
+                return None, False
+        return Installation(tuple(pins), (*warnings, *await self.caveats(pins)), complete), is_final
 
     async def _fetch(
-        self,
-        on_step: OnStep | None,
-        index_url: str,
-        *,
-        requirements: Sequence[str] = (),
-        pins: Sequence[str] = (),
-        project: str = "",
+        self, wanted: Mapping[str, object], sources: Sources, on_step: OnStep | None, held: Sequence[str] = ()
     ) -> list[WorkerEvent]:
-        request = {"index_url": index_url, "requirements": requirements, "pins": pins, "project": project}
-        events = []
-        async with self.cache.installer() as frame:
-            with Job(frame, JobSpec("python", request, {}), SILENCE_SECONDS) as job:
-                while (event := await job.next_event()).kind not in ("done", "died", "timeout"):
-                    job.allow(SILENCE_SECONDS)
-                    events.append(event)
-                    if on_step and event.kind == "progress":
-                        on_step(event.message)
-        if not any(each.kind == "usable" for each in events):
-            cause = event.message.strip().rpartition("\n")[2] or "the index stopped answering"
-            raise SandboxError(f"Installing failed: {cause.rstrip('.')}. Check the index URL, and try again.")
-        for pin in (event.name for event in events if event.kind == "installed"):
-            await self.cache.keep(pin)
-            await self.cache.remember(f"{pin}.from", index_url)
+        async with self.cache.frames() as (installer, trials):
+            events = await Fetch(installer, trials, on_step).run({**wanted, **asdict(sources)}, held)
+        for event in events:
+            if event.kind == "chosen":
+                await self.cache.keep(event.name)
+                await self.cache.remember(f"{event.name}.from", str(sources))
+                await self.cache.remember(f"{event.name}.note", event.message)
         return events
 
 
@@ -162,21 +154,6 @@ def check_requirement(text: str) -> str:
         )
     requirement.name = canonicalize_name(requirement.name)
     return str(requirement)
-
-
-def check_index_url(text: str) -> str:
-    """The message does not quote the URL, which may hold a password."""
-    url = text.strip().rstrip("/")
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if text.strip() and (not usable or re.search(r"[\s\\?#]", url) or not url.isprintable()):
-        raise InputError("The index URL is not a web address. Give one like https://example.com/simple.")
-    if url and "@" in parts.netloc:
-        raise InputError("The index URL holds a user name or password. Use an index that needs none.")
-    return url
 
 
 def pytest_clash(requirement: str) -> str:

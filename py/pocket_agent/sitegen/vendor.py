@@ -23,12 +23,12 @@ CACHE = ROOT / "node_modules" / ".cache" / "pocket-agent"
 REQUIREMENTS = (
     "fastjsonschema==2.22.3",
     "iniconfig==2.3.1",
-    "micropip==0.11.1",
     "packaging==26.4",
     "pathspec==1.1.1",
     "pluggy==1.7.0",
     "pygments==2.21.1",
     "pytest==9.2.0",
+    "resolvelib==1.2.1",
     "tzdata==2026.6",
 )
 
@@ -51,7 +51,8 @@ _PYSCRIPT_FILES = (
 
 # All of Pygments' lexers would add 0.9 MB to a first visit.
 _LEXERS = "__init__|_mapping|configs|css|_css_builtins|data|diff|javascript|make|python|shell|special"
-_LEFT_OUT = rf"bin/|.*\.dist-info/licenses/|micropip/.*/licenses/|pygments/lexers/(?!(?:{_LEXERS})\.py)"
+_LEFT_OUT = rf"bin/|.*\.dist-info/licenses/|pygments/lexers/(?!(?:{_LEXERS})\.py)"
+_ONLY_TO_INSTALL = ("resolvelib", "_pocket_guest/installer/")
 
 _PYODIDE_NOTICE = """\
 Pyodide {version} is under the Mozilla Public License 2.0, which follows.
@@ -165,7 +166,10 @@ def build_runtime(*without: str) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
         stdlib, packed, snapshot = (Path(scratch, name) for name in ("stdlib", "packages", "snapshot"))
         _store_uncompressed(_PYODIDE / "python_stdlib.zip", stdlib)
-        packed.write_bytes(pack(_packages(wheels)))
+        files = _packages(wheels)
+        installer = {name: files.pop(name) for name in list(files) if name.startswith(_ONLY_TO_INSTALL)}
+        installer["_pocket_guest/installer/pyodide-lock.json"] = _lock_file()
+        packed.write_bytes(pack(files))
         run_tool(
             "make the interpreter's snapshot",
             "node",
@@ -184,7 +188,18 @@ def build_runtime(*without: str) -> dict[str, bytes]:
             "packages.bin": packed,
             "snapshot.bin": snapshot,
         }
-        return {name: path.read_bytes() for name, path in paths.items()}
+        return {name: path.read_bytes() for name, path in paths.items()} | {"installer.bin": pack(installer)}
+
+
+def _pyodide_version() -> str:
+    return str(json.loads((_PYODIDE / "package.json").read_bytes())["version"])
+
+
+def _lock_file() -> bytes:
+    """The list of the Pyodide distribution's packages, with the version that is part of their address."""
+    lock = json.loads((_PYODIDE / "pyodide-lock.json").read_bytes())
+    lock["info"]["version"] = _pyodide_version()
+    return json.dumps(lock).encode()
 
 
 def _store_uncompressed(source: Path, target: Path) -> None:
@@ -201,9 +216,8 @@ def _bundles() -> dict[str, bytes]:
 
 
 def _licenses(wheels: Path) -> dict[str, bytes]:
-    version = json.loads((_PYODIDE / "package.json").read_bytes())["version"]
     texts = {
-        "pyodide": _PYODIDE_NOTICE.format(version=version).encode() + _standard_license("MPL-2.0"),
+        "pyodide": _PYODIDE_NOTICE.format(version=_pyodide_version()).encode() + _standard_license("MPL-2.0"),
         "cpython": _CPYTHON_NOTICE.encode() + _standard_license("Python-2.0.1"),
         "pyscript": (_PYSCRIPT / "LICENSE").read_bytes(),
     }

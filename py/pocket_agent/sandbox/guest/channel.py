@@ -6,6 +6,8 @@ from json import JSONEncoder
 
 ROOT = "/project"
 PACKAGES = "/lib/dependencies/site-packages"
+SHARED_LIBRARIES = ".shared-libraries"
+"""The folder in `PACKAGES` for libraries that compiled modules link to."""
 MAX_NAME = 500
 
 # Bound now, because tests patch `json`.

@@ -1,5 +1,6 @@
 """Makes the project look as it does at home after `pip install --editable .`, without running its build."""
 
+import os
 import site
 import sys
 from collections.abc import Mapping
@@ -7,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from pathlib import Path
 
-from .channel import PACKAGES, ROOT
+from .channel import PACKAGES, ROOT, SHARED_LIBRARIES
 from .description import describe_project
 from .metadata import METADATA, write_metadata
 
@@ -24,6 +25,8 @@ def install() -> list[Path]:
 
     standard = [entry for entry in sys.path if entry not in ("", SITE_PACKAGES)]
     sys.path[:] = [ROOT, *standard, *map(str, folders), METADATA, PACKAGES, SITE_PACKAGES]
+    if (libraries := Path(PACKAGES, SHARED_LIBRARIES)).is_dir():
+        os.environ["LD_LIBRARY_PATH"] = f"{libraries}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     site.addsitedir(PACKAGES)
     if project.package_folders:
         sys.meta_path.append(_PlacedPackages(project.package_folders))

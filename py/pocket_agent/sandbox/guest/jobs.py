@@ -20,6 +20,7 @@ from .channel import PACKAGES, ROOT, Channel
 from .clashes import RUNNER_MODULES, Clashes
 from .disk import Disk
 from .failures import tidy
+from .halves import note_halves, try_half
 from .install import install
 from .parsing import check_syntax, search
 from .plugin import Reporter
@@ -76,6 +77,7 @@ def run_tests(
     chosen = Selection(selection, test_paths, set_aside)
     reporter = Reporter(channel, chosen, abandoned, remaining, test_folders)
     clashes = Clashes(install())
+    note_halves(channel)
     watchers = [Disk(channel), Canaries(canaries, reporter)] if canaries else []
     try:
         status = run_pytest(channel, chosen.arguments(), reporter, *watchers)
@@ -147,5 +149,14 @@ class _Output(io.RawIOBase):
 
 _JOBS: dict[str, Callable[..., None]] = {
     job.__name__: job
-    for job in (run_tests, check_syntax, search, check_new_test, run_python, locate_fault, search_fixes)
+    for job in (
+        run_tests,
+        check_syntax,
+        search,
+        check_new_test,
+        run_python,
+        locate_fault,
+        search_fixes,
+        try_half,
+    )
 }

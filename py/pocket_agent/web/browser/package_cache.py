@@ -3,14 +3,21 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
+from dataclasses import astuple
 from typing import Any
 
 import js
 
+from pocket_agent.packages.sources import Sources
 from pocket_agent.sandbox.frame import Frame
 from pocket_agent.web.browser.web_storage import this_browser
 
-INDEX_SETTING = "index-url"
+_SETTINGS = ("index-url", "pyodide-url")
+
+
+def save_sources(sources: Sources) -> None:
+    for setting, url in zip(_SETTINGS, astuple(sources), strict=True):
+        this_browser.set(setting, url)
 
 
 class PageCache:
@@ -18,13 +25,17 @@ class PageCache:
         self._wrap = wrap
 
     @property
-    def index_url(self) -> str:
-        return this_browser.get(INDEX_SETTING)
+    def sources(self) -> Sources:
+        return Sources(*map(this_browser.get, _SETTINGS))
 
     @contextlib.asynccontextmanager
-    async def installer(self) -> AsyncIterator[Frame]:
-        with contextlib.closing(self._wrap((await _module()).openInstaller())) as frame:
-            yield frame
+    async def frames(self) -> AsyncIterator[tuple[Frame, Frame]]:
+        module = await _module()
+        with (
+            contextlib.closing(self._wrap(module.openInstaller())) as installer,
+            contextlib.closing(self._wrap(module.openTrials())) as trials,
+        ):
+            yield installer, trials
 
     async def holds(self, pin: str) -> bool:
         return bool(await _ask("holds", pin))

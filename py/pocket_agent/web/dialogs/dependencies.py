@@ -7,17 +7,16 @@ from dataclasses import dataclass, replace
 from pocket_agent.errors import InputError
 from pocket_agent.packages.installer import (
     Installation,
-    check_index_url,
     check_requirement,
     name_in,
     pytest_clash,
 )
 from pocket_agent.packages.requirements import Declared, read_requirements
+from pocket_agent.packages.sources import Sources
 from pocket_agent.web.browser.actions import listen, spawn
 from pocket_agent.web.browser.dom import Child, Element, button, field, fill, h
 from pocket_agent.web.browser.frame import packages
-from pocket_agent.web.browser.package_cache import INDEX_SETTING
-from pocket_agent.web.browser.web_storage import this_browser
+from pocket_agent.web.browser.package_cache import save_sources
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.page import PageState
@@ -39,6 +38,7 @@ class DependenciesDialog:
         self._list = h("div.stack")
         self._new = h("input", id="new-requirement", autocomplete="off", spellcheck="false")
         self._index = h("input", id="index-url", inputmode="url", autocomplete="off", spellcheck="false")
+        self._pyodide = h("input", id="pyodide-url", inputmode="url", autocomplete="off", spellcheck="false")
         self._form = h(
             "fieldset.stack",
             self._list,
@@ -48,6 +48,12 @@ class DependenciesDialog:
                 button("Add", "add"),
             ),
             field("Index URL", self._index, "Empty: PyPI. Another index must allow web pages (CORS)."),
+            field(
+                "Pyodide distribution URL",
+                self._pyodide,
+                "For compiled packages, such as pandas: an address, “default” or “none”. "
+                "Empty: the default with PyPI, and none with another index.",
+            ),
         )
         self._install_button = button("Install and test", "install", primary=True)
         self._cancel_button = button("Cancel", "cancel", hidden=True)
@@ -67,9 +73,11 @@ class DependenciesDialog:
         self._rows = {}
         fill(self._list)
         self._list_requirements()
-        self._new.value, self._index.value = "", this_browser.get(INDEX_SETTING)
+        sources = packages.cache.sources
+        self._new.value, self._index.value, self._pyodide.value = "", sources.index_url, sources.pyodide_url
         fill(self._step)
         self._show(Installation(project.dependencies))
+        spawn(self._show_caveats(project.dependencies))
         self._dialog.open(
             f"Dependencies: {project.name}",
             h("p.muted", self._introduction()),
@@ -77,6 +85,10 @@ class DependenciesDialog:
             h("div.row", self._install_button, self._cancel_button, self._progress, self._step),
             self._outcome,
         )
+
+    async def _show_caveats(self, pins: tuple[str, ...]) -> None:
+        if (caveats := await packages.caveats(pins)) and not self._task:
+            self._show(Installation(pins, caveats))
 
     def _introduction(self) -> str:
         start = "Choose what to install." if self._requirements.declared else "This project declares none."
@@ -111,25 +123,25 @@ class DependenciesDialog:
 
     def _start(self) -> None:
         self._add()
-        index_url = check_index_url(self._index.value)
+        sources = Sources(self._index.value, self._pyodide.value).checked()
         if not self._task:
-            self._task = spawn(self._install(index_url))
+            self._task = spawn(self._install(sources))
             self._task.add_done_callback(self._rest)
             self._draw_controls()
             fill(self._step, "Starting the installer…")
             self._cancel_button.focus()
 
-    async def _install(self, index_url: str) -> None:
+    async def _install(self, sources: Sources) -> None:
         chosen = [row.requirement for row in self._rows.values() if row.box.checked]
-        had, earlier_url = self._project.dependencies, this_browser.get(INDEX_SETTING)
-        this_browser.set(INDEX_SETTING, index_url)
+        had, earlier = self._project.dependencies, packages.cache.sources
+        save_sources(sources)
         try:
             done = await packages.install(
-                chosen, self._requirements.project, lambda step: fill(self._step, f"{step}…")
+                chosen, [self._requirements.project], lambda step: fill(self._step, f"{step}…")
             )
         finally:
             fill(self._step)
-            this_browser.set(INDEX_SETTING, earlier_url)  # Until the new one has shown that it works.
+            save_sources(earlier)  # Until the new ones have shown that they work.
         still_wanted = {*map(name_in, had)} & {*map(name_in, chosen)}
         if had and (done.interrupted or (not done.complete and still_wanted - {*map(name_in, done.pins)})):
             self._show(replace(done, pins=had))
@@ -138,7 +150,7 @@ class DependenciesDialog:
                 "Check the Index URL, and the warnings."
             )
         if done.pins or done.complete:
-            this_browser.set(INDEX_SETTING, index_url)
+            save_sources(sources)
         self._project = replace(self._project, dependencies=done.pins)
         self._installed_for, self._chosen = (self._project.name, done.pins), chosen
         self._show(done)

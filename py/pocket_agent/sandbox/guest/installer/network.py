@@ -1,0 +1,70 @@
+"""The installer's requests, which carry no cookies and no referrer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from pyodide.http import pyfetch
+
+MB = 1024 * 1024
+MAX_SIZE = 150 * MB
+
+_ACCEPT = "application/vnd.pypi.simple.v1+json, */*;q=0.01"
+_OPTIONS: dict[str, Any] = {"credentials": "omit", "referrerPolicy": "no-referrer"}
+# The terminal follows redirects itself, and says here where they led.
+_FINAL_URL = "x-final-url"
+
+
+class Unavailable(Exception):
+    """The message goes on from a package's name: "... is not in the index"."""
+
+    def __init__(self, reason: str, *, may_pass: bool = False) -> None:
+        super().__init__(reason)
+        self.may_pass = may_pass
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    url: str
+    kind: str
+    body: bytes
+
+
+def host(url: str) -> str:
+    return urlsplit(url).netloc
+
+
+async def get(url: str, on_megabyte: Callable[[int], None] | None = None) -> Answer:
+    """Raises `OSError` if there is no answer that may be read."""
+    response = await pyfetch(url, headers={"Accept": _ACCEPT}, **_OPTIONS)
+    body, stream = bytearray(), response.js_response.body
+    reader = stream and stream.getReader()
+    while reader and (chunk := await _next_chunk(reader)):
+        body += chunk
+        if len(body) > MAX_SIZE:
+            reader.cancel()
+            raise Unavailable(f"is larger than {MAX_SIZE // MB} MB")
+        if on_megabyte and len(body) % MB < len(chunk):
+            on_megabyte(len(body) // MB)
+    headers = response.headers
+    final_url = headers.get(_FINAL_URL) or response.url
+    return Answer(response.status, final_url, headers.get("content-type", ""), bytes(body))
+
+
+async def explain_silence(url: str) -> str:
+    """Why `get` failed. A browser hides an answer that has no CORS headers."""
+    try:
+        await pyfetch(url, mode="no-cors", **_OPTIONS)
+    except OSError:
+        return f"there is no network connection to {host(url)}"
+    return f"{host(url)} does not let web pages read it (CORS)"
+
+
+async def _next_chunk(reader: Any) -> bytes:
+    try:
+        chunk = await reader.read()
+    except Exception as error:
+        raise OSError(error) from None
+    return b"" if chunk.done else bytes(chunk.value.to_bytes())
