@@ -62,13 +62,15 @@ def pip_download(folder, *arguments):
 
 def published_wheels(*pins):
     """Other people's wheels: for the browser's Python, or where there is none, for Linux."""
-    platforms = ["pyemscripten_2026_0_wasm32", "manylinux_2_28_x86_64", "manylinux2014_x86_64"]
-    browser = ["--python-version=3.14", *(f"--platform={x}" for x in platforms), "--ignore-requires-python"]
-    return [
-        (path.name, path.read_bytes())
-        for pin in pins
-        for path in pip_download(f"wheels/{pin}", *browser, "--only-binary=:all:", pin)
-    ]
+    return [(path.name, path.read_bytes()) for pin in pins for path in _published(pin)]
+
+
+def _published(pin):
+    options = f"wheels/{pin}", "--python-version=3.14", "--ignore-requires-python", "--only-binary=:all:", pin
+    try:
+        return pip_download(*options, "--platform=pyemscripten_2026_0_wasm32")
+    except subprocess.CalledProcessError:
+        return pip_download(*options, "--platform=manylinux_2_28_x86_64", "--platform=manylinux2014_x86_64")
 
 
 class _Handler(BaseHTTPRequestHandler):
