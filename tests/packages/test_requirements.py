@@ -59,7 +59,7 @@ def test_poetrys_constraints_become_standard_ones():
     runtime = ["a<2,>=1.2.3", "b<0.3,>=0.2", "c<1.3,>=1.2.3", "d==1.4", "e[x]", "f<3,>=2"]
     assert ticked({"pyproject.toml": POETRY}) == dict.fromkeys(runtime, "runtime") | {"j<3,>=2": "test"}
     (warning,) = read({"pyproject.toml": POETRY}).warnings
-    assert "i: could not be read: it does not come from a package index" in warning
+    assert "i was left out, and is never asked of an index: ../i is outside the project" in warning
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ async def install_declared(
     found, overruled = read_requirements(project.files), set(map(name_in, wanted))
     declared = [each for each in found.declared if each.name not in overruled]
     runtime = [each.requirement for each in declared if each.ticked and each.kind == "runtime"]
-    done = await packages.install([*wanted, *runtime], [found.project], on_step, index_url, pyodide_url)
+    done = await packages.install([*wanted, *runtime], found.own, on_step, index_url, pyodide_url)
     clashes = filter(None, (pytest_clash(each.requirement) for each in declared))
     settled = set(map(name_in, done.pins))
     left_out = (each for each in declared if each.ticked and each.kind == "test" and each.name not in settled)

@@ -5,7 +5,7 @@ import email
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
@@ -15,7 +15,12 @@ from packaging.utils import canonicalize_name
 
 from pocket_agent.packages.poetry import standard_requirement
 from pocket_agent.projects.skipping import printable
-from pocket_agent.workspace.files import Workspace
+from pocket_agent.sandbox.guest.local_packages import (
+    REQUIREMENTS_FILE,
+    included_by,
+    link_in,
+    requirement_lines,
+)
 from pocket_agent.workspace.text import display_text, split_lines
 
 
@@ -36,14 +41,16 @@ class Line:
     extra: str = ""
 
 
-_REQUIREMENTS_FILE = re.compile(r"(tests?/|testing/)?([^/]*requirements[^/]*|requirements/[^/]+)\.txt", re.I)
 _STRING = r""""[^"\n]*"|'[^'\n]*'"""
 
 
 class Manifests:
     """Every requirement that the files declare, as written, and what could not be read."""
 
-    def __init__(self, files: Workspace) -> None:
+    def __init__(self, files: Mapping[str, bytes], folder: str = ".") -> None:
+        """`folder` is that of one of the project's own packages."""
+        self.folder, self._prefix = folder, "" if folder == "." else f"{folder}/"
+        files = {x.removeprefix(self._prefix): files[x] for x in files if x.startswith(self._prefix)}
         self.lines: list[Line] = []
         self.warnings: list[str] = []
         self.project_name = ""
@@ -56,16 +63,19 @@ class Manifests:
         # An sdist's metadata repeats the above, so it only fills in for a setup.py or dynamic fields.
         if "PKG-INFO" in files and not self._has(Purpose.RUNTIME):
             self._metadata()
-        if "setup.py" in files and not self._has(Purpose.RUNTIME):
+        if "setup.py" in files:
             self._setup_py(self._text("setup.py"))
-        for path in sorted(filter(_REQUIREMENTS_FILE.fullmatch, files), key=len):
+        for path in sorted(filter(REQUIREMENTS_FILE.fullmatch, files), key=len):
             label = re.sub(r"requirements|\.txt$", "", path.lower()).strip("/-_.")
             is_main = label in ("", "base", "common", "main", "prod", "production")
             with self._reading(path):
                 self._requirements_file(path, Purpose.RUNTIME if is_main else _purpose(label))
 
+    def describe(self, line: Line) -> str:
+        return printable(self._prefix) + line.source
+
     def warn(self, source: str, problem: str) -> None:
-        warning = printable(re.sub(r"://[^/\s]*@", "://", f"{source}: {problem}"))
+        warning = printable(re.sub(r"://[^/\s]*@", "://", f"{self._prefix}{source}: {problem}"))
         self.warnings.append(warning if len(warning) <= 300 else f"{warning[:300]}...")
 
     @contextmanager
@@ -105,6 +115,8 @@ class Manifests:
             self._group(groups, [name], _purpose(name))
         older = tool.get("uv", {}).get("dev-dependencies", [])
         self._add(older, "pyproject.toml, uv's dev-dependencies", Purpose.DEVELOPMENT)
+        for name, texts in tool.get("pdm", {}).get("dev-dependencies", {}).items():
+            self._add(texts, f"pyproject.toml, PDM group {name}", _purpose(name))
         listed = tool.get("setuptools", {}).get("dynamic", {}).get("dependencies", {}).get("file", [])
         for path in [listed] if isinstance(listed, str) else listed:
             self._follow("pyproject.toml", path, Purpose.RUNTIME)
@@ -189,6 +201,10 @@ class Manifests:
                 self._add([f"{line}; {marker}" if marker else line], path, purpose, extra)
 
     def _setup_py(self, text: str) -> None:
+        if named := re.search(r"""\bname\s*=\s*["']([\w.-]+)["']""", text.rpartition("setup(")[2]):
+            self.project_name = self.project_name or canonicalize_name(named[1])
+        if self._has(Purpose.RUNTIME):
+            return
         for keyword, purpose in (("install_requires", Purpose.RUNTIME), ("tests_require", Purpose.TEST)):
             plain = re.search(rf"\b{keyword}\s*=\s*\[((?:{_STRING}|#.*|[\s,])*+)\]\s*[,)]", text)
             if plain:
@@ -209,17 +225,13 @@ class Manifests:
         if (path, purpose) in self._followed:
             return
         self._followed.add((path, purpose))
-        uncommented = re.sub(r"(?m)(^|[ \t])#.*", "", self._text(path))
-        for line in map(str.strip, re.sub(r"\\[ \t]*\n", " ", uncommented).split("\n")):
-            if included := re.match(r"(?:-r|--requirement)[\s=]*(.+)", line):
-                self._follow(path, included[1], purpose)
-            elif itself := re.fullmatch(r"""(?:(?:-e|--editable)[\s=]*)?["']?\./?(\[.*\])?["']?""", line):
-                if itself[1] and self.project_name:
-                    self._add([self.project_name + itself[1]], path, purpose)
-            elif line.startswith("-"):
+        for line in requirement_lines(self._text(path)):
+            if included := included_by(line):
+                self._follow(path, included, purpose)
+            elif line.startswith("-") and not link_in(line):
                 self.warn(path, f"{line} was left out: only packages from the index can be installed")
             else:
-                self._add([re.split(r"\s--[a-z]", line)[0]], path, purpose)
+                self._add([line], path, purpose)
 
 
 def _purpose(label: str) -> Purpose:

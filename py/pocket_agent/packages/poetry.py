@@ -10,7 +10,7 @@ _CLAUSE = re.compile(r"(\^|~=|~|[<>=!]=?)?\s*([\w.*+!-]+)")
 def standard_requirement(name: str, declared: str | Mapping[str, Any]) -> str:
     """Raises ValueError for what the standard form cannot say."""
     table = {"version": declared} if isinstance(declared, str) else declared
-    if table.keys() & {"git", "path", "url", "file"}:
+    if table.keys() & {"git", "url"}:
         raise ValueError("it does not come from a package index")
     versions = _alternatives(table.get("version", "*"))
     markers = [table["markers"]] if "markers" in table else []

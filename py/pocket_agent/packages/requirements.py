@@ -7,8 +7,10 @@ from typing import Literal
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from pocket_agent.packages.local import OwnPackages
 from pocket_agent.packages.manifests import Line, Manifests, Purpose
 from pocket_agent.packages.needs import Needs
+from pocket_agent.sandbox.guest.local_packages import link_in
 from pocket_agent.workspace.files import Workspace
 
 # The sandbox's Python, wherever this code runs. A test compares it with the real one.
@@ -44,21 +46,22 @@ class Requirements:
     declared: tuple[Declared, ...] = ()
     """One for each package, the runtime ones first."""
     warnings: tuple[str, ...] = ()
-    project: str = ""
-    """The project's own name as a package, if it has one."""
+    own: tuple[str, ...] = ()
+    """The names of the project itself, its workspace's members and its path dependencies."""
 
 
 def read_requirements(files: Workspace) -> Requirements:
     """Never fails: what cannot be used becomes a warning."""
-    manifests = Manifests(files)
+    own = OwnPackages(files)
+    root = own.root
     packages: dict[str, tuple[Line, Requirement]] = {}
-    for line, requirement in sorted(_applicable(manifests), key=lambda found: found[0].purpose):
+    for line, requirement in sorted(_applicable(own), key=lambda found: found[0].purpose):
         first_line, first = packages.setdefault(requirement.name, (line, requirement))
         if line.purpose is Purpose.OPTIONAL:
             continue
         first.extras |= requirement.extras
         if _clash(first, requirement):
-            manifests.warn(line.source, f"{requirement} was left out: {first_line.source} asks for {first}")
+            root.warn(line.source, f"{requirement} was left out: {first_line.source} asks for {first}")
         else:
             first.specifier &= requirement.specifier
     needs = Needs(files if packages else Workspace())
@@ -66,35 +69,47 @@ def read_requirements(files: Workspace) -> Requirements:
     for name, (line, requirement) in packages.items():
         kind: Literal["runtime", "test"] = "runtime" if line.purpose is Purpose.RUNTIME else "test"
         declared.append(Declared(name, str(requirement), line.source, kind, *needs.judge(name, line.purpose)))
-    return Requirements(tuple(declared), tuple(dict.fromkeys(manifests.warnings)), manifests.project_name)
+    warnings = (warning for each in (root, *own.by_name.values()) if each for warning in each.warnings)
+    return Requirements(tuple(declared), tuple(dict.fromkeys(warnings)), tuple(sorted(own.by_name)))
 
 
-def _applicable(manifests: Manifests) -> Iterator[tuple[Line, Requirement]]:
-    """The lines that hold in the browser. One that names the project itself stands for its extras."""
-    lines = list(manifests.lines)
-    expanded: set[tuple[str, Purpose]] = set()
-    for line in lines:
+def _applicable(own: OwnPackages) -> Iterator[tuple[Line, Requirement]]:
+    """The lines that hold in the browser. One that names a package of the project stands for what that needs.
+
+    A member's tests run with the project's, so all of its lines count.
+    """
+    lines = [(owner, line) for owner in dict.fromkeys([own.root, *own.members]) for line in owner.lines]
+    expanded: set[tuple[Manifests, str, Purpose]] = set()
+    for owner, line in lines:
+        link = link_in(line.text)
         try:
-            requirement = _parse(line)
+            requirement = _parse(f"local{link.extras}{link.marker}" if link else line.text, line.extra)
         except ValueError as error:
-            manifests.warn(line.source, f"{line.text} was left out: {error}")
+            owner.warn(line.source, f"{line.text} was left out: {error}")
             continue
-        if requirement and requirement.name != manifests.project_name:
-            yield line, requirement
-        elif requirement:
-            for extra in sorted(map(canonicalize_name, requirement.extras)):
-                if (extra, line.purpose) not in expanded:
-                    expanded.add((extra, line.purpose))
-                    lines += [replace(x, purpose=line.purpose) for x in manifests.lines if x.extra == extra]
+        if not requirement:
+            continue
+        if not link and requirement.name not in own.by_name:
+            yield replace(line, source=owner.describe(line)), requirement
+        elif package := own.at(owner, link) if link else own.by_name[requirement.name]:
+            for extra in ("", *sorted(map(canonicalize_name, requirement.extras))):
+                if (package, extra, line.purpose) not in expanded:
+                    expanded.add((package, extra, line.purpose))
+                    needed = (
+                        x
+                        for x in package.lines
+                        if x.extra == extra and (extra or x.purpose is Purpose.RUNTIME)
+                    )
+                    lines += [(package, replace(each, purpose=line.purpose)) for each in needed]
 
 
-def _parse(line: Line) -> Requirement | None:
+def _parse(text: str, extra: str) -> Requirement | None:
     try:
-        requirement = Requirement(line.text)
+        requirement = Requirement(text)
     except (InvalidRequirement, RecursionError, SyntaxError):
         raise ValueError("it is not a package's name and versions, like attrs>=23") from None
     try:
-        if requirement.marker and not requirement.marker.evaluate(BROWSER_PYTHON | {"extra": line.extra}):
+        if requirement.marker and not requirement.marker.evaluate(BROWSER_PYTHON | {"extra": extra}):
             return None
     except (ValueError, KeyError):
         raise ValueError("its marker cannot be evaluated") from None

@@ -23,6 +23,9 @@ _COPIED = ("index.html", "pyscript.toml", "py/main.py")
 _BUNDLED = ("static/sandbox/javascript/", "static/editor.js")
 # The guest reaches the workers inside the runtime.
 _NOT_FOR_THE_PAGE = tuple(f"pocket_agent/{name}/" for name in ("cli", "native", "sitegen", "sandbox/guest"))
+_SHARED_WITH_THE_GUEST = tuple(
+    f"pocket_agent/sandbox/guest/{name}.py" for name in ("__init__", "local_packages")
+)
 _DEMO = PACKAGE / "demos" / "python" / "project"
 
 # The sandbox's frame inherits this policy, so it allows that frame's script and workers too.
@@ -89,7 +92,11 @@ def _digest(content: bytes) -> str:
 def _page_python(vendor: Path) -> bytes:
     """The package as one file, since hosts drop names such as `__init__.py`, with its layer of memory."""
     files = _read_folder(PACKAGE, "pocket_agent/")
-    files = {name: content for name, content in files.items() if not name.startswith(_NOT_FOR_THE_PAGE)}
+    files = {
+        name: content
+        for name, content in files.items()
+        if name in _SHARED_WITH_THE_GUEST or not name.startswith(_NOT_FOR_THE_PAGE)
+    }
     script = Path(__file__).with_name("page_python.mjs")
     pyodide = ROOT / "node_modules" / "pyodide"
     made = run_tool(

@@ -10,8 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .channel import ROOT
-
 _SCRIPT_GROUPS = {"scripts": "console_scripts", "gui-scripts": "gui_scripts"}
 _SETUP_FIELDS = {
     "description": "Summary",
@@ -27,6 +25,7 @@ _SETUP_FIELDS = {
 
 @dataclass
 class Description:
+    root: Path
     name: str = ""
     version: str = ""
     version_file: str = ""
@@ -55,8 +54,8 @@ class Description:
         self.package_folders |= {str(name): str(folder) for name, folder in package_dir.items() if name}
 
 
-def describe_project() -> Description:
-    project = Description()
+def describe_project(root: Path) -> Description:
+    project = Description(root)
     for read in (_read_pyproject, _read_setup_py, _read_setup_cfg):
         # Where it matters, pytest reports a damaged settings file itself.
         with contextlib.suppress(
@@ -66,12 +65,12 @@ def describe_project() -> Description:
     return project
 
 
-def read_text(path: str | Path) -> str:
-    return Path(ROOT, path).read_text("utf-8-sig", "replace")
+def read_text(path: Path) -> str:
+    return path.read_text("utf-8-sig", "replace")
 
 
 def _read_pyproject(project: Description) -> None:
-    settings = tomllib.loads(read_text("pyproject.toml"))
+    settings = tomllib.loads(read_text(project.root / "pyproject.toml"))
 
     def get(keys: str, default: Any) -> Any:
         value: Any = settings
@@ -125,7 +124,7 @@ def _read_pyproject(project: Description) -> None:
 
 def _read_setup_py(project: Description) -> None:
     """Takes the arguments of `setup()` that are literals, or the names of the file's constants."""
-    source = read_text("setup.py")
+    source = read_text(project.root / "setup.py")
     tree = ast.parse(source)
     constants = {
         ast.unparse(node.targets[0]): node.value for node in tree.body if isinstance(node, ast.Assign)
@@ -148,7 +147,7 @@ def _read_setup_py(project: Description) -> None:
 
 
 def _read_setup_cfg(project: Description) -> None:
-    text = read_text("setup.cfg")
+    text = read_text(project.root / "setup.cfg")
     settings = configparser.ConfigParser(interpolation=None)
     settings.optionxform = str  # type: ignore[method-assign,assignment]
     settings.read_string(text)

@@ -1,46 +1,67 @@
 """Makes the project look as it does at home after `pip install --editable .`, without running its build."""
 
+import codecs
 import os
 import site
 import sys
-from collections.abc import Mapping
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from pathlib import Path
 
 from .channel import PACKAGES, ROOT, SHARED_LIBRARIES
-from .description import describe_project
+from .description import Description, describe_project
+from .local_packages import LocalPackages
 from .metadata import METADATA, write_metadata
 
 SITE_PACKAGES = "/lib/python3.14/site-packages"
 
 
 def install() -> list[Path]:
-    """Put the project on `sys.path`, and return the folders that hold its top-level modules."""
-    project = describe_project()
-    if not Path(ROOT, "src/__init__.py").exists():
-        project.source_folders.append("src")
-    found = (Path(ROOT, str(folder)).resolve() for folder in project.source_folders)
-    folders = [each for each in dict.fromkeys(found) if each.is_dir() and Path(ROOT) in each.parents]
+    """Put the project and its local packages on `sys.path`, and return the folders of top-level modules."""
+    folders = []
+    for folder in LocalPackages(_read, _names_in).folders:
+        folders += _install_one(describe_project(Path(ROOT, folder)))
+    folders = [each for each in dict.fromkeys(folders) if each != Path(ROOT)]
 
     standard = [entry for entry in sys.path if entry not in ("", SITE_PACKAGES)]
     sys.path[:] = [ROOT, *standard, *map(str, folders), METADATA, PACKAGES, SITE_PACKAGES]
     if (libraries := Path(PACKAGES, SHARED_LIBRARIES)).is_dir():
         os.environ["LD_LIBRARY_PATH"] = f"{libraries}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     site.addsitedir(PACKAGES)
-    if project.package_folders:
-        sys.meta_path.append(_PlacedPackages(project.package_folders))
-    has_metadata = any(any(folder.glob("*.egg-info/PKG-INFO")) for folder in (Path(ROOT), *folders))
-    if project.name and not has_metadata:
-        write_metadata(project, [*folders, Path(ROOT)])
     return [Path(ROOT), *folders]
+
+
+def _install_one(project: Description) -> list[Path]:
+    root = project.root
+    if not (root / "src/__init__.py").exists():
+        project.source_folders.append("src")
+    found = (Path(root, str(folder)).resolve() for folder in project.source_folders if folder)
+    folders = [each for each in dict.fromkeys(found) if each.is_dir() and each.is_relative_to(ROOT)]
+    # A member's own folder would also offer its `tests`, in place of the project's.
+    if root == Path(ROOT) or not any(any(folder.rglob("*.py")) for folder in folders):
+        folders.append(root)
+    if project.package_folders:
+        sys.meta_path.append(_PlacedPackages(project))
+    if project.name and not any(any(folder.glob("*.egg-info/PKG-INFO")) for folder in folders):
+        write_metadata(project, folders)
+    return folders
+
+
+def _read(path: str) -> str:
+    """Windows may save a requirements file as UTF-16."""
+    data = Path(ROOT, path).read_bytes() if Path(ROOT, path).is_file() else b""
+    return data.decode("utf-16" if data.startswith(codecs.BOM_UTF16) else "utf-8-sig", "replace")
+
+
+def _names_in(folder: str) -> list[str]:
+    return [each.name for each in Path(ROOT, folder).iterdir()] if Path(ROOT, folder).is_dir() else []
 
 
 class _PlacedPackages:
     """Finds packages whose folders go by other names. Like setuptools' own finder, it is asked last."""
 
-    def __init__(self, folders: Mapping[str, str]) -> None:
-        self._folders = {name: Path(ROOT, folder).resolve() for name, folder in folders.items()}
+    def __init__(self, project: Description) -> None:
+        self._folders = {name: (project.root / x).resolve() for name, x in project.package_folders.items()}
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         folder = self._folders.get(name)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .channel import ROOT
 from .description import Description, read_text
 
 METADATA = "/lib/project-metadata"
@@ -14,8 +13,10 @@ _VERSION_MODULES = ("__init__", "__about__", "_version", "__version__", "version
 def write_metadata(project: Description, folders: Sequence[Path]) -> None:
     module = re.sub(r"\W+", "_", project.name).lower()
     info = Path(METADATA, f"{module}-0.dist-info")
+    if info.exists():  # Two of the project's packages have one name.
+        return
     info.mkdir(parents=True)
-    if (built := Path(ROOT, "PKG-INFO")).is_file():
+    if (built := Path(project.root, "PKG-INFO")).is_file():
         (info / "METADATA").write_bytes(built.read_bytes())
     else:
         version = project.version or _dynamic_version(project, module, folders)
@@ -37,7 +38,7 @@ def _write(path: Path, lines: Sequence[str]) -> None:
 def _dynamic_version(project: Description, module: str, folders: Sequence[Path]) -> str:
     """Where the settings do not lead straight to it, a version is nearly always in one of a few files."""
     package, _, variable = project.version_attribute.rpartition(".")
-    files = [Path(ROOT, str(project.version_file))]
+    files = [Path(project.root, str(project.version_file))]
     for place in _places(project, package or module, folders):
         files += [*(place / f"{stem}.py" for stem in _VERSION_MODULES), Path(f"{place}.py")]
     names = (re.escape(variable or "__version__"), "(?i:_*version_*)")
@@ -53,5 +54,5 @@ def _places(project: Description, module: str, folders: Sequence[Path]) -> Itera
     """Where this module could be, without the `.py`."""
     for package, folder in project.package_folders.items():
         if f"{module}.".startswith(f"{package}."):
-            yield Path(ROOT, folder, *module.removeprefix(package).split("."))
+            yield Path(project.root, folder, *module.removeprefix(package).split("."))
     yield from (Path(folder, *module.split(".")) for folder in folders)

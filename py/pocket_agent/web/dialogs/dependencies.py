@@ -137,7 +137,7 @@ class DependenciesDialog:
         save_sources(sources)
         try:
             done = await packages.install(
-                chosen, [self._requirements.project], lambda step: fill(self._step, f"{step}…")
+                chosen, self._requirements.own, lambda step: fill(self._step, f"{step}…")
             )
         finally:
             fill(self._step)
