@@ -209,4 +209,4 @@ async def test_every_http_client_needs_the_network(runner):
     run = await run_with(runner, pins, source)
     reasons = [(result.outcome, result.message.partition(",")[0]) for result in run.results]
     assert reasons == [("unsupported", "Needs the network")] * 12, run.results
-    assert run.notes == ()
+    assert not any("asked for" in note for note in run.notes)  # urllib3 tries a socket as it is imported.

@@ -21,6 +21,7 @@ from .clashes import RUNNER_MODULES, Clashes
 from .closing_words import ClosingWords
 from .disk import Disk
 from .failures import tidy
+from .halves import note_halves, try_half
 from .install import install
 from .parsing import check_syntax, search
 from .plugin import Reporter
@@ -86,6 +87,7 @@ def run_tests(
     chosen = Selection(selection, test_paths, set_aside)
     reporter = Reporter(channel, chosen, abandoned, remaining, test_folders)
     clashes = Clashes(install())
+    note_halves(channel)
     watchers: list[object] = [Disk(channel), Canaries(canaries, reporter)] if canaries else []
     watchers += [StackLimit(*overflowed)] if overflowed else []
     refusals.channel, closing = channel, ClosingWords()
@@ -161,5 +163,14 @@ class _Output(io.RawIOBase):
 
 _JOBS: dict[str, Callable[..., None]] = {
     job.__name__: job
-    for job in (run_tests, check_syntax, search, check_new_test, run_python, locate_fault, search_fixes)
+    for job in (
+        run_tests,
+        check_syntax,
+        search,
+        check_new_test,
+        run_python,
+        locate_fault,
+        search_fixes,
+        try_half,
+    )
 }
