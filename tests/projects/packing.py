@@ -45,6 +45,14 @@ def written(folder, files):
     return folder
 
 
+def linked(folder, files, links):
+    written(folder, files)
+    for name, target in links.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).symlink_to(target)
+    return folder
+
+
 def on_disk(folder):
     paths = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}

@@ -83,7 +83,7 @@ async def test_duplicates_are_refused(pack, paths):
         await unpack(pack([(path, "") for path in paths.split()]))
 
 
-async def test_links_and_devices_are_skipped_and_a_hard_link_is_a_copy():
+async def test_links_out_of_the_project_and_devices_are_skipped_and_a_hard_link_is_a_copy():
     members = {
         "./a": "x",
         "./b": {"type": tarfile.LNKTYPE, "linkname": "./a"},
@@ -93,11 +93,15 @@ async def test_links_and_devices_are_skipped_and_a_hard_link_is_a_copy():
     }
     imported = await unpack(tarred(members))
     assert imported.project.files == {"a": b"x", "b": b"x"}
-    assert [item.reason for item in imported.skipped] == [Reason.LINK, Reason.LINK, Reason.SPECIAL]
+    assert [item.reason for item in imported.skipped] == [
+        Reason.LINK_TO_NOTHING,
+        Reason.LINK_OUTSIDE,
+        Reason.SPECIAL,
+    ]
     link = zipfile.ZipInfo("link")
     link.external_attr = stat.S_IFLNK << 16
     assert (await unpack(zipped([("a", ""), (link, "../outside")]))).skipped == (
-        Skipped("link", Reason.LINK),
+        Skipped("link", Reason.LINK_OUTSIDE),
     )
 
 

@@ -204,8 +204,8 @@ def test_links_pipes_and_unusable_names_on_disk_are_skipped(tmp_path):
     imported = load_source(shop)
     assert list(imported.project.files) == ["a.py"]
     assert reasons(imported) == {
-        "folder": Reason.LINK,
-        ".gitignore": Reason.LINK,
+        "folder": Reason.LINK_OUTSIDE,
+        ".gitignore": Reason.LINK_OUTSIDE,
         "pipe": Reason.SPECIAL,
         "back\\slash": Reason.BAD_NAME,
         "\\x1b[2J": Reason.BAD_NAME,

@@ -11,7 +11,7 @@ from pocket_agent.core.events import MessageSent
 from pocket_agent.core.log import Log
 from pocket_agent.policy.redaction import blank, secrets_in
 from pocket_agent.tools.paging import page
-from pocket_agent.tools.reading import OPEN_A_FOLDER
+from pocket_agent.tools.reading import OPEN_A_FOLDER, about_links
 from pocket_agent.tools.report import report
 from pocket_agent.tools.tree import tree
 from pocket_agent.workspace.results import TestResult, TestRun
@@ -42,6 +42,7 @@ def _files(log: Log) -> str:
     found = tree(paths, "", _TREE)
     remarks = [f"[{found.left_out:,} more entries left out. list_files has them.]"] if found.left_out else []
     remarks += [OPEN_A_FOLDER] if found.folders else []
+    remarks += about_links(log.files, paths)
     return "\n".join(["The project's files:", *(line[:_TREE] for line in found.lines), *remarks])
 
 

@@ -1,6 +1,7 @@
 """The system prompt. It never changes during a run: caches and signed thinking depend on that."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from pocket_agent.core.events import RunStarted, TaskMode
 from pocket_agent.core.policy import Policy, Rule
@@ -95,7 +96,8 @@ def permissions(start: RunStarted, policy: Policy) -> str:
         if not (start.custom_tools or tools & {"delete_file", "move_file"}):
             lines.append("You cannot delete or move files. If that is needed, say so in your summary.")
         if chosen := start.project.test_paths:
-            shown = (path for path in chosen if may_name(policy, path.partition("::")[0]))
+            linked = replace(policy, links=start.project.files.links)
+            shown = (path for path in chosen if may_name(linked, path.partition("::")[0]))
             lines.append(f"Only the tests that the person chose are run: {', '.join(page(shown, 500))}")
         lines += _rules(policy, start.stand_ins)
     return "\n".join(f"- {line}" for line in lines)

@@ -73,6 +73,9 @@ class ProjectOptions:
         imported = load_source(self.source, seed=self.seed, include=self.include)
         for line in describe_skipped(imported.skipped):
             screen.line(line, "dim")
+        for given in self.include:
+            if why := imported.why_not_included(given):
+                screen.line(f"Warning: --include {given} has no effect: {why}", "bold yellow")
         project = replace(
             imported.project,
             test_paths=tuple(_find(imported, given, "--tests", find_tests) for given in self.tests)

@@ -117,6 +117,9 @@ class Executor:
             if not outcome.edits:
                 return await self.run(call)
             outcome = replace(outcome, tests=None)
+        if links := self.log.files.links:  # The review and the log name the file that really changes.
+            real = tuple(replace(edit, path=links.resolve(edit.path)) for edit in outcome.edits)
+            outcome = replace(outcome, edits=real)
         return self.gate.redact(call, outcome)
 
     async def review(self, call: Call, outcome: Outcome) -> tuple[Outcome, Verdict | None]:

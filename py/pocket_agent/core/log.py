@@ -32,7 +32,7 @@ class Log:
         self.conversation = Conversation(start.task)
         self.repeats = Repeats()
         self.files = start.project.files
-        self.policy = start.policy
+        self.policy = replace(start.policy, links=self.files.links)
         self.tools = start.tools
         self.agent: ev.AgentStarted | None = None
         self.first_tests: TestRun | None = None
@@ -137,7 +137,7 @@ class Log:
                 self.changes = self.changes[:-1] if cause == "undo" else [*self.changes, event]
                 self.tests_are_current, self.checked = False, None
             case ev.PolicyChanged(policy):
-                self.policy = policy
+                self.policy = replace(policy, links=self.files.links)
             case ev.FinalCheck(tests=tests):
                 self.checked = event
                 self._take_tests(tests, partial=False)

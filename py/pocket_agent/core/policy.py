@@ -1,8 +1,9 @@
 """A person's rules for what the agent may do."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from pocket_agent.workspace.links import Links
 from pocket_agent.workspace.patterns import Patterns, matches
 
 Action = Literal["allow", "ask", "deny"]
@@ -46,13 +47,17 @@ class Policy:
     """None leaves it to the run's mode."""
     grants: tuple[str, ...] = ()
     """Files whose edits need no more asking. A grant answers an ask, and never lifts a deny."""
+    links: Links = field(default_factory=Links, compare=False, repr=False)
+    """The project's, which a log fills in. A deny or an ask about one name of a file holds for all."""
 
     def decide(self, tool: str, kind: Kind, path: str = "", *, like: str = "") -> Decision:
         """A deny or an ask about the tool `like` counts too."""
+        paths = self.links.names(path)
         for action in STRONGEST_FIRST:
             names = (tool, like) if like and action != "allow" else (tool,)
+            cases = [(name, each) for name in names for each in (paths[:1] if action == "allow" else paths)]
             for number, rule in enumerate(self.rules, 1):
-                if rule.decision == action and any(rule.covers(name, kind, path) for name in names):
+                if rule.decision == action and any(rule.covers(name, kind, each) for name, each in cases):
                     return Decision(action, f"rule {number}: {rule}", path)
         if kind == "edit":
             return Decision("ask", "default: changing asks", path)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from pocket_agent.errors import InputError
-from pocket_agent.projects.entries import Entry, File, Folder, Unusable
+from pocket_agent.projects.entries import Entry, File, Folder, Link, Unusable
 from pocket_agent.projects.importing import Imported, import_archive, import_tree
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_FILE_BYTES
 from pocket_agent.projects.skipping import PEEK_BYTES, Reason, printable
@@ -79,7 +79,12 @@ def _entry(path: Path) -> Entry:
         return Unusable(path.name, Reason.UNREADABLE)
     # Windows reports a junction as a folder, with this tag.
     if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003:
-        return Unusable(path.name, Reason.LINK)
+        try:
+            # The disk knows best where it ends: an absolute target too may lie inside the project.
+            target = os.path.relpath(os.path.realpath(path), path.parent)
+        except (OSError, ValueError, RecursionError):  # Such as on another drive.
+            return Unusable(path.name, Reason.LINK_OUTSIDE)
+        return Link(path.name, target.replace(os.sep, "/"))
     if stat.S_ISDIR(status.st_mode):
         return Folder(path.name, partial(_list, path))
     if stat.S_ISREG(status.st_mode):

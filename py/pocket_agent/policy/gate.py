@@ -61,12 +61,11 @@ class PolicyGate:
             return rule.decision == "ask" and any(rule.covers(tool.name, kind, scope) for scope in around)
 
         def access(path: str) -> Action:
-            remaining = Policy(tuple(rule for rule in policy.rules if not answered(rule, path)))
+            remaining = replace(policy, rules=tuple(r for r in policy.rules if not answered(r, path)))
             return _strongest(remaining.decide(name, "read", path) for name in readers).action
 
-        closed = {
-            path: action for path in files if path not in call.paths and (action := access(path)) != "allow"
-        }
+        others = (path for path in files.real if path not in call.paths)
+        closed = {path: action for path in others if (action := access(path)) != "allow"}
         if tool.names_only:  # A model must learn of a file before it can ask to read it.
             closed = {path: action for path, action in closed.items() if action == "deny"}
         return files.only(lambda path: path not in closed), list(closed.values()).count("ask")
@@ -81,7 +80,7 @@ class PolicyGate:
             return Outcome(f"The edit does not apply. Read {unread[0]} first, which needs approval.")
         # What the call's own files hold too is no secret, and the model may have to copy it exactly.
         known = "\n".join(display_text(files[path]) for path in named if path not in unread)
-        denied = (data for path, data in files.items() if self._reading(path).action == "deny")
+        denied = (data for path, data in files.real.items() if self._reading(path).action == "deny")
         secrets = [secret for secret in secrets_in(denied) if secret not in known]
         text, data = blank([outcome.text, outcome.data], secrets)
         return replace(outcome, text=text, data=data)
@@ -117,7 +116,8 @@ class PolicyGate:
         rules = (
             r if r.decision != "deny" or r.tool == tool.name else replace(r, tool="") for r in policy.rules
         )
-        return Policy(tuple(rules))  # The others stay, covering nothing, since rules go by their numbers.
+        # The others stay, covering nothing, since rules go by their numbers.
+        return replace(policy, rules=tuple(rules))
 
     def _reading(self, path: str) -> Decision:
         return self.log.policy.decide(self.reader.name, "read", path)

@@ -26,16 +26,22 @@ def holds_no_tests(log: Log, path: str) -> bool:
 
 
 class FileRole:
-    """It is judged by the files that the person gave, which no call can sway."""
+    """It is judged by the files that the person gave, which no call can sway, and by each of its names."""
 
-    def __init__(self, log: Log, path: str) -> None:
+    def __init__(self, log: Log, path: str, *, by_other_names: bool = True) -> None:
+        real, *linked = log.files.links.names(path)
+        if not by_other_names:
+            linked = []
+        elif linked:
+            path = real
+        self._others = [FileRole(log, name, by_other_names=False) for name in linked]
         by_hand = {edit.path: edit.after for edit in log.hand_edits if edit.after is not None}
         original = log.start.project.files
         self._path = path
         self._lowered = path.lower()  # The patch may be applied on a disk that ignores case.
         self._language = LANGUAGES[log.start.project.language]
         self._files = Workspace(by_hand).overlaid(original) if by_hand else original
-        self.given = by_hand.get(path, original.get(path))
+        self.given = by_hand.get(real, original.get(real))
         """As the person last left it. None for a file of the agent's."""
         self._current, self._now = log.files, log.files.get(path)
         self._text = plain_text(self._files.get(path, self._now))
@@ -52,7 +58,9 @@ class FileRole:
             return "a new module by this name would change how tests run"
         if edit and self._changes_settings(edit):
             return "its test settings may not change"
-        return "a new hook would change how tests run" if edit and self._adds_hook(edit) else ""
+        if edit and self._adds_hook(edit):
+            return "a new hook would change how tests run"
+        return self._by_another_name(lambda other: other.as_settings(edit))
 
     def as_tests(self, edit: Edit | None) -> str:
         """Why the edit would change tests or their data, or nothing."""
@@ -61,11 +69,14 @@ class FileRole:
                 return "tests may not change"
             if self._is_test_data():
                 return "test data may not change"
-        changes_examples = edit and self._examples_run() and _differs(self._examples, edit)
-        return "the examples in it are tests, and may not change" if changes_examples else ""
+        if edit and self._examples_run() and _differs(self._examples, edit):
+            return "the examples in it are tests, and may not change"
+        return self._by_another_name(lambda other: other.as_tests(edit))
 
     def belongs_to_tests(self) -> bool:
         """Whether it is no part of the code under test."""
+        if any(other.belongs_to_tests() for other in self._others):
+            return True
         if self.given is None and self._is_source and not re.match(_TEST_FOLDER, self._path):
             return self._is_test() and not self._is_imported_by_code()
         return self._is_document() or self._is_test() or self._is_test_data()
@@ -104,6 +115,10 @@ class FileRole:
             or (defined.intersection(was.split(".")) and not re.search("pytest|collect_ignore", was + now))
             for was, now in zip(old, new, strict=True)
         )
+
+    def _by_another_name(self, judge: Callable[["FileRole"], str]) -> str:
+        whys = (f"{why}, and it is also {other._path}" for other in self._others if (why := judge(other)))
+        return next(whys, "")
 
     def _keeps_examples(self, old: str, new: str) -> bool:
         given, examples = self._examples(old), self._examples(new)
@@ -203,7 +218,11 @@ class FileRole:
 def _code_under_test(language: Language, files: Workspace) -> list[str]:
     filled = (path for path in files if path.endswith(language.source_endings) and files[path].strip())
     support = Patterns(language.test_data + language.test_settings)
-    return [path for path in filled if not (language.is_test_file(path) or matches(support, path))]
+
+    def is_for_tests(name: str) -> bool:
+        return language.is_test_file(name) or matches(support, name)
+
+    return [path for path in filled if not any(map(is_for_tests, files.links.names(path)))]
 
 
 def _differs(pick: Callable[[str], object], edit: Edit) -> bool:

@@ -16,10 +16,11 @@ from functools import partial
 from typing import IO, cast
 
 from pocket_agent.errors import InputError
-from pocket_agent.projects.entries import Entry, File, Unusable
+from pocket_agent.projects.entries import Entry, File, Link, Unusable
 from pocket_agent.projects.limits import (
     LARGE_FILE_BYTES,
     MAX_FILE_BYTES,
+    MAX_PATH_LENGTH,
     MAX_PROJECT_BYTES,
     MAX_TAR_BYTES,
     MB,
@@ -92,8 +93,11 @@ async def _open_zip(name: str, data: bytes) -> Archive:
         if kind in (0, stat.S_IFREG) or (kind == stat.S_IFIFO and member.file_size):
             read = partial(_read_zipped, name, archive, member)
             entries.append(File(path, member.file_size, read, peek=partial(read, PEEK_BYTES)))
+        elif kind == stat.S_IFLNK:
+            target = (await _read_zipped(name, archive, member, MAX_PATH_LENGTH + 1)).decode(errors="replace")
+            entries.append(Link(path, unicodedata.normalize("NFC", target) if from_macos else target))
         else:
-            entries.append(Unusable(path, Reason.LINK if kind == stat.S_IFLNK else Reason.SPECIAL))
+            entries.append(Unusable(path, Reason.SPECIAL))
         await pacer.pause()
     return Archive(entries, from_git=bool(_COMMIT.fullmatch(archive.comment.decode("latin-1"))))
 
@@ -181,7 +185,7 @@ class _Tar:
 
     async def open(self) -> Archive:
         entries: list[Entry] = []
-        files: dict[str, File] = {}
+        files: dict[str, File | Link] = {}
         for count, member in enumerate(self._tar, 1):
             check_entry_count(count)
             if member.size < 0 or self._tar.offset <= member.offset:
@@ -189,12 +193,15 @@ class _Tar:
             if member.isreg():
                 files[member.name] = await self._file(member)
                 entries.append(files[member.name])
+            elif member.issym():
+                files[member.name] = Link(member.name, member.linkname[: MAX_PATH_LENGTH + 1])
+                entries.append(files[member.name])
             elif member.islnk() and member.linkname in files:
                 # A hard link is how tar stores a file's second name.
                 entries.append(replace(files[member.linkname], path=member.name))
             elif not member.isdir():
-                is_link = member.issym() or member.islnk()
-                entries.append(Unusable(member.name, Reason.LINK if is_link else Reason.SPECIAL))
+                reason = Reason.LINK_TO_NOTHING if member.islnk() else Reason.SPECIAL
+                entries.append(Unusable(member.name, reason))
             await self._advance(self._tar.offset)
         # tarfile takes a broken header for the end, and gzip checks its sum only at the very end.
         if self._stream.last_read != bytes(tarfile.BLOCKSIZE):

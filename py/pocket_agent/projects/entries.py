@@ -33,14 +33,21 @@ class Folder:
 
 
 @dataclass(frozen=True)
+class Link:
+    path: str
+    target: str
+    """From the link's own folder, with slashes."""
+
+
+@dataclass(frozen=True)
 class Unusable:
-    """A link, a device or the like. It is listed as skipped, and never opened."""
+    """A pipe, a device or the like. It is listed as skipped, and never opened."""
 
     path: str
     reason: Reason
 
 
-Entry = File | Folder | Unusable
+Entry = File | Folder | Link | Unusable
 
 
 async def as_tree(entries: Sequence[Entry]) -> Sequence[Entry]:

@@ -9,9 +9,11 @@ from pocket_agent.errors import InputError
 from pocket_agent.languages import recognise_language
 from pocket_agent.projects.entries import Entry, File, as_tree
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_PROJECT_BYTES, MB, Pacer, SizeLimit
-from pocket_agent.projects.selection import FileSelection, unwrap
+from pocket_agent.projects.linking import keep_links
+from pocket_agent.projects.selection import FileSelection, as_included, unwrap
 from pocket_agent.projects.skipping import Reason, Skipped, describe_skipped, printable, reason_by_content
 from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.links import places
 from pocket_agent.workspace.project import Project
 
 _ARCHIVE_SUFFIX = re.compile(r"(\.tar)?\.(zip|gz|tgz|tar|bz2|xz|zst|7z|rar)$", re.IGNORECASE)
@@ -25,6 +27,21 @@ class Imported:
     """The folders that were taken off the front of each path, such as `shop-main`."""
     folder: Path | None = None
     """The project's root, if it came from a folder on disk. Changes can be written back there."""
+
+    def why_not_included(self, given: str) -> str:
+        """Why the project lacks a path that `include` named. Empty if it has it."""
+        files = self.project.files
+        path = files.links.resolve(as_included(given))
+        if any(f"{known}/".startswith(f"{path}/") for known in files):
+            return ""
+        way, inside = places(printable(path)), f"{printable(path)}/"
+        for item in self.skipped:
+            if item.path.rstrip("/") in way or item.path.startswith(inside):
+                advice = " Include it by that path." if item.can_include else ""
+                if item.reason is Reason.LINK_TO_SKIPPED:
+                    advice = " Include what it leads to, if that can be."
+                return f"{item.path} is skipped ({item.reason}).{advice}"
+        return "the project has no such file or folder. Write paths from its root."
 
 
 async def import_project(entries: Sequence[Entry], *, include: Collection[str] = ()) -> Imported:
@@ -40,10 +57,13 @@ async def import_project(entries: Sequence[Entry], *, include: Collection[str] =
 async def import_additions(entries: Sequence[Entry], *, include: Collection[str] = ()) -> Imported:
     """Files for a project that is open already. A folder keeps its name, and all may be skipped."""
     if file := lone_archive(entries):
-        return await import_archive(file, include=include)
-    pacer = Pacer()
-    files, skipped = await _read(await as_tree(entries), FileSelection(include, pacer), pacer)
-    return Imported(Project(Workspace(files)), skipped)
+        imported = await import_archive(file, include=include)
+        files, skipped = imported.project.files, imported.skipped
+    else:
+        pacer = Pacer()
+        files, skipped = await _read(await as_tree(entries), FileSelection(include, pacer), pacer)
+    links = (Skipped(printable(link), Reason.LINK) for link in files.links)  # No edit can make one.
+    return Imported(Project(files.real), (*skipped, *links))
 
 
 async def import_archive(file: File, *, include: Collection[str] = ()) -> Imported:
@@ -87,7 +107,7 @@ async def import_tree(
     language = recognise_language(files)
     await pacer.pause()
     project = Project(
-        Workspace(files),
+        files,
         name=printable(wrappers[-1] if wrappers else name),
         language=language,
         skipped=tuple((item.path, item.reason) for item in skipped),
@@ -98,7 +118,7 @@ async def import_tree(
 
 async def _read(
     root: Sequence[Entry], selection: FileSelection, pacer: Pacer, *, published: bool = False
-) -> tuple[dict[str, bytes], tuple[Skipped, ...]]:
+) -> tuple[Workspace, tuple[Skipped, ...]]:
     await selection.walk(root, published=published)
     files = {}
     # Counted again, since a file may have grown after it was listed.
@@ -115,7 +135,11 @@ async def _read(
         else:
             files[file.path] = data
         await pacer.pause()
-    return files, tuple(sorted(selection.skipped, key=lambda item: item.path))
+    links, left_out = keep_links(selection.links, files, selection.skipped)
+    for link, why in left_out.items():
+        selection.skip(link, why)
+    await pacer.pause()
+    return Workspace(files, links=links), tuple(sorted(selection.skipped, key=lambda item: item.path))
 
 
 def lone_archive(entries: Sequence[Entry]) -> File | None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pocket_agent.languages import LANGUAGES
-from pocket_agent.projects.entries import Entry, File, Folder, Unusable
+from pocket_agent.projects.entries import Entry, File, Folder, Link, Unusable
 from pocket_agent.projects.gitignore import IgnoreRules, tracked_paths
 from pocket_agent.projects.limits import (
     LARGE_FILE_BYTES,
@@ -16,6 +16,7 @@ from pocket_agent.projects.limits import (
     SizeLimit,
     check_entry_count,
 )
+from pocket_agent.projects.linking import follow
 from pocket_agent.projects.skipping import (
     ENVIRONMENT_FOLDERS,
     Reason,
@@ -25,6 +26,7 @@ from pocket_agent.projects.skipping import (
     reason_by_listing,
     reason_by_name,
 )
+from pocket_agent.workspace.links import places
 
 _ROOT_MARKERS = {".git", "pyproject.toml", "setup.py", "setup.cfg", "package.json", "PKG-INFO"}
 _SOURCE_FOLDERS = {"src", "lib", *(name for language in LANGUAGES.values() for name in language.test_folders)}
@@ -72,12 +74,17 @@ class _Place:
 
 
 class FileSelection:
-    """Walks down from the root, and sorts what it meets into `files` and `skipped`."""
+    """Walks down from the root, and sorts what it meets into `files`, `links` and `skipped`."""
 
     def __init__(self, include: Collection[str], pacer: Pacer) -> None:
         self.files: list[File] = []
+        self.links: dict[str, str | Reason] = {}
+        """Each with where it ends, or why it does not."""
         self.skipped: list[Skipped] = []
-        self._include = {path.replace("\\", "/").removeprefix("./").rstrip("/") for path in include}
+        self._include = set(map(as_included, include))
+        self._written: dict[str, str] = {}
+        """The target of every link that was met, skipped or not."""
+        self._secret_links: list[str] = []
         self._tracked: set[str] = set()
         self._allowance = SizeLimit()
         self._pacer = pacer
@@ -91,17 +98,18 @@ class FileSelection:
         rules = None if published or "PKG-INFO" in names else IgnoreRules()
         if rules and (index := await _read_if_there(root, ".git", "index")):
             self._tracked = tracked_paths(index)
-        places = [_Place("", root, rules)]
-        while places:
-            place = places.pop()
+        ahead = [_Place("", root, rules)]
+        while ahead:
+            place = ahead.pop()
             if place.rules and (gitignore := await _read_if_there(place.listing, ".gitignore")):
                 place = replace(place, rules=await place.rules.adding(place.path, gitignore, self._pacer))
             self._seen += len(place.listing)
             check_entry_count(self._seen)
             for entry in sorted(place.listing, key=lambda entry: entry.path):
                 if inner := await self._visit(place, entry):
-                    places.append(inner)
+                    ahead.append(inner)
                 await self._pacer.pause()
+        await self._follow_links()
 
     def includes(self, path: str) -> bool:
         return path.rstrip("/") in self._include
@@ -109,11 +117,34 @@ class FileSelection:
     def skip(self, path: str, reason: Reason) -> None:
         self.skipped.append(Skipped(printable(path), reason))
 
+    async def _follow_links(self) -> None:
+        """What a link such as `.env` leads to is as secret under its other name."""
+        secret = set()
+        for link in [*self.links, *self._secret_links]:
+            end = follow(link, self._written)
+            if link in self.links:
+                self.links[link] = end
+            elif not (isinstance(end, Reason) or self.includes(end)):
+                secret.add(end)
+            await self._pacer.pause()
+        if secret:
+            paths = (file.path for file in self.files if not self.includes(file.path))
+            held = {path for path in paths if not secret.isdisjoint(places(path))}
+            self.files = [file for file in self.files if file.path not in held]
+            for path in held:
+                self.skip(path, Reason.SECRET)
+
     async def _visit(self, place: _Place, entry: Entry) -> _Place | None:
         path = place.path + _name(entry)
         reason = self._reason(place, entry, path) or await _reason_by_peek(entry)
+        if isinstance(entry, Link):
+            self._written[path] = entry.target
         if reason and not (Skipped(path, reason).can_include and self._is_wanted(path, reason)):
             self.skip(path, reason)
+            if isinstance(entry, Link) and reason is Reason.SECRET:
+                self._secret_links.append(path)
+        elif isinstance(entry, Link):
+            self.links[path] = Reason.LINK
         elif isinstance(entry, File):
             self._allowance.spend(printable(path), entry.size)
             self.files.append(replace(entry, path=path))
@@ -136,6 +167,10 @@ class FileSelection:
 
     def _reason(self, place: _Place, entry: Entry, path: str) -> Reason | None:
         named = reason_by_name(_name(entry))
+        if isinstance(entry, Link):  # It may stand for a folder.
+            named = named or reason_by_name(f"{entry.path}/")
+            if len(entry.target) > MAX_PATH_LENGTH:
+                return Reason.BAD_NAME
         if named not in (None, Reason.SECRET):
             return named
         if len(path) > MAX_PATH_LENGTH or _NOT_PORTABLE.search(path):
@@ -159,6 +194,10 @@ class FileSelection:
         if isinstance(entry, Folder) and entry.path in ENVIRONMENT_FOLDERS:
             return Unusable(_name(entry), Reason.ENVIRONMENT)
         return entry
+
+
+def as_included(given: str) -> str:
+    return given.replace("\\", "/").removeprefix("./").rstrip("/")
 
 
 def _name(entry: Entry) -> str:

@@ -148,9 +148,11 @@ class SandboxRunner:
         return self._start(project, request, limit)
 
     def _start(self, project: Project, request: Mapping[str, object], limit: float) -> Job:
-        key = self._reuse.key_for(project)
+        key, files = self._reuse.key_for(project), project.files
+        if files.links:
+            request = {**request, "links": _links_for(project)}
         return Job(
-            self._frame, JobSpec(project.language, request, project.files, project.dependencies, key), limit
+            self._frame, JobSpec(project.language, request, files.real, project.dependencies, key), limit
         )
 
     def _check_usable(self, language: LanguageName) -> None:
@@ -160,6 +162,14 @@ class SandboxRunner:
             raise SandboxError(
                 f"The sandbox cannot run {language} projects. Open a Python or JavaScript project."
             )
+
+
+def _links_for(project: Project) -> dict[str, str]:
+    """Python's worker makes them on its disk. JavaScript's has none, and gets each name's real path."""
+    links = project.files.links
+    if project.language == "python":
+        return {link: links.relative(link) for link in links}
+    return {name: real for name in project.files if (real := links.resolve(name)) != name}
 
 
 async def _answer(job: Job, most: int = 2 * MAX_OUTPUT) -> tuple[str, WorkerEvent]:

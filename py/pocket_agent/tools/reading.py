@@ -1,5 +1,6 @@
 """Tools that look at files."""
 
+from collections.abc import Sequence
 from itertools import islice, tee
 from typing import Annotated
 
@@ -9,7 +10,8 @@ from pocket_agent.tools.define import Path, built_in
 from pocket_agent.tools.paging import PAGE, listing, page
 from pocket_agent.tools.tree import tree
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.text import display_text, is_binary, split_lines
+from pocket_agent.workspace.links import places
+from pocket_agent.workspace.text import display_text, is_binary, listed, split_lines
 
 _LONGEST_LINE = 2000
 OPEN_A_FOLDER = "[To see inside a folder that is given as a count, pass it to list_files.]"
@@ -32,14 +34,23 @@ async def list_files(
         remarks.append(f"[{found.left_out:,} more entries left out. Read on with skip={skip + len(shown)}.]")
     if found.folders:
         remarks.append(OPEN_A_FOLDER)
+    remarks += about_links(context.files, paths)
     data = {"paths": found.paths, "folders": found.folders, "truncated": len(found.paths) < len(paths)}
     return listing([(line, "") for line in found.lines], remarks, data)
+
+
+def about_links(files: Workspace, paths: Sequence[str]) -> list[str]:
+    """A remark on the links among these paths, if there are any."""
+    linked = {place for path in paths for place in places(path)} if files.links else set()
+    links = [f"{link} -> {target}" for link, target in files.links.items() if link in linked]
+    shown = listed([link[:300] for link in links], len(page(links, 500)))
+    return [f"[Symbolic links, whose edits go to their targets: {shown}]"] if links else []
 
 
 def folder_prefix(files: Workspace, folder: str) -> str:
     """What the paths inside it begin with."""
     path = "/".join(part for part in folder.replace("\\", "/").split("/") if part not in ("", "."))
-    return path and f"{path if path.isascii() else files.locate(path)}/"
+    return path and f"{path if path.isascii() else files.spell(path)}/"
 
 
 @built_in("read")

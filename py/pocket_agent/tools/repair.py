@@ -119,7 +119,8 @@ async def _source_files(context: Context, scope: str = "") -> list[str]:
     """Never a test, whatever the mode and the policy would let an edit change."""
     if context.language != "python":
         raise ToolError(f"{context._tool.name} works on Python only. Read the failing tests and the code.")
-    inside = [path for path in context.files if not scope or f"{path}/".startswith(f"{scope}/")]
+    real = context.files.links.resolve  # Code runs under the name that it was imported by, so each counts.
+    inside = [path for path in context.files if not scope or f"{real(path)}/".startswith(f"{scope}/")]
     if scope and not inside:
         context.files.read(scope)  # Raises, with the paths that may have been meant.
     log, python, paths = context._log, LANGUAGES["python"], []

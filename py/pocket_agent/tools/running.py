@@ -64,7 +64,7 @@ def _locate(files: Workspace, entry: str) -> str:
     """A file's name will do for its path, if only one file has it."""
     path, colons, test = entry.partition("::")
     with suppress(ToolError):
-        located = files.locate(path)
+        located = files.spell(path)
         named = [each for each in files if each.endswith(f"/{located}")]
         if located not in files and len(named) == 1:
             return named[0] + colons + test

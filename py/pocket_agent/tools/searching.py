@@ -35,7 +35,8 @@ async def search(
     """Find the lines that hold some text, in all files or in some."""
     if not text or "\n" in text:
         raise ToolError("text must be one line, and not empty.")
-    paths = [each for each in _chosen(call.files, path) if not is_binary(call.files[each])]
+    once = dict.fromkeys(map(call.files.links.resolve, _chosen(call.files, path)))
+    paths = [each for each in once if not is_binary(call.files[each])]
     texts = [plain_text(call.files[each]) for each in paths]
     if regex:
         matches, counts = await call.search(text, texts, ignore_case)

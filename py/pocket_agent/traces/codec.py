@@ -12,6 +12,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.messages import Text, ToolUse
+from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Review
 from pocket_agent.errors import InputError
 from pocket_agent.traces.contents import Contents
@@ -48,7 +49,13 @@ _STORED_AS: Mapping[tuple[type, str], str] = {
 }
 """The stored name of each field that has another name in core by now."""
 
-_NOT_STORED = {(Text, "data"), (Review, "edit"), (Project, "skipped"), (Project, "lineage")}
+_NOT_STORED = {
+    (Text, "data"),
+    (Review, "edit"),
+    (Project, "skipped"),
+    (Project, "lineage"),
+    (Policy, "links"),
+}
 
 
 def encode(value: Any, keep: Callable[[bytes, bytes | None], object]) -> Any:
@@ -60,7 +67,8 @@ def encode(value: Any, keep: Callable[[bytes, bytes | None], object]) -> Any:
         after = None if value.after is None else keep(value.after, value.before)
         return {"path": value.path, "before": before, "after": after}
     if isinstance(value, Workspace):
-        return {path: keep(data, None) for path, data in value.items()}
+        links = {link: {"link": target} for link, target in value.links.items()}
+        return {path: keep(data, None) for path, data in value.real.items()} | links
     if isinstance(value, tuple | list):
         return [encode(item, keep) for item in value]
     if is_dataclass(value):
@@ -81,8 +89,10 @@ def decode(hint: Any, stored: Any, contents: Contents) -> Any:
         names = stored["before"], stored["after"]
         return Edit(stored["path"], *(name and contents.read(name, stored["path"]) for name in names))
     if hint is Workspace:
-        files = Workspace({path: contents.read(name, path) for path, name in stored.items()})
-        for path in stored.keys() - files.keys():
+        links = {path: entry["link"] for path, entry in stored.items() if isinstance(entry, dict)}
+        real = {path: contents.read(name, path) for path, name in stored.items() if path not in links}
+        files = Workspace(real, links=links)
+        for path in real.keys() - files.real.keys():
             raise InputError(f"The path {path[:200]!a} is not in its normal form.")
         return files
     if get_origin(hint) is tuple:

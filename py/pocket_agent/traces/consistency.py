@@ -22,6 +22,8 @@ def check_start(log: Log) -> None:
     _check_policy(log.policy)
     _check_size(log.start.project.hidden_tests)
     _check_size(log.files)
+    if log.start.project.hidden_tests.links:
+        raise InputError("Hidden tests cannot be links.")
 
 
 def extend(log: Log, event: ev.Event) -> None:
@@ -84,6 +86,8 @@ def _check_change(log: Log, change: ev.FilesChanged) -> None:
     paths = Counter(edit.path for edit in change.edits)
     for edit in change.edits:
         _check_path(edit.path)
+        if log.files.links.resolve(edit.path) != edit.path:
+            raise InputError(f"{edit.path[:200]!a} is edited as a file, but is a link or lies behind one.")
         if paths[edit.path] > 1:
             raise InputError(f"{edit.path[:200]!a} is edited twice at once.")
         if edit.before != log.files.get(edit.path):
@@ -122,5 +126,5 @@ def _check_policy(policy: Policy) -> None:
 
 
 def _check_size(files: Workspace) -> None:
-    if len(files) > MOST_FILES or sum(map(len, files.values())) > MOST_BYTES:
+    if len(files.real) > MOST_FILES or sum(map(len, files.real.values())) > MOST_BYTES:
         raise InputError(f"The project has over {MOST_FILES:,} files or {MOST_BYTES // 10**6} MB.")

@@ -6,8 +6,9 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
-from pocket_agent.errors import ToolError
+from pocket_agent.errors import InputError, ToolError
 from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.links import Links, places
 from pocket_agent.workspace.replace import replace_text
 from pocket_agent.workspace.text import TextFile
 
@@ -34,36 +35,60 @@ def normalise(path: str) -> str:
 
 
 class Workspace(Mapping[str, bytes]):
-    """Normalised paths mapped to bytes. A change makes a new version that shares the other files."""
+    """Normalised paths mapped to bytes. A change makes a new version that shares the other files.
 
-    def __init__(self, files: Mapping[str, bytes | str] | None = None) -> None:
+    A file that links lead to is here by each of its names. A change by any of them is one to the real file.
+    """
+
+    def __init__(
+        self, files: Mapping[str, bytes | str] | None = None, *, links: Mapping[str, str] | None = None
+    ) -> None:
         self._files = {
             normalise(path): data.encode() if isinstance(data, str) else data
             for path, data in (files or {}).items()
         }
+        if isinstance(files, Workspace) and links is None:
+            self._files, links = files._files, files.links
+        self.links = Links(links)
+        for path in (*self.links, *self.links.values()):
+            if normalise(path) != path:
+                raise InputError(f"The path {path[:200]!a} is not in its normal form.")
+        if self.links:
+            self.links.check(self._files)
 
     def __getitem__(self, path: str) -> bytes:
-        return self._files[path]
+        return self._by_every_name[path]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._sorted)
 
     def __len__(self) -> int:
-        return len(self._files)
+        return len(self._by_every_name)
 
     def __hash__(self) -> int:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return self._files == (other._files if isinstance(other, Workspace) else other)
+        if isinstance(other, Workspace):
+            return self._files == other._files and self.links == other.links
+        return self._by_every_name == other
 
     def __repr__(self) -> str:
         return f"<Workspace of {len(self)} files>"
 
+    @property
+    def real(self) -> "Workspace":
+        """Without the links, so each file once."""
+        return _of(self._files, Links()) if self.links else self
+
     def locate(self, path: str) -> str:
+        """The real path of the file that a path names, or would name."""
+        return self.links.resolve(self.spell(path))
+
+    def spell(self, path: str) -> str:
         """The normal form of a path, spelled as the project spells it: `é` is one character or two."""
         path = normalise(path)
-        if path in self._files or path.isascii():
+        if path in self or path.isascii():
             return path
         spelled = ""
         for part in path.split("/"):
@@ -77,9 +102,9 @@ class Workspace(Mapping[str, bytes]):
         path = self.locate(path)
         if path in self._files:
             return self._files[path]
-        if any(known.startswith(f"{path}/") for known in self._files):
+        if any(known.startswith(f"{path}/") for known in self):
             raise ToolError(f"{path} is a folder. Use list_files to see what it holds.")
-        similar = difflib.get_close_matches(path, self._files, n=3)
+        similar = difflib.get_close_matches(path, self._by_every_name, n=3)
         hint = f"Did you mean {' or '.join(similar)}?" if similar else "Use list_files to see what there is."
         raise ToolError(f"There is no file {path}. {hint}")
 
@@ -97,25 +122,37 @@ class Workspace(Mapping[str, bytes]):
     def move(self, path: str, to: str) -> "Workspace":
         if self.locate(to) in self._files:
             raise ToolError(f"{to} exists already. Choose another path, or delete that file first.")
-        return self.delete(path).write(to, self.read(path))
+        data = self.read(path)
+        return self.apply(Edit(self.locate(path), data, None), Edit(self.locate(to), None, data))
 
     def apply(self, *edits: Edit, undo: bool = False) -> "Workspace":
         """Deletions come first, so that one file can take the place of another."""
-        deleted = {edit.path for edit in edits if edit.after is None}
-        files = self.only(lambda path: path not in deleted) if deleted else self
+        links = self.links
+        deleted = {links.resolve(edit.path) for edit in edits if edit.after is None}
+        files = _of(self.real.only(lambda path: path not in deleted)._files, links) if deleted else self
         for edit in edits:
             if edit.after is not None:
                 # What an undo puts back was there before, so it has room whatever its name.
-                if (path := normalise(edit.path)) not in files and not undo:
+                if (path := links.resolve(normalise(edit.path))) not in files and not undo:
                     files._check_room_for(path)
-                files = _of(files._files | {path: edit.after})
+                files = _of(files._files | {path: edit.after}, links)
+        if deleted and not undo and (broken := sorted(files._dangling() - self._dangling())):
+            raise ToolError(
+                f"{broken[0]} is a link to {links[broken[0]]}, and would lead to nothing. Links cannot be "
+                "changed here, so that file has to stay. It can be edited by either name."
+            )
         return files
 
     def only(self, keep: Callable[[str], bool]) -> "Workspace":
-        return _of({path: data for path, data in self._files.items() if keep(path)})
+        """The files whose real paths are kept, with the links that still lead to any."""
+        files = {path: data for path, data in self._files.items() if keep(path)}
+        gone = _of(files, self.links)._dangling()
+        return _of(files, Links({link: target for link, target in self.links.items() if link not in gone}))
 
     def overlaid(self, other: "Workspace") -> "Workspace":
-        return _of(self._files | other._files)
+        links = self.links or other.links
+        files = (*self._files.items(), *other._files.items())
+        return _of({links.resolve(path): data for path, data in files}, links)
 
     def changes_since(self, earlier: "Workspace") -> list[Edit]:
         paths = sorted(self._files.keys() | earlier._files.keys())
@@ -127,14 +164,24 @@ class Workspace(Mapping[str, bytes]):
         new = f"{path.lower()}/"
         if "/.git/" in f"/{new}":
             raise ToolError(f"{path} would be inside git's own folder. Choose another path.")
-        for known in self._files:
+        for known in self._by_every_name:
             old = f"{known.lower()}/"
             if new.startswith(old) or old.startswith(new):
                 raise ToolError(f"{path} clashes with an existing file or folder. Choose another path.")
 
+    def _dangling(self) -> set[str]:
+        there = {place for path in self._files for place in places(path)} if self.links else set()
+        return {link for link, target in self.links.items() if target not in there}
+
+    @cached_property
+    def _by_every_name(self) -> dict[str, bytes]:
+        if not self.links:
+            return self._files
+        return {name: data for path, data in self._files.items() for name in self.links.names(path)}
+
     @cached_property
     def _sorted(self) -> list[str]:
-        return sorted(self._files)
+        return sorted(self._by_every_name)
 
     @cached_property
     def _hash(self) -> int:
@@ -145,8 +192,8 @@ def _composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def _of(files: dict[str, bytes]) -> Workspace:
+def _of(files: dict[str, bytes], links: Links) -> Workspace:
     """A workspace of paths that are known to be normal."""
     workspace = Workspace()
-    workspace._files = files
+    workspace._files, workspace.links = files, links
     return workspace

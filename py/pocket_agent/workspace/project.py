@@ -74,7 +74,7 @@ def find_tests(files: Workspace, entry: str) -> str:
     if path.rstrip("/\\") == ".":
         return "."
     with suppress(ToolError):
-        path = files.locate(path)
+        path = files.spell(path)
         if any(f"{known}/".startswith(f"{path}/") for known in files):
             return path + colons + test
     raise InputError(

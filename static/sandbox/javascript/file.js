@@ -6,6 +6,7 @@ import { clip, describe, framesOf } from "./failures.js";
 import { installGlobals, rejectionsReported } from "./globals.js";
 import { Loader } from "./loader.js";
 import { createTestModule } from "./node_test.js";
+import { realPath } from "./resolve.js";
 import { covers, selects } from "./selection.js";
 import { parseModule } from "./syntax.js";
 import { Suite, Test } from "./tests.js";
@@ -222,7 +223,7 @@ class TestFile {
 
   calledFromTests() {
     const [frame] = framesOf(new Error().stack, (url, line) => this.#loader.locate(url, line));
-    return !frame || frame.path === this.path || TEST_SUPPORT.test(frame.path);
+    return !frame || frame.path === realPath(this.#request.files, this.path) || TEST_SUPPORT.test(frame.path);
   }
 
   // For the globals.

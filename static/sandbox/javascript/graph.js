@@ -1,6 +1,6 @@
 // The project's modules, and what each imports and exports. Nothing here runs them.
 
-import { packageOf, resolve } from "./resolve.js";
+import { packageOf, realPath, resolve } from "./resolve.js";
 import { isScript, lineOf, nameOf, parseModule, quote, scopesOf, walk } from "./syntax.js";
 import {
   COMMONJS_GLOBALS,
@@ -75,7 +75,7 @@ export class Graph {
       if (!known) added.set(key, this.#read(new Module(path, query)));
       return known ?? added.get(key);
     };
-    const entry = get({ path, query });
+    const entry = get({ path: realPath(this.#files, path), query });
     for (const module of added.values()) if (module.tree) this.#connect(module, get);
     for (const module of added.values()) this.#checkImports(module);
     for (const [key, module] of added) this.#modules.set(key, module);

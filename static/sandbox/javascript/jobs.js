@@ -20,7 +20,7 @@ export function serveJobs(script) {
     send("started");
     try {
       const request = JSON.parse(data.request);
-      await JOBS[request.job]({ ...request, files: readFiles(data.files), workers, send });
+      await JOBS[request.job]({ ...request, files: readFiles(data.files, request.links), workers, send });
       send("done", {}, true);
       // After a pause, so that the answer does not have to compete for the processor.
       setTimeout(() => workers.prepare(), 20);
@@ -31,9 +31,12 @@ export function serveJobs(script) {
   postMessage({ ready: true });
 }
 
-/** Every path, with its text if it can be imported. Each test file's worker gets a copy. */
-function readFiles(pack) {
+/** Every path, with its text if it can be imported, or its `real` path. Each test file's worker gets a copy. */
+function readFiles(pack, links = {}) {
   const decoder = new TextDecoder();
   const isText = (path) => path === "source" || /\.(m?js|json)$/.test(path);
-  return new Map(readPack(pack).map(([path, bytes]) => [path, isText(path) ? decoder.decode(bytes) : ""]));
+  return new Map([
+    ...readPack(pack).map(([path, bytes]) => [path, isText(path) ? decoder.decode(bytes) : ""]),
+    ...Object.entries(links).map(([path, real]) => [path, { real }]),
+  ]);
 }

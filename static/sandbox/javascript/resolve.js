@@ -29,6 +29,11 @@ export function normalise(path) {
   return parts.join("/");
 }
 
+/** As in Node, a module that is reached through a symbolic link is known by its real path. */
+export function realPath(files, path) {
+  return files.get(path)?.real ?? path;
+}
+
 export function urlOf(path) {
   return new URL(path.replace(/[%?#\\]/g, encodeURIComponent).replace(/^/, "./"), ROOT_URL);
 }
@@ -40,7 +45,7 @@ export function packageOf(files, file) {
     const path = [...folders, "package.json"].join("/");
     if (!files.has(path)) continue;
     try {
-      return { path, fields: JSON.parse(files.get(path)) ?? {} };
+      return { path, fields: JSON.parse(files.get(realPath(files, path))) ?? {} };
     } catch (error) {
       return { path, fields: {}, broken: error.message };
     }
@@ -71,7 +76,7 @@ function findFile(files, specifier, importer) {
       base.replace(/\.(m?)js$/, ".$1ts"),
     ];
     const path = candidates.find((each) => files.has(each));
-    if (path) return { path, query: url.search + url.hash };
+    if (path) return { path: realPath(files, path), query: url.search + url.hash };
   }
   throw new LoadError(`Cannot find ${specifier} among the project's files.`, "ERR_MODULE_NOT_FOUND");
 }

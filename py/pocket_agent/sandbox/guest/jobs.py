@@ -21,6 +21,7 @@ from .clashes import RUNNER_MODULES, Clashes
 from .disk import Disk
 from .failures import tidy
 from .install import install
+from .links import make_links
 from .parsing import check_syntax, search
 from .plugin import Reporter
 from .repair.jobs import locate_fault, search_fixes
@@ -57,6 +58,7 @@ def run(request: str, post: Callable[[str], None]) -> bool:
     arguments.pop("cut_after", None)  # For the worker's clock.
     for folder in (ROOT, PACKAGES):
         Path(folder).mkdir(parents=True, exist_ok=True)
+    make_links(arguments.pop("links", {}))
     os.chdir(ROOT)
     _JOBS[arguments.pop("job")](Channel(post), **arguments)
     return sys.modules.keys().isdisjoint(_JAVASCRIPT)

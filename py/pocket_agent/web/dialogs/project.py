@@ -28,10 +28,13 @@ class ProjectDialog:
         project = self._page.log.project
         self._paths.value, self._timeout.value = "\n".join(project.test_paths), f"{project.timeout:g}"
         self._set_aside.value = "\n".join(project.set_aside)
-        size = sum(map(len, project.files.values()))
+        size = sum(map(len, project.files.real.values()))
         self._dialog.open(
             f"Project: {project.name}",
-            h("p.muted", f"{plural(len(project.files), 'file')}, {size / 1000:,.0f} kB, {project.language}."),
+            h(
+                "p.muted",
+                f"{plural(len(project.files.real), 'file')}, {size / 1000:,.0f} kB, {project.language}.",
+            ),
             h(
                 "div.pair",
                 field("Test paths", self._paths, "One a line. Empty: the project's own settings choose."),

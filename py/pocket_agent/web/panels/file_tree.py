@@ -78,6 +78,7 @@ class FileTree:
                 return self._file(name, path)
             is_open = path in self._open
             toggle = button(name, "toggle", path, aria_expanded=str(is_open).lower())
+            self._mark_link(toggle, path.removesuffix("/"))
             return h("li", toggle, is_open and self._folder(path, entries[name]))
 
         names = sorted(entries, key=lambda name: (not name.endswith("/"), name))
@@ -89,9 +90,14 @@ class FileTree:
 
     def _file(self, label: str, path: str) -> Element:
         file = button(label, "select", path, aria_current=path == self._selected and "true", title=path)
+        self._mark_link(file, path)
         if self._files[path] != self._original.get(path):
             file.append(h("small", " edited" if path in self._original else " new"))
         return h("li", file)
+
+    def _mark_link(self, row: Element, path: str) -> None:
+        if target := self._files.links.get(path):
+            row.append(h("small", f" → {target}"))
 
 
 def _list(rows: list[Element]) -> Element:

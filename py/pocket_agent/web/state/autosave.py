@@ -120,7 +120,7 @@ class Autosave:
         log, pacer = self._log, Pacer()
         if not self.info.pieces:
             # In slices, since a large project would hold up the page.
-            for data in log.start.project.files.values():
+            for data in log.start.project.files.real.values():
                 self._recorder.keep(data)
                 await pacer.pause()
         count = self.info.pieces

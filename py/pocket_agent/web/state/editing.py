@@ -28,8 +28,9 @@ class Editing:
         self.page.place = Place(path, line)
 
     def edit(self, line: int = 0) -> None:
-        page, path = self.page, self.page.place.path
+        page = self.page
         page.require("edit")
+        path = page.log.files.links.resolve(page.place.path)
         if (data := page.log.files.get(path)) is not None and path not in self.drafts:
             try:
                 TextFile.decode(path, data)
@@ -39,6 +40,8 @@ class Editing:
                     "damage it. Save it as UTF-8, and add it again."
                 ) from None
             self.drafts[path] = FileDraft(path, plain_text(data), digest(data))
+            page.place = Place(path, line)
+        elif path != page.place.path:
             page.place = Place(path, line)
 
     def create(self) -> None:
@@ -78,11 +81,12 @@ class Editing:
             page, path = self.page, self.page.place.path
             if path not in page.log.files:
                 return
+            page.log.files.delete(path)  # Before the question, since a link may forbid it.
             reset = "does so too" if path in page.project.original else "does not: you did not open it"
             text = f"Undo brings it back until the next Run. Reset sandbox {reset}."
             if await page.browser.ask(f"Delete {path}?", text, "Delete"):
                 self.drafts.pop(path, None)
-                await self.change(lambda files: files.only(lambda other: other != path))
+                await self.change(lambda files: files.delete(path) if path in files else files)
 
     async def undo(self) -> None:
         async with self.page.action("undo"):
@@ -94,7 +98,7 @@ class Editing:
         if (files := changed(log.files)) == log.files:
             return
         limit = SizeLimit()
-        for path, data in files.items():
+        for path, data in files.real.items():
             limit.spend(path, len(data))
         had_hidden_tests = page.current_project.hidden_tests
         await self._intervene(lambda: edit_by_hand(log, changed(log.files)))

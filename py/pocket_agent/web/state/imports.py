@@ -14,6 +14,7 @@ from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.notices import Offer
 from pocket_agent.web.state.page import PageState
 from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import listed, plural
 
 _DETAILS = Offer("Details", "project")
@@ -86,14 +87,21 @@ class Importer:
         page.require("project")
         imported = await read(include={*included, path})
         included.add(path)
-        added = imported.project.files.only(lambda each: f"{each}/".startswith(f"{path.rstrip('/')}/"))
-        project.original = added.overlaid(project.original)
+        real = imported.project.files.links.resolve(path.rstrip("/"))
+        added = imported.project.files.only(lambda each: f"{each}/".startswith(f"{real}/"))
+        links = {**imported.project.files.links, **project.original.links}  # More may lead somewhere now.
+        original, files = (
+            Workspace(added.real.overlaid(each.real), links=links)
+            for each in (project.original, page.log.files)
+        )
+        project.original = original
         project.includable.pop(path, None)
         inside = {each: why for each, why in _reasons(imported.skipped).items() if each.startswith(path)}
-        project.skipped = {each: why for each, why in project.skipped.items() if each != path} | inside
+        settled = {path, *files, *links}
+        project.skipped = {each: why for each, why in project.skipped.items() if each not in settled} | inside
         self._offer_to_include(imported, read, included)
         page.notices.dismiss("project")
-        await ProjectLoader(page).change_project(files=added.overlaid(page.log.files))
+        await ProjectLoader(page).change_project(files=files)
 
 
 def _reasons(skipped: Sequence[Skipped]) -> dict[str, str]:
