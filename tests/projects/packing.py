@@ -2,6 +2,7 @@
 
 import io
 import os
+import stat
 import subprocess
 import tarfile
 import warnings
@@ -23,6 +24,13 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
         for name, data in files.items() if isinstance(files, dict) else files:
             archive.writestr(name, data)
     return buffer.getvalue()
+
+
+def zipped_with_links(files, links):
+    members = {path: zipfile.ZipInfo(path) for path in links}
+    for member in members.values():
+        member.external_attr = stat.S_IFLNK << 16
+    return zipped([*files.items(), *((members[path], target) for path, target in links.items())])
 
 
 def tarred(files, mode="w:gz"):

@@ -2,11 +2,9 @@
 
 import json
 import os
-import stat
 import subprocess
 import sys
 import tarfile
-import zipfile
 
 import pytest
 
@@ -22,7 +20,7 @@ from pocket_agent.traces.file import dump_trace, load_trace
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from tests.native_pytest import native_environment
-from tests.projects.packing import git, linked, picked, tarred, unpack, zipped
+from tests.projects.packing import git, linked, picked, tarred, unpack, zipped_with_links
 from tests.sandbox.javascript import node
 
 FILES = {"lib/calc.py": "x = 1\n", "lib/data/a.txt": "a\n", "setup.cfg": ""}
@@ -30,19 +28,12 @@ LINKS = {"app/calc.py": "../lib/calc.py", "shared": "lib/data/", "chain.py": "ap
 ENDS = {"app/calc.py": "lib/calc.py", "shared": "lib/data", "chain.py": "lib/calc.py"}
 
 
-def zip_with(files, links):
-    members = {path: zipfile.ZipInfo(path) for path in links}
-    for member in members.values():
-        member.external_attr = stat.S_IFLNK << 16
-    return zipped([*files.items(), *((members[path], target) for path, target in links.items())])
-
-
 @pytest.fixture(params=["zip", "tar.gz", "folder"])
 def bring(request, tmp_path):
     def bring(files, links, include=()):
         path = tmp_path / f"shop.{request.param}"
         if request.param == "zip":
-            path.write_bytes(zip_with(files, links))
+            path.write_bytes(zipped_with_links(files, links))
         elif request.param == "tar.gz":
             members = {link: {"type": tarfile.SYMTYPE, "linkname": to} for link, to in links.items()}
             path.write_bytes(tarred(files | members))
@@ -138,7 +129,7 @@ def test_a_path_that_cannot_be_included_has_a_cause(bring):
 
 
 async def test_an_archive_that_is_added_to_an_open_project_lists_its_links_as_skipped():
-    added = await import_additions([picked("more.zip", zip_with(FILES, LINKS))])
+    added = await import_additions([picked("more.zip", zipped_with_links(FILES, LINKS))])
     assert (list(added.project.files), reasons(added)) == (list(FILES), dict.fromkeys(LINKS, Reason.LINK))
 
 

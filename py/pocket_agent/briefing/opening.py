@@ -80,7 +80,8 @@ def _without_unreadable(log: Log, tests: TestRun) -> TestRun:
         return replace(result, name=blank(result.name, secrets), message=blank(result.message, secrets))
 
     results, notes = map(screened, tests.results), blank(list(tests.notes), secrets)
-    return replace(tests, results=tuple(results), notes=tuple(notes))
+    unrun = tuple(path for path in tests.unrun if path not in closed | unlisted)
+    return replace(tests, results=tuple(results), notes=tuple(notes), unrun=unrun)
 
 
 def _instructions(path: str, text: str, room: int) -> str:

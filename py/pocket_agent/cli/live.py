@@ -4,7 +4,7 @@ import json
 
 from pocket_agent.briefing.context import describe_trim
 from pocket_agent.cli.screen import Screen, shorten
-from pocket_agent.cli.views import show_bar, show_diffs, show_warnings
+from pocket_agent.cli.views import show_bar, show_diffs, show_notes, show_warnings
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, Reply, Usage
@@ -39,8 +39,7 @@ class LiveTrace:
                 self._show_next_call()
             case ev.TestsRan(tests) if not self._log.steps:
                 show_bar(screen, self._log.project, tests, "Tests at the start: ")
-                for note in tests.notes:
-                    screen.line(f"Note: {note}", "yellow")
+                show_notes(screen, tests)
             case ev.ModelReplied(reply):
                 self._show_reply(reply)
             case ev.MessageSent("opening", text):

@@ -29,6 +29,7 @@ _PARAMETERS = (
     click.argument("source", metavar="PROJECT", required=False),
     click.option("--seed", type=int, metavar="N", help="Which bugs a demo has."),
     click.option("--tests", multiple=True, metavar="PATH", help="Run only these tests. Can be repeated."),
+    click.option("--all-tests", is_flag=True, help="Also run the tests that pytest would pass over."),
     click.option(
         "--set-aside", multiple=True, metavar="TEST", help="Leave these tests out. Can be repeated."
     ),
@@ -54,6 +55,7 @@ class ProjectOptions:
     source: str | None
     seed: int | None
     tests: tuple[str, ...]
+    all_tests: bool
     set_aside: tuple[str, ...]
     requirements: tuple[str, ...]
     index_url: str
@@ -76,10 +78,13 @@ class ProjectOptions:
         for given in self.include:
             if why := imported.why_not_included(given):
                 screen.line(f"Warning: --include {given} has no effect: {why}", "bold yellow")
+        if self.all_tests and imported.project.language != "python":
+            raise InputError("--all-tests is for Python projects. Choose JavaScript's tests with --tests.")
         project = replace(
             imported.project,
             test_paths=tuple(_find(imported, given, "--tests", find_tests) for given in self.tests)
             or imported.project.test_paths,
+            all_tests=self.all_tests or imported.project.all_tests,
             set_aside=tuple(
                 _find(imported, given, "--set-aside", find_set_aside) for given in self.set_aside
             ),

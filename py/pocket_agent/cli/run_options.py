@@ -65,6 +65,7 @@ def load_run(
         "PROJECT": project.source,
         "--seed": project.seed,
         "--tests": project.tests,
+        "--all-tests": project.all_tests or None,
         "--set-aside": project.set_aside,
         "--with": project.requirements,
         "--timeout": project.timeout,

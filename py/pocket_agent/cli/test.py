@@ -16,7 +16,8 @@ from pocket_agent.workspace.results import TestResult, TestRun
 def _report(tests: TestRun) -> JsonObject:
     results = [result.to_json() for result in tests.results]
     aside = {"set_aside": tests.set_aside} if tests.set_aside else {}
-    return {"results": results, "counts": tests.counts, "notes": tests.notes, "error": None} | aside
+    unrun = {"unrun": tests.unrun} if tests.unrun else {}
+    return {"results": results, "counts": tests.counts, "notes": tests.notes, "error": None} | aside | unrun
 
 
 @click.command(cls=Reporting, blank=_report(TestRun(())))

@@ -9,7 +9,7 @@ from pocket_agent.verdict.summary import ending, summarise
 from pocket_agent.verdict.verification import verification
 from pocket_agent.workspace.edits import Edit, moves
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import TestRun, describe_scope, tally
+from pocket_agent.workspace.results import TestRun, describe_scope, describe_unrun, tally
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _FATES = {"create": " (new file)", "delete": " (deleted)", "edit": ""}
@@ -25,11 +25,17 @@ def show_tests(screen: Screen, project: Project, tests: TestRun) -> None:
     if not_run:
         screen.line(not_run[-1].message, "bold red")
         show_names(screen, "not run", [result.name for result in not_run], "")
-    for note in tests.notes:
-        screen.line(f"Note: {note}", "yellow")
-    if not tests.results:
+    show_notes(screen, tests)
+    if not (tests.results or tests.unrun):
         screen.line("No tests were collected. Choose them with --tests.", "yellow")
     show_bar(screen, project, tests)
+
+
+def show_notes(screen: Screen, tests: TestRun) -> None:
+    for note in tests.notes:
+        screen.line(f"Note: {note}", "yellow")
+    if tests.unrun:
+        screen.line(f"{describe_unrun(tests)} --all-tests runs them too.", "bold yellow")
 
 
 def show_bar(screen: Screen, project: Project, tests: TestRun, label: str = "") -> None:

@@ -23,6 +23,7 @@ def load_project(
     *,
     seed: int | None = None,
     test_paths: Sequence[str] = (),
+    all_tests: bool = False,
     set_aside: Sequence[str] = (),
     timeout: float | None = None,
 ) -> Project:
@@ -32,6 +33,7 @@ def load_project(
     return replace(
         project,
         test_paths=tuple(find_tests(project.files, entry) for entry in project.test_paths),
+        all_tests=bool(all_tests or project.all_tests),
         set_aside=tuple(find_set_aside(project.files, entry) for entry in project.set_aside),
         timeout=project.timeout if timeout is None else timeout,
     )

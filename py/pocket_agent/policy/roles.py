@@ -48,6 +48,7 @@ class FileRole:
         self._is_source = path.endswith(self._language.source_endings)
         self._names = {result.name for run in (log.first_tests, log.tests) if run for result in run.results}
         self._collected = {name.partition("::")[0] for name in self._names}
+        self._is_unrun = bool(log.first_tests and path in log.first_tests.unrun)
 
     def as_settings(self, edit: Edit | None) -> str:
         """Why the edit would change how tests run, or nothing."""
@@ -146,7 +147,9 @@ class FileRole:
 
     def _is_test(self) -> bool:
         language, path, text = self._language, self._path, self._text
-        if language.is_test_file(self._lowered) or language.is_test_by_setting(self._files, path):
+        if self._is_unrun or language.is_test_file(self._lowered):
+            return True
+        if language.is_test_by_setting(self._files, path):
             return True
         if self._is_source and (re.search(language.test_import, text) or self._lends_a_test()):
             return True

@@ -96,6 +96,7 @@ class _WatchedTests:
             request = {
                 "job": job_name,
                 "test_paths": self.project.test_paths,
+                "all_tests": self.project.all_tests,
                 "set_aside": self.project.set_aside,
                 "paths": self.paths,
                 "endless": self._endless,

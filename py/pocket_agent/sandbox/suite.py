@@ -12,7 +12,7 @@ from pocket_agent.sandbox.time_limits import MOST_LOST_WORKERS, TimeLimits, load
 from pocket_agent.workspace.edits import digest
 from pocket_agent.workspace.patterns import matches
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import SESSION, TestOutcome, TestResult, TestRun
+from pocket_agent.workspace.results import SESSION, TestOutcome, TestResult, TestRun, unrun_among
 
 MAX_NOTES = 30
 _ENDINGS: dict[str, TestOutcome] = {"timeout": "timeout", "died": "crashed", "done": "error"}
@@ -54,6 +54,7 @@ class Suite:
         """A node:test file can declare more tests while it runs, so `_pending` may not be all."""
         self._set_aside: dict[str, None] = {}
         self._rewritten: set[str] = set()
+        self._unrun: tuple[str, ...] = ()
         self._canaries = Canaries(project.language)
         self._is_unbroken = True
         """No worker has been lost, so the run has come as far as its canaries."""
@@ -94,7 +95,12 @@ class Suite:
             expected=bool(self._is_guarded and self._is_unbroken and has_tested)
         )
         return TestRun(
-            results, tuple(notes), tuple(self._set_aside), tampering, tuple(sorted(self._rewritten))
+            results,
+            tuple(notes),
+            tuple(self._set_aside),
+            tampering,
+            tuple(sorted(self._rewritten)),
+            self._unrun,
         )
 
     @property
@@ -106,6 +112,7 @@ class Suite:
         return {
             "job": "run_tests",
             "test_paths": self._project.test_paths,
+            "all_tests": self._project.all_tests,
             "set_aside": self._project.set_aside,
             "selection": self._selection,
             "canaries": self._canaries.names if self._is_guarded else None,
@@ -127,6 +134,8 @@ class Suite:
                     job.allow(loading_limit(self._project))
                 case WorkerEvent(kind="set_aside") if self._project.set_aside:
                     self._set_aside |= dict.fromkeys(event.names)
+                case WorkerEvent(kind="unrun") if not self._collected:
+                    self._unrun = unrun_among(self._project, event.names)
                 case WorkerEvent(kind="rewritten") if self._counts_as_rewritten(event):
                     self._rewritten.add(event.name)
                 case WorkerEvent(kind="collecting"):

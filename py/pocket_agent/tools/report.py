@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from pocket_agent.tools.paging import page
-from pocket_agent.workspace.results import TestResult, TestRun, in_words, tally
+from pocket_agent.workspace.results import TestResult, TestRun, describe_unrun, in_words, tally
 from pocket_agent.workspace.text import clip, listed, plural
 
 MOST_DETAILED = 10
@@ -57,6 +57,8 @@ def report(
     if not_run:
         parts.append(f"{clip(not_run[0].message, 300)}\n{_some([result.name for result in not_run])}")
     remarks = [*_unsupported(tests), *page((f"Note: {note[:300]}" for note in tests.notes), room // 10)]
+    if tests.unrun:
+        remarks.append(f"{describe_unrun(tests)} To run them, pass their paths to run_tests as selection.")
     return "\n\n".join([*parts, *(remark for remark in remarks if not has_said(remark))])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
 from pocket_agent.core.tool import Context, Outcome
@@ -31,7 +32,7 @@ async def run_tests(
     data = {"passing": tests.passing, "total": len(tests.results), "failures": failures}
     facts = [] if may_be_cut_short(tests) else [f"{tests.passing} / {len(tests.results)}"]
     text = report(
-        tests,
+        replace(tests, unrun=tuple(path for path in tests.unrun if path in context.files)),
         earlier=earlier,
         has_said=context.has_said,
         repeats_failures=context.mode is None,

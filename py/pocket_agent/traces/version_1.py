@@ -50,6 +50,8 @@ class _Run:
         match event["type"]:
             case "run_started":
                 event.update(custom_tools=[], migrated_from=1)
+                if isinstance(project := event.get("project"), dict):
+                    project["all_tests"] = False
             case "agent_started":
                 event["missing_tools"] = []
             case "model_replied":

@@ -10,6 +10,7 @@ from pocket_agent.policy.roles import FileRole
 from pocket_agent.verdict.cost import broken_cap
 from pocket_agent.verdict.outside import SECONDS
 from pocket_agent.workspace.edits import Edit, renames
+from pocket_agent.workspace.results import describe_unrun
 from pocket_agent.workspace.text import listed, plural
 
 _MOST_LISTED = 50
@@ -29,6 +30,7 @@ def warnings_of(log: Log) -> tuple[RunWarning, ...]:
         ("tests_changed", _changed_tests(log, edits)),
         *(("flaky", message) for message in _flaky(log)),
         *(("outside_scope", message) for message in _outside(log)),
+        ("unrun_tests", describe_unrun(log.tests) if log.tests else ""),
         ("cost_limit", broken_cap(log)),
         ("model", _why_stuck(log)),
     ]

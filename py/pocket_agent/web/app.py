@@ -126,6 +126,7 @@ class App:
             "next_step": page.pace.release,
             "undo": editing.undo,
             "run_tests": editing.run_tests,
+            "all_tests": loader.run_all_tests,
             "set_aside": loader.set_aside,
             "bring_back": loader.bring_back,
             "revoke": page.revoke,

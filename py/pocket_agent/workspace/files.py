@@ -49,7 +49,7 @@ class Workspace(Mapping[str, bytes]):
         }
         if isinstance(files, Workspace) and links is None:
             self._files, links = files._files, files.links
-        self.links = Links(links)
+        self.links: Links = Links(links)
         for path in (*self.links, *self.links.values()):
             if normalise(path) != path:
                 raise InputError(f"The path {path[:200]!a} is not in its normal form.")

@@ -24,6 +24,8 @@ class Project:
     language: LanguageName = "python"
     test_paths: tuple[str, ...] = ()
     """The tests that the person chose. Empty means whatever the project's own settings select."""
+    all_tests: bool | None = None
+    """Also run the tests that pytest would pass over. By default, if the only ones are in `tests.py`."""
     set_aside: tuple[str, ...] = ()
     """Tests that the person does not want run, such as those that are red for reasons of their own."""
     timeout: float = 10.0
@@ -49,6 +51,8 @@ class Project:
             if isinstance(tests := getattr(self, name), str):
                 raise InputError(f"{name} is a list of paths. Write [{tests!r}].")
             object.__setattr__(self, name, tuple(tests))
+        if self.all_tests is None:  # Settled once, so that a new test file does not switch the old ones off.
+            object.__setattr__(self, "all_tests", self.language == "python" and _only_tests_py(self.files))
         if self.language not in get_args(LanguageName):
             raise InputError(f"There is no language {self.language!r}. Choose python or javascript.")
         if not 0 < self.timeout <= _LONGEST_TIMEOUT:
@@ -66,6 +70,18 @@ class Project:
     def as_evidence(self) -> "Project":
         """For runs that a verdict rests on: each gets a worker in which no project code has ever run."""
         return replace(self, lineage=None)
+
+
+def _only_tests_py(files: Workspace) -> bool:
+    """As unittest and Django have it. A project that says what its test files are called knows better."""
+    names = (
+        re.search(r"(?:^|/)(?:(tests?)|test_[^/]*|[^/]*_test)\.py$", path) for path in files if "test" in path
+    )
+    holders = [name for name in names if name and b"def test" in files[name.string]]
+    settings = (files[path] for path in files if "/" not in path and path.endswith((".ini", ".toml", ".cfg")))
+    return (
+        bool(holders) and all(name[1] for name in holders) and not any(b"python_files" in s for s in settings)
+    )
 
 
 def find_tests(files: Workspace, entry: str) -> str:

@@ -1,6 +1,7 @@
 """What running a project's tests gives."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -60,6 +61,8 @@ class TestRun:
     """Only in a fresh worker: the ways to fail by which a canary passed, or `silent` if none reported."""
     rewritten: tuple[str, ...] = ()
     """Only in a fresh worker: the project's files that the run changed on the sandbox's disk."""
+    unrun: tuple[str, ...] = ()
+    """Files that hold tests which pytest does not look for. A project's `all_tests` has them run."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "results", tuple(self.results))  # A runner of one's own may give a list.
@@ -108,6 +111,18 @@ def describe_scope(project: Project, tests: TestRun | None) -> str:
     chosen = project.is_narrowed and f"only {listed([path[:100] for path in project.test_paths], 3)}"
     aside = tests and tests.set_aside and f"{plural(len(tests.set_aside), 'test')} set aside"
     return "; ".join(filter(None, (chosen or "", aside or "")))
+
+
+def unrun_among(project: Project, paths: Sequence[str]) -> tuple[str, ...]:
+    """Those of a worker's that are files of the project, and that the person has not set aside."""
+    aside = tuple(f"{entry}/" for entry in project.set_aside)
+    return tuple(path for path in paths if path in project.files and not f"{path}/".startswith(aside))
+
+
+def describe_unrun(tests: TestRun) -> str:
+    """Empty if there are none."""
+    paths = listed([path[:200] for path in tests.unrun], 10)
+    return paths and f"The tests in {paths} were not run: pytest passes over that name or place."
 
 
 def may_be_cut_short(tests: TestRun) -> bool:

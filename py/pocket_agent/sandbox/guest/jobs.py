@@ -27,6 +27,7 @@ from .plugin import Reporter
 from .repair.jobs import locate_fault, search_fixes
 from .selection import Selection
 from .session import run_pytest
+from .unrun import UnrunTests
 
 MAX_CAPTURE = 8 * 2**20
 
@@ -73,14 +74,16 @@ def run_tests(
     remaining: Sequence[str] | None,
     test_folders: Sequence[str],
     canaries: Mapping[str, str] | None,
+    all_tests: bool = False,
 ) -> None:
     """`canaries` are given where a verdict may rest on the run. Then the disk is watched too."""
     chosen = Selection(selection, test_paths, set_aside)
     reporter = Reporter(channel, chosen, abandoned, remaining, test_folders)
     clashes = Clashes(install())
     watchers = [Disk(channel), Canaries(canaries, reporter)] if canaries else []
+    unrun = UnrunTests(channel, chosen, all_tests)
     try:
-        status = run_pytest(channel, chosen.arguments(), reporter, *watchers)
+        status = run_pytest(channel, chosen.arguments(), reporter, unrun, *watchers)
     except BaseException as error:
         reporter.abort(error)
         return

@@ -42,6 +42,7 @@ class Selection:
         self._entries = [_Entry.parse(text) for text in dict.fromkeys(chosen or test_paths)]
         self._defaults = [entry for entry in map(_Entry.parse, test_paths) if entry.exists]
         self.is_chosen = bool(chosen)
+        self.is_everything = not self._entries
         self._matched: set[_Entry] = set()
 
     def arguments(self) -> list[str]:

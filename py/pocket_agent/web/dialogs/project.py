@@ -21,6 +21,7 @@ class ProjectDialog:
         )
         self._paths = h("textarea", id="test-paths", rows=2, spellcheck="false")
         self._set_aside = h("textarea", id="set-aside", rows=2, spellcheck="false")
+        self._all_tests = h("input", type="checkbox")
         self._timeout = h("input", id="timeout", inputmode="decimal", autocomplete="off")
 
     def open(self) -> None:
@@ -28,6 +29,7 @@ class ProjectDialog:
         project = self._page.log.project
         self._paths.value, self._timeout.value = "\n".join(project.test_paths), f"{project.timeout:g}"
         self._set_aside.value = "\n".join(project.set_aside)
+        self._all_tests.checked = project.all_tests
         size = sum(map(len, project.files.real.values()))
         self._dialog.open(
             f"Project: {project.name}",
@@ -41,6 +43,8 @@ class ProjectDialog:
                 field("Set aside", self._set_aside, "Tests not to run: one file, folder or test a line."),
                 field("Timeout in seconds", self._timeout, "For each test."),
             ),
+            project.language == "python"
+            and h("label.check", self._all_tests, "Also run the tests that pytest would pass over"),
             self._page.log.agent
             and h(
                 "p.hint",
@@ -75,7 +79,9 @@ class ProjectDialog:
                 f"The timeout is {self._timeout.value!r}. Use seconds up to 3600, such as 10 or 0.5."
             )
         self._dialog.close()
-        await ProjectLoader(self._page).change_project(test_paths=paths, set_aside=set_aside, timeout=timeout)
+        await ProjectLoader(self._page).change_project(
+            test_paths=paths, all_tests=bool(self._all_tests.checked), set_aside=set_aside, timeout=timeout
+        )
 
 
 def _entries(control: Element) -> list[str]:

@@ -9,7 +9,7 @@ from pocket_agent.web.browser.actions import route
 from pocket_agent.web.browser.dom import Child, Element, Memo, button, fill, first_of, h
 from pocket_agent.web.state.unrun import misplaced_tests
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.results import SESSION, TestResult, TestRun, in_words
+from pocket_agent.workspace.results import SESSION, TestResult, TestRun, describe_unrun, in_words
 from pocket_agent.workspace.text import listed
 
 _PAGE = 60
@@ -63,13 +63,17 @@ class TestList:
 
         counts = Counter(map(_kind, tests.results))
         overview = " · ".join(f"{title} ({counts[kind]:,})" for kind, title in _KINDS.items() if counts[kind])
+        nothing = (
+            "Every test is set aside." if tests.set_aside else "No test ran." if tests.unrun else _NONE_FOUND
+        )
         rows: list[str | TestResult] = []
         for path, found in by_file.items():
             rows += [path, *found]
         fill(
             self._host,
-            h("p.hint", overview or ("Every test is set aside." if tests.set_aside else _NONE_FOUND)),
+            h("p.hint", overview or nothing),
             self._set_aside and _set_aside_list(self._set_aside, tests.set_aside),
+            tests.unrun and _unrun_files(tests),
             *(h("p.aside.warning", advice) for advice in self._unrun),
             *first_of(rows, self._limit, draw, ""),
             *(h("p.hint", note) for note in tests.notes),
@@ -107,6 +111,12 @@ def _set_aside_list(entries: Sequence[str], tests: Sequence[str]) -> Element:
         h("h3", "Set aside"),
         h("ul", *rows, aria_label="Tests set aside"),
         others and h("p.hint", f"That leaves out {others}."),
+    )
+
+
+def _unrun_files(tests: TestRun) -> Element:
+    return h(
+        "p.aside.warning", describe_unrun(tests), "\n", button("Run them too", "all_tests", data_once=True)
     )
 
 

@@ -45,7 +45,7 @@ class Importer:
         if not await ProjectLoader(page).open_project(project, _reasons(imported.skipped)):
             return
         self._offer_to_include(imported, read, set())
-        text = f"Opened {project.name} with {plural(len(project.files), 'file')}{_skipped(imported)}."
+        text = f"Opened {project.name} with {plural(len(project.files.real), 'file')}{_skipped(imported)}."
         page.notices.show(text, _DETAILS, topic="project", holds=page.while_unchanged())
         declared = read_requirements(project.files).declared if project.language == "python" else ()
         if names := [each.name for each in declared if each.ticked]:  # Nothing is fetched until they say so.

@@ -133,6 +133,9 @@ class ProjectLoader:
                 )
             page.session.run_tests()
 
+    async def run_all_tests(self) -> None:
+        await self.change_project(all_tests=True)
+
     async def set_aside(self, test: str) -> None:
         await self.change_project(set_aside=(*self.page.log.project.set_aside, test))
 

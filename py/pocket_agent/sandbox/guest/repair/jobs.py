@@ -11,6 +11,7 @@ from ..failures import describe
 from ..install import install
 from ..selection import Selection
 from ..session import run_pytest
+from ..unrun import UnrunTests
 from .screening import Screening
 from .spectrum import Spectrum
 
@@ -39,6 +40,7 @@ def _watch_tests(
     channel: Channel,
     then: Callable[[Spectrum], None],
     test_paths: Sequence[str],
+    all_tests: bool,
     set_aside: Sequence[str],
     paths: Sequence[str],
     endless: Sequence[str],
@@ -48,6 +50,7 @@ def _watch_tests(
     Clashes(install())
     try:
         spectrum = Spectrum(channel, selection, paths, endless, left_out, then)
-        run_pytest(channel, ["--assert=plain", *selection.arguments()], spectrum)
+        more = [UnrunTests(channel, selection, all_tests)] if all_tests else []
+        run_pytest(channel, ["--assert=plain", *selection.arguments()], spectrum, *more)
     except BaseException as error:
         channel.send("aborted", message=describe(error))
