@@ -8,6 +8,7 @@ from tests.e2e.driving import (
     bar,
     button,
     downloaded,
+    drop,
     field,
     pick,
     press,
@@ -59,3 +60,13 @@ async def test_a_person_edits_through_a_link_and_runs_the_unrun_tests(page, site
     await expect(button(region(page, "Files"), "settings.txt → .env")).to_be_visible()
     git(linked(tmp_path, FILES, LINKS), "apply", stdin=await downloaded(page, "Download patch"))
     assert ((tmp_path / "calc.py").is_symlink(), (tmp_path / "calc.py").read_text()) == (True, FIXED)
+
+
+async def test_a_dropped_checkout_gets_the_links_that_the_browser_hides(page, site_url, tmp_path):
+    folder = linked(tmp_path / "calc", FILES, LINKS)
+    git(folder, "init")
+    git(folder, "add", ".")
+    await visit(page, site_url)
+    await drop(page, folder)
+    await expect(bar(page)).to_have_text("1 / 2 passing")
+    await expect(button(region(page, "Files"), "calc.py → lib/sums.py")).to_be_visible()

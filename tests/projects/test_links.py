@@ -12,7 +12,7 @@ from pocket_agent.errors import InputError, ToolError
 from pocket_agent.native.loading import load_project, load_source
 from pocket_agent.native.writing import write_changes
 from pocket_agent.projects.export import make_zip
-from pocket_agent.projects.importing import import_additions
+from pocket_agent.projects.importing import import_additions, import_project
 from pocket_agent.projects.patch import make_patch
 from pocket_agent.projects.skipping import Reason
 from pocket_agent.runs import start_run
@@ -20,7 +20,7 @@ from pocket_agent.traces.file import dump_trace, load_trace
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from tests.native_pytest import native_environment
-from tests.projects.packing import git, linked, picked, tarred, unpack, zipped_with_links
+from tests.projects.packing import git, linked, on_disk, picked, tarred, unpack, zipped_with_links
 from tests.sandbox.javascript import node
 
 FILES = {"lib/calc.py": "x = 1\n", "lib/data/a.txt": "a\n", "setup.cfg": ""}
@@ -78,6 +78,23 @@ def test_a_link_that_cannot_be_followed_is_left_out_with_its_reason(bring):
 def test_an_absolute_link_that_stays_inside_a_folder_is_followed(tmp_path):
     shop = linked(tmp_path / "shop", FILES, {"calc.py": tmp_path / "shop/lib/calc.py"})
     assert load_project(shop).files.links == {"calc.py": "lib/calc.py"}
+
+
+async def test_the_links_that_a_browser_hides_are_found_in_the_index_of_git(tmp_path):
+    files = FILES | {".env": "1", "é/a.txt": ""}
+    more = {"é/b.txt": "./a.txt", "out": "../x", "alias": ".env", "node_modules/x": "../lib"}
+    shop = linked(tmp_path / "shop", files | {"node_modules/a.js": ""}, LINKS | more)
+    git(shop, "init")
+    git(shop, "add", ".")
+    shown = {path: data for path, data in on_disk(shop).items() if not (shop / path).is_symlink()}
+    imported = await import_project([picked(f"shop/{path}", data) for path, data in shown.items()])
+    assert imported.project.files.links == ENDS | {"é/b.txt": "é/a.txt"}
+    assert (reasons(imported)["out"], reasons(imported)["alias"]) == (
+        Reason.LINK_HIDDEN,
+        Reason.LINK_TO_SKIPPED,
+    )
+    (shop / "chain.py").unlink()
+    assert "chain.py" not in load_project(shop).files
 
 
 def test_a_link_brings_in_nothing_that_is_skipped(bring):

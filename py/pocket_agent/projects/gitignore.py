@@ -1,7 +1,6 @@
 """Which files git would ignore."""
 
 import re
-import struct
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -61,24 +60,3 @@ def _rule(folder: str, line: str) -> _Rule | None:
     if translated.regex is None:
         return None
     return _Rule(folder, translated.regex, bool(translated.include), line.endswith("/"))
-
-
-def tracked_paths(index: bytes) -> set[str]:
-    """The files in a `.git/index` and their folders: .gitignore does not apply to what git tracks.
-
-    This reads versions 2 and 3 of the format (`git help format-index`), which are git's default.
-    """
-    paths: set[str] = set()
-    with suppress(struct.error, ValueError):
-        signature, version, count = struct.unpack_from(">4sII", index)
-        start = 12
-        for _ in range(count if signature == b"DIRC" and version in (2, 3) else 0):
-            (flags,) = struct.unpack_from(">H", index, start + 60)
-            name = start + (64 if flags & 0x4000 else 62)
-            end = index.index(b"\0", name, name + 4096)
-            path = index[name:end].decode(errors="replace")
-            paths.add(path)
-            while (path := path.rpartition("/")[0]) and f"{path}/" not in paths:
-                paths.add(f"{path}/")
-            start += (end - start + 8) // 8 * 8
-    return paths

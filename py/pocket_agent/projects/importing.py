@@ -51,7 +51,7 @@ async def import_project(entries: Sequence[Entry], *, include: Collection[str] =
     """
     if file := lone_archive(entries):
         return await import_archive(file, include=include)
-    return await import_tree(await as_tree(entries), name="project", include=include)
+    return await import_tree(await as_tree(entries), name="project", include=include, from_browser=True)
 
 
 async def import_additions(entries: Sequence[Entry], *, include: Collection[str] = ()) -> Imported:
@@ -92,6 +92,7 @@ async def import_tree(
     include: Collection[str] = (),
     is_root: bool = False,
     published: bool = False,
+    from_browser: bool = False,
 ) -> Imported:
     """The one way in. `top` is a folder's listing, so each of its paths is a bare name."""
     try:
@@ -99,7 +100,8 @@ async def import_tree(
     except OSError as error:
         raise InputError(f"The project's folder could not be read: {error.strerror or error}.") from error
     pacer = Pacer()
-    files, skipped = await _read(root, FileSelection(include, pacer), pacer, published=published)
+    selection = FileSelection(include, pacer, from_browser=from_browser)
+    files, skipped = await _read(root, selection, pacer, published=published)
     if not files:
         why = f" Skipped: {'; '.join(describe_skipped(skipped))}." if skipped else ""
         raise InputError(f"The project is empty: it has no files to import.{why} Bring its code and tests.")

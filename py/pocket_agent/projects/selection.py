@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.projects.entries import Entry, File, Folder, Link, Unusable
-from pocket_agent.projects.gitignore import IgnoreRules, tracked_paths
+from pocket_agent.projects.git_index import GitIndex, read_index
+from pocket_agent.projects.gitignore import IgnoreRules
 from pocket_agent.projects.limits import (
     LARGE_FILE_BYTES,
     MAX_FILE_BYTES,
@@ -26,7 +27,7 @@ from pocket_agent.projects.skipping import (
     reason_by_listing,
     reason_by_name,
 )
-from pocket_agent.workspace.links import places
+from pocket_agent.workspace.links import MOST_LINKS, places
 
 _ROOT_MARKERS = {".git", "pyproject.toml", "setup.py", "setup.cfg", "package.json", "PKG-INFO"}
 _SOURCE_FOLDERS = {"src", "lib", *(name for language in LANGUAGES.values() for name in language.test_folders)}
@@ -76,7 +77,7 @@ class _Place:
 class FileSelection:
     """Walks down from the root, and sorts what it meets into `files`, `links` and `skipped`."""
 
-    def __init__(self, include: Collection[str], pacer: Pacer) -> None:
+    def __init__(self, include: Collection[str], pacer: Pacer, *, from_browser: bool = False) -> None:
         self.files: list[File] = []
         self.links: dict[str, str | Reason] = {}
         """Each with where it ends, or why it does not."""
@@ -85,7 +86,8 @@ class FileSelection:
         self._written: dict[str, str] = {}
         """The target of every link that was met, skipped or not."""
         self._secret_links: list[str] = []
-        self._tracked: set[str] = set()
+        self._git = GitIndex()
+        self._from_browser = from_browser
         self._allowance = SizeLimit()
         self._pacer = pacer
         self._seen = 0
@@ -97,7 +99,7 @@ class FileSelection:
             root = [self._outside_environment(entry) for entry in root]
         rules = None if published or "PKG-INFO" in names else IgnoreRules()
         if rules and (index := await _read_if_there(root, ".git", "index")):
-            self._tracked = tracked_paths(index)
+            self._git = read_index(index)
         ahead = [_Place("", root, rules)]
         while ahead:
             place = ahead.pop()
@@ -109,6 +111,8 @@ class FileSelection:
                 if inner := await self._visit(place, entry):
                     ahead.append(inner)
                 await self._pacer.pause()
+        if self._from_browser and self._git.links:
+            await self._recover_links()
         await self._follow_links()
 
     def includes(self, path: str) -> bool:
@@ -116,6 +120,24 @@ class FileSelection:
 
     def skip(self, path: str, reason: Reason) -> None:
         self.skipped.append(Skipped(printable(path), reason))
+
+    async def _recover_links(self) -> None:
+        """A browser lists a folder without its links. Git's index knows those of a checkout."""
+        files, skipped = {file.path for file in self.files}, {item.path.rstrip("/") for item in self.skipped}
+        met = {place for path in files | skipped for place in places(path)}
+        by_size: dict[int, list[str]] = {}
+        for path in met.union(link.path for link in self._git.links):
+            by_size.setdefault(len(path.encode()), []).append(path)
+        for link in self._git.links[: MOST_LINKS + 1]:
+            *folders, _ = places(link.path)
+            if link.path in met or any(folder in skipped or folder in files for folder in folders):
+                continue
+            if target := link.find_target(by_size):
+                folder, slash, name = link.path.rpartition("/")
+                await self._visit(_Place(folder + slash, (), rules=None), Link(name, target))
+            else:
+                self.skip(link.path, Reason.LINK_HIDDEN)
+            await self._pacer.pause()
 
     async def _follow_links(self) -> None:
         """What a link such as `.env` leads to is as secret under its other name."""
@@ -184,7 +206,7 @@ class FileSelection:
         return None
 
     def _is_wanted(self, path: str, reason: Reason) -> bool:
-        if self.includes(path) or (reason is Reason.IGNORED and path in self._tracked):
+        if self.includes(path) or (reason is Reason.IGNORED and path in self._git.paths):
             return True
         return path.endswith("/") and any(wanted.startswith(path) for wanted in self._include)
 

@@ -20,6 +20,7 @@ class Reason(StrEnum):
     LINK_OUTSIDE = "a link that leaves the project"
     LINK_TO_NOTHING = "a link to nothing"
     LINK_LOOP = "a link that loops"
+    LINK_HIDDEN = "a link whose target the browser does not show"
     TOO_MANY_LINKS = "one of too many links"
     LINK = "a link, which is followed only as a project is opened"
     SPECIAL = "not a regular file"
