@@ -2,6 +2,7 @@
 
 import io
 import os
+import stat
 import subprocess
 import tarfile
 import warnings
@@ -25,6 +26,13 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
     return buffer.getvalue()
 
 
+def zipped_with_links(files, links):
+    members = {path: zipfile.ZipInfo(path) for path in links}
+    for member in members.values():
+        member.external_attr = stat.S_IFLNK << 16
+    return zipped([*files.items(), *((members[path], target) for path, target in links.items())])
+
+
 def tarred(files, mode="w:gz"):
     """A content may be a dict of TarInfo's fields, for a link or a device."""
     buffer = io.BytesIO()
@@ -42,6 +50,14 @@ def written(folder, files):
     for name, data in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(encoded(data))
+    return folder
+
+
+def linked(folder, files, links):
+    written(folder, files)
+    for name, target in links.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).symlink_to(target)
     return folder
 
 

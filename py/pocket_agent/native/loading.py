@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from pocket_agent.errors import InputError
-from pocket_agent.projects.entries import Entry, File, Folder, Unusable
+from pocket_agent.projects.entries import Entry, File, Folder, Link, Unusable
 from pocket_agent.projects.importing import Imported, import_archive, import_tree
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_FILE_BYTES
 from pocket_agent.projects.skipping import PEEK_BYTES, Reason, printable
@@ -23,6 +23,7 @@ def load_project(
     *,
     seed: int | None = None,
     test_paths: Sequence[str] = (),
+    all_tests: bool = False,
     set_aside: Sequence[str] = (),
     timeout: float | None = None,
 ) -> Project:
@@ -32,6 +33,7 @@ def load_project(
     return replace(
         project,
         test_paths=tuple(find_tests(project.files, entry) for entry in project.test_paths),
+        all_tests=bool(all_tests or project.all_tests),
         set_aside=tuple(find_set_aside(project.files, entry) for entry in project.set_aside),
         timeout=project.timeout if timeout is None else timeout,
     )
@@ -79,7 +81,12 @@ def _entry(path: Path) -> Entry:
         return Unusable(path.name, Reason.UNREADABLE)
     # Windows reports a junction as a folder, with this tag.
     if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003:
-        return Unusable(path.name, Reason.LINK)
+        try:
+            # The disk knows best where it ends: an absolute target too may lie inside the project.
+            target = os.path.relpath(os.path.realpath(path), path.parent)
+        except (OSError, ValueError, RecursionError):  # Such as on another drive.
+            return Unusable(path.name, Reason.LINK_OUTSIDE)
+        return Link(path.name, target.replace(os.sep, "/"))
     if stat.S_ISDIR(status.st_mode):
         return Folder(path.name, partial(_list, path))
     if stat.S_ISREG(status.st_mode):

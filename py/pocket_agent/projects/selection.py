@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pocket_agent.languages import LANGUAGES
-from pocket_agent.projects.entries import Entry, File, Folder, Unusable
-from pocket_agent.projects.gitignore import IgnoreRules, tracked_paths
+from pocket_agent.projects.entries import Entry, File, Folder, Link, Unusable
+from pocket_agent.projects.git_index import GitIndex, read_index
+from pocket_agent.projects.gitignore import IgnoreRules
 from pocket_agent.projects.limits import (
     LARGE_FILE_BYTES,
     MAX_FILE_BYTES,
@@ -16,6 +17,7 @@ from pocket_agent.projects.limits import (
     SizeLimit,
     check_entry_count,
 )
+from pocket_agent.projects.linking import follow
 from pocket_agent.projects.skipping import (
     ENVIRONMENT_FOLDERS,
     Reason,
@@ -25,6 +27,7 @@ from pocket_agent.projects.skipping import (
     reason_by_listing,
     reason_by_name,
 )
+from pocket_agent.workspace.links import MOST_LINKS, places
 
 _ROOT_MARKERS = {".git", "pyproject.toml", "setup.py", "setup.cfg", "package.json", "PKG-INFO"}
 _SOURCE_FOLDERS = {"src", "lib", *(name for language in LANGUAGES.values() for name in language.test_folders)}
@@ -72,13 +75,19 @@ class _Place:
 
 
 class FileSelection:
-    """Walks down from the root, and sorts what it meets into `files` and `skipped`."""
+    """Walks down from the root, and sorts what it meets into `files`, `links` and `skipped`."""
 
-    def __init__(self, include: Collection[str], pacer: Pacer) -> None:
+    def __init__(self, include: Collection[str], pacer: Pacer, *, from_browser: bool = False) -> None:
         self.files: list[File] = []
+        self.links: dict[str, str | Reason] = {}
+        """Each with where it ends, or why it does not."""
         self.skipped: list[Skipped] = []
-        self._include = {path.replace("\\", "/").removeprefix("./").rstrip("/") for path in include}
-        self._tracked: set[str] = set()
+        self._include = set(map(as_included, include))
+        self._written: dict[str, str] = {}
+        """The target of every link that was met, skipped or not."""
+        self._secret_links: list[str] = []
+        self._git = GitIndex()
+        self._from_browser = from_browser
         self._allowance = SizeLimit()
         self._pacer = pacer
         self._seen = 0
@@ -90,18 +99,21 @@ class FileSelection:
             root = [self._outside_environment(entry) for entry in root]
         rules = None if published or "PKG-INFO" in names else IgnoreRules()
         if rules and (index := await _read_if_there(root, ".git", "index")):
-            self._tracked = tracked_paths(index)
-        places = [_Place("", root, rules)]
-        while places:
-            place = places.pop()
+            self._git = read_index(index)
+        ahead = [_Place("", root, rules)]
+        while ahead:
+            place = ahead.pop()
             if place.rules and (gitignore := await _read_if_there(place.listing, ".gitignore")):
                 place = replace(place, rules=await place.rules.adding(place.path, gitignore, self._pacer))
             self._seen += len(place.listing)
             check_entry_count(self._seen)
             for entry in sorted(place.listing, key=lambda entry: entry.path):
                 if inner := await self._visit(place, entry):
-                    places.append(inner)
+                    ahead.append(inner)
                 await self._pacer.pause()
+        if self._from_browser and self._git.links:
+            await self._recover_links()
+        await self._follow_links()
 
     def includes(self, path: str) -> bool:
         return path.rstrip("/") in self._include
@@ -109,11 +121,52 @@ class FileSelection:
     def skip(self, path: str, reason: Reason) -> None:
         self.skipped.append(Skipped(printable(path), reason))
 
+    async def _recover_links(self) -> None:
+        """A browser lists a folder without its links. Git's index knows those of a checkout."""
+        files, skipped = {file.path for file in self.files}, {item.path.rstrip("/") for item in self.skipped}
+        met = {place for path in files | skipped for place in places(path)}
+        by_size: dict[int, list[str]] = {}
+        for path in met.union(link.path for link in self._git.links):
+            by_size.setdefault(len(path.encode()), []).append(path)
+        for link in self._git.links[: MOST_LINKS + 1]:
+            *folders, _ = places(link.path)
+            if link.path in met or any(folder in skipped or folder in files for folder in folders):
+                continue
+            if target := link.find_target(by_size):
+                folder, slash, name = link.path.rpartition("/")
+                await self._visit(_Place(folder + slash, (), rules=None), Link(name, target))
+            else:
+                self.skip(link.path, Reason.LINK_HIDDEN)
+            await self._pacer.pause()
+
+    async def _follow_links(self) -> None:
+        """What a link such as `.env` leads to is as secret under its other name."""
+        secret = set()
+        for link in [*self.links, *self._secret_links]:
+            end = follow(link, self._written)
+            if link in self.links:
+                self.links[link] = end
+            elif not (isinstance(end, Reason) or self.includes(end)):
+                secret.add(end)
+            await self._pacer.pause()
+        if secret:
+            paths = (file.path for file in self.files if not self.includes(file.path))
+            held = {path for path in paths if not secret.isdisjoint(places(path))}
+            self.files = [file for file in self.files if file.path not in held]
+            for path in held:
+                self.skip(path, Reason.SECRET)
+
     async def _visit(self, place: _Place, entry: Entry) -> _Place | None:
         path = place.path + _name(entry)
         reason = self._reason(place, entry, path) or await _reason_by_peek(entry)
+        if isinstance(entry, Link):
+            self._written[path] = entry.target
         if reason and not (Skipped(path, reason).can_include and self._is_wanted(path, reason)):
             self.skip(path, reason)
+            if isinstance(entry, Link) and reason is Reason.SECRET:
+                self._secret_links.append(path)
+        elif isinstance(entry, Link):
+            self.links[path] = Reason.LINK
         elif isinstance(entry, File):
             self._allowance.spend(printable(path), entry.size)
             self.files.append(replace(entry, path=path))
@@ -136,6 +189,10 @@ class FileSelection:
 
     def _reason(self, place: _Place, entry: Entry, path: str) -> Reason | None:
         named = reason_by_name(_name(entry))
+        if isinstance(entry, Link):  # It may stand for a folder.
+            named = named or reason_by_name(f"{entry.path}/")
+            if len(entry.target) > MAX_PATH_LENGTH:
+                return Reason.BAD_NAME
         if named not in (None, Reason.SECRET):
             return named
         if len(path) > MAX_PATH_LENGTH or _NOT_PORTABLE.search(path):
@@ -149,7 +206,7 @@ class FileSelection:
         return None
 
     def _is_wanted(self, path: str, reason: Reason) -> bool:
-        if self.includes(path) or (reason is Reason.IGNORED and path in self._tracked):
+        if self.includes(path) or (reason is Reason.IGNORED and path in self._git.paths):
             return True
         return path.endswith("/") and any(wanted.startswith(path) for wanted in self._include)
 
@@ -159,6 +216,10 @@ class FileSelection:
         if isinstance(entry, Folder) and entry.path in ENVIRONMENT_FOLDERS:
             return Unusable(_name(entry), Reason.ENVIRONMENT)
         return entry
+
+
+def as_included(given: str) -> str:
+    return given.replace("\\", "/").removeprefix("./").rstrip("/")
 
 
 def _name(entry: Entry) -> str:

@@ -13,7 +13,7 @@ from pocket_agent.sandbox.time_limits import MOST_LOST_WORKERS, TimeLimits, load
 from pocket_agent.workspace.edits import digest
 from pocket_agent.workspace.patterns import matches
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import SESSION, TestOutcome, TestResult, TestRun
+from pocket_agent.workspace.results import SESSION, TestOutcome, TestResult, TestRun, unrun_among
 
 MAX_NOTES = 30
 _ENDINGS: dict[str, TestOutcome] = {"timeout": "timeout", "died": "crashed", "done": "error"}
@@ -55,6 +55,7 @@ class Suite:
         """A node:test file can declare more tests while it runs, so `_pending` may not be all."""
         self._set_aside: dict[str, None] = {}
         self._rewritten: set[str] = set()
+        self._unrun: tuple[str, ...] = ()
         self._canaries = Canaries(project.language)
         self._refusals = Refusals()
         self._overflowed: tuple[str, int] | None = None
@@ -98,7 +99,12 @@ class Suite:
             expected=bool(self._is_guarded and self._is_unbroken and has_tested)
         )
         return TestRun(
-            results, tuple(notes), tuple(self._set_aside), tampering, tuple(sorted(self._rewritten))
+            results,
+            tuple(notes),
+            tuple(self._set_aside),
+            tampering,
+            tuple(sorted(self._rewritten)),
+            self._unrun,
         )
 
     @property
@@ -110,6 +116,7 @@ class Suite:
         return {
             "job": "run_tests",
             "test_paths": self._project.test_paths,
+            "all_tests": self._project.all_tests,
             "set_aside": self._project.set_aside,
             "selection": self._selection,
             "canaries": self._canaries.names if self._is_guarded else None,
@@ -131,6 +138,8 @@ class Suite:
                     job.allow(loading_limit(self._project))
                 case WorkerEvent(kind="set_aside") if self._project.set_aside:
                     self._set_aside |= dict.fromkeys(event.names)
+                case WorkerEvent(kind="unrun") if not self._collected:
+                    self._unrun = unrun_among(self._project, event.names)
                 case WorkerEvent(kind="rewritten") if self._counts_as_rewritten(event):
                     self._rewritten.add(event.name)
                 case WorkerEvent(kind="refused"):

@@ -23,6 +23,7 @@ from .disk import Disk
 from .failures import tidy
 from .halves import note_halves, try_half
 from .install import install
+from .links import make_links
 from .parsing import check_syntax, search
 from .plugin import Reporter
 from .refusals import refusals
@@ -32,6 +33,7 @@ from .selection import Selection
 from .session import run_pytest
 from .stack import StackLimit
 from .timezone import local_time
+from .unrun import UnrunTests
 
 MAX_CAPTURE = 8 * 2**20
 
@@ -67,6 +69,7 @@ def run(request: str, post: Callable[[str], None]) -> bool:
     arguments.pop("cut_after", None)  # For the worker's clock.
     for folder in (ROOT, PACKAGES):
         Path(folder).mkdir(parents=True, exist_ok=True)
+    make_links(arguments.pop("links", {}))
     os.chdir(ROOT)
     _JOBS[arguments.pop("job")](Channel(post), **arguments)
     return sys.modules.keys().isdisjoint(_JAVASCRIPT)
@@ -82,17 +85,19 @@ def run_tests(
     test_folders: Sequence[str],
     canaries: Mapping[str, str] | None,
     overflowed: tuple[str, int] | None = None,
+    all_tests: bool = False,
 ) -> None:
     """`canaries` are given where a verdict may rest on the run. Then the disk is watched too."""
     chosen = Selection(selection, test_paths, set_aside)
     reporter = Reporter(channel, chosen, abandoned, remaining, test_folders)
     clashes = Clashes(install())
     note_halves(channel)
-    watchers: list[object] = [Disk(channel), Canaries(canaries, reporter)] if canaries else []
-    watchers += [StackLimit(*overflowed)] if overflowed else []
     refusals.channel, closing = channel, ClosingWords()
+    plugins = [reporter, refusals, closing, UnrunTests(channel, chosen, all_tests)]
+    plugins += [Disk(channel), Canaries(canaries, reporter)] if canaries else []
+    plugins += [StackLimit(*overflowed)] if overflowed else []
     try:
-        status = run_pytest(channel, chosen.arguments(), reporter, refusals, closing, *watchers)
+        status = run_pytest(channel, chosen.arguments(), *plugins)
     except BaseException as error:
         reporter.abort(error)
         return
