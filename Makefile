@@ -28,6 +28,7 @@ test-install: chromium
 
 # Other people's projects, natively and in the sandbox. pip fetches them into .downloads/.
 conformance: chromium
+	@.ci/install less python3.14
 	$(BIN)/pytest -m conformance
 
 bench: chromium

@@ -2,16 +2,29 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from pocket_agent.native.loading import load_project
 from pocket_agent.packages.installer import PYTEST_VERSION
+from pocket_agent.workspace.edits import digest
 from tests.native_pytest import native_environment
 from tests.package_index import DOWNLOADS, PackageIndex, pip_download, published_wheels
+
+
+@cache
+def native_python():
+    """The sandbox's version where there is one, so that each difference is the sandbox's own."""
+    for python in str(DOWNLOADS / "python/bin/python3.14"), shutil.which("python3.14"):
+        # A version manager's shim is on the path even where it has no such version to run.
+        if python and Path(python).exists() and subprocess.run([python, "-V"], capture_output=True).stdout:
+            return python
+    return sys.executable
 
 
 @dataclass(frozen=True)
@@ -22,10 +35,15 @@ class Sdist:
     source: str
     """A module that its tests import."""
     unsupported: int = 0
+    explained: int = 0
+    """How many fail only in the sandbox, with a message that names it as the likely cause."""
+    skipped: int = 0
+    """How many skip themselves only in the sandbox."""
     needs: tuple[str, ...] = ()
     """Pins of the test dependencies, and of all that those need."""
     native_needs: tuple[str, ...] = ()
     """What only the native run is given."""
+    native_pytest: str = PYTEST_VERSION
 
     def __str__(self):
         return self.pin.partition("==")[0]
@@ -48,7 +66,7 @@ class Sdist:
         """`python -m pytest` in `root`, with nothing of this environment's but the standard library."""
         path = [root / "src", self._installed(), Path(__file__).parent]
         environment = native_environment(PYTHONPATH=os.pathsep.join(map(str, path)), **variables)
-        command = [sys.executable, "-S", "-m", "pytest", *arguments]
+        command = [native_python(), "-S", "-m", "pytest", *arguments]
         run = subprocess.run(command, cwd=root, env=environment, capture_output=True, text=True)
         assert run.returncode in (0, 1), run.stdout + run.stderr
 
@@ -60,11 +78,24 @@ class Sdist:
         return replace(load_project(self.download()), dependencies=installed.pins)
 
     def _installed(self):
-        needs = [f"pytest=={PYTEST_VERSION}", *self.needs, *self.native_needs]
-        target = DOWNLOADS / "native" / sys.implementation.cache_tag / ",".join([self.pin, *needs])
+        needs = [f"pytest=={self.native_pytest}", *self.needs, *self.native_needs]
+        target = (
+            DOWNLOADS
+            / "native"
+            / f"{self}-{digest(' '.join([native_python(), self.pin, *needs]).encode())[:12]}"
+        )
         if not target.is_dir():
             draft = target.with_name(f"{self}.partial")
-            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", f"--target={draft}"]
+            pip = [
+                sys.executable,
+                "-m",
+                "pip",
+                f"--python={native_python()}",
+                "install",
+                "--quiet",
+                "--upgrade",
+                f"--target={draft}",
+            ]
             subprocess.run([*pip, self.download(), *needs], check=True)
             draft.rename(target)
         return target
@@ -79,7 +110,7 @@ PYTEST_MOCK = Sdist(
 SDISTS = [
     INFLECTION,
     Sdist("parse==1.22.4", 112, "parse/__init__.py", native_needs=("pytest-cov",)),
-    Sdist("cachetools==8.0.5", 500, "src/cachetools/__init__.py", unsupported=10),
+    Sdist("cachetools==8.0.5", 500, "src/cachetools/__init__.py", unsupported=6),
     Sdist("sqlparse==0.6.1", 540, "sqlparse/sql.py", unsupported=1),
     INICONFIG,
     PLUGGY,
@@ -99,3 +130,33 @@ SDISTS = [
         native_needs=("pytest-cov",),
     ),
 ]
+
+JINJA2 = ("jinja2==3.1.6", "markupsafe==3.0.4")
+TRIO = ("trio==0.35.0", "attrs==26.1.0", "idna==3.22", "outcome==1.3.0.post0", "sniffio==1.3.1")
+FLASK = ("werkzeug==3.1.9", "click==8.5.1", "itsdangerous==2.2.0", "blinker==1.9.0", *JINJA2)
+DEMANDING = [
+    Sdist(
+        "jinja2==3.1.6",
+        909,
+        "src/jinja2/lexer.py",
+        unsupported=125,
+        needs=("markupsafe==3.0.4", *TRIO, "sortedcontainers==2.4.0"),
+    ),
+    Sdist(
+        "flask==3.1.3",
+        490,
+        "src/flask/app.py",
+        needs=(*FLASK, "asgiref==3.14.0", "python-dotenv==1.2.5"),
+        native_pytest="9.0.2",  # As in its lock file. Its conftest.py fails with a later one.
+    ),
+    Sdist("click==8.5.1", 2459, "src/click/core.py", unsupported=11, explained=55, skipped=6),
+    Sdist("hpack==4.2.0", 88, "src/hpack/hpack.py", needs=("hypothesis==6.179.0", "sortedcontainers==2.4.0")),
+    Sdist(
+        "confuse==2.3.1",
+        306,
+        "confuse/core.py",
+        skipped=3,
+        needs=("pyyaml==6.0.5", "typing-extensions==4.16.0"),
+    ),
+]
+"""These need compiled packages, threads or programs. Only their outcomes are compared."""

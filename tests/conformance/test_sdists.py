@@ -1,33 +1,38 @@
 """Projects that nobody here wrote give the same result in the sandbox as at home, test by test."""
 
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
 from pocket_agent.native.loading import load_project
+from pocket_agent.sandbox.refusals import HINT
 from pocket_agent.workspace.files import Workspace
-from tests.conformance.sdists import INICONFIG, PYTEST_MOCK, SDISTS
+from pocket_agent.workspace.results import tally
+from tests.conformance.sdists import DEMANDING, INICONFIG, PYTEST_MOCK, SDISTS, native_python
 
 pytestmark = [pytest.mark.conformance, pytest.mark.timeout(900)]
 
 
-@pytest.mark.parametrize("sdist", SDISTS, ids=str)
-async def test_every_outcome_is_the_native_one_or_unsupported(sdist, runner, tmp_path, capsys):
+@pytest.mark.parametrize("sdist", SDISTS + DEMANDING, ids=str)
+async def test_every_outcome_is_the_native_one_or_says_why_not(sdist, runner, tmp_path, capsys):
     native = sdist.run_natively(sdist.unpack(tmp_path / "source"), tmp_path / "report.json")
     run = await runner.run_tests(await sdist.project(runner), fresh=True)
 
     with capsys.disabled():
-        counts = {outcome: count for outcome, count in run.counts.items() if count}
-        print(f"\n{sdist.pin}: native {dict(Counter(native.values()))}, sandbox {counts}", end=" ")
-    results = {result.name: result for result in run.results}
+        python = Path(native_python()).name
+        print(f"\n{sdist.pin}: {python} {dict(Counter(native.values()))}, sandbox {tally(run)}", end=" ")
     assert len(native) == sdist.tests
-    assert results.keys() == native.keys()
-    differing = [
-        result for name, result in results.items() if result.outcome not in (native[name], "unsupported")
-    ]
-    assert differing == []
-    assert counts.get("unsupported", 0) == sdist.unsupported
-    assert run.green
+    results = {result.name: result for result in run.results}
+    # A file that cannot be imported has one result for all its tests.
+    paired = {name: results.get(name) or results[name.partition("::")[0]] for name in native}
+    assert set(paired.values()) == set(run.results)
+    differing = [result for name, result in paired.items() if result.outcome != native[name]]
+    kinds = Counter("explained" if HINT in result.message else result.outcome for result in differing)
+    assert kinds == Counter(
+        unsupported=sdist.unsupported, explained=sdist.explained, skipped=sdist.skipped
+    ), differing
+    assert sum(result.red for result in run.results) == sdist.explained
 
 
 def test_the_native_run_is_the_same_whatever_shell_asks_for_it(tmp_path, monkeypatch):

@@ -213,6 +213,7 @@ NEEDS = {
     "import os; os.fork()": "processes",
     "import socket; socket.socket().bind(('127.0.0.1', 0))": "the network",
     "import socket; socket.gethostbyname('shop.invalid')": "the network",
+    "import pty; pty.openpty()": "terminals",
     "import hashlib; hashlib.scrypt": "hashlib.scrypt",
     "from signal import alarm": "signal.alarm",
     "import os; os.mkfifo('pipe')": "os.mkfifo",

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from pocket_agent.tools.report import report
-from tests.package_index import PackageIndex, published_wheels
+from tests.package_index import PackageIndex, published_wheels, wheel
 from tests.sandbox.samples import PASSING, outcomes, project, result_of
 
 pytestmark = pytest.mark.slow
@@ -96,6 +96,47 @@ async def test_an_import_of_what_is_missing_costs_only_the_tests_that_use_it(run
         "test_skips.py": "skipped",
         **dict.fromkeys(["test_log", "test_fifo", *list(others)[:3]], "unsupported"),
     }
+
+
+async def test_a_difference_that_refuses_nothing_is_named_where_it_shows(runner):
+    cases = {
+        "assert str(pytest.raises(OSError, open, 'absent').value).startswith('[Errno 2]')": "Error numbers",
+        "len(range(2**33))": "32-bit",
+        "assert sys.platform == 'linux'": "The platform",
+        "from _pytest.python import Instance": "on pytest 9",
+        "import distutils": "on Python 3.14",
+        "locale.setlocale(locale.LC_ALL, 'de_DE'); assert locale.atof('1,5')": "locales such as de_DE",
+        "open('absent')": "",
+        "import pytest_absent": "",
+        "2.0**10000": "",
+    }
+    tests = "".join(f"def test_{index}(): {code}\n" for index, code in enumerate(cases))
+    run = await runner.run_tests(project(f"import locale, sys, pytest\n{tests}"))
+    for result, words in zip(run.results, cases.values(), strict=True):
+        hint = result.message.partition(HINT)[2]
+        assert result.outcome == "failed" and words in hint and bool(hint) == bool(words), result
+
+
+async def test_a_shared_fixture_that_exits_on_a_refusal_excuses_all_its_tests(runner):
+    source = """
+        import socket, sys, pytest
+        @pytest.fixture(scope="session")
+        def server():
+            try: socket.socket().bind(("127.0.0.1", 0))
+            except OSError: sys.exit(1)
+        def test_first(server): pass
+        def test_second(server): pass
+    """
+    assert list(outcomes(await runner.run_tests(project(source))).values()) == ["unsupported"] * 2
+
+
+async def test_a_package_that_rejects_the_platform_is_unsupported_but_the_project_is_not(runner):
+    rejects = "raise NotImplementedError('unsupported platform')"
+    with PackageIndex(wheel("picky", files={"picky/__init__.py": rejects})) as index:
+        subject = project({"test_package.py": "import picky", "test_own.py": rejects})
+        run = await runner.run_tests(await runner.install(subject, ["picky"], index_url=index.url))
+    assert outcomes(run) == {"test_package.py": "unsupported", "test_own.py": "error"}
+    assert result_of(run, "test_package.py").message.startswith("Needs a platform that picky runs on")
 
 
 async def test_key_derivation_gives_the_keys_that_it_gives_at_home(runner):

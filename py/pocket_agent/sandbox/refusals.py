@@ -29,7 +29,8 @@ class Refusals:
                 result = replace(result, outcome="unsupported", message=f"{self._excuse}\n{result.message}")
             elif self._hints:
                 result = replace(result, message=f"{result.message}\n{HINT} {' '.join(self._hints.values())}")
-        if result.red or result.outcome == "unsupported":
+        # What a fixture was refused may fail later tests too, so an error's hints become notes as well.
+        if result.outcome not in ("passed", "skipped", "error"):
             self._hints = {}
         self.note()
         return result

@@ -5,22 +5,26 @@ import errno
 import functools
 import inspect
 import itertools
+import locale
 import os
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+import traceback
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from . import missing, threads
-from .channel import ROOT
+from .channel import PACKAGES, ROOT
 from .refusals import refusals, refuse
 from .scheduler import OVERLAP, Overlap, scheduler
 
 _MAX_WRAPPERS = 100
+_PLATFORM = r"(?i)\b(platform|operating system|emscripten|pyodide)\b"
 
 
 class _EventLoop(asyncio.BaseEventLoop):
@@ -72,6 +76,7 @@ _lru_cache_wrapper = _plain_lru_cache()
 _unwrap = inspect.unwrap
 _read = os.read
 _which = shutil.which
+_setlocale = vars(locale)["_setlocale"]
 
 
 def _short_unwrap(func: Any, *, stop: Callable[[Any], object] | None = None) -> Any:
@@ -101,6 +106,13 @@ def _which_or_report(cmd: Any, *args: Any, **kwargs: Any) -> Any:
     if (path := _which(cmd, *args, **kwargs)) is None:
         refusals.report(f"programs such as {os.fsdecode(cmd)[:40]}")
     return path
+
+
+def _set_locale_or_report(category: int, name: str | None = None) -> Any:
+    """Any name is accepted, but each has the rules of C."""
+    if re.match(r"[a-z]+_", name or ""):
+        refusals.report(f"locales such as {name!s:.40}")
+    return _setlocale(category, name)
 
 
 def _only_local(look_up: Callable[..., Any]) -> Callable[..., Any]:
@@ -136,6 +148,7 @@ def adapt() -> None:
         dict.fromkeys(("system", "fork", "execv", "execve"), refuse("processes")), read=_read_or_refuse
     )
     vars(shutil)["which"] = _which_or_report
+    vars(locale)["_setlocale"] = _set_locale_or_report
     subprocess.Popen.__init__ = functools.wraps(subprocess.Popen.__init__)(refuse("processes"))  # type: ignore[method-assign]
     for name in ("bind", "connect", "connect_ex", "sendto"):
         setattr(socket.socket, name, refuse("the network"))
@@ -159,6 +172,8 @@ def lacking(error: BaseException) -> str:
         case OSError(errno=errno.ENOTSUP | errno.ENOSYS, strerror=str(text)):
             what = text.partition("does not support ")[2].rstrip(".")
             return what or "a system call"
+        case OSError(args=("out of pty devices",)):
+            return "terminals"
         case NotImplementedError(args=("SSL is not supported in Pyodide",)):
             return "TLS"
         case _ if type(error).__name__ == "JsException" and "NetworkError" in str(error):
@@ -175,4 +190,15 @@ def lacking(error: BaseException) -> str:
             module := getattr(error.obj, "__name__", ""), name
         ):
             return f"{module}.{name}"
+        case ImportError() | OSError() | RuntimeError() if package := _package_that_rejects_us(error):
+            return f"a platform that {package} runs on"
     return ""
+
+
+def _package_that_rejects_us(error: BaseException) -> str:
+    """Such as trio, which checks the platform as it is imported."""
+    codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if not (codes and codes[-1].co_name == "<module>" and re.search(_PLATFORM, str(error))):
+        return ""
+    package = re.match(rf"{PACKAGES}/(\w+)", codes[-1].co_filename)
+    return package[1] if package else ""

@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import pytest
+from _pytest import compat, monkeypatch
 from _pytest.capture import CaptureIO
 
 from . import browser, bytecode, new_test
@@ -47,6 +48,8 @@ def prepare(set_zone: Callable[[bool, str, str], None], limit_stack: Callable[[i
     local_time.adapt(set_zone)
     StackLimit.set_limit = limit_stack
     CaptureIO.write = _write_bounded  # type: ignore[method-assign,assignment]
+    # Private, and gone since pytest 9.1, but Flask's conftest.py uses it, and projects have copied that.
+    vars(monkeypatch)["notset"] = compat.NOTSET
     return local_time.utc_offset
 
 

@@ -7,12 +7,13 @@ import os
 import sys
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.machinery import ModuleSpec
 from types import FrameType, ModuleType
 from typing import Any
 
+from .channel import ROOT
 from .refusals import refusals, refuse
 
 MODULES = """
@@ -78,7 +79,8 @@ class _StandIns:
             return None
         if _would_fail_a_file(sys._getframe(1)):
             return ModuleSpec(name, self)  # type: ignore[arg-type]
-        refusals.report(f"the {name} module")
+        if next(_callers(sys._getframe(1))).f_code.co_filename.startswith(f"{ROOT}/"):
+            refusals.report(f"the {name} module")
         return None
 
     def create_module(self, spec: ModuleSpec) -> None:
@@ -110,9 +112,8 @@ def _missing_name(module: ModuleType, own: Callable[[str], Any] | None, name: st
 
 def _would_fail_a_file(frame: FrameType) -> bool:
     """Whether modules are importing one another, with no `try` anywhere. One with a `try` has a plan B."""
-    frames = (each for each, _ in traceback.walk_stack(frame))
     found = False
-    for each in (each for each in frames if "importlib" not in each.f_code.co_filename):
+    for each in _callers(frame):
         if each.f_code.co_name != "<module>":
             return found and each.f_code.co_name == "exec_module"
         handlers = dis.Bytecode(each.f_code).exception_entries  # type: ignore[attr-defined]
@@ -120,3 +121,7 @@ def _would_fail_a_file(frame: FrameType) -> bool:
             return False
         found = True
     return False
+
+
+def _callers(frame: FrameType) -> Iterator[FrameType]:
+    return (each for each, _ in traceback.walk_stack(frame) if "importlib" not in each.f_code.co_filename)

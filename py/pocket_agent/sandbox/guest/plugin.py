@@ -15,6 +15,7 @@ from _pytest.pathlib import fnmatch_ex
 from .alarm import Alarm, CutShort
 from .channel import ROOT, Channel, short_name
 from .details import SEE_MORE, explain
+from .differences import hint_at_differences
 from .failures import causes, clip, describe, project_frames, tidy, unsupported
 from .scripts import script_test
 from .selection import Selection
@@ -180,6 +181,8 @@ class Reporter:
         excinfo = before or call.excinfo
         self._error = excinfo.value if excinfo else None
         self._skipped_by_source = _is_skip_by_source(self._error, item, self._test_folders)
+        if call.when == "setup" and self._error and unsupported(self._error):
+            _forget_broken_fixtures(item)
         return report
 
     # First, before pytest fails a test for its subtests: each of those is judged on its own.
@@ -262,6 +265,7 @@ def _judge(report: Any, error: BaseException | None, failure: str, skipped_by_so
     )
     if error and (lack := unsupported(error)):
         return _Part("unsupported", f"{lack}\n{message}")
+    hint_at_differences(message)
     return _Part(failure, message)
 
 
@@ -284,6 +288,14 @@ def _is_skip_by_source(
         or test_folders.intersection(path.parent.parts)
         or any(fnmatch_ex(pattern, path) for pattern in node.config.getini("python_files"))
     )
+
+
+def _forget_broken_fixtures(item: pytest.Item) -> None:
+    """After a `SystemExit` or the like, pytest would fail the fixture's later tests with a bare assertion."""
+    for fixture in getattr(getattr(item, "_request", None), "_arg2fixturedefs", {}).values():
+        for each in fixture:
+            if each.cached_result is None:
+                each._finalizers.clear()
 
 
 def _is_exhaustion(error: BaseException | None) -> bool:
