@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.cli.terminal import command, shop
-from tests.package_index import PackageIndex, wheel
+from tests.package_index import PackageIndex, wheel, with_speedups
 
 pytestmark = pytest.mark.slow
 
@@ -23,8 +23,9 @@ dev = ["ruff"]
 
 def test_runtime_dependencies_and_with_are_installed_and_a_replay_gets_the_same(tmp_path):
     folder = shop(tmp_path, PROJECT)
-    with PackageIndex(wheel("prices"), wheel("checker", "1.0"), wheel("checker", "2.0")) as index:
-        options = ["--index-url", index.url, "--json"]
+    with PackageIndex(with_speedups("prices"), wheel("checker", "2.0")) as index:
+        index.distribute(wheel("checker", "1.0"))
+        options = ["--index-url", index.url, "--pyodide-url", index.pyodide_url, "--json"]
         done = command(tmp_path, "run", folder, "--with", "checker<2", "--trace", "run.json", *options)
         assert "Installed checker==1.0, prices==1.0" in done.stderr
         assert "Warning: nowhere was not installed: it is an unknown name" in done.stderr
@@ -39,8 +40,9 @@ def test_runtime_dependencies_and_with_are_installed_and_a_replay_gets_the_same(
         index.files.update([wheel("prices", "9.0")])
         replayed = command(tmp_path, "replay", "run.json", *options, POCKET_AGENT_CACHE=str(tmp_path / "new"))
         assert (replayed.returncode, replayed.report["matches"]) == (0, True)
-        fetched = sorted(path for path, _ in index.requests if path.endswith(".whl"))
-        assert fetched == ["/files/checker-1.0-py3-none-any.whl", "/files/prices-1.0-py3-none-any.whl"]
+        assert sorted(index.downloads()) == [wheel("checker")[0], with_speedups("prices")[0]]
+        for each in (done, replayed):
+            assert "Warning: prices 1.0 is installed without its compiled part" in each.stderr
 
 
 @pytest.mark.parametrize(
@@ -48,6 +50,7 @@ def test_runtime_dependencies_and_with_are_installed_and_a_replay_gets_the_same(
     [
         (["demo:python", "--with", "./local"], "is not a package's name"),
         (["demo:python", "--index-url", "simple"], "not a web address"),
+        (["demo:python", "--pyodide-url", "full"], "distribution's URL is not a web address"),
         (["demo:javascript", "--with", "left-pad"], "--with installs Python packages"),
     ],
 )

@@ -17,7 +17,7 @@ from tests.e2e.driving import (
     reload,
     visit,
 )
-from tests.package_index import PackageIndex, wheel
+from tests.package_index import PackageIndex, wheel, with_speedups
 
 pytestmark = pytest.mark.slow
 
@@ -40,11 +40,11 @@ def index():
         yield index
 
 
-async def open_dialog(page, site_url, index):
+async def open_dialog(page, site_url, index, files=FILES):
     await visit(page, site_url)
     data = BytesIO()
     with zipfile.ZipFile(data, "w") as archive:
-        for path, text in FILES.items():
+        for path, text in files.items():
             archive.writestr(path, text)
     await pick(page, "Open project", "shop.zip", data.getvalue())
     await expect(page.get_by_text("Its tests need 2 packages: prices, compiled.")).to_be_visible()
@@ -132,6 +132,31 @@ async def test_declared_packages_are_offered_installed_and_kept(new_context, sit
     await expect(dialog.get_by_role("alert")).to_contain_text("keeps the packages that it had")
     await expect(listed(dialog, "Warnings").first).to_contain_text("no network connection")
     await expect(listed(dialog, "Installed")).to_have_count(3)
+    forgive_failed_requests(console_errors)
+
+
+async def test_the_distribution_a_python_half_and_a_path_all_work_in_the_page(
+    new_context, site_url, index, console_errors
+):
+    index.files.update([with_speedups("money", "2.0")])
+    del index.files[wheel("money")[0]]
+    index.distribute(wheel("compiled", "0.9"))
+    paths = {"requirements.txt": "-e ./lib\n-e ../billing", "lib/extra.py": "import compiled, money"}
+    page = await (await new_context()).new_page()
+    dialog = await open_dialog(page, site_url, index, FILES | paths)
+    await field(dialog, "Pyodide distribution URL").fill(index.pyodide_url)
+    await button(dialog, "Install and test").click()
+    await expect(listed(dialog, "Installed")).to_have_text(["compiled 0.9", "money 2.0", "prices 1.2"])
+    await page.keyboard.press("Escape")
+    await expect(bar(page)).to_contain_text("2 / 2 passing")
+    half = "money 2.0 is installed without its compiled part"
+    await expect(page.get_by_role("region", name="Test results")).to_contain_text(half)
+
+    await reload(page)
+    await press(page, "Project")
+    await button(page, "Dependencies").click()
+    await expect(field(dialog, "Pyodide distribution URL")).to_have_value(index.pyodide_url)
+    await expect(listed(dialog, "Warnings")).to_contain_text([half, "../billing is outside the project"])
     forgive_failed_requests(console_errors)
 
 

@@ -14,7 +14,8 @@ HALF = "is installed without its compiled part"
 
 def compiled(name, version="1.0", **sources):
     files = {f"{name}/{module}.py": text for module, text in ({"__init__": ""} | sources).items()}
-    return wheel(name, version, files=files | {f"{name}/_core.abi3.so": "ELF"}, tag=LINUX)
+    files |= {f"{name}/_core.abi3.so": "ELF", f"{name}/_core/__init__.pyi": ""}
+    return wheel(name, version, files=files, tag=LINUX)
 
 
 async def test_published_packages_are_told_apart_by_trying_them(runner, serve):

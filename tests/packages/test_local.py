@@ -63,8 +63,7 @@ async def test_a_local_package_is_importable_and_has_its_metadata(runner, files)
         def test(): assert (depot_units.GRAMS, version("depot-units")) == (1000, "0.3")
     """
     others = {"libs/units/tests/__init__.py": "", "tests/helper.py": "", "tests/test_it.py": test}
-    subject = project(UNITS | others)
-    run = await runner.run_tests(type(subject)(Workspace({**subject.files, **files})))
+    run = await runner.run_tests(project(files | UNITS | others))
     assert run.green, run
 
 
@@ -82,6 +81,7 @@ async def test_a_local_package_is_importable_and_has_its_metadata(runner, files)
 def test_one_that_is_not_in_the_project_is_named_and_still_kept_from_the_index(files, cause):
     found = read_requirements(Workspace(files))
     assert found.declared == () and "depot-units" in found.own
+    assert found.absent == ("depot-units",)
     (warning,) = found.warnings
     assert "depot-units was left out" in warning and cause in warning
 

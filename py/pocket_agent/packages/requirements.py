@@ -48,6 +48,8 @@ class Requirements:
     warnings: tuple[str, ...] = ()
     own: tuple[str, ...] = ()
     """The names of the project itself, its workspace's members and its path dependencies."""
+    absent: tuple[str, ...] = ()
+    """Those of `own` whose folders are not in the project."""
 
 
 def read_requirements(files: Workspace) -> Requirements:
@@ -70,7 +72,8 @@ def read_requirements(files: Workspace) -> Requirements:
         kind: Literal["runtime", "test"] = "runtime" if line.purpose is Purpose.RUNTIME else "test"
         declared.append(Declared(name, str(requirement), line.source, kind, *needs.judge(name, line.purpose)))
     warnings = (warning for each in (root, *own.by_name.values()) if each for warning in each.warnings)
-    return Requirements(tuple(declared), tuple(dict.fromkeys(warnings)), tuple(sorted(own.by_name)))
+    absent = tuple(name for name, package in own.by_name.items() if not package)
+    return Requirements(tuple(declared), tuple(dict.fromkeys(warnings)), tuple(sorted(own.by_name)), absent)
 
 
 def _applicable(own: OwnPackages) -> Iterator[tuple[Line, Requirement]]:

@@ -17,8 +17,8 @@ from urllib.parse import unquote
 REQUIREMENTS_FILE = re.compile(r"(tests?/|testing/)?([^/]*requirements[^/]*|requirements/[^/]+)\.txt", re.I)
 
 _LINK = re.compile(
-    r"(?P<editable>(?:-e|--editable)[\s=]*)?"
-    r"(?:(?P<name>\w[\w.-]*)\s*(?P<extras>\[[^]]*\])?\s*@\s*)?(?P<target>[^;]+)(?P<marker>;.*)?"
+    r"(?P<editable>(?:-e|--editable)[\s=]*+)?"
+    r"(?:(?P<name>\w[\w.-]*+)\s*+(?P<extras>\[[^]]*\])?\s*+@\s*+)?(?P<target>[^;]+)(?P<marker>;.*)?"
 )
 _FILE_URL = re.compile(r"(file:/*)?(\$\{(PROJECT_ROOT|PWD)\}|\{root(:\w+)?\})/?|file:(//(localhost)?)?")
 
@@ -55,7 +55,7 @@ def link_in(requirement: str) -> Link | None:
     target, _, fragment = found["target"].strip().strip("\"'").replace("\\", "/").partition("#")
     if start := _FILE_URL.match(target):
         target = unquote(target[start.end() :])
-    elif re.match(r"-|[\w+]{2,}:", target) or not (found["editable"] or re.match(r"\.|[^<>=]*/", target)):
+    elif re.match(r"-|[\w+.-]{2,}:", target) or not (found["editable"] or re.match(r"\.|[^<>=]*/", target)):
         return None
     path, bracket, extras = target.partition("[")
     egg = re.search(r"egg=([\w.-]+)(\[.*?\])?", fragment)
@@ -109,7 +109,7 @@ class LocalPackages:
     def _glob(self, owner: str, path: str, parts: list[str]) -> list[str]:
         paths = [path]
         for part in parts:
-            deeper = []
+            deeper: list[str] = []
             for path in paths:
                 names = [name for name in self._names_in(_join(owner, path)) if fnmatchcase(name, part)]
                 # A `**` adds to the list that is being walked.

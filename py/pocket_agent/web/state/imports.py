@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from pocket_agent.packages.requirements import read_requirements
+from pocket_agent.packages.requirements import Requirements, read_requirements
 from pocket_agent.projects.entries import Entry, File
 from pocket_agent.projects.importing import Imported, import_additions, import_project, lone_archive
 from pocket_agent.projects.skipping import Skipped
@@ -46,8 +46,15 @@ class Importer:
         self._offer_to_include(imported, read, set())
         text = f"Opened {project.name} with {plural(len(project.files), 'file')}{_skipped(imported)}."
         page.notices.show(text, _DETAILS, topic="project", holds=page.while_unchanged())
-        declared = read_requirements(project.files).declared if project.language == "python" else ()
-        if names := [each.name for each in declared if each.ticked]:  # Nothing is fetched until they say so.
+        found = read_requirements(project.files) if project.language == "python" else Requirements()
+        if found.absent:
+            text = f"It needs {listed(list(found.absent))}, from a path that is not in the project."
+            page.notices.show(
+                text, Offer("See why", "dependencies"), topic="paths", holds=page.while_in_view()
+            )
+        if names := [
+            each.name for each in found.declared if each.ticked
+        ]:  # Nothing is fetched until they say so.
             text = f"Its tests need {plural(len(names), 'package')}: {listed(names)}."
             offer = Offer("Choose and install", "dependencies")
             page.notices.show(text, offer, topic="dependencies", holds=page.while_in_view())

@@ -106,7 +106,7 @@ class Catalogue:
         if (offer := distribution.releases.get(name)) and offer.version not in versions:
             reason += f". The Pyodide distribution has {offer}"
         elif offer and not distribution.is_used:
-            reason += f". The Pyodide distribution has {offer}: to use it, set its URL to `default`"
+            reason += f". The Pyodide distribution has {offer}: give `default` as its URL (--pyodide-url)"
         return Unavailable(reason)
 
     def _lack(self, name: str, versions: SpecifierSet) -> str:
@@ -119,11 +119,9 @@ class Catalogue:
         if not (suitable := [each for each in found if each.suits_python]):
             needed = found[0].requires_python[:100]
             return f"needs another Python: {found[0]} asks for {needed}, and the sandbox has {PYTHON}"
-        if all(each.yanked for each in suitable) or any(x.yanked and x.kind == "wheel" for x in suitable):
-            yanked = next(each for each in suitable if each.yanked)
-            if not self.matches(name, SpecifierSet(f"=={yanked.version}")):
-                return f"has no wheel at {where} that runs in a browser"
-            return f"was yanked ({yanked.yanked}). To use it all the same, ask for {yanked.pin}"
+        for each in suitable:
+            if each.yanked and self.matches(name, SpecifierSet(f"=={each.version}")):
+                return f"was yanked ({each.yanked}). To use it all the same, ask for {each.pin}"
         if name in self.refused:
             return f"has no wheel at {where} that runs in a browser, and {self.refused[name]}"
         return f"has no wheel at {where} for Python 3, and an sdist is never built"
@@ -164,9 +162,7 @@ class Catalogue:
             return
         release.requires_python = wheel.requires_python or release.requires_python
         if release.kind == "platform" and not wheel.left_out:
-            self.refused[release.name] = (
-                f"what {release} has for other platforms is not a module to do without"
-            )
+            self.refused[release.name] = f"the wheel of {release} for another platform has no Python half"
 
     async def _fetch(self, release: Release) -> bytes | None:
         """None if the distribution has failed, and the index is left."""

@@ -46,6 +46,7 @@ class Resolver:
                 return {wheel.release.pin: wheel for wheel in wheels}
             except Blocked as blocked:
                 self.blocked.append(blocked)
+                self.blocked.sort(key=lambda each: requirements.index(each.need.root))
                 roots = [need for need in roots if need.root != blocked.need.root]
 
     async def exactly(self, pins: Sequence[str]) -> dict[str, Wheel]:

@@ -63,7 +63,10 @@ class Wheel:
             self._requires[extra] = [each for each in holding if each not in self._requires[""]]
         if self.release.kind == "platform":
             self.left_out = list(filter(_COMPILED.search, self._files))
-            for path in self.left_out:
+            # A folder of a compiled module's stubs would be imported in its place, as an empty package.
+            folders = tuple(re.sub(r"\.[^/]*$", "/", path) for path in self.left_out)
+            stubs = [path for path in self._files if path.endswith(".pyi") and path.startswith(folders)]
+            for path in (*self.left_out, *stubs):
                 del self._files[path]
             sources = [path for path in self._files if path.endswith(".py")]
             record = {"package": str(self.release), "compiled": self.left_out, "sources": sources}
