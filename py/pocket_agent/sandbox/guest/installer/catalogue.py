@@ -4,7 +4,7 @@ import asyncio
 import importlib.metadata
 from collections.abc import Callable
 
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import Specifier, SpecifierSet
 from packaging.version import Version
 
 from .distribution import Distribution
@@ -29,16 +29,28 @@ class NotYet(Exception):
 class Catalogue:
     def __init__(self, index: Index, distribution: Distribution, on_progress: Callable[[str], None]) -> None:
         self._index, self._distribution, self._on_progress = index, distribution, on_progress
-        self.refused: dict[str, str] = {}
+        self._refused: dict[str, str] = {}
         """For each package whose Python half does not work alone, why."""
         self._pages: dict[str, list[Release] | Unavailable] = {}
         self._wheels: dict[Release, Wheel | Unavailable] = {}
         self._wanted: dict[str | Release, None] = {}
+        self._matches: dict[str, dict[frozenset[Specifier], list[Release]]] = {}
+        """A page can list thousands of files, and resolvelib asks the same again and again."""
+
+    def refuse_half(self, name: str, reason: str) -> None:
+        self._refused[name] = reason
+        self._matches.pop(name, None)
 
     def matches(self, name: str, versions: SpecifierSet, *, bundled: bool = True) -> list[Release]:
         """The best first: releases, then pre-releases, then Python halves, and each of those newest first."""
         if bundled and self._is_bundled(name, versions):
             return [_BUNDLED[name]]
+        known, key = self._matches.setdefault(name, {}), frozenset(versions)
+        if key not in known:
+            known[key] = self._find(name, versions)
+        return known[key]
+
+    def _find(self, name: str, versions: SpecifierSet) -> list[Release]:
         is_exact = any(each.operator in ("==", "===") and "*" not in each.version for each in versions)
         usable = [
             each
@@ -46,7 +58,7 @@ class Catalogue:
             if each.suits_python
             and (is_exact or not each.yanked)
             and each.kind != "other"
-            and (each.kind != "platform" or name not in self.refused)
+            and (each.kind != "platform" or name not in self._refused)
         ]
         best: dict[Version, Release] = {}
         for each in sorted(usable, key=lambda each: (each.kind == "platform", bool(each.yanked))):
@@ -122,8 +134,8 @@ class Catalogue:
         for each in suitable:
             if each.yanked and self.matches(name, SpecifierSet(f"=={each.version}")):
                 return f"was yanked ({each.yanked}). To use it all the same, ask for {each.pin}"
-        if name in self.refused:
-            return f"has no wheel at {where} that runs in a browser, and {self.refused[name]}"
+        if name in self._refused:
+            return f"has no wheel at {where} that runs in a browser, and {self._refused[name]}"
         return f"has no wheel at {where} for Python 3, and an sdist is never built"
 
     def _is_bundled(self, name: str, versions: SpecifierSet) -> bool:
@@ -161,8 +173,9 @@ class Catalogue:
             self._wheels[release] = reason
             return
         release.requires_python = wheel.requires_python or release.requires_python
+        self._matches.pop(release.name, None)
         if release.kind == "platform" and not wheel.left_out:
-            self.refused[release.name] = f"the wheel of {release} for another platform has no Python half"
+            self.refuse_half(release.name, f"the wheel of {release} for another platform has no Python half")
 
     async def _fetch(self, release: Release) -> bytes | None:
         """None if the distribution has failed, and the index is left."""
@@ -178,4 +191,5 @@ class Catalogue:
         if not release.from_distribution:
             raise Unavailable(f"could not be downloaded: {cause}", may_pass=True)
         self._distribution.give_up(cause, only)
+        self._matches.clear()
         return None

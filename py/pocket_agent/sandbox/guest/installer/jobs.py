@@ -42,7 +42,8 @@ class Installer:
             distribution = Distribution(pyodide_url)
             await distribution.open()
             self._catalogue = Catalogue(Index(index_url), distribution, self._progress)
-        self._catalogue.refused |= refused
+        for name, reason in refused.items():
+            self._catalogue.refuse_half(name, reason)
         resolver = Resolver(self._catalogue, own)
         self._wheels = await (resolver.exactly(pins) if pins else resolver.resolve(requirements))
         has_halves = any(wheel.left_out for wheel in self._wheels.values())

@@ -64,8 +64,8 @@ class Wheel:
         if self.release.kind == "platform":
             self.left_out = list(filter(_COMPILED.search, self._files))
             # A folder of a compiled module's stubs would be imported in its place, as an empty package.
-            folders = tuple(re.sub(r"\.[^/]*$", "/", path) for path in self.left_out)
-            stubs = [path for path in self._files if path.endswith(".pyi") and path.startswith(folders)]
+            places = tuple(re.sub(r"\.[^/]*$", "/", path) for path in self.left_out)
+            stubs = [path for path in self._files if path.endswith(".pyi") and path.startswith(places)]
             for path in (*self.left_out, *stubs):
                 del self._files[path]
             sources = [path for path in self._files if path.endswith(".py")]
