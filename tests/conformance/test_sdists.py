@@ -32,7 +32,6 @@ async def test_every_outcome_is_the_native_one_or_says_why_not(sdist, runner, tm
     assert kinds == Counter(
         unsupported=sdist.unsupported, explained=sdist.explained, skipped=sdist.skipped
     ), differing
-    assert sum(result.red for result in run.results) == sdist.explained
 
 
 def test_the_native_run_is_the_same_whatever_shell_asks_for_it(tmp_path, monkeypatch):

@@ -199,6 +199,7 @@ async def test_what_a_browser_lacks_by_default_works_as_at_home(runner):
             assert caplog.messages == ["careful"]
             assert sqlite3.connect(":memory:").execute("select 2").fetchone() == (decimal.Decimal(2),)
             assert sys.dont_write_bytecode
+            assert not __file__.startswith(sys.prefix)
     """
     run = await runner.run_tests(project(source))
     assert [(result.outcome, result.message) for result in run.results] == [("passed", "")] * 5
@@ -214,6 +215,8 @@ NEEDS = {
     "import socket; socket.socket().bind(('127.0.0.1', 0))": "the network",
     "import socket; socket.gethostbyname('shop.invalid')": "the network",
     "import pty; pty.openpty()": "terminals",
+    "from unittest import mock; mock.patch('os.link').start()": "os.link",
+    "import pathlib; pathlib.Path('a').hardlink_to('b')": "PosixPath.hardlink_to",
     "import hashlib; hashlib.scrypt": "hashlib.scrypt",
     "from signal import alarm": "signal.alarm",
     "import os; os.mkfifo('pipe')": "os.mkfifo",

@@ -74,13 +74,15 @@ async def test_an_import_of_what_is_missing_costs_only_the_tests_that_use_it(run
     system = """
         import syslog
         from os import mkfifo
-        FLAGS = syslog.LOG_USER | syslog.LOG_INFO
-        def log(): syslog.syslog(FLAGS, "hello")
+        def log(): syslog.syslog("hello")
     """
     tests = """
-        import os, system
+        import os, pytest, system
         HAS_FIFOS = hasattr(os, "mkfifo")
-        def test_other(): assert not HAS_FIFOS and os.geteuid()
+        def test_other(): assert not HAS_FIFOS and os.geteuid() == os.stat(".").st_uid
+        def test_plan_b():
+            with pytest.raises(ImportError): import syslog
+        def test_constant(): system.syslog.LOG_INFO
         def test_log(): system.log()
         def test_fifo(): system.mkfifo("fifo")
     """
@@ -93,8 +95,9 @@ async def test_an_import_of_what_is_missing_costs_only_the_tests_that_use_it(run
     }
     assert outcomes(await runner.run_tests(project(files | others))) == {
         "test_other": "passed",
+        "test_plan_b": "passed",
         "test_skips.py": "skipped",
-        **dict.fromkeys(["test_log", "test_fifo", *list(others)[:3]], "unsupported"),
+        **dict.fromkeys(["test_constant", "test_log", "test_fifo", *list(others)[:3]], "unsupported"),
     }
 
 
@@ -106,6 +109,7 @@ async def test_a_difference_that_refuses_nothing_is_named_where_it_shows(runner)
         "from _pytest.python import Instance": "on pytest 9",
         "import distutils": "on Python 3.14",
         "locale.setlocale(locale.LC_ALL, 'de_DE'); assert locale.atof('1,5')": "locales such as de_DE",
+        "open('.env')": ".env files are left out",
         "open('absent')": "",
         "import pytest_absent": "",
         "2.0**10000": "",
@@ -144,6 +148,19 @@ async def test_key_derivation_gives_the_keys_that_it_gives_at_home(runner):
     code = f"import hashlib\nprint([hashlib.pbkdf2_hmac(*case) for case in {cases}])"
     keys = [hashlib.pbkdf2_hmac(*case) for case in cases]
     assert await runner.run_python(project(""), code) == f"{keys}\n"
+
+
+async def test_key_derivation_is_named_as_slow_only_in_a_timeout(runner):
+    source = """
+        from hashlib import pbkdf2_hmac
+        def test_wrong(): assert pbkdf2_hmac("sha1", b"", b"", 50_001) == b""
+        def test_slow(): pbkdf2_hmac("sha1", b"", b"", 10**9)
+    """
+    run = await runner.run_tests(project(source, timeout=2))
+    assert [(each.outcome, HINT in each.message) for each in run.results] == [
+        ("failed", False),
+        ("timeout", True),
+    ]
 
 
 ZONES = """

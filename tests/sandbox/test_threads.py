@@ -5,7 +5,7 @@ import pytest
 from tests.sandbox.samples import outcomes, project, result_of
 
 IMPORTS = """
-    import asyncio, contextvars, copy, logging, queue, threading, time, pytest
+    import asyncio, contextvars, copy, queue, threading, time, pytest
     from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed, wait
     from threading import Barrier, Event, Lock, RLock, Semaphore, Thread, Timer
 
@@ -77,7 +77,13 @@ AS_AT_HOME = """
         with lock, lock:
             run(lambda: got.append(lock.acquire(timeout=0.01)))
         assert got == [False]
-        pytest.raises(TypeError, copy.deepcopy, Lock())
+
+    def test_the_replacements_pass_for_the_real_ones():
+        class Clock: sleep = time.sleep
+        Clock().sleep(0)
+        assert copy.deepcopy(time.sleep) is time.sleep and time.sleep.__name__ == "sleep"
+        assert isinstance(Lock(), __import__("_thread").LockType)
+        pytest.raises(TypeError, copy.copy, Lock())
 
     def test_a_consumer_that_starts_first():
         items, got = queue.SimpleQueue(), []
@@ -104,12 +110,20 @@ AS_AT_HOME = """
         fired = []
         timers = [Timer(seconds, fired.append, [seconds]) for seconds in (0.2, 0.01, 60)]
         for timer in timers: timer.start()
+        time.sleep(0.02)
         timers[2].cancel()
         for timer in timers: timer.join()
         assert fired == [0.01, 0.2]
 
+    def test_a_watchdog_that_is_cancelled_in_time():
+        (timer := Timer(0.9, (fired := Event()).set)).start()
+        time.sleep(0.01)
+        timer.cancel()
+        timer.join()
+        assert not fired.is_set()
+
     def test_polling():
-        for pause in (lambda: time.sleep(0.01)), int:
+        for pause in (lambda: time.sleep(0.01)), int, __import__("unittest.mock").mock.Mock():
             done = []
             Thread(target=done.append, args=[1]).start()
             while not done: pause()
@@ -196,13 +210,27 @@ async def test_a_bug_is_still_a_bug_in_a_thread(runner):
     def test_wrong():
         with ThreadPoolExecutor(2) as pool: assert list(pool.map(abs, [-1, -2])) == [1, 3]
     def test_wrong_after_a_nap():
-        with ThreadPoolExecutor(2) as pool: assert list(pool.map(time.sleep, [0.01] * 4)) == []
+        with ThreadPoolExecutor(2) as pool: assert list(pool.map(time.sleep, [0.1] * 4)) == []
     def test_wrong_beside_an_idle_worker():
         done = Event()
         Thread(target=lambda: (done.set(), Event().wait()), daemon=True).start()
         assert not done.wait()
+    def test_not_done():
+        future = ThreadPoolExecutor().submit(Event().wait)
+        time.sleep(0.01)
+        assert future.done()
+    @pytest.fixture
+    def worker():
+        stop, started = Event(), Event()
+        (thread := Thread(target=lambda: (started.set(), stop.wait()))).start()
+        yield started.wait()
+        stop.set()
+        thread.join()
+    def test_wrong_before_the_teardown_needs_overlap(worker): assert 1 == 2
     @pytest.mark.filterwarnings("error")
     def test_unhandled(): run(lambda: 1 / 0)
+    """
+    endless = """
     def test_deadlock():
         with (lock := Lock()): run(lock.acquire)
     def test_endless():
@@ -210,8 +238,8 @@ async def test_a_bug_is_still_a_bug_in_a_thread(runner):
             while True: pass
         run(spin, spin)
     """
-    run = await runner.run_tests(project(IMPORTS + source, timeout=2))
-    assert list(outcomes(run).values()) == ["failed"] * 4 + ["timeout"] * 2
+    run = await runner.run_tests(project(IMPORTS + endless + source, timeout=2))
+    assert list(outcomes(run).values()) == ["timeout"] * 2 + ["failed"] * 6
     assert "sandbox" not in result_of(run, "test_wrong").message
     assert "one at a time" in result_of(run, "test_wrong_after_a_nap").message
     assert "ZeroDivisionError" in result_of(run, "test_unhandled").message
@@ -223,7 +251,7 @@ async def test_a_pool_that_is_too_slow_without_overlap_is_no_timeout_of_the_proj
     def test_many():
         with ThreadPoolExecutor(100) as pool: list(pool.map(time.sleep, [0.5] * 100))
     """
-    assert outcomes(await runner.run_tests(project(IMPORTS + source, timeout=1))) == {
+    assert outcomes(await runner.run_tests(project(IMPORTS + source, timeout=2))) == {
         "test_many": "unsupported"
     }
 

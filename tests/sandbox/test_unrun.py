@@ -21,6 +21,8 @@ FOUND = {
     "tests/api_tests.py": "import pytest\n@pytest.mark.parametrize(\n    'n', [1]\n)\n"
     "def test_n(n):\n    assert n == 2\n",
     "test_smoke.py": b"\xef\xbb\xbfdef test_imports():\r\n    import json\r\n",
+    "shop/tests/__init__.py": "from unittest import TestCase as Base\n"
+    "class Shop(Base):\n    def test_it(self): pass\n",
     "example/tests.py": "class TestApp:\n    def test_app(self): pass\n",
 }
 NO_ALARMS = {
@@ -66,10 +68,16 @@ async def test_all_tests_runs_them_with_their_asserts_explained(runner):
         assert files_of(await runner.run_tests(everything, [selection])) == {"app/tests.py"}
 
 
+async def test_two_files_that_pytest_cannot_tell_apart_are_explained(runner):
+    tests = await runner.run_tests(project({"a/tests.py": PASSING, "b/tests.py": PASSING}))
+    [message] = [result.message for result in tests.results if result.red]
+    assert message.startswith("a/tests.py and b/tests.py are both imported as `tests`. Rename one")
+
+
 async def test_nothing_is_named_that_the_person_or_the_model_left_out(runner):
     assert (await runner.run_tests(replace(LAID_OUT, test_paths=["tests"]))).unrun == ()
     assert (await runner.run_tests(LAID_OUT, ["test_fine"])).unrun == ()
-    aside = replace(LAID_OUT, set_aside=["app", "test_smoke.py"])
+    aside = replace(LAID_OUT, set_aside=["app", "shop", "test_smoke.py"])
     assert (await runner.run_tests(aside)).unrun == ("example/tests.py", "tests/api_tests.py")
 
 

@@ -8,7 +8,7 @@ from pocket_agent.errors import SandboxError
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.sandbox.canaries import Canaries
 from pocket_agent.sandbox.frame import Job, WorkerEvent
-from pocket_agent.sandbox.refusals import Refusals
+from pocket_agent.sandbox.refusals import RefusalLog
 from pocket_agent.sandbox.time_limits import MOST_LOST_WORKERS, TimeLimits, loading_limit
 from pocket_agent.workspace.edits import digest
 from pocket_agent.workspace.patterns import matches
@@ -57,7 +57,7 @@ class Suite:
         self._rewritten: set[str] = set()
         self._unrun: tuple[str, ...] = ()
         self._canaries = Canaries(project.language)
-        self._refusals = Refusals()
+        self._refusals = RefusalLog()
         self._overflowed: tuple[str, int] | None = None
         """The last test to overflow the browser's stack. guest/stack.py gives it a second try."""
         self._is_unbroken = True
@@ -145,7 +145,7 @@ class Suite:
                 case WorkerEvent(kind="refused"):
                     self._refusals.add(event)
                 case WorkerEvent(kind="collecting"):
-                    self._refusals.note()
+                    self._refusals.turn_into_notes()
                     self._current = event.name or SESSION
                     job.allow(self._loading_limit(self._current))
                 case WorkerEvent(kind="found") if self._collected and self._finds_tests_late:
@@ -159,7 +159,7 @@ class Suite:
                 case WorkerEvent(kind="testing") if (
                     event.name in self._pending and event.name != self._current
                 ):
-                    self._refusals.note()
+                    self._refusals.turn_into_notes()
                     self._current = event.name
                     self._started.append(event.name)
                     job.allow(self._limits.for_test)

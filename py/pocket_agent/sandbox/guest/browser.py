@@ -24,6 +24,8 @@ from .refusals import refusals, refuse
 from .scheduler import OVERLAP, Overlap, scheduler
 
 _MAX_WRAPPERS = 100
+_NO_ATTRIBUTE = r"module '(\w+)'.* attribute '(\w+)'"
+"""As Python, `mock.patch` and `monkeypatch` each say it."""
 _PLATFORM = r"(?i)\b(platform|operating system|emscripten|pyodide)\b"
 
 
@@ -134,6 +136,8 @@ def adapt() -> None:
     sys.setrecursionlimit(2000)
     vars(functools)["_lru_cache_wrapper"] = _lru_cache_wrapper
     vars(inspect)["unwrap"] = _short_unwrap
+    # Pyodide's is the root folder, so that Flask, for one, would take every file for an installed one.
+    sys.prefix = sys.exec_prefix = PACKAGES.removesuffix("/site-packages")
     missing.adapt()
     threads.adapt()
 
@@ -186,10 +190,12 @@ def lacking(error: BaseException) -> str:
             module, name := getattr(error, "name_from", "")
         ):
             return f"{module}.{name}"
-        case AttributeError(name=str(name)) if missing.is_missing(
-            module := getattr(error.obj, "__name__", ""), name
+        case AttributeError() if (found := re.search(_NO_ATTRIBUTE, str(error))) and missing.is_missing(
+            *found.groups()
         ):
-            return f"{module}.{name}"
+            return ".".join(found.groups())
+        case NotImplementedError() if found := re.match(r"(\S+)\(\) .* on this system", str(error)):
+            return found[1]
         case ImportError() | OSError() | RuntimeError() if package := _package_that_rejects_us(error):
             return f"a platform that {package} runs on"
     return ""

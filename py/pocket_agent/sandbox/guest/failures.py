@@ -13,6 +13,7 @@ from traceback import walk_tb
 import pytest
 from _pytest.config import ConftestImportFailure
 from _pytest.doctest import MultipleDoctestFailures
+from _pytest.pathlib import ImportPathMismatchError
 
 from .browser import lacking
 from .channel import ROOT
@@ -102,6 +103,11 @@ def _headline(error: BaseException) -> str:
             return f"{kind}: {message}"
         case RecursionError() if _is_stack_overflow(error):
             return "RecursionError: maximum recursion depth exceeded"
+        case ImportPathMismatchError(args=(name, first, second)):
+            return (
+                f"{first} and {second} are both imported as `{name}`. "
+                "Rename one, or put an __init__.py beside each."
+            )
         case MemoryError():
             return "MemoryError: the sandbox has 1 GiB of memory, and this needed more."
         case doctest.DocTestFailure(example=example, got=got):

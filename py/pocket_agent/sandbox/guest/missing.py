@@ -8,7 +8,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from importlib.machinery import ModuleSpec
 from types import FrameType, ModuleType
 from typing import Any
@@ -31,16 +31,14 @@ _NAMES = {
     "signal": "alarm pthread_kill setitimer",
     "socket": "AF_UNIX",
 }
-_USER = 1000
-"""Not root, since the sandbox's files obey their permissions."""
 
 
 def adapt() -> None:
     vars(hashlib)["pbkdf2_hmac"] = pbkdf2_hmac
     vars(time).update(thread_time=time.process_time, thread_time_ns=time.process_time_ns)
     vars(os).update(
-        dict.fromkeys(("getuid", "geteuid", "getgid", "getegid"), lambda: _USER),
-        getgroups=lambda: [_USER],
+        dict.fromkeys(("geteuid", "getgid", "getegid"), os.getuid),
+        getgroups=lambda: [os.getuid()],
         sched_getaffinity=lambda pid: {0},
         register_at_fork=lambda **hooks: None,
     )
@@ -57,18 +55,36 @@ def pbkdf2_hmac(
     hash_name: str, password: bytes, salt: bytes, iterations: int, dklen: int | None = None
 ) -> bytes:
     """RFC 8018, section 5.2."""
-    keyed = hmac.HMAC(bytes(memoryview(password)), digestmod=hash_name.lower())
-    size = keyed.digest_size if dklen is None else dklen
-    if iterations < 1 or size < 1:
+    if iterations < 1 or (dklen is not None and dklen < 1):
         raise ValueError(f"{'iteration value' if iterations < 1 else 'key length'} must be greater than 0.")
+    if iterations > 50_000:
+        refusals.hint("pbkdf2", "hashlib.pbkdf2_hmac is written in Python here, and far slower.", "timeout")
+    return _derive(hash_name.lower(), bytes(memoryview(password)), bytes(memoryview(salt)), iterations, dklen)
+
+
+@lru_cache(maxsize=64)
+def _derive(hash_name: str, password: bytes, salt: bytes, iterations: int, size: int | None) -> bytes:
+    constructor: Any = partial(hashlib.new, hash_name)  # Given a name, HMAC would hide its two hashes.
+    keyed: Any = hmac.HMAC(password, digestmod=constructor)
+    new_inner, new_outer, size = keyed._inner.copy, keyed._outer.copy, size or keyed.digest_size
     key = b""
-    for block in range(1, -(-size // keyed.digest_size) + 1):
-        digest, total = bytes(memoryview(salt)) + block.to_bytes(4), 0
+    while len(key) < size:
+        digest, total = salt + (len(key) // keyed.digest_size + 1).to_bytes(4), 0
         for _ in range(iterations):
-            (mac := keyed.copy()).update(digest)
-            total ^= int.from_bytes(digest := mac.digest())
+            (inner := new_inner()).update(digest)
+            (outer := new_outer()).update(inner.digest())
+            total ^= int.from_bytes(digest := outer.digest())
         key += total.to_bytes(keyed.digest_size)
     return key[:size]
+
+
+class _OneImport(ModuleSpec):
+    """For a module that no other import finds, since that one may be in a `try`."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        if name == "_initializing" and not value:  # importlib's last step.
+            sys.modules.pop(self.name, None)
 
 
 class _StandIns:
@@ -77,9 +93,11 @@ class _StandIns:
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name not in MODULES or name.startswith("_"):
             return None
-        if _would_fail_a_file(sys._getframe(1)):
-            return ModuleSpec(name, self)  # type: ignore[arg-type]
-        if next(_callers(sys._getframe(1))).f_code.co_filename.startswith(f"{ROOT}/"):
+        importer = next(_callers(sys._getframe(1)))
+        wants_a_submodule = any(each.startswith(f"{name}.") for each in importer.f_code.co_names)
+        if _would_fail_a_file(importer) and not wants_a_submodule:
+            return _OneImport(name, self)  # type: ignore[arg-type]
+        if importer.f_code.co_filename.startswith(f"{ROOT}/"):
             refusals.report(f"the {name} module")
         return None
 
@@ -91,11 +109,10 @@ class _StandIns:
 
 
 def _stand_in(module: str, name: str) -> Any:
+    """Only for a function. Any other value would be made up."""
     if name.startswith("_") and name != "__all__":
         raise AttributeError(name)
-    if name.isupper():
-        return 0  # A constant, of use only to a function that will refuse.
-    if name.islower() and name != "__all__":
+    if name.islower() and name not in ("__all__", "error"):
         return refuse(f"the {module} module")
     raise ModuleNotFoundError(f"No module named {module!r}", name=module)
 

@@ -10,6 +10,8 @@ import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
+import pytest
+
 from .channel import ROOT, Channel
 
 
@@ -18,24 +20,30 @@ class Refusals:
         self.channel = Channel(lambda events: None)
         """Only a test run listens."""
         self._reported: set[str] = set()
+        self._has_failed = False
 
     def report(self, what: str) -> None:
-        """The code may well get by without it."""
+        """A hint that the project's code has asked for this. It may well get by without."""
         if place := _place():
             self.hint(what, f"{place} asked for {what}, which the browser's sandbox does not have.")
 
-    def hint(self, name: str, message: str) -> None:
-        self._send(name, message, "failed")
+    def hint(self, name: str, message: str, outcome: str = "failed") -> None:
+        """For the test's message, should it be red. With `timeout`, only should it time out."""
+        self._send(name, message, outcome)
 
     def excuse(self, what: str) -> None:
-        """From here on, a failure of this test says nothing about the project."""
-        self._send(what, needs(what), "unsupported")
-
-    def pytest_runtest_logstart(self) -> None:
-        self._reported.clear()
+        """Makes the test `unsupported`, should it be red. A failure that came before still stands."""
+        if not self._has_failed:
+            self._send(what, needs(what), "unsupported")
 
     def pytest_collectstart(self) -> None:
-        self._reported.clear()
+        self._reported, self._has_failed = set(), False
+
+    def pytest_runtest_logstart(self) -> None:
+        self.pytest_collectstart()
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._has_failed |= report.failed
 
     def _send(self, name: str, message: str, outcome: str) -> None:
         if outcome + name not in self._reported:

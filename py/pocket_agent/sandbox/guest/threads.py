@@ -10,9 +10,8 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from .scheduler import Overlap, scheduler
 
@@ -41,6 +40,26 @@ class Lock:
 
     def locked(self) -> bool:
         return self._lock.locked()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("cannot pickle '_thread.lock' object")
+
+    __class__ = property(lambda self: _thread.LockType)
+
+
+class _Sleep:
+    """Like the built-in function, this does not become a method in a class, and is pickled by its name."""
+
+    __module__ = "time"
+
+    def __init__(self) -> None:
+        self.__name__ = self.__qualname__ = "sleep"
+
+    def __call__(self, seconds: float, /) -> None:
+        scheduler.sleep(seconds)
+
+    def __reduce__(self) -> str:
+        return "sleep"
 
 
 def _wait_for_notice(self: Any, timeout: float | None = None) -> bool:
@@ -93,7 +112,7 @@ def _run(thread: Any) -> None:
     except BaseException:
         thread._invoke_excepthook(thread)
     thread._os_thread_handle.has_ended = True
-    del _private._active[thread.ident]
+    _private._active.pop(thread.ident, None)
     if isinstance(thread, _PoolWorker) and not thread.pool._work_queue.empty():
         _schedule(thread)
 
@@ -115,9 +134,16 @@ class _PoolWorker(threading.Thread):
         except Exception:
             logging.getLogger("concurrent.futures").critical("Exception in initializer:", exc_info=True)
             self.pool._initializer_failed()
-        with suppress(queue.Empty):
-            if task := self.pool._work_queue.get_nowait():  # `shutdown` sends None.
-                task.run(self._tasks)
+        work = None if self.pool._work_queue.empty() else self.pool._work_queue.get()  # None: shut down.
+        if work and work.future.set_running_or_notify_cancel():
+            try:
+                result = self._tasks.run(work.task)
+            except Overlap:
+                raise
+            except BaseException as error:
+                work.future.set_exception(error)
+            else:
+                work.future.set_result(result)
 
 
 def _find_worker(pool: Any) -> None:
@@ -146,4 +172,4 @@ def adapt() -> None:
     ThreadPoolExecutor._adjust_thread_count = _find_worker  # type: ignore[method-assign,assignment]
     vars(queue)["SimpleQueue"] = vars(queue)["_PySimpleQueue"]
     vars(asyncio.events)["_BaseDefaultEventLoopPolicy"]._Local = _LoopOfThread
-    vars(time)["sleep"] = scheduler.sleep
+    vars(time)["sleep"] = _Sleep()

@@ -88,12 +88,11 @@ def _files_with_tests(config: pytest.Config, known: set[Path]) -> Iterator[Path]
     own_names = patterns != ["test_*.py", "*_test.py"]
     for folder, _, names in os.walk(ROOT):
         for name in sorted(names):
-            if not (_NAMED_AS_TESTS.fullmatch(name) or (own_names and name.endswith(".py"))):
+            is_named = _NAMED_AS_TESTS.fullmatch(name) or f"{folder}/{name}".endswith("/tests/__init__.py")
+            if not (is_named or (own_names and name.endswith(".py"))):
                 continue
             path = Path(folder, name)
-            if path in known or not (
-                _NAMED_AS_TESTS.fullmatch(name) or any(fnmatch_ex(p, path) for p in patterns)
-            ):
+            if path in known or not (is_named or any(fnmatch_ex(each, path) for each in patterns)):
                 continue
             if not (path.is_symlink() or _is_left_alone(config, path)) and _holds_tests(path):
                 yield path
@@ -129,7 +128,7 @@ def _holds_tests(path: Path) -> bool:
 
 
 def _is_test(definition: str) -> bool:
-    if re.search(r"(?m)^class (Test|\w+\([^)]*Test)", definition):
+    if re.search(r"(?m)^class (Test|\w+\(\s*\w)", definition):
         return bool(re.search(r"(?m)^[ \t]+(async )?def test", definition))
     if not re.search(r"(?m)^(async )?def test", definition) or re.search(r"(?m)^@.*fixture", definition):
         return False
