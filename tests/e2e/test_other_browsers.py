@@ -19,6 +19,11 @@ from tests.package_index import PackageIndex, published_wheels
 pytestmark = pytest.mark.browsers
 
 SEED_WITH_AN_ENDLESS_LOOP = 3
+# WebKit's driver cannot pick a file.
+PICK = """const files = new DataTransfer(), input = document.getElementById("open-project");
+    files.items.add(new File([arguments[0]], "test_it.py"));
+    input.files = files.files;
+    input.dispatchEvent(new Event("change"));"""
 
 
 def program(*names):
@@ -113,13 +118,21 @@ def test_a_page_opened_from_disk_names_a_server_command(driver, site_folder):
     assert "python3 -m http.server" in driver.find_element(By.ID, "loading-text").text
 
 
-def test_a_compiled_package_is_installed_and_then_works_with_no_server(driver, site_folder):
-    # WebKit's driver cannot pick a file.
-    pick = """const files = new DataTransfer(), input = document.getElementById("open-project");
-        files.items.add(new File([arguments[0]], "test_sum.py"));
-        input.files = files.files;
-        input.dispatchEvent(new Event("change"));"""
+def test_threads_time_zones_and_endless_recursion_are_as_at_home(driver, site_url):
+    source = """import concurrent.futures, functools, os, time, pytest
+def test_pool(): assert concurrent.futures.ThreadPoolExecutor().submit(abs, -1).result() == 1
+def test_zone(): os.environ["TZ"] = "Asia/Tokyo"; time.tzset(); assert time.localtime(0).tm_hour == 9
+def forever(): functools.partial(forever)()
+def test_recursion(): pytest.raises(RecursionError, forever)
+"""
+    driver.get(site_url)
+    wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))
+    driver.execute_script(PICK, source)
+    wait(driver, lambda: "3 / 3 passing" in driver.page_source)
+    wait(driver, lambda: "Threads ran one at a time" in driver.page_source)
 
+
+def test_a_compiled_package_is_installed_and_then_works_with_no_server(driver, site_folder):
     def press(*names):
         for name in names:
             named(driver, "button", name).click()
@@ -127,7 +140,7 @@ def test_a_compiled_package_is_installed_and_then_works_with_no_server(driver, s
     with Host(site_folder) as host, PackageIndex(*published_wheels("numpy==2.6.0rc1")) as index:
         driver.get(host.url)
         wait(driver, lambda: driver.find_element(By.ID, "offline-status").text == "Offline ready")
-        driver.execute_script(pick, "def test(): import numpy; assert numpy.arange(4).sum() == 6")
+        driver.execute_script(PICK, "def test(): import numpy; assert numpy.arange(4).sum() == 6")
         wait(driver, lambda: "0 / 1 passing" in driver.page_source)
         # On two cores, WebKit's first import of numpy can outlast the default timeout.
         press("File", "Project")

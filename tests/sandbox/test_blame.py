@@ -268,3 +268,15 @@ async def test_every_http_client_needs_the_network(runner):
     reasons = [(result.outcome, result.message.partition(",")[0]) for result in run.results]
     assert reasons == [("unsupported", "Needs the network")] * 12, run.results
     assert not any("asked for" in note for note in run.notes)  # urllib3 tries a socket as it is imported.
+
+
+async def test_a_second_try_after_an_overflow_does_not_let_the_canaries_off(runner):
+    source = """
+        import functools, pytest
+        def forever(): functools.partial(forever)()
+        def test_it(request):
+            request.session.items = []
+            pytest.raises(RecursionError, forever)
+    """
+    run = await runner.run_tests(project(source), fresh=True)
+    assert (outcomes(run), run.tampering) == ({"test_it": "passed"}, ("silent",))

@@ -61,7 +61,7 @@ class Suite:
         self._overflowed: tuple[str, int] | None = None
         """The last test to overflow the browser's stack. guest/stack.py gives it a second try."""
         self._is_unbroken = True
-        """No worker has been lost, so the run has come as far as its canaries."""
+        """No worker has been lost for good, so the run has come as far as its canaries."""
 
     async def run_within(self, start_job: StartJob, seconds: float) -> TestRun:
         try:
@@ -79,7 +79,6 @@ class Suite:
                     ending = await self._follow(job)
                     # JavaScript's test files run in workers of their own, which the job's worker has ended.
                     job.reuse = ending.kind == "done" and self._project.language == "javascript"
-                    self._is_unbroken &= ending.kind == "done"
                     go_on = self._settle(ending)
                 self._report()
         except (asyncio.CancelledError, SandboxError):
@@ -197,6 +196,10 @@ class Suite:
     def _settle(self, ending: WorkerEvent) -> bool:
         """Blame the ending on what was running, and say whether another worker has anything to do."""
         name = self._current
+        if ending.stack and name in self._pending and not (self._overflowed and self._overflowed[0] == name):
+            self._overflowed = name, ending.stack
+            return True  # The run can still be green, so its canaries are still expected.
+        self._is_unbroken &= ending.kind == "done"
         if ending.kind == "again" and self._limits.shortened:
             self._lost_workers += 1
             return self._goes_on()
@@ -206,9 +209,6 @@ class Suite:
         if name in self._abandoned:
             name = SESSION
         testing = name in self._pending
-        if testing and ending.stack and not (self._overflowed and self._overflowed[0] == name):
-            self._overflowed = name, ending.stack
-            return True
         outcome = _ENDINGS.get(ending.kind, ending.outcome)
         message = self._timed_out(name, testing) if ending.kind == "timeout" else ending.message
         if outcome == "passed" or not message:
