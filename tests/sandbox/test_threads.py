@@ -257,5 +257,5 @@ async def test_a_pool_that_is_too_slow_without_overlap_is_no_timeout_of_the_proj
 
 
 async def test_a_script_sees_its_threads_to_their_end(runner):
-    code = "import threading; threading.Thread(target=print, args=['late']).start()"
+    code = "import threading; threading.Timer(0.1, print, ['late']).start()"
     assert await runner.run_python(project(""), code) == "late\n"

@@ -15,7 +15,7 @@ import pytest
 from _pytest import compat, monkeypatch
 from _pytest.capture import CaptureIO
 
-from . import browser, bytecode, new_test
+from . import browser, bytecode, new_test, threads
 from .canaries import Canaries
 from .channel import PACKAGES, ROOT, Channel
 from .clashes import RUNNER_MODULES, Clashes
@@ -29,7 +29,6 @@ from .parsing import check_syntax, search
 from .plugin import Reporter
 from .refusals import refusals
 from .repair.jobs import locate_fault, search_fixes
-from .scheduler import scheduler
 from .selection import Selection
 from .session import run_pytest
 from .stack import StackLimit
@@ -137,7 +136,7 @@ def run_python(channel: Channel, code: str, max_output: int) -> None:
     linecache.cache["<code>"] = (len(code), None, code.splitlines(keepends=True), "<code>")
     try:
         exec(compile(code, "<code>", "exec", dont_inherit=True), vars(main))
-        scheduler.finish()
+        threads.join_all()
     except SystemExit as error:
         if error.code:
             channel.output(f"SystemExit: {error.code}"[:1000])

@@ -111,7 +111,14 @@ class Scheduler:
             self._give_way(wait)
         self._idle(wait)
 
-    def finish(self) -> None:
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_teardown(self) -> Generator[None]:
+        try:
+            yield
+        finally:
+            self._finish()
+
+    def _finish(self) -> None:
         """Threads that nobody waited for get as far as they can at once, and not in some later test."""
         self._queue += [(wait.thread, work) for wait, work in self._timers]
         self._timers = []
@@ -120,13 +127,6 @@ class Scheduler:
             vars(threading)["_active"].pop(wait.thread.ident, None)
         self._stopped_by_earlier_tests += self._stopped
         self._stopped, self._queue_delay = [], 0.0
-
-    @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtest_teardown(self) -> Generator[None]:
-        try:
-            yield
-        finally:
-            self.finish()
 
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
         if not (call.excinfo and self._has_started_any):

@@ -158,6 +158,13 @@ class _LoopOfThread(_threading_local.local):
     _loop = None
 
 
+def join_all() -> None:
+    """As Python does at the end of a script."""
+    scheduler.wait(
+        lambda: all(each.daemon or each is threading.main_thread() for each in threading.enumerate()), None
+    )
+
+
 def adapt() -> None:
     vars(threading).update(
         Lock=Lock,
