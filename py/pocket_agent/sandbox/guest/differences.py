@@ -19,7 +19,7 @@ _SIGNS = {
         f"Tests run on pytest {pytest.__version__} here, whichever version the project uses."
     ),
     r"unsupported hash type (md4|ripemd160|sha512_2|sm3)": "OpenSSL's extra hashes are missing here.",
-    r"dotenv|[\"'/]\.env\b": "A project's .env files are left out as secrets, unless the person includes them.",
+    r"dotenv|[\"'/]\.env\b": ".env files are left out as secrets, unless the person includes them.",
     r"No module named '(asynchat|asyncore|audioop|cgi|crypt|distutils|imghdr|imp|lib2to3|pipes|telnetlib)'"
     r"|There is no current event loop|module 'ast' has no attribute": (
         f"Tests run on Python 3.{sys.version_info.minor} here, which has dropped this."
