@@ -1,11 +1,15 @@
 """The Pyodide distribution as a second source, from a loopback copy of its layout."""
 
+import json
+import re
+
 import pytest
 
 from pocket_agent.errors import InputError
 from pocket_agent.native.sandbox import sandbox_in
 from pocket_agent.packages.installer import Installation
 from pocket_agent.packages.sources import Sources
+from pocket_agent.sitegen.vendor import ROOT, installer_defaults
 from tests.package_index import BROWSER, PackageIndex, wheel, with_speedups, zipped
 from tests.sandbox.samples import project
 
@@ -126,3 +130,11 @@ def test_it_goes_with_pypi_unless_the_person_says_otherwise():
     assert Sources("", "none").overruled() == Sources("", "none")
     with pytest.raises(InputError, match="Pyodide distribution's URL is not a web address"):
         Sources("", "pyodide/").checked()
+
+
+def test_the_default_addresses_are_public_ones_whatever_mirror_the_site_is_built_with(monkeypatch):
+    monkeypatch.setenv("PIP_INDEX_URL", "http://127.0.0.1:1/simple")
+    version = json.loads((ROOT / "node_modules/pyodide/package.json").read_bytes())["version"]
+    defaults = installer_defaults()
+    assert re.fullmatch(r"https://[a-z.]+/simple", defaults["index_url"])
+    assert re.fullmatch(rf"https://[a-z.]+/pyodide/v{version}/full", defaults["pyodide_url"])

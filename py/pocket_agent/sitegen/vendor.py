@@ -168,7 +168,7 @@ def build_runtime(*without: str) -> dict[str, bytes]:
         _store_uncompressed(_PYODIDE / "python_stdlib.zip", stdlib)
         files = _packages(wheels)
         installer = {name: files.pop(name) for name in list(files) if name.startswith(_ONLY_TO_INSTALL)}
-        installer["_pocket_guest/installer/pyodide-lock.json"] = _lock_file()
+        installer["_pocket_guest/installer/defaults.json"] = json.dumps(installer_defaults()).encode()
         packed.write_bytes(pack(files))
         run_tool(
             "make the interpreter's snapshot",
@@ -195,11 +195,16 @@ def _pyodide_version() -> str:
     return str(json.loads((_PYODIDE / "package.json").read_bytes())["version"])
 
 
-def _lock_file() -> bytes:
-    """The list of the Pyodide distribution's packages, with the version that is part of their address."""
-    lock = json.loads((_PYODIDE / "pyodide-lock.json").read_bytes())
-    lock["info"]["version"] = _pyodide_version()
-    return json.dumps(lock).encode()
+def installer_defaults() -> dict[str, object]:
+    """Where pip and Pyodide look for packages when nothing is set, and what Pyodide has there."""
+    # Not pip's settings: this machine's mirror is of no use to a visitor.
+    ask_pip = "from pip._internal.models.index import PyPI; print(PyPI.simple_url, end='')"
+    [prefix] = re.findall(r"`(https://[^`$]+)\$\{\w+\}/full/`", (_PYODIDE / "pyodide.mjs").read_text("utf-8"))
+    return {
+        "index_url": run_tool("ask pip for its default index", sys.executable, "-c", ask_pip).decode(),
+        "pyodide_url": f"{prefix}{_pyodide_version()}/full",
+        "lock": json.loads((_PYODIDE / "pyodide-lock.json").read_bytes()),
+    }
 
 
 def _store_uncompressed(source: Path, target: Path) -> None:

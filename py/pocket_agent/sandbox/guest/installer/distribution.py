@@ -2,36 +2,32 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from . import defaults
 from .network import Unavailable, explain_silence, get, host
 from .release import Release
 
 LOCK_FILE = "pyodide-lock.json"
-
-# sitegen/vendor.py puts the npm package's lock file here, and adds Pyodide's version to it.
-_OWN_LOCK = json.loads(Path(__file__).with_name(LOCK_FILE).read_bytes())
-_OFFICIAL = f"https://cdn.jsdelivr.net/pyodide/v{_OWN_LOCK['info']['version']}/full"
-ABI: str = _OWN_LOCK["info"]["abi_version"]
+ABI: str = defaults.LOCK["info"]["abi_version"]
 
 
 class Distribution:
     def __init__(self, url: str) -> None:
         """`url` is an address, `default`, or `none`."""
         self.is_used = url != "none"
-        self._url = _OFFICIAL if url in ("default", "none") else url
-        self.releases = _releases(_OWN_LOCK, self._url)
+        self._url = defaults.PYODIDE_URL if url in ("default", "none") else url
+        self.releases = _releases(defaults.LOCK, self._url)
         self.trouble = ""
         """Why it could not be used, or a file of it."""
 
     async def open(self) -> None:
         """The official files are held to the hashes that came with the runtime. A copy may have its own."""
-        if self._url == _OFFICIAL:
+        if self._url == defaults.PYODIDE_URL:
             return
         url = f"{self._url}/{LOCK_FILE}"
         try:

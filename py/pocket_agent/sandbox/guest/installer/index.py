@@ -10,11 +10,10 @@ from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 from packaging.tags import Tag, compatible_tags, cpython_tags
 from packaging.utils import parse_sdist_filename, parse_wheel_filename
 
+from . import defaults
 from .distribution import ABI
 from .network import Answer, Unavailable, explain_silence, get, host
 from .release import Kind, Release
-
-PYPI = "https://pypi.org/simple"
 
 _PLATFORMS = [f"pyemscripten_{ABI}_wasm32", f"pyodide_{ABI}_wasm32"]
 _TAGS = [*cpython_tags(platforms=_PLATFORMS), *compatible_tags(None, "cp314", _PLATFORMS)]
@@ -23,7 +22,7 @@ _RANKS = {tag: rank for rank, tag in enumerate(_TAGS)}
 
 class Index:
     def __init__(self, url: str) -> None:
-        self._url = url or PYPI
+        self._url = url or defaults.INDEX_URL
         self.host = host(self._url)
 
     async def releases(self, name: str) -> list[Release]:
