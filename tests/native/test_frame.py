@@ -2,6 +2,7 @@ import asyncio
 import os
 import signal
 import sys
+import time
 
 import psutil
 import pytest
@@ -81,6 +82,16 @@ async def test_a_frozen_browser_is_a_sandbox_error_and_is_ended(monkeypatch):
             await runner.run_tests(project("def test_loop():\n while True: pass", timeout=200), (), freeze)
     _, alive = psutil.wait_procs(frozen, timeout=20)
     assert frozen and all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+async def test_a_busy_event_loop_is_not_taken_for_a_frozen_browser():
+    async def answer_between_other_work():
+        for _ in range(20):
+            time.sleep(0.1)
+            await asyncio.sleep(0)
+        return "here"
+
+    assert await chromium.unless_frozen(answer_between_other_work(), seconds=1) == "here"
 
 
 async def test_only_files_that_have_changed_are_sent_again(browser):

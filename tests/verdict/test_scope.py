@@ -56,6 +56,7 @@ async def test_when_the_time_runs_out_what_was_seen_to_break_is_still_told(runne
     monkeypatch.setattr(outside, "SECONDS", 8)
     endless = {"tests/test_z.py": "def test_z():\n    while True:\n        pass\n"}
     log = await play(runner, [[FIX, BREAK, FINISH]], new_log(endless, test_paths=[ADD], timeout=1000))
+    assert log.ended.status == "finished", log.ended.error
     broke, unfinished = (warning.message for warning in verification(log).warnings)
     assert DOUBLE in broke
     assert unfinished.startswith("Not all the tests outside those chosen could run")

@@ -17,6 +17,7 @@ from pocket_agent.errors import SandboxError
 SETTING = "POCKET_AGENT_CHROMIUM"
 GRACE_SECONDS = 15
 CLOSING_SECONDS = 2
+_WAITS_A_SECOND = 50
 
 _Answer = TypeVar("_Answer")
 
@@ -83,9 +84,10 @@ async def unless_frozen(question: Awaitable[_Answer], seconds: int = 0) -> _Answ
     """Playwright would wait for ever. Raises `SandboxError`."""
     task, seconds = asyncio.ensure_future(question), seconds or GRACE_SECONDS
     try:
-        # A second at a time, so that a pause of this process, as after Ctrl-Z, counts as one.
-        for _ in range(seconds):
-            await asyncio.wait([task], timeout=1)
+        # Short waits are counted, and not the clock. An answer cannot be heard while this process is
+        # paused, as after Ctrl-Z, or while the caller's own work holds up the event loop.
+        for _ in range(seconds * _WAITS_A_SECOND):
+            await asyncio.wait([task], timeout=1 / _WAITS_A_SECOND)
             if task.done():
                 return task.result()
     finally:
