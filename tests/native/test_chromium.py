@@ -8,13 +8,16 @@ from pocket_agent.native.chromium import SETTING, launch_chromium
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a shell")
-async def test_the_browser_inherits_the_environment_but_not_the_key(monkeypatch, tmp_path):
+async def test_the_browser_inherits_the_environment_but_no_key(monkeypatch, tmp_path):
     program = tmp_path / "browser"
-    program.write_text('#!/bin/sh\necho "$BROWSER_NEEDS,$POCKET_AGENT_API_KEY" > "$0.saw"\nexit 1\n')
+    program.write_text(
+        '#!/bin/sh\necho "$BROWSER_NEEDS,$POCKET_AGENT_API_KEY$OPENAI_API_KEY$HF_TOKEN" > "$0.saw"\nexit 1\n'
+    )
     program.chmod(0o755)
     monkeypatch.setenv(SETTING, str(program))
     monkeypatch.setenv("BROWSER_NEEDS", "this")
-    monkeypatch.setenv("POCKET_AGENT_API_KEY", "sk-test")
+    for name in "POCKET_AGENT_API_KEY", "OPENAI_API_KEY", "HF_TOKEN":
+        monkeypatch.setenv(name, "sk-test")
     async with async_playwright() as playwright:
         with pytest.raises(SandboxError, match="did not start"):
             await launch_chromium(playwright)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import os
+import re
 import shutil
 from collections.abc import Awaitable
 from functools import partial
@@ -18,6 +19,7 @@ SETTING = "POCKET_AGENT_CHROMIUM"
 GRACE_SECONDS = 15
 CLOSING_SECONDS = 2
 _WAITS_A_SECOND = 50
+_SECRET = re.compile(r"(?i)^POCKET_AGENT_|KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL")
 
 _Answer = TypeVar("_Answer")
 
@@ -56,9 +58,9 @@ async def launch_chromium(playwright: Playwright) -> Browser:
     path = find_chromium() or playwright.chromium.executable_path
     if not Path(path).exists():
         raise SandboxError(f"The sandbox needs Chromium, and none was found. {_HOW_TO_INSTALL}")
-    # Project code runs in this browser, and one of our variables holds the API key.
+    # Project code runs in this browser, and variables hold API keys: ours, and those that Inspect reads.
     environment: dict[str, str | float] = {
-        name: value for name, value in os.environ.items() if not name.startswith("POCKET_AGENT_")
+        name: value for name, value in os.environ.items() if not _SECRET.search(name)
     }
     # On Ctrl-C the run still needs its browser to end in good order.
     launch = partial(playwright.chromium.launch, executable_path=path, env=environment, handle_sigint=False)
