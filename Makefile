@@ -4,7 +4,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 NPM := npm --no-audit --no-fund
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: bench run test test-all test-slow test-browsers test-install conformance lint site wheel setup setup-dev chromium
+.PHONY: bench run test test-all test-slow test-extras test-browsers test-install conformance lint site wheel setup setup-dev setup-extras chromium
 
 run: setup
 	$(BIN)/pocket-agent serve
@@ -13,10 +13,14 @@ run: setup
 test: chromium
 	$(BIN)/pytest -m 'not (slow or browsers or install or conformance)'
 
-test-all: test test-slow test-browsers test-install conformance
+test-all: test test-extras test-slow test-browsers test-install conformance
 
 test-slow: chromium
 	$(BIN)/pytest -m 'slow and not (browsers or install or conformance)'
+
+# eval, the cluster and MCP.
+test-extras: chromium setup-extras
+	$(BIN)/pytest tests/integrations
 
 # Firefox and WebKit.
 test-browsers: setup-dev
@@ -31,10 +35,10 @@ conformance: chromium
 	@.ci/install less python3.14
 	$(BIN)/pytest -m conformance
 
-bench: chromium
+bench: chromium setup-extras
 	$(BIN)/python -m benchmarks $(ONLY)
 
-lint: setup-dev
+lint: setup-extras
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	npx --no-install biome ci .
@@ -52,6 +56,8 @@ setup: .venv/installed node_modules/installed
 
 setup-dev: .venv/installed-dev node_modules/installed-dev
 
+setup-extras: setup-dev .venv/installed-extras
+
 chromium: setup-dev
 	@.ci/install chromium
 
@@ -64,6 +70,10 @@ chromium: setup-dev
 
 .venv/installed-dev: .venv/installed
 	$(PIP) --editable '.[dev]'
+	touch $@
+
+.venv/installed-extras: .venv/installed-dev
+	$(PIP) --editable '.[dev,eval,cluster,mcp]'
 	touch $@
 
 node_modules/installed: package-lock.json

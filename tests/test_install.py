@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import venv
@@ -34,6 +35,17 @@ async def test_an_installed_package_runs_tests_and_builds_and_serves_the_site(so
 
     tested = subprocess.run([*command, "test", "demo:python", "--json"], cwd=tmp_path, stdout=subprocess.PIPE)
     assert json.loads(tested.stdout)["counts"]["passed"] == 7
+
+    for arguments, extra in (
+        (["eval", "demo:python", "--model", "mock"], "eval"),
+        (["mcp", "demo:python"], "mcp"),
+    ):
+        refused = subprocess.run([*command, *arguments], cwd=tmp_path, capture_output=True, text=True)
+        cure = shlex.split(refused.stderr.partition("Install it with: ")[2])
+        assert (refused.returncode, refused.stdout, cure[-1]) == (2, "", f"pocket-agent[{extra}]")
+    if source is wheel:
+        subprocess.run(cure, cwd=tmp_path, check=True)
+        subprocess.run([*command, *arguments], cwd=tmp_path, stdin=subprocess.DEVNULL, check=True)
 
     priced = "from pocket_agent.models.prices import price_table; assert price_table()['providers']"
     subprocess.run([programs / "python", "-c", priced], check=True, **without_node)

@@ -28,6 +28,18 @@ denies a call, do not look for a way around it.
 - Before each call, say in a sentence or two what you have learnt and what you will do next. Every reply \
 must call a tool.{several}"""
 
+_FOR_A_CLIENT = """\
+These tools work on a copy of a project, in memory, and run its tests in a sandbox. They never read or \
+change the files on disk, so do all of the work through them. Paths are relative to the project's root. \
+list_files and run_tests show where things stand.
+
+{steps}
+5. Call finish for an independent verdict, and for your changes as a patch. You can go on after it.
+
+Rules:
+{permissions}
+- If the policy denies a call, do not look for a way around it."""
+
 _FIXING = """\
 2. Read a file before you edit it. Follow a failure back to its cause in the source.
 3. Mend the cause with the smallest edit that is right for every input, in the style of the code around it. \
@@ -84,6 +96,11 @@ def system_prompt(start: RunStarted) -> str:
         conventions=conventions if start.mode else "",
         several=several if start.mode else "",
     )
+
+
+def instructions_for_client(start: RunStarted) -> str:
+    """For another agent, which has a system prompt and a task of its own."""
+    return _FOR_A_CLIENT.format(steps=_STEPS[start.mode], permissions=permissions(start, start.policy))
 
 
 def permissions(start: RunStarted, policy: Policy) -> str:

@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from pocket_agent.cli.eval import eval_command
+from pocket_agent.cli.mcp import mcp_command
 from pocket_agent.cli.replay import replay_command
 from pocket_agent.cli.run import run
 from pocket_agent.cli.test import test
@@ -49,7 +51,7 @@ def _as_plain_text() -> Iterator[None]:
         raise
 
 
-@click.group(cls=Commands, commands=[test, run, replay_command])
+@click.group(cls=Commands, commands=[test, run, replay_command, eval_command, mcp_command])
 @click.version_option(package_name="pocket-agent")
 def main() -> None:
     """A coding agent in a jar: it fixes failing tests inside a browser sandbox."""

@@ -18,6 +18,8 @@ from pocket_agent.projects.patch import make_patch
 from pocket_agent.projects.skipping import PEEK_BYTES, is_trace
 from pocket_agent.traces.pieces import Recorder
 
+_BEFORE_A_WAIT = ev.AgentStarted, ev.ModelReplied, ev.ReviewAsked, ev.ToolReturned, ev.RunEnded
+
 
 @dataclass
 class RunOutputs:
@@ -47,7 +49,7 @@ class RunOutputs:
 
         def save(event: ev.Event) -> None:
             nonlocal saved
-            if not isinstance(event, ev.AgentStarted | ev.ModelReplied | ev.ReviewAsked | ev.ToolReturned):
+            if not isinstance(event, _BEFORE_A_WAIT):
                 return
             try:
                 if log.files is not saved:

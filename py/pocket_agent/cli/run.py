@@ -16,11 +16,24 @@ from pocket_agent.cli.progress import RunnerWithProgress
 from pocket_agent.cli.project_options import ProjectOptions, project_options, sandbox_for
 from pocket_agent.cli.reporting import Reporting, conclude, json_option
 from pocket_agent.cli.reviewers import Nobody, Person
-from pocket_agent.cli.run_options import OFFLINE, WHERE_THE_KEY_GOES, choose_model, load_policy, load_run
+from pocket_agent.cli.run_options import (
+    OFFLINE,
+    WHERE_THE_KEY_GOES,
+    budget_option,
+    choose_model,
+    load_policy,
+    load_run,
+    max_cost_option,
+    max_steps_option,
+    mode_option,
+    patch_option,
+    policy_option,
+    trace_option,
+)
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_summary, show_tests
 from pocket_agent.core.events import ErrorInfo, RunEnded, Status, TaskMode
-from pocket_agent.core.limits import BUDGET, MAX_STEPS, MOST
+from pocket_agent.core.limits import BUDGET, MOST
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import end
 from pocket_agent.core.policy import Policy
@@ -42,15 +55,11 @@ _TRY_THE_SOLVER = " With no key, --protocol solver searches for small fixes."
 @click.command(cls=Reporting, blank=_BLANK)
 @project_options
 @click.option("--task", metavar="TEXT", help=f"Default: {TASK}.")
-@click.option(
-    "--mode",
-    type=click.Choice(get_args(TaskMode), case_sensitive=False),
-    help="Sets the tools, what may change, and the verdict. Default: fix, but for a demo.",
-)
+@mode_option
 @click.option("--resume", type=FILE, metavar="TRACE", help="Go on with this run, in place of PROJECT.")
 @click.option("--message", metavar="TEXT", help="With --resume: say this to the model first.")
 @click.option("--tools", metavar="A,B,...", help="The tools to offer, in place of the usual ones.")
-@click.option("--policy", type=FILE, metavar="FILE", help="Rules in TOML: allow, ask or deny.")
+@policy_option
 @click.option("--yes", is_flag=True, help="Approve whatever is asked. A deny stays a deny.")
 @click.option(
     "--protocol",
@@ -60,16 +69,12 @@ _TRY_THE_SOLVER = " With no key, --protocol solver searches for small fixes."
 )
 @click.option("--base-url", default="", metavar="URL", help="Default: OpenAI's or Anthropic's own.")
 @click.option("--model", "model_name", default="", metavar="NAME", help="The provider's id of the model.")
-@click.option(
-    "--max-steps", type=click.IntRange(1), default=MAX_STEPS, metavar="N", help=f"Default: {MAX_STEPS}."
-)
-@click.option(
-    "--budget", type=click.IntRange(1), metavar="TOKENS", help=f"Default: {BUDGET}; none for mock and solver."
-)
+@max_steps_option
+@budget_option
 @click.option(
     "--max-output", type=click.IntRange(1), metavar="TOKENS", help="The output limit of each reply."
 )
-@click.option("--max-cost", metavar="USD", help="End the run once it has cost this many dollars.")
+@max_cost_option
 @click.option(
     "--context",
     type=click.IntRange(1, MOST),
@@ -81,8 +86,8 @@ _TRY_THE_SOLVER = " With no key, --protocol solver searches for small fixes."
     type=click.Choice(get_args(Effort), case_sensitive=False),
     help="How hard the model thinks. Default: the provider's.",
 )
-@click.option("--trace", type=FILE, metavar="FILE", help="Write the run here, to replay it.")
-@click.option("--patch", type=FILE, metavar="FILE", help="Write the changes here, for git apply.")
+@trace_option
+@patch_option
 @click.option("--write", is_flag=True, help="Make the changes in the project's folder.")
 @json_option
 def run(

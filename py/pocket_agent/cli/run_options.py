@@ -1,13 +1,18 @@
-"""From the options of `run` to a model, a policy and a run to go on with."""
+"""The options of a run, and from them to a model, a policy and a run to go on with."""
 
 import json
 import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
-from pocket_agent.cli.files import read_input
+import click
+
+from pocket_agent.cli.files import FILE, read_input
 from pocket_agent.cli.project_options import ProjectOptions
+from pocket_agent.core.events import TaskMode
+from pocket_agent.core.limits import BUDGET, MAX_STEPS
 from pocket_agent.core.log import Log
 from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model
@@ -20,6 +25,26 @@ from pocket_agent.tools import TOOLS
 OFFLINE = ("mock", "solver")
 KEY = "POCKET_AGENT_API_KEY"
 WHERE_THE_KEY_GOES = f"The command takes the key from the environment variable {KEY}."
+
+mode_option = click.option(
+    "--mode",
+    type=click.Choice(get_args(TaskMode), case_sensitive=False),
+    help="Sets the tools, what may change, and the verdict. Default: fix, but for a demo.",
+)
+policy_option = click.option("--policy", type=FILE, metavar="FILE", help="Rules in TOML: allow, ask or deny.")
+trace_option = click.option("--trace", type=FILE, metavar="FILE", help="Write the run here, to replay it.")
+patch_option = click.option(
+    "--patch", type=FILE, metavar="FILE", help="Write the changes here, for git apply."
+)
+max_steps_option = click.option(
+    "--max-steps", type=click.IntRange(1), default=MAX_STEPS, metavar="N", help=f"Default: {MAX_STEPS}."
+)
+budget_option = click.option(
+    "--budget", type=click.IntRange(1), metavar="TOKENS", help=f"Default: {BUDGET}; none for mock and solver."
+)
+max_cost_option = click.option(
+    "--max-cost", metavar="USD", help="End the run once it has cost this many dollars."
+)
 
 
 def choose_model(

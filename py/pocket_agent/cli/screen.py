@@ -1,8 +1,11 @@
 """Text for a terminal. Whatever it came from, it is never obeyed as an escape or as markup."""
 
+import contextlib
 import io
 import os
 import sys
+import warnings
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pocket_agent.workspace.text import reveal
@@ -46,6 +49,14 @@ class Screen:
             self.line(margin + (shorten(line, 300) if most else line), style)
         if most and len(lines) > most:
             self.line(f"{margin}... {len(lines) - most:,} more lines", "dim")
+
+
+@contextlib.contextmanager
+def showing_warnings(screen: Screen) -> Iterator[None]:
+    """The library reports trouble with a project's packages as Python warnings."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: screen.line(f"Warning: {message}", "yellow")
+        yield
 
 
 def _console(stderr: bool) -> "Console":

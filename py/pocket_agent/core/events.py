@@ -205,6 +205,8 @@ class RunEnded(_Timed):
     error: ErrorInfo | None = None
     out_of_money: bool = False
     """The budget that ran out is the cost limit, and not that of tokens."""
+    outer_limit: str = ""
+    """The budget that ran out is this one of the program around the run, such as `time`."""
 
 
 Event = (

@@ -22,7 +22,9 @@ _COPIED = ("index.html", "pyscript.toml", "py/main.py")
 # These are served as bundles, from vendor/.
 _BUNDLED = ("static/sandbox/javascript/", "static/editor.js")
 # The guest reaches the workers inside the runtime.
-_NOT_FOR_THE_PAGE = tuple(f"pocket_agent/{name}/" for name in ("cli", "native", "sitegen", "sandbox/guest"))
+_NOT_FOR_THE_PAGE = tuple(
+    f"pocket_agent/{name}/" for name in ("cli", "integrations", "native", "sitegen", "sandbox/guest")
+)
 _SHARED_WITH_THE_GUEST = tuple(
     f"pocket_agent/sandbox/guest/{name}.py" for name in ("__init__", "local_packages")
 )

@@ -73,6 +73,10 @@ class Workspace(Mapping[str, bytes]):
             return self._files == other._files and self.links == other.links
         return self._by_every_name == other
 
+    def __getstate__(self) -> dict[str, object]:
+        """Without what is cached: a hash holds only in the process that computed it."""
+        return {"_files": self._files, "links": self.links}
+
     def __repr__(self) -> str:
         return f"<Workspace of {len(self)} files>"
 

@@ -1,0 +1,114 @@
+"""`pocket-agent mcp`: the tools and the sandbox, for an agent that someone already uses."""
+
+import asyncio
+import contextlib
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from pocket_agent.briefing.system import instructions_for_client
+from pocket_agent.cli.extras import require
+from pocket_agent.cli.files import rescue
+from pocket_agent.cli.interrupts import Interrupts
+from pocket_agent.cli.project_options import ProjectOptions, project_options
+from pocket_agent.cli.run_options import load_policy, mode_option, patch_option, policy_option, trace_option
+from pocket_agent.cli.screen import Screen, showing_warnings
+from pocket_agent.core.events import TaskMode
+from pocket_agent.core.log import Log
+from pocket_agent.core.loop import end
+from pocket_agent.core.policy import Policy
+from pocket_agent.errors import InputError
+from pocket_agent.runs import start_run, tools_of
+
+_TASK = "Work on the project for the user of an MCP client"
+_ASKS = (
+    "The policy asks before some reading or running, and here only the client can ask you. "
+    "So no tool is marked read-only. To keep a file from the agent whatever the client does, deny it."
+)
+
+
+@click.command("mcp")
+@project_options
+@mode_option
+@policy_option
+@trace_option
+@patch_option
+def mcp_command(
+    options: ProjectOptions,
+    mode: TaskMode | None,
+    policy: Path | None,
+    trace: Path | None,
+    patch: Path | None,
+) -> None:
+    """Serve the tools on a copy of PROJECT to another agent, over MCP.
+
+    An MCP client starts this command, and talks to it on standard input and output.
+    PROJECT is a folder, a .zip, a .tar.gz, demo:python or demo:javascript. It is never changed.
+    """
+    require("mcp")
+    from pocket_agent.cli.installing import check_added
+    from pocket_agent.cli.outputs import RunOutputs
+    from pocket_agent.integrations.mcp import ToolServer
+    from pocket_agent.integrations.pool import Browsers, Pool, PooledRunner
+    from pocket_agent.packages.sources import Sources
+
+    screen = Screen(stderr=True)
+    imported = options.load(screen)
+    added = check_added(imported.project, options.requirements)
+    Sources(options.index_url, options.pyodide_url).checked()
+    outputs = RunOutputs(imported, trace, patch, write=False)
+    outputs.check(options.source, policy, None)
+    rules, mode = (
+        load_policy(policy) if policy else Policy(),
+        mode or (None if imported.project.demo else "fix"),
+    )
+    start = start_run(imported.project, task=_TASK, policy=rules, mode=mode).start
+    start = replace(start, system=instructions_for_client(start))
+
+    pool, installing = Pool(Browsers(1, options.index_url, options.pyodide_url)), asyncio.Lock()
+    runner = PooledRunner(pool)
+    log: Log | None = None
+
+    async def prepare() -> Log:
+        nonlocal log
+        async with installing:
+            if not log:
+                log = Log([replace(start, project=await runner.install(start.project, added))])
+                _rescue_earlier(patch, screen)
+                log.listeners.append(outputs.saver(log, screen))
+        return log
+
+    blank = Log([start])
+    server = ToolServer(blank, prepare, runner, *_hints(blank, screen))
+    with Interrupts() as interrupts, showing_warnings(screen), contextlib.closing(pool):
+        with contextlib.suppress(KeyboardInterrupt):
+            interrupts.run(server.serve)
+        if log:  # Clients also start a server only to list its tools. That must not replace an earlier patch.
+            if not log.ended:
+                end(log, "stopped")
+            done, failed = outputs.keep(log, interrupted=False)
+            for line in done:
+                screen.line(line)
+            if failed:
+                raise InputError("\n".join(failed))
+
+
+def _rescue_earlier(patch: Path | None, screen: Screen) -> None:
+    """A client may restart its servers unasked, before anyone has applied the last patch."""
+    with contextlib.suppress(OSError):
+        if patch and patch.is_file() and (earlier := patch.read_bytes()):
+            screen.line(f"{patch} holds an earlier patch. {rescue(earlier, '.patch')}")
+
+
+def _hints(log: Log, screen: Screen) -> tuple[set[str], set[str]]:
+    """The tools that are read-only, and those that are destructive. A client may call the first unasked."""
+    tools = tools_of(log)
+    edits = {name for name, tool in tools.items() if tool.kind == "edit"}
+    others = tools.keys() - edits
+    if any(
+        rule.decision == "ask" and rule.tool in (*others, "read", "run", "*") for rule in log.policy.rules
+    ):
+        screen.line(_ASKS, "yellow")
+        others = set()
+    return others, {name for name in edits if not tools[name].adds_tests}

@@ -1,0 +1,128 @@
+"""One sample is one run: the solver plays it and saves its trace, and the scorer reads its verdict."""
+
+import asyncio
+import contextlib
+import math
+from pathlib import Path
+
+from inspect_ai.model import get_model
+from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, scorer, stderr
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import LimitExceededError, sample_limits
+
+import pocket_agent as pa
+from pocket_agent.integrations.inspect.model import InspectModel
+from pocket_agent.integrations.inspect.sandboxes import shared_pool
+from pocket_agent.integrations.inspect.tasks import Exercise, load_exercise, slug
+from pocket_agent.integrations.pool import PooledRunner
+
+_RESULT = "pocket_agent"
+"""The key in the sample's store."""
+
+
+@solver(name="pocket_agent")
+def agent(*, max_steps: int = 25, traces: str = "traces") -> Solver:
+    """Works on the project that the sample's metadata names. The sample's input is the task."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        if not state.metadata.get("project"):
+            raise pa.InputError('The sample names no project. Give it metadata={"project": PATH}.')
+        try:
+            source, seed = str(state.metadata["project"]), state.metadata.get("seed")
+            run = _Run(state, await asyncio.to_thread(load_exercise, source, seed))
+            await run.play(max_steps, Path(traces))
+        except pa.InputError as error:
+            state.store.set(_RESULT, {"skipped": str(error)})
+        return state
+
+    return solve
+
+
+@scorer(metrics=[accuracy(), stderr()], name="verdict")
+def verdict() -> Scorer:
+    """Correct if the run is verified and has changed a file. A task that could not be run has no score."""
+
+    async def score(state: TaskState, target: Target) -> Score:
+        if not (result := state.store.get(_RESULT)):
+            raise pa.InputError("The sample has no run to score. Use this scorer with the solver `agent`.")
+        if "skipped" in result:
+            return Score.unscored(explanation=result["skipped"], metadata=result)
+        value = CORRECT if result["verified"] and result["changed"] else INCORRECT
+        return Score(value=value, answer=result["claim"], explanation=result["verdict"], metadata=result)
+
+    return score
+
+
+class _Run:
+    def __init__(self, state: TaskState, exercise: Exercise) -> None:
+        self.state, self.exercise = state, exercise
+        self.model, self.runner = InspectModel(get_model()), PooledRunner(shared_pool())
+        self.log = self._start(exercise.project)
+        self._waited_before = 0.0
+
+    async def play(self, max_steps: int, traces: Path) -> None:
+        """Raises `InputError` if the task is of no use, and whatever Inspect should retry or record."""
+        try:
+            await self._prepare()
+            limits = sample_limits()
+            # Told of the limits, the loop warns the model in time. It also counts tokens that Inspect cannot.
+            tokens = limits.token.remaining if self.state.token_limit_type == "all" else None
+            summary = await pa.run_agent(
+                self.log,
+                model=self.model,
+                runner=self.runner,
+                reviewer=pa.AutoApprove(),
+                max_steps=max_steps,
+                budget=None if tokens is None else max(1, math.ceil(tokens)),
+                max_cost=max(0, limits.cost.remaining or 0) or None,
+            )
+        except asyncio.CancelledError:
+            self._save(traces, _clock_that_ran_out())
+            raise
+        failure = self.model.failure
+        self._save(traces, failure.type if isinstance(failure, LimitExceededError) else "")
+        if failure:
+            raise failure
+        if summary.error and summary.error.kind == "sandbox":
+            raise pa.SandboxError(summary.error.message)
+
+    def _start(self, project: pa.Project) -> pa.Log:
+        return pa.start_run(project, task=self.state.input_text, mode=self.exercise.mode)
+
+    async def _prepare(self) -> None:
+        project = await self.runner.install(self.exercise.project, self.exercise.requirements)
+        tests = await self.runner.run_tests(project, fresh=True)
+        if self.exercise.mode in (None, "fix") and not await self._has_work(project, tests):
+            found = "already green" if tests.green else "no test runs"
+            raise pa.InputError(f"There is nothing to fix: {found} ({tests.headline}).")
+        self.log = pa.Log([*self._start(project).events, pa.TestsRan(tests)])
+        self._waited_before = self.runner.waited
+
+    async def _has_work(self, project: pa.Project, tests: pa.TestRun) -> bool:
+        if project.hidden_tests and not any(result.red for result in tests.results):
+            whole = pa.Workspace({**project.files.real, **project.hidden_tests}, links=project.files.links)
+            tests = await self.runner.run_tests(project.with_files(whole), list(project.hidden_tests))
+        return any(result.red for result in tests.results)
+
+    def _save(self, traces: Path, limit: str) -> None:
+        state, log = self.state, self.log
+        if limit:  # The loop saw only a cancellation, or a model that failed.
+            events = log.events[:-1] if isinstance(log.events[-1], pa.RunEnded) else log.events
+            log = pa.Log([*events, pa.RunEnded("budget", outer_limit=limit)])
+        path = traces / slug(state.model) / f"{slug(state.sample_id)}-{state.epoch}-{state.uuid[:6]}.json"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(pa.dump_trace(log), encoding="utf-8")
+        result = pa.summarise(log).to_json()
+        result["seconds"] = round(max(0.0, result["seconds"] - self.runner.waited + self._waited_before), 3)
+        more = {"changed": log.files != self.exercise.project.files, "trace": str(path.resolve())}
+        state.store.set(_RESULT, result | more)
+        state.output = self.model.output or state.output
+        with contextlib.suppress(LimitExceededError):
+            state.messages = list(self.model.messages(log.prompt))[: state.message_limit]
+
+
+def _clock_that_ran_out() -> str:
+    """Inspect cancels a sample at its limits in time, just as at Ctrl-C."""
+    limits = sample_limits()
+    left = {"time": limits.time.remaining, "working": limits.working.remaining}
+    return next((name for name, seconds in left.items() if seconds is not None and seconds < 0.05), "")

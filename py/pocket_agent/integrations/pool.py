@@ -1,0 +1,167 @@
+"""Sandboxes that many runs share. Each takes one call at a time, so that load does not become a timeout."""
+
+import asyncio
+import contextlib
+import itertools
+import threading
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from typing import Any, Protocol, TypeVar
+
+import pocket_agent as pa
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Request:
+    """A call to one of a runner's methods. None has an effect, so any can be made again."""
+
+    method: str
+    arguments: tuple[object, ...]
+    options: dict[str, object]
+
+
+class Sandbox(Protocol):
+    async def answer(self, request: Request) -> Any: ...
+
+
+class Sandboxes(Protocol):
+    async def available(self) -> Sequence[Sandbox]:
+        """At least one, busy or not. Raises `SandboxError`."""
+
+    async def close(self) -> None: ...
+
+
+class Browser:
+    """A sandbox on this machine. It opens on first use, and again if it fails."""
+
+    def __init__(self, index_url: str = "", pyodide_url: str = "") -> None:
+        self.sources = index_url, pyodide_url
+        self._stack = contextlib.AsyncExitStack()
+        self._opening: asyncio.Future[Any] | None = None
+
+    async def answer(self, request: Request) -> Any:
+        with contextlib.suppress(pa.SandboxError):
+            return await self._try(request)
+        return await self._try(request)
+
+    async def close(self) -> None:
+        opening, self._opening = self._opening, None
+        if opening:
+            await asyncio.gather(opening, return_exceptions=True)
+        await self._stack.aclose()
+
+    async def _try(self, request: Request) -> Any:
+        if not self._opening:
+            sandbox = pa.open_sandbox(*self.sources)
+            self._opening = asyncio.ensure_future(self._stack.enter_async_context(sandbox))
+        try:
+            runner = await asyncio.shield(self._opening)  # A caller who gives up leaves it for the next.
+            return await getattr(runner, request.method)(*request.arguments, **request.options)
+        except pa.SandboxError:
+            await self.close()
+            raise
+
+
+class Browsers:
+    def __init__(self, count: int, index_url: str = "", pyodide_url: str = "") -> None:
+        self._all = [Browser(index_url, pyodide_url) for _ in range(count)]
+
+    async def available(self) -> Sequence[Sandbox]:
+        return self._all
+
+    async def close(self) -> None:
+        await asyncio.gather(*(browser.close() for browser in self._all))
+
+
+class Pool:
+    def __init__(self, sandboxes: Sandboxes) -> None:
+        self._sandboxes = sandboxes
+        self._busy: set[Sandbox] = set()
+        self._last_user: dict[Sandbox, PooledRunner] = {}
+        self._queue, self._freed = asyncio.Lock(), asyncio.Event()
+
+    def size(self) -> int:
+        """Raises `SandboxError`."""
+        return len(in_background(self._sandboxes.available()).result())
+
+    def close(self) -> None:
+        in_background(self._sandboxes.close()).result()
+
+    async def answer(self, user: "PooledRunner", request: Request) -> Any:
+        began = time.monotonic()
+        try:
+            sandbox = await self._take(user)
+        finally:
+            user.waited += time.monotonic() - began
+        try:
+            return await sandbox.answer(request)
+        finally:
+            self._busy.remove(sandbox)
+            self._freed.set()
+
+    async def _take(self, user: "PooledRunner") -> Sandbox:
+        async with self._queue:
+            while True:
+                self._freed.clear()
+                if free := [each for each in await self._sandboxes.available() if each not in self._busy]:
+                    break
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(1):  # A cluster may gain a worker meanwhile.
+                        await self._freed.wait()
+        sandbox = max(free, key=lambda each: self._last_user.get(each) is user)  # Its worker is still warm.
+        self._busy.add(sandbox)
+        self._last_user[sandbox] = user
+        return sandbox
+
+
+@dataclass(eq=False)
+class PooledRunner:
+    """One run's `Runner`, with every method of the sandbox's own. It works on any event loop."""
+
+    pool: Pool
+    waited: float = 0.0
+    """Seconds spent in the queue for a sandbox."""
+    _number: int = field(default_factory=itertools.count().__next__)
+
+    async def run_tests(
+        self, project: pa.Project, selection: Sequence[str] = (), *, fresh: bool = False
+    ) -> pa.TestRun:
+        tests: pa.TestRun = await self._call("run_tests", project, selection, fresh=fresh)
+        return tests
+
+    async def install(
+        self, project: pa.Project, requirements: Sequence[str] = (), **sources: str
+    ) -> pa.Project:
+        installed = await self._call("install", project, requirements, **sources)
+        return replace(project, dependencies=installed.dependencies)
+
+    def __getattr__(self, method: str) -> Callable[..., Awaitable[Any]]:
+        if method.startswith("_"):
+            raise AttributeError(method)
+        return partial(self._call, method)
+
+    async def _call(self, method: str, *arguments: object, **options: object) -> Any:
+        # A sandbox keeps a worker for projects of one name. No run may find what another has left in it.
+        own = (
+            replace(each, name=f"{each.name} {self._number}") if isinstance(each, pa.Project) else each
+            for each in arguments
+        )
+        request = Request(method, tuple(own), options)
+        return await asyncio.wrap_future(in_background(self.pool.answer(self, request)))
+
+
+def in_background(work: Coroutine[Any, Any, _Result]) -> Future[_Result]:
+    """Sandboxes have a thread of their own, since they outlast their users' event loops."""
+    return asyncio.run_coroutine_threadsafe(work, _loop())
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="sandboxes", daemon=True).start()
+    return loop

@@ -1,0 +1,141 @@
+"""`pocket-agent eval`, as a process of its own."""
+
+import os
+import re
+import signal
+import subprocess
+import threading
+
+import pytest
+from inspect_ai.log import list_eval_logs, read_eval_log
+
+import pocket_agent as pa
+from pocket_agent.models.prices import known_model
+from tests.cli.serving import COMMAND
+from tests.cli.terminal import command
+from tests.engine import FINISH, FIX, FIXED
+from tests.integrations.helpers import browsers_of, is_alive, task, until
+from tests.integrations.provider import KEY, chat_provider
+from tests.package_index import PackageIndex, wheel
+
+GPT = "--model", "openai/gpt-4o"
+
+
+def traces(folder):
+    return [pa.load_trace(path.read_bytes()) for path in folder.glob("logs/traces/*/*.json")]
+
+
+def test_two_models_are_compared_and_a_task_of_no_use_is_only_reported(tmp_path):
+    needs = {"task.toml": "requirements = ['tiny']", "tests/test_dep.py": "def test_it():\n    import tiny\n"}
+    task(tmp_path / "tasks" / "easy", needs)
+    task(tmp_path / "tasks" / "other bug", {"calc.py": FIXED.replace("a * 2", "a + 2")})
+    task(tmp_path / "tasks" / "green\x1b[2J", {"calc.py": FIXED})
+    task(tmp_path / "tasks" / "typo", {"task.toml": "mode = fix"})
+    task(tmp_path / "tasks" / "unmet", {"task.toml": "requirements = ['absent']"})
+    with chat_provider([FIX, FINISH]) as provider, PackageIndex(wheel("tiny")) as index:
+        arguments = "eval", "tasks", *GPT, "--model", "solver", "--epochs", "2", "--index-url", index.url
+        done = command(tmp_path, *arguments, "--json", **provider.variables)
+        again = command(tmp_path, *arguments, **provider.variables)
+    gpt, solver = done.report["models"]
+    cost = 2 * known_model("https://api.openai.com/v1", "gpt-4o").cost(pa.Usage(1000, 100, 400))
+    counts = {"model": "openai/gpt-4o", "runs": 4, "verified": 2, "stderr": 0.5, "warnings": 0, "errors": 0}
+    assert gpt == counts | {
+        "steps": 2,
+        "tokens": 2200,
+        "cost_usd": pytest.approx(cost),
+        "seconds": gpt["seconds"],
+    }
+    assert (solver["runs"], solver["verified"], solver["cost_usd"]) == (4, 4, None) and solver["seconds"] > 0
+    reasons = [each["reason"] for each in done.report["skipped"]]
+    assert (
+        all(map(re.search, ["already green", "not valid TOML", "absent could not"], reasons))
+        and len(reasons) == 3
+    )
+    assert done.returncode == 0 and "[20/20]" in done.stderr and "\x1b" not in done.stderr
+
+    assert again.returncode == 0 and len(provider.requests) == 4 * 2
+    assert re.search(
+        r"openai/gpt-4o +2 / 4 +50% ± 50% +0 +0 +2\.0 +2,200 +\$0\.00\d+ +\d+\.\d s", again.stdout
+    )
+    assert "Skipped typo: task.toml is not valid TOML" in again.stdout
+
+    assert sum(pa.summarise(trace).verified for trace in traces(tmp_path)) == 6 and len(traces(tmp_path)) == 8
+    logs = {log.eval.model: log for log in map(read_eval_log, list_eval_logs(str(tmp_path / "logs")))}
+    assert logs["openai/gpt-4o"].results.scores[0].metrics["stderr"].value == pytest.approx(gpt["stderr"])
+    assert KEY not in logs["openai/gpt-4o"].model_dump_json()
+
+
+def test_a_demo_s_seeds_are_tasks_and_other_limits_are_another_batch(tmp_path):
+    arguments = "eval", "demo:javascript", "--seeds", "1-2", "--model", "mock", "--json"
+    assert command(tmp_path, *arguments).report["models"][0]["verified"] == 2
+    assert {trace.project.seed for trace in traces(tmp_path)} == {1, 2}
+    (score,) = command(tmp_path, *arguments, "--budget", "100").report["models"]
+    assert (score["runs"], score["verified"], score["steps"]) == (2, 0, 1)
+    assert (
+        sorted(pa.summarise(trace).status for trace in traces(tmp_path)) == ["budget"] * 2 + ["finished"] * 2
+    )
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+async def test_an_interrupted_batch_goes_on_where_it_stopped(tmp_path, stop):
+    for name in "ab":
+        task(tmp_path / "tasks" / name)
+    arguments, stalled, release = ("eval", "tasks", *GPT, "--json"), threading.Lock(), threading.Event()
+    with chat_provider([FIX, FINISH]) as provider, (tmp_path / "output").open("w") as output:
+        provider.before_reply = lambda: stalled.acquire(blocking=False) and release.wait()
+        options = {"env": os.environ | provider.variables, "stdout": output, "stderr": output}
+        with subprocess.Popen(
+            [*COMMAND, *arguments], cwd=tmp_path, start_new_session=True, **options
+        ) as first:
+            try:
+                await until(lambda: "[1/2]" in (tmp_path / "output").read_text())
+                browsers = browsers_of(first.pid)
+                os.killpg(first.pid, stop) if stop == signal.SIGINT else first.kill()
+                await until(lambda: first.poll() is not None and not any(map(is_alive, browsers)))
+            finally:
+                first.kill()
+                release.set()
+        if stop == signal.SIGINT:
+            said = (tmp_path / "output").read_text()
+            assert first.returncode == 1 and "Stopped with 1 run to go" in said and "Traceback" not in said
+        provider.requests.clear()
+        done = command(tmp_path, *arguments, **provider.variables)
+    assert (done.report["models"][0]["runs"], done.report["models"][0]["verified"]) == (2, 2)
+    assert len(provider.requests) == 2 and "[2/2]" in done.stderr
+
+
+def test_a_provider_s_failure_is_no_score_and_only_what_failed_or_changed_runs_again(tmp_path):
+    for name in "ab":
+        task(tmp_path / "tasks" / name)
+    arguments = "eval", "tasks", *GPT, "--json"
+    with chat_provider([FIX, FINISH]) as provider:
+        failed = command(tmp_path, *arguments, **provider.variables | {"OPENAI_API_KEY": "wrong"})
+        assert (failed.returncode, failed.report["models"][0]["errors"]) == (1, 2)
+        assert "Incorrect API key" in failed.report["error"]["message"] and "\x1b" not in failed.stderr
+        assert command(tmp_path, *arguments, **provider.variables).report["models"][0]["verified"] == 2
+        provider.requests.clear()
+        task(tmp_path / "tasks" / "b", {"hidden_tests/test_more.py": "def test_it():\n    assert False\n"})
+        (score,) = command(tmp_path, *arguments, **provider.variables).report["models"]
+    assert (score["runs"], score["verified"], score["errors"], len(provider.requests)) == (2, 1, 0, 2)
+
+
+def test_the_cost_limit_ends_a_run_as_budget(tmp_path):
+    task(tmp_path / "tasks" / "shop")
+    with chat_provider([FIX, FINISH]) as provider:
+        done = command(tmp_path, "eval", "tasks", *GPT, "--max-cost", "0.004", **provider.variables)
+    assert done.returncode == 0 and "did not finish (budget)" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "variables", "status", "message"),
+    [
+        (["--model", "gpt-4o"], {}, 2, "Give mock, solver, or PROVIDER/MODEL"),
+        (GPT, {"OPENAI_API_KEY": ""}, 2, "OPENAI_API_KEY"),
+        (["--model", "mockllm/model", "--max-cost", "1"], {}, 2, "No price is known"),
+        (["--model", "mock"], {"POCKET_AGENT_CHROMIUM": "nowhere"}, 1, "is not a program"),
+    ],
+)
+def test_what_would_fail_every_run_is_said_once(tmp_path, arguments, variables, status, message):
+    done = command(tmp_path, "eval", "demo:python", *arguments, "--json", **variables)
+    assert (done.returncode, done.report["models"]) == (status, [])
+    assert message in done.report["error"]["message"]
