@@ -30,7 +30,7 @@ class _Handler(BaseHTTPRequestHandler):
             {"id": "1", "created": 1, "model": body["model"], "choices": [choice], "usage": USAGE},
         )
         if self.headers["authorization"] != f"Bearer {KEY}":
-            status, answer = 401, {"error": {"message": "Incorrect API key.\x1b[2J"}}
+            status, answer = 400, {"error": {"message": "Incorrect API key.\x1b[2J"}}
         with contextlib.suppress(OSError):
             self.send_response(status)
             self.send_header("content-type", "application/json")

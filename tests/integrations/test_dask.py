@@ -154,12 +154,18 @@ async def test_a_cluster_that_ends_in_mid_run_is_an_error_and_no_endless_wait(
                 await run
 
 
-@pytest.mark.parametrize("form", ["tcp://127.0.0.1:{}", "http://127.0.0.1:{}", "127.0.0.1:port"])
-async def test_an_address_with_no_scheduler_is_named(form, monkeypatch):
+@pytest.mark.parametrize("address", ["http://127.0.0.1:1", "127.0.0.1:port"])
+async def test_what_is_no_address_is_refused(address):
+    with pytest.raises(pa.InputError, match="Give one like tcp://"):
+        async with open_cluster(address):
+            pass
+
+
+async def test_an_address_with_no_scheduler_is_named(monkeypatch):
     monkeypatch.setattr(on_dask, "CONNECT_SECONDS", 1)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        address = form.format(unused.getsockname()[1])
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         with pytest.raises(pa.SandboxError, match=f"No Dask scheduler answers at {address}"):
             async with open_cluster(address):
                 pass

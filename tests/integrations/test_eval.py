@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import threading
@@ -76,7 +77,7 @@ def test_a_demo_s_seeds_are_tasks_and_other_limits_are_another_batch(tmp_path):
     )
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 async def test_an_interrupted_batch_goes_on_where_it_stopped(tmp_path, stop):
     for name in "ab":
         task(tmp_path / "tasks" / name)
@@ -90,12 +91,12 @@ async def test_an_interrupted_batch_goes_on_where_it_stopped(tmp_path, stop):
             try:
                 await until(lambda: "[1/2]" in (tmp_path / "output").read_text())
                 browsers = browsers_of(first.pid)
-                os.killpg(first.pid, stop) if stop == signal.SIGINT else first.kill()
+                os.killpg(first.pid, stop) if stop == signal.SIGINT else first.send_signal(stop)
                 await until(lambda: first.poll() is not None and not any(map(is_alive, browsers)))
             finally:
                 first.kill()
                 release.set()
-        if stop == signal.SIGINT:
+        if stop != signal.SIGKILL:
             said = (tmp_path / "output").read_text()
             assert first.returncode == 1 and "Stopped with 1 run to go" in said and "Traceback" not in said
         provider.requests.clear()
@@ -116,7 +117,20 @@ def test_a_provider_s_failure_is_no_score_and_only_what_failed_or_changed_runs_a
         provider.requests.clear()
         task(tmp_path / "tasks" / "b", {"hidden_tests/test_more.py": "def test_it():\n    assert False\n"})
         (score,) = command(tmp_path, *arguments, **provider.variables).report["models"]
-    assert (score["runs"], score["verified"], score["errors"], len(provider.requests)) == (2, 1, 0, 2)
+        assert (score["runs"], score["verified"], score["errors"], len(provider.requests)) == (2, 1, 0, 2)
+
+        # The first b is in an earlier log than the latest, and c is new.
+        shutil.rmtree(tmp_path / "tasks" / "b" / "hidden_tests")
+        task(tmp_path / "tasks" / "c")
+        (score,) = command(tmp_path, *arguments, **provider.variables).report["models"]
+        assert (score["runs"], score["verified"], len(provider.requests)) == (3, 3, 4)
+
+
+def test_a_log_that_is_damaged_or_that_a_model_could_read_is_refused(tmp_path):
+    task(tmp_path, {"task.toml": "", "logs/cut.eval": "PK"})
+    for tasks, message in (".", "is inside the task"), ("demo:python", "cut.eval cannot be read"):
+        done = command(tmp_path, "eval", tasks, "--model", "mock", "--json")
+        assert done.returncode == 2 and message in done.report["error"]["message"]
 
 
 def test_the_cost_limit_ends_a_run_as_budget(tmp_path):

@@ -2,11 +2,14 @@
 
 import asyncio
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import inspect_ai
 import pytest
 from inspect_ai.dataset import Sample
+from inspect_ai.log import read_eval_log
 from inspect_ai.model import ChatMessageAssistant, ContentReasoning, ModelOutput, ModelUsage, get_model
 from inspect_ai.tool import ToolCall
 
@@ -104,6 +107,34 @@ async def test_a_limit_of_inspect_ends_the_run_as_budget_and_keeps_its_work(limi
     assert f"the {kind} limit" in ending(trace.ended)
 
 
+async def test_the_working_limit_leaves_out_the_queue_for_a_sandbox():
+    other, queued = PooledRunner(shared_pool()), []
+
+    async def answer(*_):
+        if queued:
+            await asyncio.Future()
+        endless = other.run_python(pa.Project({}, timeout=3600), "while True: pass")
+        queued.append(asyncio.ensure_future(endless))
+        asyncio.get_running_loop().call_later(7, queued[0].cancel)
+        await asyncio.sleep(0.1)
+        return ModelOutput.for_tool_call("model", FIX.name, FIX.arguments).model_copy(
+            update={"usage": ModelUsage()}
+        )
+
+    (sample,) = (await evaluate(get_model("mockllm/model", custom_outputs=answer), working_limit=5)).samples
+    trace = trace_of(sample)
+    assert (trace.ended.status, trace.ended.outer_limit) == ("budget", "working time")
+    assert trace.files["calc.py"] == FIXED.encode()
+
+
+async def test_a_prompt_that_is_refused_as_too_long_is_no_error_of_the_batch():
+    refusal = ModelOutput.from_content("model", "Too long.", stop_reason="model_length")
+    refusal.usage = ModelUsage()
+    (sample,) = (await evaluate(get_model("mockllm/model", custom_outputs=lambda *_: refusal))).samples
+    score = sample.scores["verdict"]
+    assert (score.value, score.metadata["error"]["kind"]) == ("I", "context_length")
+
+
 async def test_hidden_tests_decide_and_doing_nothing_never_scores():
     hidden = "from calc import add\n\ndef test_text():\n    assert add(1, 1) == {}\n"
     task(
@@ -138,11 +169,10 @@ async def test_a_run_keeps_its_worker_and_never_gets_that_of_another():
     assert [await job_number(runner, project) for runner in (one, one, other)] == [1, 2, 1]
 
 
-async def test_the_example_in_the_docs_runs():
+def test_the_example_in_the_docs_runs_with_inspect_s_own_command():
     task(Path("tasks/shop"))
-    names = {}
-    exec(blocks("eval.md", "python")[0], names)
-    (log,) = await asyncio.to_thread(
-        inspect_ai.eval, names["repairs"](), "pocket/solver", epochs=1, display="none", ctl_server=False
-    )
+    Path("repairs.py").write_text(blocks("eval.md", "python")[0])
+    options = "--model", "pocket/solver", "--epochs", "1", "--display", "none"
+    subprocess.run([Path(sys.executable).with_name("inspect"), "eval", "repairs.py", *options], check=True)
+    (log,) = map(read_eval_log, Path("logs").glob("*.eval"))
     assert log.results.scores[0].metrics["accuracy"].value == 1

@@ -49,9 +49,7 @@ async def test_an_agent_fixes_a_copy_gets_the_verdict_and_the_patch_and_goes_on(
     project = task(tmp_path / "shop", {"secret.txt": "the launch code is 8675309\n"})
     (tmp_path / "rules.toml").write_text(rule("deny", "read", "secret.txt"))
     (tmp_path / "fix.patch").write_text("yesterday's work")
-    async with connected(
-        tmp_path, "shop", "--policy", "rules.toml", *OUTPUTS, TMPDIR=str(tmp_path)
-    ) as client:
+    async with connected(tmp_path, "shop", "--policy", "rules.toml", *OUTPUTS) as client:
         assert "Leave the existing tests" in client.instructions
         assert "assert -1 == 5" in text(await use(client, pa.call("run_tests")))
         early = await use(client, FINISH)
@@ -84,7 +82,7 @@ async def test_an_agent_fixes_a_copy_gets_the_verdict_and_the_patch_and_goes_on(
         assert "Not verified: the changes broke tests" in text(await use(client, FINISH))
         (browser,) = browsers_of(server_in(tmp_path).pid)
     await until(lambda: not is_alive(browser))
-    assert [copy.read_text() for copy in tmp_path.glob("pocket-agent-*.patch")] == ["yesterday's work"]
+    assert (tmp_path / "fix.patch.bak").read_text() == "yesterday's work"
     assert (project / "calc.py").read_text() == CALC
     subprocess.run(["git", "apply", "../fix.patch"], cwd=project, check=True)
     assert (project / "calc.py").read_text() == FIXED.replace("a * 2", "a * 3")

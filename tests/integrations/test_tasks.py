@@ -32,9 +32,11 @@ def test_settings_are_read_as_editors_save_them_and_no_tool_sees_them_or_the_hid
 def test_a_task_with_no_settings_is_a_fix_and_any_tests_can_be_hidden(tmp_path):
     assert load_exercise(str(task(tmp_path))).mode == "fix"
     task(tmp_path, {"task.toml": "hidden_tests = '.\\tests\\test_calc.py'\ntest_paths = 'tests/test_b.py'"})
-    project = load_exercise(str(task(tmp_path, {"tests/test_b.py": ""}))).project
+    project = load_exercise(
+        str(task(tmp_path, {"tests/test_b.py": "", "hidden_tests/test_c.py": ""}))
+    ).project
     assert (list(project.hidden_tests), list(project.files)) == (
-        ["tests/test_calc.py"],
+        ["hidden_tests/test_c.py", "tests/test_calc.py"],
         ["calc.py", "tests/test_b.py"],
     )
 
@@ -63,6 +65,7 @@ def test_a_task_that_cannot_be_loaded_says_why_and_is_still_a_sample(tmp_path, f
 
 def test_an_id_follows_the_content_of_its_task_and_not_its_place(tmp_path):
     task(tmp_path / "one" / "a"), task(tmp_path / "one" / "b"), task(tmp_path / "one" / ".git")
+    task(tmp_path / "one" / "logs", {"earlier.eval": ""})
     shutil.copytree(tmp_path / "one", tmp_path / "two")
     shutil.make_archive(tmp_path / "two" / "c", "zip", tmp_path / "one", "a")
     task(tmp_path / "two" / "b", {"hidden_tests/test_more.py": ""})

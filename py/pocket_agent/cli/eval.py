@@ -1,9 +1,9 @@
 """`pocket-agent eval`: several models on many tasks, and a table of how they did."""
 
 import contextlib
+import logging
 import re
 import signal
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,7 +46,7 @@ _MOST_SEEDS = 10_000
 @max_steps_option
 @budget_option
 @max_cost_option
-@click.option("--time-limit", type=click.IntRange(1), metavar="SECONDS", help="End a run after so long.")
+@click.option("--time-limit", type=click.IntRange(1), metavar="SECONDS", help="End a run after so much work.")
 @click.option(
     "--sandboxes", type=click.IntRange(1), metavar="N", help="Default: one for two cores, as memory allows."
 )
@@ -90,13 +90,15 @@ def eval_command(
 
     sources = Sources(index_url, pyodide_url).checked()
     cost = None if max_cost is None else parse_dollars("--max-cost", max_cost)
-    samples = read_tasks(tasks, () if seeds is None else parse_seeds(seeds), ignore=[log_dir.resolve()])
+    samples = read_tasks(tasks, () if seeds is None else parse_seeds(seeds))
     batch = Batch(samples, epochs, log_dir.resolve())
     for name in map(str.strip, models):
         tokens = budget or (None if name in OFFLINE else BUDGET)
         batch.add(name, Settings(max_steps, tokens, cost, time_limit, str(sources).strip()), _prices)
     use_sandboxes(sandboxes, scheduler=scheduler, index_url=index_url, pyodide_url=pyodide_url)
-    _make_folder(log_dir)
+    logging.getLogger("distributed.client").setLevel(
+        logging.CRITICAL
+    )  # A lost cluster is reported in our words.
 
     _run(batch, Screen(stderr=True))
 
@@ -138,14 +140,6 @@ def _prices(base_url: str, name: str) -> Mapping[str, float]:
     return known.rates() if known and known.prices else {}
 
 
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"--log-dir {folder} cannot be written: {error.strerror}. Choose another.") from None
-
-
 def _run(batch: "Batch", screen: Screen) -> None:
     done = sum(not run.error for run in batch.runs())
     screen.line(
@@ -163,7 +157,8 @@ def _run(batch: "Batch", screen: Screen) -> None:
         screen.line(f"[{done}/{batch.size}] {which}: {outcome}", colour)
 
     if done < batch.size:
-        # Inspect closes its logs in good order only on Ctrl-C.
+        # Inspect closes its logs in good order only on Ctrl-C, which a background job inherits as ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
         with showing_warnings(screen), contextlib.suppress(KeyboardInterrupt):
             batch.run(show)

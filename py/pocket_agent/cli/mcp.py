@@ -9,7 +9,7 @@ import click
 
 from pocket_agent.briefing.system import instructions_for_client
 from pocket_agent.cli.extras import require
-from pocket_agent.cli.files import rescue
+from pocket_agent.cli.files import replace_file
 from pocket_agent.cli.interrupts import Interrupts
 from pocket_agent.cli.project_options import ProjectOptions, project_options
 from pocket_agent.cli.run_options import load_policy, mode_option, patch_option, policy_option, trace_option
@@ -98,7 +98,8 @@ def _rescue_earlier(patch: Path | None, screen: Screen) -> None:
     """A client may restart its servers unasked, before anyone has applied the last patch."""
     with contextlib.suppress(OSError):
         if patch and patch.is_file() and (earlier := patch.read_bytes()):
-            screen.line(f"{patch} holds an earlier patch. {rescue(earlier, '.patch')}")
+            replace_file(backup := patch.with_name(f"{patch.name}.bak"), earlier)
+            screen.line(f"The earlier patch is now in {backup}")
 
 
 def _hints(log: Log, screen: Screen) -> tuple[set[str], set[str]]:

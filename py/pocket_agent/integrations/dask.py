@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import io
+import math
 import pickle
 import threading
 import time
@@ -13,6 +14,7 @@ from typing import Any
 
 import dask.config
 from distributed import Client, KilledWorker, get_worker
+from distributed.comm.addressing import get_address_host_port
 
 import pocket_agent as pa
 from pocket_agent.integrations.pool import Browser, Pool, PooledRunner, Request, Sandbox, in_background
@@ -45,18 +47,32 @@ async def open_cluster(
 class Cluster:
     def __init__(self, address: str, index_url: str = "", pyodide_url: str = "") -> None:
         self.address, self.sources = address.strip(), (index_url, pyodide_url)
+        try:
+            get_address_host_port(self.address)
+        except (ValueError, NotImplementedError):
+            raise pa.InputError(
+                f"{address!r:.80} is not a scheduler's address. Give one like tcp://10.0.0.1:8786."
+            ) from None
         self._client: Any = None
         self._workers: dict[str, Worker] = {}
+        self._failure: tuple[float, str] = -math.inf, ""
+        """When the cluster was last given up, and why. The calls in the queue need not each wait too."""
 
     async def available(self) -> Sequence[Sandbox]:
-        began = time.monotonic()
-        while not (names := await self._worker_names()):
-            if time.monotonic() - began > WORKER_SECONDS:
-                raise pa.SandboxError(
-                    f"The Dask scheduler at {self.address} has had no worker for {WORKER_SECONDS} s. "
-                    f"Start one with `dask worker {self.address} --nthreads 1`."
-                )
-            await asyncio.sleep(0.2)
+        began, (failed_at, why) = time.monotonic(), self._failure
+        if began < failed_at + CONNECT_SECONDS:
+            raise pa.SandboxError(why)
+        try:
+            while not (names := await self._worker_names()):
+                if time.monotonic() - began > WORKER_SECONDS:
+                    raise pa.SandboxError(
+                        f"The Dask scheduler at {self.address} has had no worker for {WORKER_SECONDS} s. "
+                        f"Start one with `dask worker {self.address} --nthreads 1`."
+                    )
+                await asyncio.sleep(0.2)
+        except pa.SandboxError as error:
+            self._failure = time.monotonic(), str(error)
+            raise
         self._workers = {name: self._workers.get(name) or Worker(self, name) for name in names}
         return list(self._workers.values())
 
@@ -104,7 +120,7 @@ class Cluster:
             if self._client.status != "running":
                 raise OSError("the connection was lost")
             return list(await self._client.nthreads())
-        except (OSError, ValueError, TypeError) as error:
+        except (OSError, TypeError) as error:
             await self.close()
             raise self._unreachable(str(error)) from None
 

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import itertools
 import threading
-import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
@@ -92,13 +91,10 @@ class Pool:
     def close(self) -> None:
         in_background(self._sandboxes.close()).result()
 
-    async def answer(self, user: "PooledRunner", request: Request) -> Any:
-        began = time.monotonic()
+    async def answer(self, user: "PooledRunner", request: Request, on_turn: Callable[[], object]) -> Any:
+        sandbox = await self._take(user)
         try:
-            sandbox = await self._take(user)
-        finally:
-            user.waited += time.monotonic() - began
-        try:
+            on_turn()
             return await sandbox.answer(request)
         finally:
             self._busy.remove(sandbox)
@@ -124,8 +120,8 @@ class PooledRunner:
     """One run's `Runner`, with every method of the sandbox's own. It works on any event loop."""
 
     pool: Pool
-    waited: float = 0.0
-    """Seconds spent in the queue for a sandbox."""
+    waiting: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
+    """Entered for as long as a call is in the queue for a sandbox."""
     _number: int = field(default_factory=itertools.count().__next__)
 
     async def run_tests(
@@ -152,7 +148,16 @@ class PooledRunner:
             for each in arguments
         )
         request = Request(method, tuple(own), options)
-        return await asyncio.wrap_future(in_background(self.pool.answer(self, request)))
+        turn = asyncio.Event()
+        on_turn = partial(asyncio.get_running_loop().call_soon_threadsafe, turn.set)
+        answer = asyncio.wrap_future(in_background(self.pool.answer(self, request, on_turn)))
+        answer.add_done_callback(lambda _: turn.set())
+        try:
+            with self.waiting():
+                await turn.wait()
+            return await answer
+        finally:
+            answer.cancel()
 
 
 def in_background(work: Coroutine[Any, Any, _Result]) -> Future[_Result]:

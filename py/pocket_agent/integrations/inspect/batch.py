@@ -5,17 +5,20 @@ import contextlib
 import io
 import re
 import sys
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from dotenv import find_dotenv, load_dotenv
-from inspect_ai import Task, eval_set
+from inspect_ai import Task, eval_set, task_with
 from inspect_ai.dataset import Sample
 from inspect_ai.hooks import Hooks, SampleEnd, TaskStart, hooks
-from inspect_ai.log import EvalSampleSummary, list_eval_logs, read_eval_log, read_eval_log_sample_summaries
+from inspect_ai.log import EvalSampleSummary, read_eval_log, read_eval_log_sample_summaries
 from inspect_ai.model import Model, ModelCost, ModelInfo, ModelName, get_model, get_model_info, set_model_info
 from inspect_ai.solver import Solver, solver
+from inspect_ai.util import EarlyStop
 
 import pocket_agent as pa
 from pocket_agent.integrations.inspect.model import KEYLESS, PROVIDER, is_keyless
@@ -52,6 +55,14 @@ class Batch:
     tasks: dict[str, Task] = field(default_factory=dict)
     """For each model, by the name that was given."""
 
+    def __post_init__(self) -> None:
+        for sample in self.samples:
+            if self.log_dir.is_relative_to((about := sample.metadata or {})["project"]):
+                raise pa.InputError(
+                    f"The log folder {self.log_dir} is inside the task {about['name']}, where a model "
+                    "could read earlier runs. Choose a folder outside it."
+                )
+
     @property
     def size(self) -> int:
         return len(self.tasks) * len(self.samples) * self.epochs
@@ -78,7 +89,7 @@ class Batch:
             scorer=verdict(),
             token_limit=settings.budget,
             cost_limit=None if is_keyless(model) else settings.max_cost,
-            time_limit=settings.time_limit,
+            working_limit=settings.time_limit,
             metadata=asdict(settings),
         )
 
@@ -88,11 +99,17 @@ class Batch:
         size = pool.size()
         # A sandbox that cannot start is said once, and not by every run.
         asyncio.run(PooledRunner(pool).install(pa.Project(pa.Workspace())))
+        self._make_folder()
+        done, tasks = [run for run in self.runs() if not run.error], []
+        for name, task in self.tasks.items():
+            own = {(run.id, run.epoch) for run in done if run.model == name}
+            if len(own) < len(self.samples) * self.epochs:
+                tasks.append(task_with(task, early_stopping=_SkipDone(own)))
         _Progress.listener = lambda model, sample: on_run(self._run(self._names[model], sample))
         try:
             with contextlib.redirect_stdout(sys.stderr):
                 eval_set(
-                    list(self.tasks.values()),
+                    tasks,
                     log_dir=str(self.log_dir),
                     log_dir_allow_dirty=True,
                     log_buffer=1,  # A batch that is killed keeps every finished run.
@@ -102,6 +119,7 @@ class Batch:
                     retry_on_error=1,
                     retry_attempts=1,  # Of the whole batch. The same command again makes another.
                     retry_immediate=False,
+                    retry_cleanup=False,  # An earlier log may hold runs that this batch leaves out.
                     continue_on_fail=True,
                     display="none",
                     log_level="error",
@@ -111,20 +129,23 @@ class Batch:
             _Progress.listener = None
 
     def runs(self) -> list[Run]:
-        """From each model's latest log."""
-        logs = {}
-        for info in list_eval_logs(str(self.log_dir), descending=False):
-            spec = read_eval_log(info, header_only=True).eval
-            name = self._names.get(spec.model, "")
-            if name and (spec.task, spec.metadata) == (NAME, self.tasks[name].metadata):
-                logs[name] = info
-        ids = {sample.id for sample in self.samples}
-        return [
-            self._run(name, sample)
-            for name, info in logs.items()
-            for sample in read_eval_log_sample_summaries(info)
-            if sample.id in ids and sample.epoch <= self.epochs and (sample.scores or _failure(sample))
-        ]
+        """The latest result of each, from all the logs that have this batch's settings."""
+        ids, found = {sample.id for sample in self.samples}, dict[object, Run]()
+        for file in sorted(self.log_dir.glob("*.eval")):  # Their names begin with the time.
+            try:
+                spec = read_eval_log(file, header_only=True).eval
+                name = self._names.get(spec.model, "")
+                is_ours = name and (spec.task, spec.metadata) == (NAME, self.tasks[name].metadata)
+                samples = read_eval_log_sample_summaries(file) if is_ours else []
+            except Exception as error:  # From the archive, its compression, its JSON or its schema.
+                raise pa.InputError(
+                    f"The log {file} cannot be read ({str(error)[:200]}). Move it out of its folder, "
+                    "and the runs that only it held are made again."
+                ) from None
+            for sample in samples:
+                if sample.id in ids and sample.epoch <= self.epochs and (sample.scores or _failure(sample)):
+                    found[name, sample.id, sample.epoch] = self._run(name, sample)
+        return list(found.values())
 
     @property
     def _names(self) -> dict[str, str]:
@@ -133,7 +154,37 @@ class Batch:
     def _run(self, model: str, sample: EvalSampleSummary) -> Run:
         score = (sample.scores or {}).get("verdict")
         result, verified = (score.metadata or {}, score.value == "C") if score else ({}, False)
-        return Run(model, sample.metadata["name"], sample.epoch, _failure(sample), result, verified)
+        return Run(
+            model, sample.id, sample.metadata["name"], sample.epoch, _failure(sample), result, verified
+        )
+
+    def _make_folder(self) -> None:
+        try:
+            self.log_dir.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.log_dir).close()
+        except OSError as error:
+            raise pa.InputError(
+                f"{self.log_dir} cannot be written: {error.strerror}. Choose another."
+            ) from None
+
+
+@dataclass(frozen=True)
+class _SkipDone:
+    """Inspect reuses only the runs of a model's latest log. This spares those that an earlier one holds."""
+
+    done: set[tuple[str | int, int]]
+
+    async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
+        return EarlyStop(id=id, epoch=epoch, reason="In an earlier log") if (id, epoch) in self.done else None
+
+    async def start_task(self, *_: object, **__: object) -> str:
+        return NAME
+
+    async def complete_sample(self, *_: object, **__: object) -> None:
+        pass
+
+    async def complete_task(self) -> dict[str, Any]:
+        return {}
 
 
 @hooks(name="pocket_agent_progress", description="Reports each run as it ends.")

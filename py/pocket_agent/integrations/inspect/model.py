@@ -69,13 +69,16 @@ class InspectModel:
         try:
             output = await self._model.generate(list(self.messages(prompt)), tools)
         except Exception as error:
-            self.failure = error
+            # Around a provider's error, Inspect puts the whole request, or only the count of its retries.
+            cause = error.__cause__ or error
+            failure = pa.ModelError("provider", f"{self.name} gave no reply: {str(cause)[:1000]}")
+            self.failure = error if cause is error or isinstance(error, LimitExceededError) else failure
             for event in transcript().events[known:]:
                 if isinstance(error, LimitExceededError) and isinstance(event, ModelEvent):
                     text = "A reply passed the limit, so it is paid for and not used."
                     if event.output.usage:
                         on_fragment(pa.Fragment("warning", text, _usage(event.output.usage)))
-            raise pa.ModelError("provider", f"{self.name} gave no reply: {str(error)[:1000]}") from error
+            raise failure from error
         if output.choices and output.stop_reason == "model_length":
             raise pa.ModelError("context_length", f"The prompt is too long for {self.name}.")
         self.output = output

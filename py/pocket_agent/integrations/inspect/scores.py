@@ -11,6 +11,7 @@ from typing import Any
 @dataclass(frozen=True)
 class Run:
     model: str
+    id: str | int
     task: str
     epoch: int
     error: str

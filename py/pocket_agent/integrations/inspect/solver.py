@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 import math
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from inspect_ai.model import get_model
 from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
-from inspect_ai.util import LimitExceededError, sample_limits
+from inspect_ai.util import LimitExceededError, sample_limits, suspend_working_limit
 
 import pocket_agent as pa
 from pocket_agent.integrations.inspect.model import InspectModel
@@ -56,14 +58,15 @@ def verdict() -> Scorer:
 class _Run:
     def __init__(self, state: TaskState, exercise: Exercise) -> None:
         self.state, self.exercise = state, exercise
-        self.model, self.runner = InspectModel(get_model()), PooledRunner(shared_pool())
+        self.model, self.runner = InspectModel(get_model()), PooledRunner(shared_pool(), self._waiting)
         self.log = self._start(exercise.project)
-        self._waited_before = 0.0
+        self._waited = 0.0
 
     async def play(self, max_steps: int, traces: Path) -> None:
         """Raises `InputError` if the task is of no use, and whatever Inspect should retry or record."""
         try:
-            await self._prepare()
+            with suspend_working_limit():
+                await self._prepare()
             limits = sample_limits()
             # Told of the limits, the loop warns the model in time. It also counts tokens that Inspect cannot.
             tokens = limits.token.remaining if self.state.token_limit_type == "all" else None
@@ -86,6 +89,16 @@ class _Run:
         if summary.error and summary.error.kind == "sandbox":
             raise pa.SandboxError(summary.error.message)
 
+    @contextlib.contextmanager
+    def _waiting(self) -> Iterator[None]:
+        """Neither a run's time nor its limit may depend on how many others there are."""
+        began = time.monotonic()
+        try:
+            with suspend_working_limit():
+                yield
+        finally:
+            self._waited += time.monotonic() - began
+
     def _start(self, project: pa.Project) -> pa.Log:
         return pa.start_run(project, task=self.state.input_text, mode=self.exercise.mode)
 
@@ -96,7 +109,7 @@ class _Run:
             found = "already green" if tests.green else "no test runs"
             raise pa.InputError(f"There is nothing to fix: {found} ({tests.headline}).")
         self.log = pa.Log([*self._start(project).events, pa.TestsRan(tests)])
-        self._waited_before = self.runner.waited
+        self._waited = 0.0
 
     async def _has_work(self, project: pa.Project, tests: pa.TestRun) -> bool:
         if project.hidden_tests and not any(result.red for result in tests.results):
@@ -113,7 +126,7 @@ class _Run:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(pa.dump_trace(log), encoding="utf-8")
         result = pa.summarise(log).to_json()
-        result["seconds"] = round(max(0.0, result["seconds"] - self.runner.waited + self._waited_before), 3)
+        result["seconds"] = round(max(0.0, result["seconds"] - self._waited), 3)
         more = {"changed": log.files != self.exercise.project.files, "trace": str(path.resolve())}
         state.store.set(_RESULT, result | more)
         state.output = self.model.output or state.output
@@ -124,5 +137,5 @@ class _Run:
 def _clock_that_ran_out() -> str:
     """Inspect cancels a sample at its limits in time, just as at Ctrl-C."""
     limits = sample_limits()
-    left = {"time": limits.time.remaining, "working": limits.working.remaining}
+    left = {"time": limits.time.remaining, "working time": limits.working.remaining}
     return next((name for name, seconds in left.items() if seconds is not None and seconds < 0.05), "")

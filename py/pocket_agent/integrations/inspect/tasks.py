@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -32,9 +32,7 @@ class Exercise:
     requirements: list[str] = field(default_factory=list)
 
 
-def read_tasks(
-    source: str | Path, seeds: Iterable[int] = (), *, ignore: Collection[Path] = ()
-) -> list[Sample]:
+def read_tasks(source: str | Path, seeds: Iterable[int] = ()) -> list[Sample]:
     """A sample for each project in the folder, also for one that cannot be loaded: its runs will say why."""
     seeds = list(dict.fromkeys(seeds))
     if str(source).startswith("demo:"):
@@ -43,7 +41,7 @@ def read_tasks(
         return [_sample(f"{name}-{n}", str(source), n) for n in seeds] or [_sample(name, str(source))]
     if seeds:
         raise pa.InputError("Seeds pick the bugs of a demo. Leave them out for a folder of tasks.")
-    return [_sample(path.name, str(path)) for path in _projects_in(Path(source).expanduser(), ignore)]
+    return [_sample(path.name, str(path)) for path in _projects_in(Path(source).expanduser())]
 
 
 def load_exercise(source: str, seed: int | None = None) -> Exercise:
@@ -55,8 +53,8 @@ def load_exercise(source: str, seed: int | None = None) -> Exercise:
         if Path(source, name).exists() and not _under(whole.files, name):
             raise pa.InputError(f"{name} is empty, or was left out on import. Is it in a .gitignore?")
     settings = _read_settings(whole.files.get(SETTINGS, b""))
-    hidden: dict[str, bytes] = {}
-    for entry in settings.get("hidden_tests", [HIDDEN] if _under(whole.files, HIDDEN) else []):
+    hidden = {path: whole.files[path] for path in _under(whole.files, HIDDEN)}
+    for entry in settings.get("hidden_tests", []):
         if not (paths := _under(whole.files, entry)):
             raise pa.InputError(f"hidden_tests in {SETTINGS} has {entry!r}, which is not in the project.")
         hidden |= {path: whole.files[path] for path in paths}
@@ -80,7 +78,7 @@ def load_exercise(source: str, seed: int | None = None) -> Exercise:
     return Exercise(project, task or TASK, mode, settings.get("requirements", []))
 
 
-def _projects_in(folder: Path, ignore: Collection[Path]) -> list[Path]:
+def _projects_in(folder: Path) -> list[Path]:
     try:
         entries = sorted(folder.resolve().iterdir())
     except OSError as error:
@@ -93,10 +91,14 @@ def _projects_in(folder: Path, ignore: Collection[Path]) -> list[Path]:
         raise pa.InputError(
             f"{folder} looks like one project. Give a folder of projects, or put a {SETTINGS} into this one."
         )
-    visible = (path for path in entries if not path.name.startswith((".", "__")) and path not in ignore)
+    visible = (path for path in entries if not path.name.startswith((".", "__")) and not _holds_logs(path))
     if not (found := [path for path in visible if path.is_dir() or path.name.lower().endswith(_ARCHIVES)]):
         raise pa.InputError(f"{folder} holds no project. Give each task a folder of its own in it.")
     return found
+
+
+def _holds_logs(path: Path) -> bool:
+    return any(path.glob("*.eval"))
 
 
 def _sample(name: str, source: str, seed: int | None = None) -> Sample:
