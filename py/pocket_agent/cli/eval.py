@@ -96,9 +96,8 @@ def eval_command(
         tokens = budget or (None if name in OFFLINE else BUDGET)
         batch.add(name, Settings(max_steps, tokens, cost, time_limit, str(sources).strip()), _prices)
     use_sandboxes(sandboxes, scheduler=scheduler, index_url=index_url, pyodide_url=pyodide_url)
-    logging.getLogger("distributed.client").setLevel(
-        logging.CRITICAL
-    )  # A lost cluster is reported in our words.
+    # A lost cluster is reported in our words.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
 
     _run(batch, Screen(stderr=True))
 
@@ -141,7 +140,8 @@ def _prices(base_url: str, name: str) -> Mapping[str, float]:
 
 
 def _run(batch: "Batch", screen: Screen) -> None:
-    done = sum(not run.error for run in batch.runs())
+    earlier = [run for run in batch.runs() if not run.error]
+    done = len(earlier)
     screen.line(
         f"{plural(len(batch.tasks), 'model')} on {plural(len(batch.samples), 'task')}: {batch.size:,} to run."
     )
@@ -161,7 +161,7 @@ def _run(batch: "Batch", screen: Screen) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
         with showing_warnings(screen), contextlib.suppress(KeyboardInterrupt):
-            batch.run(show)
+            batch.run(earlier, show)
 
 
 def _describe(result: Mapping[str, object]) -> str:

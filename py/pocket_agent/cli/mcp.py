@@ -12,12 +12,18 @@ from pocket_agent.cli.extras import require
 from pocket_agent.cli.files import replace_file
 from pocket_agent.cli.interrupts import Interrupts
 from pocket_agent.cli.project_options import ProjectOptions, project_options
-from pocket_agent.cli.run_options import load_policy, mode_option, patch_option, policy_option, trace_option
+from pocket_agent.cli.run_options import (
+    default_mode,
+    load_policy,
+    mode_option,
+    patch_option,
+    policy_option,
+    trace_option,
+)
 from pocket_agent.cli.screen import Screen, showing_warnings
 from pocket_agent.core.events import TaskMode
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import end
-from pocket_agent.core.policy import Policy
 from pocket_agent.errors import InputError
 from pocket_agent.runs import start_run, tools_of
 
@@ -59,11 +65,8 @@ def mcp_command(
     Sources(options.index_url, options.pyodide_url).checked()
     outputs = RunOutputs(imported, trace, patch, write=False)
     outputs.check(options.source, policy, None)
-    rules, mode = (
-        load_policy(policy) if policy else Policy(),
-        mode or (None if imported.project.demo else "fix"),
-    )
-    start = start_run(imported.project, task=_TASK, policy=rules, mode=mode).start
+    mode = mode or default_mode(imported.project)
+    start = start_run(imported.project, task=_TASK, policy=load_policy(policy), mode=mode).start
     start = replace(start, system=instructions_for_client(start))
 
     pool, installing = Pool(Browsers(1, options.index_url, options.pyodide_url)), asyncio.Lock()

@@ -21,6 +21,7 @@ from pocket_agent.cli.run_options import (
     WHERE_THE_KEY_GOES,
     budget_option,
     choose_model,
+    default_mode,
     load_policy,
     load_run,
     max_cost_option,
@@ -36,7 +37,6 @@ from pocket_agent.core.events import ErrorInfo, RunEnded, Status, TaskMode
 from pocket_agent.core.limits import BUDGET, MOST
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import end
-from pocket_agent.core.policy import Policy
 from pocket_agent.errors import InputError, RunError
 from pocket_agent.models.http.presets import Effort, WireProtocol
 from pocket_agent.policy.reviewers import AutoApprove
@@ -152,7 +152,7 @@ def run(
 
         model = choose_model(protocol, model_name, base_url, max_output, effort)
         dollars = None if max_cost is None else parse_dollars("--max-cost", max_cost)
-        rules = load_policy(policy) if policy else Policy()
+        rules = load_policy(policy)
         if resume:
             log = load_run(resume, rules, options, {"--task": task, "--mode": mode, "--tools": tools}, write)
             imported = Imported(log.start.project)
@@ -161,7 +161,7 @@ def run(
         else:
             imported = options.load(screen)
             names = None if tools is None else tools.replace(",", " ").split()
-            mode = mode or (None if imported.project.demo else "fix")
+            mode = mode or default_mode(imported.project)
             log = start_run(imported.project, task=task or TASK, tools=names, policy=rules, mode=mode)
         outputs = RunOutputs(imported, trace, patch, write)
         outputs.check(options.source, policy, resume)

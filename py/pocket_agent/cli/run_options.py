@@ -21,6 +21,7 @@ from pocket_agent.models.http.presets import Effort
 from pocket_agent.policy.gate import BASIC_TOOLS
 from pocket_agent.runs import parse_policy, stand_ins, tools_of
 from pocket_agent.tools import TOOLS
+from pocket_agent.workspace.project import Project
 
 OFFLINE = ("mock", "solver")
 KEY = "POCKET_AGENT_API_KEY"
@@ -121,7 +122,13 @@ def load_run(
     return log
 
 
-def load_policy(path: Path) -> Policy:
+def default_mode(project: Project) -> TaskMode | None:
+    return None if project.demo else "fix"
+
+
+def load_policy(path: Path | None) -> Policy:
+    if path is None:
+        return Policy()
     data = read_input(path, 1_000_000)
     try:
         return parse_policy(_decode(data))

@@ -93,14 +93,14 @@ class Batch:
             metadata=asdict(settings),
         )
 
-    def run(self, on_run: Callable[[Run], None]) -> None:
-        """Makes the runs that the logs lack. Raises `KeyboardInterrupt` and `SandboxError`."""
+    def run(self, done: Sequence[Run], on_run: Callable[[Run], None]) -> None:
+        """Makes the runs that are not `done`. Raises `KeyboardInterrupt` and `SandboxError`."""
         pool = shared_pool()
         size = pool.size()
         # A sandbox that cannot start is said once, and not by every run.
         asyncio.run(PooledRunner(pool).install(pa.Project(pa.Workspace())))
         self._make_folder()
-        done, tasks = [run for run in self.runs() if not run.error], []
+        tasks = []
         for name, task in self.tasks.items():
             own = {(run.id, run.epoch) for run in done if run.model == name}
             if len(own) < len(self.samples) * self.epochs:
@@ -225,10 +225,8 @@ def _find_model(name: str) -> Model:
 
 def _set_price(model: Model, prices: Prices) -> bool:
     """Whether Inspect now knows one."""
-    info, rates = (
-        get_model_info(model) or ModelInfo(),
-        prices(model.api.base_url or ModelName(model).api, model.name),
-    )
+    info = get_model_info(model) or ModelInfo()
+    rates = prices(model.api.base_url or ModelName(model).api, model.name)
     if not info.cost and rates.keys() >= {"input", "output"}:
         cost = ModelCost(
             input=rates["input"],

@@ -16,6 +16,8 @@ import pocket_agent as pa
 PROVIDER = "pocket"
 KEYLESS: dict[str, Callable[[], pa.Model]] = {"mock": pa.MockModel, "solver": pa.SolverModel}
 
+_UNUSED_REPLY = "A reply passed the limit, so it is paid for and not used."
+
 _prompt: ContextVar[pa.Prompt] = ContextVar("prompt")
 """The keyless models read the `data` of results, for which Inspect's messages have no place."""
 
@@ -73,11 +75,10 @@ class InspectModel:
             cause = error.__cause__ or error
             failure = pa.ModelError("provider", f"{self.name} gave no reply: {str(cause)[:1000]}")
             self.failure = error if cause is error or isinstance(error, LimitExceededError) else failure
-            for event in transcript().events[known:]:
-                if isinstance(error, LimitExceededError) and isinstance(event, ModelEvent):
-                    text = "A reply passed the limit, so it is paid for and not used."
-                    if event.output.usage:
-                        on_fragment(pa.Fragment("warning", text, _usage(event.output.usage)))
+            if isinstance(error, LimitExceededError):
+                for event in transcript().events[known:]:
+                    if isinstance(event, ModelEvent) and event.output.usage:
+                        on_fragment(pa.Fragment("warning", _UNUSED_REPLY, _usage(event.output.usage)))
             raise failure from error
         if output.choices and output.stop_reason == "model_length":
             raise pa.ModelError("context_length", f"The prompt is too long for {self.name}.")

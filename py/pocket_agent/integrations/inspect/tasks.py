@@ -58,7 +58,8 @@ def load_exercise(source: str, seed: int | None = None) -> Exercise:
         if not (paths := _under(whole.files, entry)):
             raise pa.InputError(f"hidden_tests in {SETTINGS} has {entry!r}, which is not in the project.")
         hidden |= {path: whole.files[path] for path in paths}
-    shown = {path: data for path, data in whole.files.real.items() if path not in (SETTINGS, *hidden)}
+    withheld = {SETTINGS, *hidden}
+    shown = {path: data for path, data in whole.files.real.items() if path not in withheld}
     scope = {key: settings[key] for key in ("test_paths", "set_aside") if key in settings}
     project = replace(
         pa.load_project(source, **scope) if scope else whole,
