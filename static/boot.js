@@ -65,15 +65,15 @@
 
   if (build.startsWith("{")) {
     fail("This is the page's source, which has to be built. Run “make run” in its folder.");
-  } else if (location.protocol === "file:") {
+  } else if (location.protocol === "file:" && !globalThis.singleFile) {
     fail(
-      "A browser cannot start this page from a file. Run “python3 -m http.server” in its folder " +
-        "and open http://localhost:8000, or run “pocket-agent serve”.",
+      "This page needs a server. Open pocket-agent.html in its folder, which needs none, " +
+        "or run “python3 -m http.server” there and open http://localhost:8000.",
     );
   } else if (missing.length) {
     fail(`This browser lacks ${missing.join(" and ")}, which the sandbox needs. ${USE_ANOTHER_BROWSER}`);
   } else {
-    progress("Downloading Python…", 0);
+    progress("Loading Python…", 0);
     import("./start.js").then(({ start }) => start(build, progress, explain)).catch(explain);
   }
 })();

@@ -11,11 +11,13 @@ globalThis.importEditor = () => import("./vendor/editor.js");
 
 export async function start(build, progress, fail) {
   const download = downloadRuntime((loaded, total) => {
-    progress(`Downloading Python (${Math.round(total / 1e6)} MB)…`, loaded / total);
+    progress(`Loading Python (${Math.round(total / 1e6)} MB)…`, loaded / total);
   });
   const python = startPython();
   prestart();
   await Promise.all([download.then(() => progress("Starting Python…", 1)), python, startPyScript(fail)]);
+  if (globalThis.singleFile) return;
+  document.getElementById("download-page").hidden = false;
   // Saving the site would compete with the first test run.
   await firstTestBar();
   await keepOffline(build, await download);

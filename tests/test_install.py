@@ -50,7 +50,7 @@ async def test_an_installed_package_runs_tests_and_builds_and_serves_the_site(so
     priced = "from pocket_agent.models.prices import price_table; assert price_table()['providers']"
     subprocess.run([programs / "python", "-c", priced], check=True, **without_node)
 
-    subprocess.run([*command, "build", "site"], check=True, **without_node)
+    subprocess.run([*command, "build", "site", "--single-file", "one.html"], check=True, **without_node)
     assert {"index.html", ".nojekyll", "licenses.html"} <= {
         path.name for path in (tmp_path / "site").iterdir()
     }
@@ -58,6 +58,10 @@ async def test_an_installed_package_runs_tests_and_builds_and_serves_the_site(so
     with serving(command, **without_node) as url:
         async with await browser.new_context() as context:
             page = await context.new_page()
+            await page.goto((tmp_path / "one.html").as_uri())
+            await expect(page.get_by_role("progressbar", name="Tests")).to_contain_text(
+                "7 / 11", timeout=60_000
+            )
             await page.goto(url)
             await expect(page.locator("#offline-status")).to_have_text("Offline ready", timeout=60_000)
             await expect(page.get_by_role("progressbar", name="Tests")).to_contain_text("passing")

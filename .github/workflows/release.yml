@@ -21,6 +21,8 @@ jobs:
       - run: make site wheel
       - run: zip -r "../pocket-agent-site-$GITHUB_REF_NAME.zip" .
         working-directory: dist/site
-      - run: gh release create "$GITHUB_REF_NAME" dist/*.zip dist/*.whl --verify-tag --generate-notes
+      - run: >-
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes
+          dist/site/pocket-agent.html dist/*.zip dist/*.whl
         env:
           GH_TOKEN: ${{ github.token }}

@@ -29,7 +29,8 @@ function install({ language, files }) {
 
 /** Compiles WebAssembly once for all workers. Each reads the other files for itself. */
 async function load(files) {
-  if (origin !== "null") throw new Error("this browser does not isolate sandboxed frames");
+  // A page on a disk has the origin "null" too, but only an isolated frame is denied its own element.
+  if (origin !== "null" || frameElement) throw new Error("this browser does not isolate sandboxed frames");
   const loading = Object.entries(files).map(async ([name, blob]) => {
     if (name === "worker.js") return [name, URL.createObjectURL(blob)];
     return [name, name === "wasm.bin" ? await WebAssembly.compile(await blob.arrayBuffer()) : blob];

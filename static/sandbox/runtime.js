@@ -52,10 +52,15 @@ async function compileSaved() {
 
 export async function fetchFile(path) {
   const url = new URL(path, import.meta.url);
-  const response = await fetch(url).catch(() => null);
+  const response = await fetch(locate(url)).catch(() => null);
   if (response?.ok) return response;
   const cause = response ? `the server answered ${response.status}` : "there was no answer";
   throw new Error(`Could not load ${url.pathname}: ${cause}. Check the connection, then reload.`);
+}
+
+/** The single file holds the site's files as blobs: see single-file.js. */
+function locate(url) {
+  return globalThis.singleFile?.locate(url) ?? url;
 }
 
 async function downloadAll(onProgress) {
@@ -102,7 +107,7 @@ async function collect(chunks) {
 }
 
 async function inflateXz(chunks) {
-  const worker = new Worker(new URL("../xz-worker.js", import.meta.url));
+  const worker = new Worker(locate(new URL("../xz-worker.js", import.meta.url)));
   const answer = new Promise((resolve) => {
     worker.onmessage = worker.onerror = ({ data }) => resolve(data);
   });

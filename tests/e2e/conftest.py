@@ -1,7 +1,7 @@
 import pytest
 from playwright.async_api import expect
 
-from pocket_agent.sitegen.publish import write_site
+from pocket_agent.sitegen.publish import write_single_file, write_site
 from tests.e2e.hosting import Host
 
 PATIENCE_MS = 60_000
@@ -21,6 +21,14 @@ def published_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("published")
     write_site(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def single_file(tmp_path_factory):
+    """Alone in its folder, under a name that needs escaping in an address."""
+    path = tmp_path_factory.mktemp("stick") / "Übung #1" / "pocket agent (2).html"
+    write_single_file(path)
+    return path
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """The main job and a timeout in Firefox and WebKitGTK, whose Debian builds Playwright cannot drive."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -14,6 +15,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.e2e.hosting import Host
+from tests.e2e.test_single_file import refusals
 from tests.package_index import PackageIndex, published_wheels
 
 pytestmark = pytest.mark.browsers
@@ -32,8 +34,13 @@ def program(*names):
 
 
 @contextlib.contextmanager
-def firefox():
+def firefox(downloads=None):
     options = webdriver.FirefoxOptions()
+    # As in a person's Firefox, each local file is an origin of its own. The driver would turn that off.
+    options.set_preference("security.fileuri.strict_origin_policy", True)
+    if downloads:
+        options.set_preference("browser.download.folderList", 2)
+        options.set_preference("browser.download.dir", str(downloads))
     options.binary_location = program("firefox-esr", "firefox")
     options.add_argument("-headless")
     with webdriver.Firefox(options, webdriver.FirefoxService(program("geckodriver"))) as driver:
@@ -83,8 +90,13 @@ def count(driver):
     return int(passing), int(total)
 
 
-def test_an_endless_loop_times_out_and_the_agent_turns_the_bar_green(driver, site_url):
-    driver.get(f"{site_url}?demo=python&seed={SEED_WITH_AN_ENDLESS_LOOP}&speed=fast")
+@pytest.fixture(params=["hosted", "single file"])
+def page_url(request, site_url, single_file):
+    return site_url if request.param == "hosted" else single_file.as_uri()
+
+
+def test_an_endless_loop_times_out_and_the_agent_turns_the_bar_green(driver, page_url):
+    driver.get(f"{page_url}?demo=python&seed={SEED_WITH_AN_ENDLESS_LOOP}&speed=fast")
     wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))
     passing, total = count(driver)
     assert 0 < passing < total
@@ -111,6 +123,41 @@ def test_the_page_starts_with_the_server_stopped(driver, published_folder):
     wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))
     passing, total = count(driver)
     assert 0 < passing < total
+
+
+def test_the_single_file_runs_javascript_and_the_solver_and_exports_in_firefox(single_file, tmp_path):
+    with firefox(downloads=tmp_path) as driver:
+        driver.get(f"{single_file.as_uri()}?demo=javascript&speed=fast")
+        wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))
+        named(driver, "input", "Auto-approve").click()
+        named(driver, "button", "Run").click()
+        assert "Verified" in named(driver, "section, [role=region]", "Run summary").text
+        named(driver, "button", "Export trace").click()
+        saved = wait(driver, lambda: [path for path in tmp_path.glob("*.json") if path.stat().st_size])
+        assert json.loads(saved[0].read_bytes())["version"] == 2
+        assert "saves your settings and runs" in driver.find_element(By.ID, "offline-status").text
+        driver.refresh()
+        assert "Verified" in named(driver, "section, [role=region]", "Run summary").text
+
+        (source := tmp_path / "ages.py").write_text("def is_adult(age):\n    return age > 18\n")
+        (test := tmp_path / "test_ages.py").write_text(
+            "from ages import is_adult\ndef test(): assert is_adult(18) and not is_adult(17)\n"
+        )
+        driver.find_element(By.ID, "open-project").send_keys(f"{source}\n{test}")
+        named(driver, "button", "Use the Solver").click()
+        named(driver, "button", "Run").click()
+        named(driver, "button", "Approve").click()
+        wait(driver, lambda: count(driver) == (1, 1))
+
+
+def test_project_code_in_the_single_file_reaches_no_network_storage_or_file(driver, single_file, tmp_path):
+    (neighbour := tmp_path / "neighbour.js").write_text("")
+    with Host(tmp_path) as host:
+        driver.get(single_file.as_uri())
+        wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))
+        driver.execute_script(PICK, refusals(f"{host.url}neighbour.js", neighbour.as_uri()))
+        wait(driver, lambda: "5 / 5 passing" in driver.page_source)
+    assert host.sent == []
 
 
 def test_a_page_opened_from_disk_names_a_server_command(driver, site_folder):

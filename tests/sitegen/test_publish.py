@@ -5,19 +5,20 @@ from click.testing import CliRunner
 
 from pocket_agent.cli.main import main
 from pocket_agent.sitegen import publish
+from pocket_agent.sitegen.single_file import MARK, SINGLE_FILE
 from pocket_agent.sitegen.site import RECORD
 
 
 @pytest.fixture
 def site(monkeypatch):
     """A small site, which a test can change between builds."""
-    files = {"index.html": b"one", "static/old/a.js": b"a"}
-    monkeypatch.setattr(publish, "site_files", lambda: files)
+    files = {"index.html": b"one", "static/old/a.js": b"a", SINGLE_FILE: MARK + b"one"}
+    monkeypatch.setattr(publish, "_for_a_host", lambda: files)
     return files
 
 
-def build(folder):
-    return CliRunner().invoke(main, ["build", str(folder)])
+def build(*arguments):
+    return CliRunner().invoke(main, ["build", *map(str, arguments)])
 
 
 def contents(folder):
@@ -37,7 +38,7 @@ def test_a_second_build_replaces_the_first_and_keeps_what_a_person_added(site, t
     site["index.html"] = b"two"
     del site["static/old/a.js"]
     assert build(tmp_path).exit_code == 0
-    assert contents(tmp_path) == {"index.html": b"two", "CNAME": b"mine"}
+    assert contents(tmp_path) == {"index.html": b"two", "CNAME": b"mine", SINGLE_FILE: site[SINGLE_FILE]}
     assert not (tmp_path / "static").exists()
 
 
@@ -85,3 +86,26 @@ def test_build_does_not_write_through_a_link_that_leaves_the_folder(site, tmp_pa
     (tmp_path / "site/index.html").symlink_to(tmp_path / "notes.txt")
     assert build(tmp_path / "site").exit_code == 2
     assert (tmp_path / "notes.txt").read_bytes() == b"mine"
+
+
+def test_the_single_file_is_written_alone_and_replaces_an_earlier_one(site, tmp_path):
+    for version in b"one", b"two":
+        site[SINGLE_FILE] = MARK + version
+        assert build("--single-file", tmp_path / "new/lesson.html").exit_code == 0
+        assert contents(tmp_path) == {"new/lesson.html": MARK + version}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("notes.html", "did not write"), (".", "is a folder"), ("notes.html/a", "Cannot write")],
+)
+def test_the_single_file_overwrites_nothing_else(site, tmp_path, name, cause):
+    (tmp_path / "notes.html").write_bytes(b"mine")
+    result = build("--single-file", tmp_path / name)
+    assert (result.exit_code, cause in result.stderr) == (2, True)
+    assert contents(tmp_path) == {"notes.html": b"mine"}
+
+
+def test_build_needs_somewhere_to_write():
+    result = build()
+    assert (result.exit_code, "--single-file FILE" in result.stderr) == (2, True)

@@ -29,6 +29,7 @@ def taken_port():
         ("/?demo=python&seed=42", "text/html"),
         ("/static/boot.js", "text/javascript"),
         ("/py/main.py", "text/plain"),
+        ("/pocket-agent.html", "text/html"),
     ],
 )
 def test_serve_answers_at_the_address_that_it_prints(client, path, kind):

@@ -7,6 +7,7 @@ from urllib.parse import urljoin, urlsplit
 import pytest
 
 from pocket_agent.sitegen.compression import compress
+from pocket_agent.sitegen.single_file import SINGLE_FILE
 from pocket_agent.sitegen.site import PACKAGE, SERVICE_WORKER, site_files
 from tests.cli.packs import unpack
 
@@ -51,7 +52,8 @@ def test_every_link_in_a_page_leads_to_a_file_and_heading_of_the_site(site):
             heading = f'id="{target.fragment}"'.encode() if target.fragment else b""
             if not target.scheme and (path not in site or heading not in site[path]):
                 broken.append((name, link))
-    assert broken == []
+    # That one is added when the site is published.
+    assert broken == [("index.html", SINGLE_FILE)]
 
 
 def test_every_page_shows_the_build_and_the_service_worker_lists_every_file(site):

@@ -15,7 +15,7 @@ from pocket_agent.cli.replay import replay_command
 from pocket_agent.cli.run import run
 from pocket_agent.cli.test import test
 from pocket_agent.errors import InputError, RunError
-from pocket_agent.sitegen.publish import write_site
+from pocket_agent.sitegen.publish import write_single_file, write_site
 from pocket_agent.sitegen.serve import USUAL_PORT, open_server
 from pocket_agent.workspace.text import reveal
 
@@ -73,11 +73,23 @@ def serve(port: int | None, no_browser: bool) -> None:
 
 
 @main.command()
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-def build(folder: Path) -> None:
-    """Write the complete static site into DIR.
+@click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), required=False)
+@click.option(
+    "--single-file",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Write the whole page as one HTML file, which works with no server and no network.",
+)
+def build(folder: Path | None, single_file: Path | None) -> None:
+    """Write the complete static site into DIR, or into one file.
 
     DIR must be new, empty, or the result of an earlier build.
     """
-    write_site(folder)
-    click.echo(f"Wrote the site to {reveal(str(folder))}. Any static host can serve it, under any path.")
+    if not (folder or single_file):
+        raise click.UsageError("Name a folder for the site, or give --single-file FILE.")
+    if folder:
+        write_site(folder)
+        click.echo(f"Wrote the site to {reveal(str(folder))}. Any static host can serve it, under any path.")
+    if single_file:
+        write_single_file(single_file)
+        click.echo(f"Wrote the page to {reveal(str(single_file))}. Open it in a browser: it needs no server.")

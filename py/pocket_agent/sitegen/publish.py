@@ -1,4 +1,4 @@
-"""Writing the site into a folder, without harm to anything that a build did not put there."""
+"""Writing the site into a folder or one file, without harm to anything that a build did not put there."""
 
 import contextlib
 import json
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pocket_agent.errors import InputError
 from pocket_agent.sitegen.compression import compress
+from pocket_agent.sitegen.single_file import MARK, SINGLE_FILE, single_file
 from pocket_agent.sitegen.site import RECORD, site_files
 
 
@@ -13,7 +14,7 @@ def write_site(folder: Path, *, compressed: bool = True) -> None:
     """Replace the files of an earlier build. What a person added since, such as CNAME, stays."""
     try:
         earlier = _earlier_files(folder)
-        files = compress(site_files()) if compressed else site_files()
+        files = _for_a_host() if compressed else site_files()
         _check_room(folder, earlier, set(files))
         for name in earlier - set(files):
             _remove(folder, name)
@@ -23,6 +24,23 @@ def write_site(folder: Path, *, compressed: bool = True) -> None:
             _write(folder / name, content)
     except OSError as error:
         raise InputError(f"Cannot write the site to {folder}: {error}. Choose another folder.") from error
+
+
+def write_single_file(path: Path) -> None:
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name a file, such as {path / SINGLE_FILE}.")
+        if path.is_file() and (earlier := path.read_bytes()) and MARK not in earlier:
+            raise InputError(f"{path} is a file that `pocket-agent build` did not write. Name a new file.")
+        _write(path, _for_a_host()[SINGLE_FILE])
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error}. Choose another place.") from error
+
+
+def _for_a_host() -> dict[str, bytes]:
+    """The single file is offered for download, and is no part of a visit or of the offline copy."""
+    files = compress(site_files())
+    return files | {SINGLE_FILE: single_file(files)}
 
 
 def _earlier_files(folder: Path) -> set[str]:

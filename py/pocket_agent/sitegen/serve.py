@@ -10,25 +10,13 @@ from typing import Any
 from urllib.parse import unquote
 
 from pocket_agent.errors import InputError, SandboxError
-from pocket_agent.sitegen.site import SERVICE_WORKER, site_files, source_stamp
+from pocket_agent.sitegen.compression import compress
+from pocket_agent.sitegen.single_file import SINGLE_FILE, single_file
+from pocket_agent.sitegen.site import CONTENT_TYPES, SERVICE_WORKER, site_files, source_stamp
 
 HOST = "127.0.0.1"
 # The browser keeps its offline copy and settings by origin, so the same port is best each time.
 USUAL_PORT = 8765
-
-# Not `mimetypes`: on Windows it reads the registry, where JavaScript is often text/plain.
-CONTENT_TYPES = {
-    ".css": "text/css; charset=utf-8",
-    ".html": "text/html; charset=utf-8",
-    ".js": "text/javascript; charset=utf-8",
-    ".json": "application/json",
-    ".mjs": "text/javascript; charset=utf-8",
-    ".png": "image/png",
-    ".py": "text/plain; charset=utf-8",
-    ".svg": "image/svg+xml",
-    ".toml": "text/plain; charset=utf-8",
-    ".wasm": "application/wasm",
-}
 
 
 class LiveSite:
@@ -48,6 +36,10 @@ class LiveSite:
             files = site_files()
             files[SERVICE_WORKER] += b"SITE.live = true;\n"
             self.files, self._stamp = files, stamp
+
+    def read(self, path: str) -> bytes | None:
+        # The single file takes seconds to compress, so it is made only when it is asked for.
+        return single_file(compress(self.files)) if path == SINGLE_FILE else self.files.get(path)
 
 
 class SiteServer(ThreadingHTTPServer):
@@ -76,7 +68,7 @@ class SiteHandler(BaseHTTPRequestHandler):
             except (InputError, SandboxError, OSError) as error:
                 self.send_error(HTTPStatus.INTERNAL_SERVER_ERROR, "The site did not build", str(error))
                 return
-        body = self.server.site.files.get(path)
+        body = self.server.site.read(path)
         if body is None:
             self.send_error(HTTPStatus.NOT_FOUND)
             return

@@ -18,6 +18,20 @@ SERVICE_WORKER = "service-worker.js"
 # In a folder that a build wrote: marks it as such, and lists the files.
 RECORD = "pocket-agent-site.json"
 
+# Not `mimetypes`: on Windows it reads the registry, where JavaScript is often text/plain.
+CONTENT_TYPES = {
+    ".css": "text/css; charset=utf-8",
+    ".html": "text/html; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".json": "application/json",
+    ".mjs": "text/javascript; charset=utf-8",
+    ".png": "image/png",
+    ".py": "text/plain; charset=utf-8",
+    ".svg": "image/svg+xml",
+    ".toml": "text/plain; charset=utf-8",
+    ".wasm": "application/wasm",
+}
+
 _COPIED = ("index.html", "pyscript.toml", "py/main.py")
 # These are served as bundles, from vendor/.
 _BUNDLED = ("static/sandbox/javascript/", "static/editor.js")
@@ -33,7 +47,7 @@ _DEMO = PACKAGE / "demos" / "python" / "project"
 # The sandbox's frame inherits this policy, so it allows that frame's script and workers too.
 # PyScript needs eval. A model's endpoint is whatever the user names, and a local one is plain http.
 _POLICY = (
-    "default-src 'none'; script-src 'self' blob: 'unsafe-eval' 'wasm-unsafe-eval' 'sha256-{frame}'; "
+    "default-src 'none'; script-src 'self' blob: 'unsafe-eval' 'wasm-unsafe-eval' {frame}; "
     "worker-src 'self' blob:; style-src 'self'; img-src 'self' data:; connect-src 'self' https: http:; "
     "base-uri 'none'; form-action 'none'"
 )
@@ -75,6 +89,11 @@ def source_stamp() -> object:
     return [(path, path.stat().st_mtime_ns, path.stat().st_size) for path in paths]
 
 
+def hash_source(inline: bytes) -> str:
+    """What a content security policy says to allow this inline script or style."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(inline).digest()).decode()}'"
+
+
 def _walk(folder: Path) -> Iterator[Path]:
     """The files in a fixed order, without what Python, editors and other tools leave behind."""
     for path in sorted(folder.glob("*")):
@@ -113,7 +132,7 @@ def _page_python(vendor: Path) -> bytes:
 
 
 def _fill_index(template: bytes, frame_script: bytes) -> bytes:
-    policy = _POLICY.format(frame=base64.b64encode(hashlib.sha256(frame_script).digest()).decode())
+    policy = _POLICY.format(frame=hash_source(frame_script))
     demo_files = "".join(
         f'<details class="demo-file"><summary>{html.escape(name)}</summary>'
         f'<pre tabindex="0">{html.escape(content.decode())}</pre></details>\n'

@@ -4,6 +4,8 @@ import asyncio
 from dataclasses import astuple, replace
 from typing import get_args
 
+from js import location
+
 from pocket_agent.demos.mock.model import STRATEGIES
 from pocket_agent.models.http.presets import OPENROUTER, Effort
 from pocket_agent.models.providers import PROVIDERS, check_connection
@@ -12,6 +14,9 @@ from pocket_agent.web.browser.dom import button, field, fill, h
 from pocket_agent.web.browser.transport import FetchTransport
 from pocket_agent.web.state.choice import Choice
 from pocket_agent.web.state.settings import KEYLESS, LEARNER, MOCK, SETTINGS, SOLVER, Settings
+
+_ON_DISK = location.protocol == "file:"
+"""A sign-in cannot return to a file."""
 
 _ABOUT = {
     MOCK: "The mock is a script that knows only the demo's bugs.",
@@ -133,7 +138,7 @@ class ModelForm:
         choice = self.choice
         self.say()
         self._suggest()
-        self._sign_in.hidden = self.owner != SETTINGS or choice.preset not in (None, OPENROUTER)
+        self._sign_in.hidden = self.owner != SETTINGS or choice.preset not in (None, OPENROUTER) or _ON_DISK
         self._scripted.hidden, self._remote.hidden = choice.provider != MOCK, not choice.preset
         if not choice.preset:
             where = f"{_ABOUT.get(choice.provider, '')} Nothing leaves this tab."
