@@ -1,36 +1,109 @@
-"""The examples in the docs run, and print what the docs say that they print."""
+"""The examples in the docs run and print what the docs say, and the docs point at what exists."""
 
 import asyncio
+import json
 import re
+import tomllib
+from os.path import normpath
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
+from markdown_it import MarkdownIt
 
 import pocket_agent
-from pocket_agent import AnthropicModel, ScriptedModel, parse_policy
+from pocket_agent import AnthropicModel, ScriptedModel, call, parse_policy
+from pocket_agent.sitegen.documents import _render
 from tests.engine import FINISH, FIX
 from tests.mocking import OverHttp
-from tests.models.provider_server import ProviderServer
+from tests.models.provider_server import Handler, ProviderServer
 
-DOCS = Path(__file__).parents[1] / "docs"
+ROOT = Path(__file__).parents[1]
+DOCS, PACKAGE = ROOT / "docs", ROOT / "py" / "pocket_agent"
+
+
+def read(page):
+    return (DOCS / page).read_text(encoding="utf-8")
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(encoding="utf-8"), re.M | re.S)
+    return re.findall(rf"^```{language}\n(.*?)^```", read(page), re.M | re.S)
+
+
+def examples(page):
+    """Each block of code that is followed by its output."""
+    found = re.findall(r"^```python\n((?:(?!^```).)*)```\n\n```text\n(.*?)^```", read(page), re.M | re.S)
+    assert len(found) == len(blocks(page, "text")) > 0
+    return found
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Runs code as one program would, with `typed` as the answer to each question. Gives what it printed."""
+    names = {}
+
+    async def run(code, typed="y"):
+        monkeypatch.setattr("builtins.input", lambda question: print(question + typed) or typed)
+        await asyncio.to_thread(exec, code, names)
+        return capsys.readouterr().out
+
+    return run
 
 
 @pytest.mark.parametrize(
     ("page", "model"), [("library.md", OverHttp("batch")), ("guide.md", ScriptedModel([FIX, FINISH]))]
 )
-async def test_each_example_prints_what_its_page_says(page, model, monkeypatch, capsys):
-    names = {}
+async def test_each_example_prints_what_its_page_says(page, model, monkeypatch, run):
     with ProviderServer(model, key="sk-docs", models=("claude-sonnet-5-6",)) as server:
         monkeypatch.setattr(AnthropicModel, "default_base_url", server.base_url)
         monkeypatch.setenv("POCKET_AGENT_API_KEY", "sk-docs")
-        for code, output in zip(blocks(page, "python"), blocks(page, "text"), strict=True):
-            await asyncio.to_thread(exec, code, names)
-            assert capsys.readouterr().out == output
+        for code, output in examples(page):
+            assert await run(code) == output
         assert server.posts
+
+
+async def test_each_recipe_for_the_library_prints_what_its_page_says(run):
+    for code, output in examples("extending.md"):
+        assert await run(code) == output
+
+
+async def test_the_guides_agent_does_not_believe_a_model_whose_edit_was_rejected(run):
+    printed = await run(blocks("guide.md", "python")[0], typed="n")
+    assert printed.endswith("The model says: 'I fixed it.'\nNot verified: 0 / 1 passing\n")
+
+
+class WholeReplies(Handler):
+    """Chat Completions without streaming. A request is checked as any other is."""
+
+    def read(self, dialect, request, raw):
+        streaming = {"stream": True, "stream_options": {"include_usage": True}}
+        super().read(dialect, request, json.dumps(json.loads(raw) | streaming).encode())
+
+    def stream(self, dialect, request, fault):
+        reply = asyncio.run(self.provider.model.reply(request.prompt, print))
+        functions = {
+            use.id: {"name": use.name, "arguments": json.dumps(use.arguments)} for use in reply.calls
+        }
+        calls = [{"id": id, "type": "function", "function": each} for id, each in functions.items()]
+        message = {"role": "assistant", "content": reply.text or None, "tool_calls": calls or None}
+        self.answer(200, json.dumps({"choices": [{"message": message}]}))
+
+
+async def test_the_guides_agent_takes_a_model_over_http_and_outlasts_its_bad_calls(monkeypatch, run):
+    agent, real_model = blocks("guide.md", "python")[:2]
+    turns = [
+        [call("shell"), call("read_file", path="nowhere.py")],
+        call("propose_edit", path="test_calc.py", find="5", replace="-1"),
+        call("propose_edit", path="calc.py", find="a - b", replace="a + b"),
+        "Done.",
+    ]
+    with ProviderServer(ScriptedModel(turns), key="sk-docs", handler=WholeReplies) as server:
+        for name, value in ("BASE_URL", server.base_url), ("MODEL", "demo-model"), ("API_KEY", "sk-docs"):
+            monkeypatch.setenv(name, value)
+        printed = await run(agent.rstrip().rpartition("\n")[0] + real_model)
+    assert [tool.name for tool in server.posts[0].prompt.tools] == ["read_file", "run_tests", "propose_edit"]
+    assert re.findall(r"-> .(\w+)", printed) == ["Error", "Error", "Denied", "Applied"]
+    assert printed.endswith("Verified: 1 / 1 passing\n")
 
 
 def test_the_example_policy_parses():
@@ -39,7 +112,56 @@ def test_the_example_policy_parses():
 
 
 def test_the_library_offers_exactly_the_names_that_its_page_lists():
-    table = (DOCS / "library.md").read_text(encoding="utf-8").rpartition("|---|---|")[2]
-    listed = [name for row in table.strip().split("\n") for name in re.findall(r"`(\w+)", row.split("|")[1])]
+    rows = re.findall(r"^\| (`.*?) \|", read("library.md").partition("\n## Public names\n")[2], re.M)
+    listed = [name for row in rows for name in re.findall(r"`(\w+)", row)]
     assert sorted(listed) == pocket_agent.__all__
     assert all(getattr(pocket_agent, name) for name in listed)
+
+
+NOT_IN_THE_SOURCE = {"agent.py", "conftest.py", "py/pocket_agent/web/panels/changed_files.py"}
+"""Files that the reader writes."""
+
+
+@pytest.mark.parametrize("page", ["guide.md", "architecture.md", "extending.md"])
+def test_every_source_path_that_a_page_names_exists(page):
+    prose = re.sub(r"^```.*?^```", "", read(page), flags=re.M | re.S)
+    words = {word for span in re.findall(r"`([^`]+)`", prose) for word in span.split()}
+    paths = {word for word in words if re.fullmatch(r"\w[\w/]*(/\w*|\.(py|js|css|toml|html))", word)}
+    missing = {path for path in paths if not ((PACKAGE / path).exists() or (ROOT / path).exists())}
+    assert paths and missing <= NOT_IN_THE_SOURCE
+
+
+def test_each_function_on_the_path_of_an_edit_is_in_the_file_that_is_named_with_it():
+    places = re.findall(r"`([\w.]+)`\s+in\s+`([\w/]+\.(?:py|js))`", read("architecture.md"))
+    assert places
+    for name, path in places:
+        source = (ROOT / path if path.startswith("static/") else PACKAGE / path).read_text(encoding="utf-8")
+        for part in name.split("."):
+            assert re.search(rf"^ *(export )?(async )?(def |class |function )?{part}\b[(: ]", source, re.M), (
+                name
+            )
+
+
+def test_the_architecture_page_has_the_layers_that_the_linter_enforces():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"][
+        "contracts"
+    ]
+    (layers,) = (contract["layers"] for contract in contracts if contract["type"] == "layers")
+    enforced = {name: number for number, layer in enumerate(layers[::-1], 1) for name in layer.split(" | ")}
+    rows = re.findall(r"^\| (\d+) \| (.*?) \|", read("architecture.md"), re.M)
+    assert {name: int(number) for number, cell in rows for name in re.findall(r"`(\w+)", cell)} == enforced
+
+
+def test_every_relative_link_leads_to_a_file_and_a_heading():
+    markdown, broken = MarkdownIt("commonmark").enable("table"), []
+    pages = {page: page.read_text("utf-8") for page in (ROOT / "README.md", *sorted(DOCS.glob("*.md")))}
+    anchors = {page: re.findall(r'<h\d id="(.*?)"', _render(text).decode()) for page, text in pages.items()}
+    for page, text in pages.items():
+        for link in re.findall(r'<(?:a|img) [^>]*?(?:href|src)="([^"]*)"', markdown.render(text)):
+            url = urlsplit(link)
+            target = Path(normpath(page.parent / url.path)) if url.path else page
+            if url.scheme or (page.parent == DOCS and target.suffix == ".html"):
+                continue  # tests/sitegen/test_site.py follows links to what only the built site has.
+            if not target.exists() or (target in pages and url.fragment not in ("", *anchors[target])):
+                broken.append(f"{page.name}: {link}")
+    assert not broken, "\n".join(broken)
