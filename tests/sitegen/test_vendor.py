@@ -35,7 +35,14 @@ def test_the_runtime_holds_no_path_of_the_machine_that_built_it():
         assert f"{vendor.ROOT}/".encode() not in data
 
 
-def test_missing_node_packages_are_named_with_the_cure(monkeypatch, tmp_path):
+def test_missing_node_packages_are_named_with_what_to_do(monkeypatch, tmp_path):
     monkeypatch.setattr(vendor, "_PYODIDE", tmp_path / "absent")
     with pytest.raises(InputError, match="npm ci"):
         vendor.ensure_vendor()
+
+
+def test_a_pyodide_that_no_longer_names_its_packages_url_is_reported(monkeypatch, tmp_path):
+    (tmp_path / "pyodide.mjs").write_text("export const loadPyodide = () => {};")
+    monkeypatch.setattr(vendor, "_PYODIDE", tmp_path)
+    with pytest.raises(InputError, match=r"URL of Pyodide's packages in .*pyodide\.mjs"):
+        vendor.installer_defaults()

@@ -199,10 +199,16 @@ def installer_defaults() -> dict[str, object]:
     """Where pip and Pyodide look for packages when nothing is set, and what Pyodide has there."""
     # Not pip's settings: this machine's mirror is of no use to a visitor.
     ask_pip = "from pip._internal.models.index import PyPI; print(PyPI.simple_url, end='')"
-    [prefix] = re.findall(r"`(https://[^`$]+)\$\{\w+\}/full/`", (_PYODIDE / "pyodide.mjs").read_text("utf-8"))
+    loader = _PYODIDE / "pyodide.mjs"
+    prefixes = re.findall(r"`(https://[^`$]+)\$\{\w+\}/full/`", loader.read_text("utf-8"))
+    if len(prefixes) != 1:
+        raise InputError(
+            f"Could not find the URL of Pyodide's packages in {loader}. Run `npm ci`. "
+            "After an upgrade of Pyodide, update the pattern in `installer_defaults`."
+        )
     return {
         "index_url": run_tool("ask pip for its default index", sys.executable, "-c", ask_pip).decode(),
-        "pyodide_url": f"{prefix}{_pyodide_version()}/full",
+        "pyodide_url": f"{prefixes[0]}{_pyodide_version()}/full",
         "lock": json.loads((_PYODIDE / "pyodide-lock.json").read_bytes()),
     }
 
