@@ -63,10 +63,10 @@ async def planted(runner: NativeRunner, name: str) -> AsyncIterator[Bug]:
     }
     tokens = [(path, *each) for path, text in texts.items() for each in _changeable(text)]
     for seed in range(10):
-        chance = random.Random(seed)
+        rng = random.Random(seed)
         while True:
-            path, token, others = chance.choice(tokens)
-            lines, (line, start), new = texts[path].split("\n"), token.start, chance.choice(others)
+            path, token, others = rng.choice(tokens)
+            lines, (line, start), new = texts[path].split("\n"), token.start, rng.choice(others)
             lines[line - 1] = lines[line - 1][:start] + new + lines[line - 1][token.end[1] :]
             broken = project.with_files(project.files.write(path, "\n".join(lines).encode()))
             if not (await runner.check_syntax(broken, path) or (await runner.run_tests(broken)).green):

@@ -20,7 +20,7 @@ def _body(path: Path) -> bytes:
 
 
 class Host(ThreadingHTTPServer):
-    """The line is throttled here and not in the browser, so that workers are held to it too."""
+    """Bandwidth is throttled here and not in the browser, so that it applies to workers too."""
 
     request_queue_size = 64
 
@@ -28,7 +28,7 @@ class Host(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.folder, self.megabits, self.sent = folder, megabits, 0
         self.url = f"http://127.0.0.1:{self.server_port}/"
-        self._line, self._free_at = threading.Lock(), 0.0
+        self._lock, self._free_at = threading.Lock(), 0.0
         for path in folder.rglob("*"):
             if path.is_file():
                 _body(path)
@@ -38,8 +38,8 @@ class Host(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def carry(self, size: int) -> None:
-        with self._line:
+    def throttle(self, size: int) -> None:
+        with self._lock:
             self.sent += size
             if self.megabits:
                 # The slack makes up for a sleep that overran.
@@ -72,7 +72,7 @@ class _Handler(BaseHTTPRequestHandler):
         with contextlib.suppress(ConnectionError):
             for start in range(0, len(body), _CHUNK):
                 chunk = body[start : start + _CHUNK]
-                self.server.carry(len(chunk))
+                self.server.throttle(len(chunk))
                 self.wfile.write(chunk)
 
     def log_message(self, *_: object) -> None:

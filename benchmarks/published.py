@@ -1,4 +1,4 @@
-"""Other people's projects, tested again after a one-line edit: in the terminal's sandbox, and at home."""
+"""Other people's projects, tested again after a one-line edit: in the terminal's sandbox, and natively."""
 
 import asyncio
 import time
@@ -17,7 +17,7 @@ _ROUNDS = 7
 
 
 async def _milliseconds(bench: Bench, runner: NativeRunner, sdist: Sdist) -> list[float]:
-    """At home, in a rewound worker, and in a fresh one."""
+    """Natively, in a rewound worker, and in a fresh one."""
     project, root = await sdist.project(runner), sdist.unpack(bench.folder / str(sdist))
     # Coverage would slow the baseline down, and the sandbox measures none.
     arguments = ["--no-cov"] if "pytest-cov" in sdist.native_needs else []

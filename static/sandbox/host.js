@@ -71,13 +71,13 @@ export class Frame {
   async read(id, seconds) {
     const job = this.#jobs.get(id);
     if (!job) return "";
-    const heard = () => job.ended || job.events.length > 0;
-    await until(job, heard, seconds * 1000);
-    if (!heard() && job.answered) {
+    const hasEvents = () => job.ended || job.events.length > 0;
+    await until(job, hasEvents, seconds * 1000);
+    if (!hasEvents() && job.answered) {
       // The silent one may be the frame, on a busy device. Its echo comes after all that it still holds.
       job.echoesDue++;
       this.#tell({ type: "echo", id });
-      await until(job, () => heard() || !job.echoesDue, ECHO_MS);
+      await until(job, () => hasEvents() || !job.echoesDue, ECHO_MS);
     }
     if (job.events.length) await until(job, () => job.ended || job.events.length >= BATCH_SIZE, BATCH_MS);
     return job.events.splice(0, BATCH_SIZE).join("\n");
@@ -102,7 +102,7 @@ export class Frame {
     const start = performance.now();
     let steps = 0;
     while (performance.now() - start < 40) {
-      stir(cells);
+      busyWork(cells);
       steps += 50_000;
     }
     return steps / (performance.now() - start) / 1000;
@@ -175,7 +175,7 @@ export class Frame {
   }
 }
 
-function stir(cells) {
+function busyWork(cells) {
   for (let step = 0; step < 50_000; step++)
     cells[step & 1023] ^= cells[(cells[(step - 1) & 1023] + step) & 1023] + step;
 }

@@ -59,6 +59,23 @@ export function readPack(buffer) {
   });
 }
 
+/** The reverse of `readPack`. */
+export function makePack(files) {
+  const index = new TextEncoder().encode(JSON.stringify(files.map(([path, bytes]) => [path, bytes.length])));
+  const parts = [
+    new Uint8Array(Uint32Array.of(index.length).buffer),
+    index,
+    ...files.map(([, bytes]) => bytes),
+  ];
+  const pack = new Uint8Array(parts.reduce((size, part) => size + part.length, 0));
+  let offset = 0;
+  for (const part of parts) {
+    pack.set(part, offset);
+    offset += part.length;
+  }
+  return pack.buffer;
+}
+
 /** Makes the nodes directly and shares the pack's memory: `FS.writeFile` is several times slower. */
 export function writePack(FS, root, buffer) {
   const { createNode } = FS.filesystems.MEMFS;
@@ -89,7 +106,7 @@ async function boot(runtime, options, snapshot) {
       async createPyodideModule(settings) {
         delete settings.INITIAL_MEMORY;
         module = await runtime.createPyodideModule(settings);
-        keepingTrampoline(module, () => {
+        preserveTrampoline(module, () => {
           if (snapshot) restoreMemory(module, stretches);
           if (layer) applyLayer(module, layer);
         });
@@ -112,7 +129,7 @@ async function boot(runtime, options, snapshot) {
  * Python calls its C functions through a trampoline: a fast one in WebAssembly where the engine can run it,
  * or else one in JavaScript. That choice is this engine's, and not that of the one that made the snapshot.
  */
-function keepingTrampoline(module, restore) {
+function preserveTrampoline(module, restore) {
   const offset = module.HEAP32[module.__PyEM_EMSCRIPTEN_TRAMPOLINE_OFFSET / 4];
   const word = (module.__PyRuntime + offset) / 4;
   const trampoline = module.HEAP32[word];

@@ -66,7 +66,7 @@ export function limitFiles(pyodide) {
  *
  * SIGURG: with each look, so that a loop that never waits lets other threads run (guest/scheduler.py).
  *
- * SIGXCPU: after each `cutAfter` seconds, where the runner no longer waits in full for a test.
+ * SIGXCPU: after each `cutAfter` seconds, once the runner has shortened its time limits.
  */
 export function interruptWhenQuiet(pyodide, isAlive) {
   const module = pyodide._module;

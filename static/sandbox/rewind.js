@@ -1,6 +1,6 @@
 // Puts an interpreter back as it was: its memory, and the files, streams and references kept outside it.
 
-const MOST_MEMORY = 256 * 1024 * 1024;
+const MAX_REWIND_MEMORY = 256 * 1024 * 1024;
 
 /**
  * Saves the interpreter's state, while no Python is running. No PyProxy may be made after this, since its
@@ -24,7 +24,7 @@ export function checkpoint({ FS, _module: module }) {
   return {
     /** Memory never shrinks, a compiled library cannot be unloaded, and a file is written in place. */
     canRewind: () =>
-      module.HEAPU8.length <= MOST_MEMORY &&
+      module.HEAPU8.length <= MAX_REWIND_MEMORY &&
       countLibraries() === libraries &&
       changed.every(([file, time]) => file.ctime === time),
     rewind() {

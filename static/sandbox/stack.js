@@ -1,6 +1,6 @@
-// The browser's stack is far smaller than Python's at home, and its overflow ends the interpreter.
+// The browser's stack is far smaller than native Python's, and its overflow ends the interpreter.
 
-const MOST_PLACES = 4;
+const MAX_PLACES = 4;
 /** Python keeps so much free below the point where it raises. */
 const RESERVE = 16 * 1024;
 /** Near its limit, Python frees a long chain of objects in stretches. It goes on only with 32 KiB to spare. */
@@ -22,9 +22,9 @@ export function describeOverflow(module, root) {
   const own = frames.filter(([, path]) => path.startsWith(`${root}/`));
   const places = own.map(([, path, line, name]) => `${path.slice(root.length + 1)}:${line} in ${name}`);
   const cause =
-    "The browser's stack overflowed. It is far smaller than Python's at home, so the cause is either a " +
+    "The browser's stack overflowed. It is far smaller than native Python's, so the cause is either a " +
     "recursion without end, or data nested more deeply than the sandbox can walk or free.";
-  return { stack, message: [cause, ...[...new Set(places)].slice(0, MOST_PLACES).reverse()].join("\n") };
+  return { stack, message: [cause, ...[...new Set(places)].slice(0, MAX_PLACES).reverse()].join("\n") };
 }
 
 /** Python's frames, innermost first. A dead interpreter can only write them to its standard output. */
@@ -36,6 +36,6 @@ function dumpTraceback(module) {
   };
   try {
     module._dump_traceback();
-  } catch {} // The overflow is reported all the same.
+  } catch {} // The overflow is reported anyway.
   return new TextDecoder().decode(Uint8Array.from(bytes));
 }

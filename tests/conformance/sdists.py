@@ -1,4 +1,4 @@
-"""Other people's projects: fetched with pip, and run as they would be at home."""
+"""Other people's projects: fetched with pip, and run with native pytest."""
 
 import json
 import os

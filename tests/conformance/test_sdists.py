@@ -1,4 +1,4 @@
-"""Projects that nobody here wrote give the same result in the sandbox as at home, test by test."""
+"""Projects that nobody here wrote give the same result in the sandbox as natively, test by test."""
 
 from collections import Counter
 from pathlib import Path

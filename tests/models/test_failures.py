@@ -26,7 +26,7 @@ def waits(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("response", "kind", "attempts", "cure"),
+    ("response", "kind", "attempts", "advice"),
     [
         (refusal("No.", 401), "auth", 1, "key is whole"),
         ("anthropic-error-401-browser-blocked", "auth", 1, "another organisation"),
@@ -54,11 +54,11 @@ def waits(monkeypatch):
         (TransportError("network"), "network", 4, "server is running"),
     ],
 )
-async def test_a_failure_has_a_kind_bounded_retries_and_a_cure(response, kind, attempts, cure, waits):
+async def test_a_failure_has_a_kind_bounded_retries_and_advice(response, kind, attempts, advice, waits):
     wire = Canned(response)
     error = await wire.ask("openai")
     assert (error.kind, len(wire.requests), len(wire.news("retry"))) == (kind, attempts, attempts - 1)
-    assert cure in error.message and "https://models.invalid/v1/chat/completions" in error.message
+    assert advice in error.message and "https://models.invalid/v1/chat/completions" in error.message
 
 
 @pytest.mark.parametrize(
@@ -127,17 +127,17 @@ async def test_a_missing_key_is_not_called_wrong():
 
 
 @pytest.mark.parametrize(
-    ("url", "cure"),
+    ("url", "advice"),
     [
         ("127.0.0.1:11434", "Set OLLAMA_ORIGINS=https://page.invalid and restart Ollama."),
         ("localhost:1234", "lms server start --cors"),
         ("localhost:5555", "Allow https://page.invalid in the server's CORS settings"),
     ],
 )
-async def test_a_cors_failure_names_the_setting_of_the_server_at_that_port(url, cure):
+async def test_a_cors_failure_names_the_setting_of_the_server_at_that_port(url, advice):
     wire = Canned(TransportError("cors", "https://page.invalid"))
     error = await wire.ask(wire.model("openai", base_url=url))
-    assert error.kind == "cors" and cure in error.message
+    assert error.kind == "cors" and advice in error.message
 
 
 async def test_a_wrong_path_at_a_known_provider_is_given_the_right_one():

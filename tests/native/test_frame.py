@@ -105,5 +105,5 @@ async def test_only_files_that_have_changed_are_sent_again(browser):
         seen = [await runner.run_python(each, code) for each in (first, second, second, first)]
     assert seen[0] == seen[3] == "{'a.txt': 'one', 'b.txt': '', 'big.txt': 'xxx'}\n"
     assert seen[1] == seen[2] == "{'a.txt': 'two', 'big.txt': 'xxx', 'c.txt': 'new'}\n"
-    parcels = [headers for headers in responses if headers.get("cache-control") == "no-store"]
-    assert [int(headers["content-length"]) > 100 for headers in parcels] == [True, False, False]
+    transfers = [headers for headers in responses if headers.get("cache-control") == "no-store"]
+    assert [int(headers["content-length"]) > 100 for headers in transfers] == [True, False, False]

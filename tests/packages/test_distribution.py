@@ -124,10 +124,10 @@ async def test_when_it_fails_the_index_is_used_with_a_warning_until_it_works(run
 
 def test_it_goes_with_pypi_unless_the_person_says_otherwise():
     own = "http://127.0.0.1:1/simple"
-    assert Sources().overruled().pyodide_url == "default"
-    assert Sources().overruled(own).pyodide_url == Sources(own).overruled().pyodide_url == "none"
-    assert Sources("", "default").overruled(own) == Sources(own, "default")
-    assert Sources("", "none").overruled() == Sources("", "none")
+    assert Sources().with_overrides().pyodide_url == "default"
+    assert Sources().with_overrides(own).pyodide_url == Sources(own).with_overrides().pyodide_url == "none"
+    assert Sources("", "default").with_overrides(own) == Sources(own, "default")
+    assert Sources("", "none").with_overrides() == Sources("", "none")
     with pytest.raises(InputError, match="Pyodide distribution's URL is not a web address"):
         Sources("", "pyodide/").checked()
 

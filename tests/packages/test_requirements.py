@@ -59,7 +59,7 @@ def test_poetrys_constraints_become_standard_ones():
     runtime = ["a<2,>=1.2.3", "b<0.3,>=0.2", "c<1.3,>=1.2.3", "d==1.4", "e[x]", "f<3,>=2"]
     assert ticked({"pyproject.toml": POETRY}) == dict.fromkeys(runtime, "runtime") | {"j<3,>=2": "test"}
     (warning,) = read({"pyproject.toml": POETRY}).warnings
-    assert "i was left out, and is never asked of an index: ../i is outside the project" in warning
+    assert "i was left out, and will not be installed from an index: ../i is outside the project" in warning
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_a_frozen_requirements_file_is_read_as_windows_saves_it(encoding):
         ("pyproject.toml", "[project", "could not be read"),
         ("pyproject.toml", "project = 1", "could not be read"),
         ("pyproject.toml", "project.dependencies = 'b'", "not a list"),
-        ("pyproject.toml", "dependency-groups.a = [{include-group = 'a'}]", "in a circle"),
+        ("pyproject.toml", "dependency-groups.a = [{include-group = 'a'}]", "forms a cycle"),
         ("setup.py", "setup(install_requires=NEEDED)", "never run"),
     ],
 )

@@ -39,8 +39,7 @@ async def test_what_the_index_says_of_a_file_counts_before_it_is_downloaded(runn
     assert [each.replace(f"127.0.0.1:{index.server_port}", "HOST") for each in done.warnings] == [
         "ahead was not installed: it needs another Python: ahead 2.39 asks for >=3.99, "
         "and the sandbox has 3.14.2.",
-        "only==1.* was not installed: it was yanked (Eats <data>). "
-        "To use it all the same, ask for only==1.1.",
+        "only==1.* was not installed: it was yanked (Eats <data>). To use it anyway, ask for only==1.1.",
         "source was not installed: it has no wheel at HOST for Python 3, and an sdist is never built.",
         "early 1.0b1 is a pre-release.",
         "pinned 1.1 was yanked (Eats <data>), and is used because it is pinned.",

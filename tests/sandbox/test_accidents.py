@@ -111,7 +111,7 @@ async def test_a_deep_failure_is_a_short_failure(runner):
     assert run.results[1].message.startswith("RecursionError")
 
 
-async def test_memoised_recursion_goes_as_deep_as_at_home(runner):
+async def test_memoised_recursion_goes_as_deep_as_in_native_python(runner):
     source = """
         from functools import cache, lru_cache
         @lru_cache(maxsize=64)
@@ -175,7 +175,7 @@ async def test_a_flood_of_output_is_bounded_and_spares_the_next_test(runner):
     assert len(run.results[0].message) < 1000
 
 
-async def test_what_a_browser_lacks_by_default_works_as_at_home(runner):
+async def test_what_a_browser_lacks_by_default_works_as_in_native_python(runner):
     source = """
         import asyncio, datetime, decimal, logging, signal, sqlite3, sys, time, unittest, zoneinfo
         async def double(value):

@@ -143,7 +143,7 @@ async def test_a_package_that_rejects_the_platform_is_unsupported_but_the_projec
     assert result_of(run, "test_package.py").message.startswith("Needs a platform that picky runs on")
 
 
-async def test_key_derivation_gives_the_keys_that_it_gives_at_home(runner):
+async def test_key_derivation_gives_the_keys_that_it_gives_in_native_python(runner):
     cases = [("sha1", b"pw", b"salt", 1), ("SHA256", b"x" * 99, b"", 300, 70), ("sha512", b"", b"s", 2, 5)]
     code = f"import hashlib\nprint([hashlib.pbkdf2_hmac(*case) for case in {cases}])"
     keys = [hashlib.pbkdf2_hmac(*case) for case in cases]

@@ -1,4 +1,4 @@
-"""A run stops waiting in full once it has had five timeouts in a row."""
+"""A run shortens its time limit once it has had five timeouts in a row."""
 
 import asyncio
 from dataclasses import replace
@@ -40,7 +40,7 @@ async def test_what_is_cut_short_is_not_run_and_quick_tests_still_get_their_resu
 
 @pytest.mark.slow
 async def test_timeouts_that_are_not_in_a_row_are_waited_for_up_to_a_total(runner, monkeypatch):
-    monkeypatch.setattr(time_limits, "MOST_TIMEOUTS", 8)
+    monkeypatch.setattr(time_limits, "MAX_TIMEOUTS", 8)
     found = await outcome_list(runner, in_order(*[LOOP, LOOP, LOOP, LOOP, "pass"] * 2, LOOP))
     assert found == (["timeout"] * 4 + ["passed"]) * 2 + ["not_run"]
 
@@ -69,7 +69,7 @@ async def test_what_an_interrupted_test_left_half_done_fails_no_other(runner):
 
 @pytest.mark.slow
 async def test_the_run_ends_once_it_has_lost_too_many_workers(runner, monkeypatch):
-    monkeypatch.setattr(suite, "MOST_LOST_WORKERS", 2)
+    monkeypatch.setattr(suite, "MAX_LOST_WORKERS", 2)
     found = await outcome_list(runner, in_order(*["time.sleep(100)"] * 7, "pass"))
     assert found == ["timeout"] * 5 + ["not_run"] * 3
 

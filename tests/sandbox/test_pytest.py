@@ -415,7 +415,7 @@ async def test_the_hooks_of_a_conftest_apply_to_its_own_folder_alone(runner):
     assert outcomes(run) == {"test_a": "passed", "test_b": "error", "test_c": "passed"}
 
 
-async def test_a_path_is_found_or_missing_for_the_same_reasons_as_at_home(runner):
+async def test_a_path_is_found_or_missing_for_the_same_reasons_as_in_native_python(runner):
     test = """
         import os, pytest
         def test_it(tmp_path):

@@ -1,4 +1,4 @@
-"""Threads run one at a time. A test gets its result from home, or is `unsupported` if it needs more."""
+"""Threads run one at a time. A test gets its native result, or is `unsupported` if it needs more."""
 
 import pytest
 
@@ -15,7 +15,7 @@ IMPORTS = """
         for thread in threads: thread.join()
 """
 
-AS_AT_HOME = """
+AS_NATIVE = """
     def test_life_of_a_thread():
         seen = []
         thread = Thread(target=lambda: seen.append((threading.current_thread(), threading.get_ident())))
@@ -189,9 +189,9 @@ NOTE = "Threads ran one at a time, so no test can have seen a race between them.
 
 
 async def test_threads_that_need_not_overlap_work_with_a_note(runner):
-    run = await runner.run_tests(project(IMPORTS + AS_AT_HOME))
+    run = await runner.run_tests(project(IMPORTS + AS_NATIVE))
     assert [(result.name, result.message) for result in run.results if not result.passed] == []
-    assert run.passing == AS_AT_HOME.count("def test_")
+    assert run.passing == AS_NATIVE.count("def test_")
     assert run.notes[0] == NOTE
 
 

@@ -93,7 +93,7 @@ async def test_a_file_that_cannot_load_and_a_folder_can_be_set_aside(runner):
         [ADD, DOUBLE],
         {"test_gone.py", "slow/test_s.py::test_s"},
     )
-    assert tests.notes == ("test_no matches none of these tests, so it sets none aside.",)
+    assert tests.notes == ("test_no matches no test in this run, so nothing was set aside for it.",)
 
 
 async def test_a_hidden_test_is_never_set_aside(runner):

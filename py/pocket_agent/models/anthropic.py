@@ -17,7 +17,7 @@ from pocket_agent.models.http.wire_json import as_count, as_object, as_objects, 
 
 DEFAULT_OUTPUT_TOKENS = 64_000
 """The API demands a limit, and thinking is paid out of it."""
-FEWEST_OUTPUT_TOKENS = 4_000
+MIN_OUTPUT_TOKENS = 4_000
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
 _THINKING_FIELDS = {"thinking": ("thinking", "signature"), "redacted_thinking": ("data",)}
@@ -72,7 +72,9 @@ class AnthropicModel(RemoteModel):
         plain = [_block(block) for block in message.blocks]
         payload = own_payload(message, self._provider) if message.role == "assistant" else None
         blocks = restore((payload or {}).get("layout"), plain, _is_thinking, marks={})
-        return [block for block in blocks if not (_is_thinking(block) and _seal(block) in self._learned)]
+        return [
+            block for block in blocks if not (_is_thinking(block) and _thinking_id(block) in self._learned)
+        ]
 
     def _decoder(self, prompt: Prompt, on_fragment: OnFragment) -> Decoder:
         return _MessagesDecoder(prompt, on_fragment, self._provider)
@@ -82,43 +84,43 @@ class AnthropicModel(RemoteModel):
         return min(limit for start, limit in self._output_limits if start <= length)
 
     def _changes(self, failure: RequestFailure, prompt: Prompt, body: JsonObject) -> Iterable[str]:
-        complaint, limit = failure.evidence, self._output_limit(prompt)
+        error_text, limit = failure.raw_error, self._output_limit(prompt)
         # Some servers set the output limit against the context, and report an overflow.
         if failure.kind in ("bad_request", "context_length") and re.search(
-            rf"max_tokens|\b{limit}\b", complaint
+            rf"max_tokens|\b{limit}\b", error_text
         ):
-            named = re.search(r"max_tokens: \d+ > ([1-9]\d{0,8})", complaint)
-            lower = int(named[1]) if named else max(limit // 4, FEWEST_OUTPUT_TOKENS)
+            named = re.search(r"max_tokens: \d+ > ([1-9]\d{0,8})", error_text)
+            lower = int(named[1]) if named else max(limit // 4, MIN_OUTPUT_TOKENS)
             start = prompt_length(prompt) if failure.kind == "context_length" else 0
             self._output_limits += ((start, lower),)
             yield f"with an output limit of {lower:,} tokens"
         yield from super()._changes(failure, prompt, body)
 
-    def _adapt(self, complaint: str, body: JsonObject) -> Iterator[str]:
-        if _STALE_THINKING.search(complaint):
-            yield self._drop_thinking(complaint, body)
-        for name, wording, change in (
+    def _adapt(self, error_text: str, body: JsonObject) -> Iterator[str]:
+        if _STALE_THINKING.search(error_text):
+            yield self._drop_thinking(error_text, body)
+        for name, pattern, change in (
             ("cache_control", "cache_control", "without cache_control"),
             ("output_config", "output_config|effort", WITHOUT_EFFORT),
             ("thinking", "thinking|adaptive|display", "without asking for adaptive thinking"),
         ):
-            if re.search(wording, complaint):
+            if re.search(pattern, error_text):
                 self._learned.add(name)
                 yield change
-        if "thinking" in complaint:
-            yield self._drop_thinking(complaint, body)
+        if "thinking" in error_text:
+            yield self._drop_thinking(error_text, body)
 
-    def _drop_thinking(self, complaint: str, body: JsonObject) -> str:
+    def _drop_thinking(self, error_text: str, body: JsonObject) -> str:
         """A signature covers all that came before it, so the named block and every later one must go."""
-        named = re.search(r"messages\.(\d{1,9})\.content\.(\d{1,9})", complaint)
+        named = re.search(r"messages\.(\d{1,9})\.content\.(\d{1,9})", error_text)
         first = (int(named[1]), int(named[2])) if named else (0, 0)
         sent = {
-            (turn, place): _seal(block)
+            (turn, place): _thinking_id(block)
             for turn, message in enumerate(body["messages"])
             for place, block in enumerate(message["content"])
             if _is_thinking(block)
         }
-        self._learned.update([seal for at, seal in sent.items() if at >= first] or sent.values())
+        self._learned.update([block_id for at, block_id in sent.items() if at >= first] or sent.values())
         return "without the thinking that no longer matches the conversation"
 
 
@@ -136,7 +138,7 @@ def _is_thinking(block: JsonObject) -> bool:
     return bool(fields) and set(block) == {"type", *fields} and all(isinstance(block[f], str) for f in fields)
 
 
-def _seal(thinking: JsonObject) -> str:
+def _thinking_id(thinking: JsonObject) -> str:
     return f"thinking {thinking.get('signature') or thinking.get('data')}"
 
 
@@ -154,7 +156,7 @@ class _MessagesDecoder(Decoder):
             case "message_start":
                 if self._blocks:  # A proxy began again. Joining the two replies would run calls twice.
                     raise RequestFailure(
-                        "protocol", said="A second message began inside the first.", retry=True
+                        "protocol", detail="A second message began inside the first.", retry=True
                     )
                 self.count(event.get("message"))
             case "content_block_start":
@@ -208,7 +210,9 @@ class _MessagesDecoder(Decoder):
 
     def _extend(self, index: int | None, delta: JsonObject) -> None:
         if (block := self._by_index.get(index)) is None:
-            raise RequestFailure("protocol", said="A fragment came for a block that never began.", retry=True)
+            raise RequestFailure(
+                "protocol", detail="A fragment came for a block that never began.", retry=True
+            )
         match delta.get("type"):
             case "text_delta":
                 block["text"] += self.show("text", delta.get("text"))

@@ -50,7 +50,9 @@ def _continued_by(
         # vLLM can put a call's last fragment at the next index.
         unfinished = [call for call in calls if not call.is_whole]
         if len(unfinished) != 1:
-            raise RequestFailure("protocol", said="A fragment of a tool call belongs to no call.", retry=True)
+            raise RequestFailure(
+                "protocol", detail="A fragment of a tool call belongs to no call.", retry=True
+            )
         return unfinished[0]
     call = ([call for call in candidates if fragment.id and call.id == fragment.id] or candidates)[-1]
     if not fragment.name:  # LM Studio gives every fragment a new id, so only a name can open a call.

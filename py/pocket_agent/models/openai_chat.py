@@ -28,8 +28,8 @@ _PLAIN_KEYWORDS = ("type", "properties", "required", "description", "items", "en
 # What Gemini accepts on a call that it did not make.
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
-# A refusal's wording -> the quirk that it reveals, and how the request changes.
-_LESSONS: tuple[tuple[str, Quirk, str], ...] = (
+# A pattern in the server's error -> the quirk that it reveals, and how the request changes.
+_ADAPTATIONS: tuple[tuple[str, Quirk, str], ...] = (
     ("stream_options|include_usage", "no_stream_options", "without stream_options"),
     ("cache_control|caching", "no_cache_control", "without cache_control"),
     ("effort", "no_effort", WITHOUT_EFFORT),
@@ -137,15 +137,15 @@ class OpenAIChatModel(RemoteModel):
     def _decoder(self, prompt: Prompt, on_fragment: OnFragment) -> Decoder:
         return _ChatDecoder(prompt, on_fragment, self._provider, self._model)
 
-    def _adapt(self, complaint: str, body: JsonObject) -> Iterator[str]:
+    def _adapt(self, error_text: str, body: JsonObject) -> Iterator[str]:
         names_limit = any(
-            name in body and name in complaint for name in ("max_tokens", "max_completion_tokens")
+            name in body and name in error_text for name in ("max_tokens", "max_completion_tokens")
         )
-        if names_limit and _UNKNOWN_FIELD.search(complaint):
+        if names_limit and _UNKNOWN_FIELD.search(error_text):
             self._learned.add("other_limit_name")
             yield "with the output limit under its other name"
-        for wording, quirk, change in _LESSONS:
-            if re.search(wording, complaint):
+        for pattern, quirk, change in _ADAPTATIONS:
+            if re.search(pattern, error_text):
                 self._learned.add(quirk)
                 yield change
 
@@ -208,7 +208,7 @@ class _ChatDecoder(Decoder):
         if re.search("malformed|unexpected_tool_call", stop):  # Gemini's filter threw the call away.
             raise RequestFailure("protocol", "bad_sample", self._stop, retry=True)
         if stop in ("error", "insufficient_system_resource"):
-            raise RequestFailure("overloaded", said=f"The reply stopped with: {self._stop}.", retry=True)
+            raise RequestFailure("overloaded", detail=f"The reply stopped with: {self._stop}.", retry=True)
         cut = stop in ("length", "model_length", "max_tokens")
         if not self._calls and (written := whole_call(self._text, self._offered)):
             self._text, self._calls = (

@@ -19,8 +19,8 @@ _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _MARKS = {"message": ("id", "phase"), "function_call": ("id",)}
 _REASONING_FIELDS = {"type": str, "id": str, "summary": list, "content": list, "encrypted_content": str}
 
-# A refusal's wording -> the optional part that goes, and how the request changes.
-_LESSONS = (
+# A pattern in the server's error -> the optional part that goes, and how the request changes.
+_ADAPTATIONS = (
     (r"\binclude\b|encrypted.content", "include", "without the optional field include"),
     ("effort", "effort", WITHOUT_EFFORT),
     ("reasoning", "summary", "without asking for a summary of the reasoning"),
@@ -69,13 +69,13 @@ class OpenAIResponsesModel(RemoteModel):
     def _decoder(self, prompt: Prompt, on_fragment: OnFragment) -> Decoder:
         return _ResponsesDecoder(prompt, on_fragment, self._provider)
 
-    def _adapt(self, complaint: str, body: JsonObject) -> Iterator[str]:
+    def _adapt(self, error_text: str, body: JsonObject) -> Iterator[str]:
         ids = [f"item {item['id']}" for item in body["input"] if "id" in item]
-        if ids and re.search(r"invalid_encrypted_content|\bitem\b|input\[\d+\]", complaint):
+        if ids and re.search(r"invalid_encrypted_content|\bitem\b|input\[\d+\]", error_text):
             self._learned.update(ids)  # Reasoning that was encrypted for another organisation, for one.
             yield "without earlier reasoning"
-        for wording, part, change in _LESSONS:
-            if re.search(wording, complaint):
+        for pattern, part, change in _ADAPTATIONS:
+            if re.search(pattern, error_text):
                 self._learned.add(part)
                 yield change
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 __all__ = ["PROVIDERS", "Connection", "Provider", "build_model", "check_connection", "origin"]
 
 # It offers a tool, because a model that cannot take one is of no use here.
-_GREETING = Prompt(
+_TEST_PROMPT = Prompt(
     "This is a connection test.",
     (Message("user", (Text("Reply with the single word OK."),)),),
     (ToolSpec("report", "Not needed now.", {"type": "object", "properties": {"text": {"type": "string"}}}),),
@@ -66,7 +66,7 @@ async def check_connection(
                 True, f"Connected to {where}. Models on offer: {len(models)}. Choose one.", models
             )
         remote.max_retries, remote.idle_seconds = 0, 60
-        await remote.reply(_GREETING, lambda _: None)
+        await remote.reply(_TEST_PROMPT, lambda _: None)
     except (InputError, ModelError) as error:
         return Connection(False, str(error), models)
     return Connection(True, f"Connected to {where}, and {remote.name} answered.", models)
@@ -103,7 +103,7 @@ def _connect(
         effort=effort,
     )
     if isinstance(provider, Provider) and provider.base_url and (is_local(url) or not provider_at(url)):
-        remote.endpoint.provider = provider  # Its cures and quirks hold on another port, or behind a proxy.
+        remote.endpoint.provider = provider  # Its advice and quirks hold on another port, or behind a proxy.
     return remote
 
 

@@ -24,8 +24,8 @@ from pocket_agent.core.ports import Model, OnFragment
 from pocket_agent.json_text import plain_object, well_formed
 from pocket_agent.models.http.wire_json import as_dollars
 
-_DEEPEST_ARGUMENTS = 50
-_DEEPEST_PAYLOAD = 80
+_MAX_ARGUMENT_DEPTH = 50
+_MAX_PAYLOAD_DEPTH = 80
 CHARACTERS_PER_TOKEN = 4
 
 
@@ -55,14 +55,16 @@ def sanitise_reply(reply: Reply) -> Reply:
 
 def _call(call: ToolUse) -> ToolUse:
     call = replace(call, id=_joined(call.id), name=_joined(call.name), malformed=_joined(call.malformed))
-    if (arguments := plain_object(call.arguments, _DEEPEST_ARGUMENTS)) is None:
-        problem = f"They must be a JSON object with finite numbers, at most {_DEEPEST_ARGUMENTS} levels deep."
+    if (arguments := plain_object(call.arguments, _MAX_ARGUMENT_DEPTH)) is None:
+        problem = (
+            f"They must be a JSON object with finite numbers, at most {_MAX_ARGUMENT_DEPTH} levels deep."
+        )
         return replace(call, arguments={}, malformed=problem)
     return replace(call, arguments=arguments)
 
 
 def _opaque(opaque: Opaque | None) -> Opaque | None:
-    payload = plain_object(opaque.payload, _DEEPEST_PAYLOAD) if opaque else None
+    payload = plain_object(opaque.payload, _MAX_PAYLOAD_DEPTH) if opaque else None
     return Opaque(opaque.provider, payload) if opaque and payload is not None else None
 
 

@@ -18,10 +18,10 @@ from pocket_agent.errors import SandboxError
 SETTING = "POCKET_AGENT_CHROMIUM"
 GRACE_SECONDS = 15
 CLOSING_SECONDS = 2
-_WAITS_A_SECOND = 50
+_POLLS_PER_SECOND = 50
 _SECRET = re.compile(r"(?i)^POCKET_AGENT_|KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL")
 
-_Answer = TypeVar("_Answer")
+_Result = TypeVar("_Result")
 
 _COMMANDS = (
     "chromium",
@@ -82,14 +82,14 @@ async def launch_chromium(playwright: Playwright) -> Browser:
         ) from None
 
 
-async def unless_frozen(question: Awaitable[_Answer], seconds: int = 0) -> _Answer:
-    """Playwright would wait for ever. Raises `SandboxError`."""
-    task, seconds = asyncio.ensure_future(question), seconds or GRACE_SECONDS
+async def unless_frozen(call: Awaitable[_Result], seconds: int = 0) -> _Result:
+    """Await a Playwright call, which has no timeout of its own. Raises `SandboxError`."""
+    task, seconds = asyncio.ensure_future(call), seconds or GRACE_SECONDS
     try:
-        # Short waits are counted, and not the clock. An answer cannot be heard while this process is
-        # paused, as after Ctrl-Z, or while the caller's own work holds up the event loop.
-        for _ in range(seconds * _WAITS_A_SECOND):
-            await asyncio.wait([task], timeout=1 / _WAITS_A_SECOND)
+        # Not `asyncio.timeout`, whose clock runs on while this process is paused (Ctrl-Z) or the caller's
+        # own work blocks the event loop. Counting polls gives the reply that many turns of the loop.
+        for _ in range(seconds * _POLLS_PER_SECOND):
+            await asyncio.wait([task], timeout=1 / _POLLS_PER_SECOND)
             if task.done():
                 return task.result()
     finally:

@@ -50,7 +50,7 @@ def load_source(source: str | Path, *, seed: int | None = None, include: Collect
     shown = printable(str(source))
     try:
         path = Path(os.path.realpath(os.path.expanduser(source)))  # noqa: PTH111 (Path's raises for ~name)
-        return _finish(_import_path(path, include))
+        return _run_without_loop(_import_path(path, include))
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{shown} does not exist. {_FORMS}") from None
     except OSError as error:
@@ -104,7 +104,7 @@ async def _read(path: Path, most: int) -> bytes:
         return file.read(min(os.fstat(file.fileno()).st_size, most))
 
 
-def _finish(importing: Coroutine[object, None, Imported]) -> Imported:
+def _run_without_loop(importing: Coroutine[object, None, Imported]) -> Imported:
     """Run an import without an event loop, so that it also works inside one: a disk never makes it wait."""
     try:
         while True:

@@ -14,12 +14,12 @@ from playwright.async_api import Error, Page, Route
 from pocket_agent.errors import SandboxError
 from pocket_agent.models.http.urls import is_loopback
 from pocket_agent.native.chromium import unless_frozen, wait_briefly
-from pocket_agent.native.server import parcel
+from pocket_agent.native.server import shared_buffer
 from pocket_agent.packages.sources import Sources
 from pocket_agent.sandbox.frame import Frame
 
 SETTING = "POCKET_AGENT_CACHE"
-PATIENCE_SECONDS = 30
+TIMEOUT_SECONDS = 30
 
 _OPEN = """async () => {
     const { openInstaller, openTrials } = await import('./packages.js');
@@ -62,14 +62,14 @@ class FolderCache:
 
     async def holds(self, pin: str) -> bool:
         if pin not in self._held and (pack := self._read(pin)):
-            with parcel(pack) as (address, _):
+            with shared_buffer(pack) as (address, _):
                 await self._ask(_PUT, [pin, address])
             self._held.add(pin)
         return pin in self._held
 
     async def keep(self, pin: str) -> None:
         self._held.add(pin)
-        with parcel() as (address, pack):
+        with shared_buffer() as (address, pack):
             await self._ask(_GET, [pin, address])
         self._write(pin, bytes(pack))
 
@@ -109,7 +109,7 @@ async def _relay(route: Route) -> None:
     url = route.request.url
     try:
         async with httpx.AsyncClient(
-            follow_redirects=True, timeout=PATIENCE_SECONDS, trust_env=not is_loopback(url)
+            follow_redirects=True, timeout=TIMEOUT_SECONDS, trust_env=not is_loopback(url)
         ) as client:
             answer = await client.get(url, headers={"accept": route.request.headers.get("accept", "*/*")})
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError):

@@ -14,7 +14,7 @@ from pocket_agent.errors import SandboxError
 from pocket_agent.native.chromium import launch_chromium, unless_frozen, wait_briefly
 from pocket_agent.native.package_cache import FolderCache
 from pocket_agent.native.runner import NativeRunner
-from pocket_agent.native.server import parcel, serving
+from pocket_agent.native.server import serving, shared_buffer
 from pocket_agent.packages.installer import Packages
 from pocket_agent.packages.sources import Sources
 from pocket_agent.sandbox.frame import JobSpec
@@ -28,8 +28,8 @@ _OUT_OF_MEMORY = "The sandbox crashed, most likely out of memory. Look for data 
 _OPEN = "async () => { window.frame = (await import('./host.js')).openFrame(); }"
 _START = """async (frame, [job, spec, ...files]) =>
     frame.start(job, spec, await (await import('./terminal.js')).gather(frame, ...files))"""
-_MOST_HELD = 256 * 2**20
-_LONGEST_READ = 1.0
+_MAX_HELD_BYTES = 256 * 2**20
+_MAX_READ_SECONDS = 1.0
 """Seconds. The page is asked again and again, so that its silence can be told from a test's."""
 
 
@@ -95,7 +95,7 @@ class BrowserFrame:
         self._send(partial(self._start, job, spec))
 
     async def read(self, job: int, seconds: float) -> str:
-        page, seconds = self._page, min(seconds, _LONGEST_READ)
+        page, seconds = self._page, min(seconds, _MAX_READ_SECONDS)
         try:
             return str(await self._ask("(frame, [job, seconds]) => frame.read(job, seconds)", [job, seconds]))
         except SandboxError as error:
@@ -127,10 +127,10 @@ class BrowserFrame:
     async def _start(self, job: int, spec: JobSpec) -> None:
         """Only the files that the page lacks are sent. It forgets them all once it holds too many."""
         files = dict(spec.files)
-        held = self._held if sum(map(len, self._held.values())) < _MOST_HELD else {}
+        held = self._held if sum(map(len, self._held.values())) < _MAX_HELD_BYTES else {}
         changed = {path: data for path, data in files.items() if held.get(path) != data}
         self._held = {}  # If this fails, nobody knows what it has.
-        with parcel(pack(changed)) as (address, _):
+        with shared_buffer(pack(changed)) as (address, _):
             await self._call(
                 _START, [job, spec.to_json(), json.dumps(list(files)), address if changed else "", not held]
             )
@@ -142,7 +142,7 @@ class BrowserFrame:
         async def send(earlier: asyncio.Task[None] | None) -> None:
             if earlier:
                 await earlier
-            # If the browser has gone, the next question says so.
+            # If the browser has gone, the next `_ask` says so.
             with contextlib.suppress(Error, SandboxError):
                 await call()
 

@@ -1,4 +1,4 @@
-"""A loopback server for the page that holds the sandbox: the site's `static` folder, and parcels of bytes.
+"""A loopback server for the page that holds the sandbox: the site's `static` folder, and shared buffers.
 
 Playwright takes time that grows with the square of a message's size, so all that can be large goes this way.
 """
@@ -12,18 +12,18 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import ClassVar
 
-_parcels: dict[str, bytearray] = {}
+_buffers: dict[str, bytearray] = {}
 
 
 @contextlib.contextmanager
-def parcel(data: bytes = b"") -> Iterator[tuple[str, bytearray]]:
+def shared_buffer(data: bytes = b"") -> Iterator[tuple[str, bytearray]]:
     """An address that nobody can guess, and the bytes that a GET there reads and a PUT replaces."""
     address = f"/{secrets.token_urlsafe()}"
-    _parcels[address] = bytearray(data)
+    _buffers[address] = bytearray(data)
     try:
-        yield address, _parcels[address]
+        yield address, _buffers[address]
     finally:
-        del _parcels[address]
+        del _buffers[address]
 
 
 class _Handler(SimpleHTTPRequestHandler):
@@ -32,13 +32,13 @@ class _Handler(SimpleHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
-        if (data := _parcels.get(self.path)) is None:
+        if (data := _buffers.get(self.path)) is None:
             super().do_GET()
         else:
             self._answer(data)
 
     def do_PUT(self) -> None:
-        if (data := _parcels.get(self.path)) is None:
+        if (data := _buffers.get(self.path)) is None:
             self.send_error(404)
         else:
             data[:] = self.rfile.read(int(self.headers["Content-Length"]))

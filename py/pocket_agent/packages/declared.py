@@ -1,4 +1,4 @@
-"""What is installed unasked: a project's runtime dependencies, and whatever the caller adds."""
+"""What is installed by default: a project's runtime dependencies, and whatever the caller adds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,8 +42,8 @@ async def install_declared(
         return Installed(Installation())
     wanted = list(map(check_requirement, added))
     wanted += [pin for pin in project.dependencies if name_in(pin) not in map(name_in, wanted)]
-    found, overruled = read_requirements(project.files), set(map(name_in, wanted))
-    declared = [each for each in found.declared if each.name not in overruled]
+    found, overridden = read_requirements(project.files), set(map(name_in, wanted))
+    declared = [each for each in found.declared if each.name not in overridden]
     runtime = [each.requirement for each in declared if each.ticked and each.kind == "runtime"]
     done = await packages.install([*wanted, *runtime], found.own, on_step, index_url, pyodide_url)
     clashes = filter(None, (pytest_clash(each.requirement) for each in declared))

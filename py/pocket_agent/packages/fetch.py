@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pocket_agent.errors import SandboxError
 from pocket_agent.sandbox.frame import Frame, Job, JobSpec, WorkerEvent
 
-SILENCE_SECONDS = 300.0
+IDLE_SECONDS = 300.0
 TRIAL_SECONDS = 60.0
 
 OnStep = Callable[[str], None]
@@ -29,9 +29,9 @@ class Fetch:
 
     async def _ask(self, request: Mapping[str, object], needed: str) -> list[WorkerEvent]:
         events = []
-        with Job(self._installer, JobSpec("python", request, {}), SILENCE_SECONDS) as job:
+        with Job(self._installer, JobSpec("python", request, {}), IDLE_SECONDS) as job:
             while (event := await job.next_event()).kind not in ("done", "died", "timeout"):
-                job.allow(SILENCE_SECONDS)
+                job.allow(IDLE_SECONDS)
                 events.append(event)
                 if event.kind == "progress":
                     self._on_step(event.message)

@@ -65,14 +65,14 @@ class Packages:
         index_url: str = "",
         pyodide_url: str = "",
     ) -> Installation:
-        """`own` names the packages that come from the project, which are never asked of an index."""
+        """`own` names the packages that come from the project, which are never looked up in an index."""
         wanted = dict.fromkeys(map(check_requirement, requirements))
         clashes = tuple(filter(None, map(pytest_clash, wanted)))
         others = [text for text in wanted if name_in(text) not in ("pytest", *own)]
         _check_count(others)
         done = Installation()
         if others:
-            sources = self.cache.sources.overruled(index_url, pyodide_url)
+            sources = self.cache.sources.with_overrides(index_url, pyodide_url)
             async with self._lock:
                 done = await self._install(others, sorted(own), on_step, sources)
         return replace(done, warnings=clashes + done.warnings)
@@ -84,7 +84,7 @@ class Packages:
             held = [pin for pin in map(_check_pin, pins) if await self.cache.holds(pin)]
             if not (missing := [pin for pin in pins if pin not in held]):
                 return
-            events = await self._fetch({"pins": missing}, self.cache.sources.overruled(), on_step, held)
+            events = await self._fetch({"pins": missing}, self.cache.sources.with_overrides(), on_step, held)
         if failures := _messages(events, "unreachable", "unavailable"):
             raise SandboxError(f"The tests need packages that are not here. {' '.join(failures[:3])}")
 
@@ -95,8 +95,8 @@ class Packages:
     async def _install(
         self, requirements: list[str], own: list[str], on_step: OnStep | None, sources: Sources
     ) -> Installation:
-        question = json.dumps([str(sources), own, requirements])
-        key = f"answer-{hashlib.sha256(question.encode()).hexdigest()[:32]}"
+        request = json.dumps([str(sources), own, requirements])
+        key = f"answer-{hashlib.sha256(request.encode()).hexdigest()[:32]}"
         earlier, is_final = await self._recall(key, sources)
         if earlier and is_final:
             return earlier
@@ -172,7 +172,8 @@ def name_in(requirement: str) -> str:
 def _check_pin(pin: str) -> str:
     if not _PIN.fullmatch(pin):
         raise InputError(f"The dependency {pin[:200]!r} is not pinned. Write it like attrs==25.3.0.")
-    return check_requirement(pin) and pin
+    check_requirement(pin)
+    return pin
 
 
 def _check_count(packages: Sequence[str]) -> None:

@@ -21,7 +21,7 @@ class OwnPackages:
         self.root = self._by_folder["."]
         self.members = [self._by_folder[x.folder] for x in local.found if x.is_member and self._is_here(x)]
         self.by_name: dict[str, Manifests | None] = {self.root.project_name: self.root}
-        """None for one that is not in the project. A stranger may own any of these names at an index."""
+        """None for one that is not in the project. Anyone may own these names on an index."""
         for each in sorted(local.found, key=lambda each: not self._is_here(each)):
             package = self._by_folder[each.folder] if self._is_here(each) else None
             names = {canonicalize_name(each.link.name), package.project_name if package else ""} - {""}
@@ -48,7 +48,9 @@ class OwnPackages:
             problem = f"{local.link.path} is a file, and only a folder can be used"
         else:
             problem = f"{local.link.path} is not in the project"
-        self.root.warn(local.source, f"{name} was left out, and is never asked of an index: {problem}")
+        self.root.warn(
+            local.source, f"{name} was left out, and will not be installed from an index: {problem}"
+        )
 
 
 def _listing(files: Workspace) -> dict[str, set[str]]:

@@ -85,7 +85,7 @@ class Manifests:
         except (ValueError, configparser.Error, RecursionError) as error:
             self.warn(source, f"could not be read: {error}")
         except (TypeError, AttributeError, KeyError):
-            self.warn(source, "could not be read: a value is not of the kind that belongs there")
+            self.warn(source, "could not be read: a value has the wrong type")
 
     def _text(self, path: str) -> str:
         return "\n".join(split_lines(display_text(self._files[path]))) + "\n"
@@ -134,7 +134,7 @@ class Manifests:
             elif (included := canonicalize_name(item["include-group"])) not in groups:
                 self.warn(source, f"includes the group {included}, which does not exist")
             elif included in chain:
-                self.warn(source, f"includes the group {included} in a circle")
+                self.warn(source, f"includes the group {included}, which forms a cycle")
             else:
                 self._group(groups, [*chain, included], purpose)
 

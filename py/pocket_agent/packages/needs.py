@@ -39,7 +39,7 @@ _PLUGIN_SIGNS = {
     "respx": r"\brespx_mock\b",
     "syrupy": r"\bsnapshot\b",
 }
-_ONLY_FOR_PEOPLE = re.compile(
+_NOT_NEEDED_BY_TESTS = re.compile(
     r"pytest-(sugar|clarity|icdiff|pretty|instafail|watch(er)?|runner|cache|github-actions.*"
     r"|black|ruff|flake8|isort|mypy|pylint|pep8|checkdocs|enabler)"
 )
@@ -100,7 +100,7 @@ class Needs:
         if name in _PLUGIN_SIGNS and re.search(_PLUGIN_SIGNS[name], self._tests):
             return True, "the tests use it as a pytest plugin"
         if name.startswith("pytest-"):
-            if name in _PLUGIN_SIGNS or _ONLY_FOR_PEOPLE.fullmatch(name) or purpose is Purpose.OPTIONAL:
+            if name in _PLUGIN_SIGNS or _NOT_NEEDED_BY_TESTS.fullmatch(name) or purpose is Purpose.OPTIONAL:
                 return False, "a pytest plugin that the tests do not use"
             return True, "a pytest plugin that the tests may use"
         if modules & self._code_imports and purpose is not Purpose.OPTIONAL:

@@ -24,7 +24,7 @@ class Sources:
             pyodide_url = _check_url(pyodide_url, "Pyodide distribution's URL", example)
         return Sources(_check_url(self.index_url, "index URL", "https://example.com/simple"), pyodide_url)
 
-    def overruled(self, index_url: str = "", pyodide_url: str = "") -> "Sources":
+    def with_overrides(self, index_url: str = "", pyodide_url: str = "") -> "Sources":
         """What one install uses, given its own choices. `pyodide_url` is then never empty."""
         given = Sources(index_url or self.index_url, pyodide_url or self.pyodide_url).checked()
         return Sources(given.index_url, given.pyodide_url or ("none" if given.index_url else "default"))

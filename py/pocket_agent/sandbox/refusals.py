@@ -5,9 +5,9 @@ from dataclasses import replace
 from pocket_agent.sandbox.frame import WorkerEvent
 from pocket_agent.workspace.results import TestResult
 
-MOST_KEPT = 20
-MOST_HINTS = 2
-MOST_NOTES = 5
+MAX_KEPT = 20
+MAX_HINTS = 2
+MAX_NOTES = 5
 HINT = "The sandbox may be the cause."
 
 
@@ -17,15 +17,15 @@ class RefusalLog:
         self._notes: dict[str, str] = {}
 
     def add(self, event: WorkerEvent) -> None:
-        if len(self._recent) < MOST_KEPT or event.outcome == "unsupported":
-            self._recent[MOST_KEPT:] = [replace(event, message=event.message[:300])]
+        if len(self._recent) < MAX_KEPT or event.outcome == "unsupported":
+            self._recent[MAX_KEPT:] = [replace(event, message=event.message[:300])]
 
     def explain(self, result: TestResult) -> TestResult:
         """With all that was refused since the last result."""
         if result.red and result.outcome != "not_run":
             if excuses := self._messages("unsupported"):
                 result = replace(result, outcome="unsupported", message=f"{excuses[0]}\n{result.message}")
-            elif hints := self._messages("failed", result.outcome)[:MOST_HINTS]:
+            elif hints := self._messages("failed", result.outcome)[:MAX_HINTS]:
                 result = replace(result, message=f"{result.message}\n{HINT} {' '.join(hints)}")
         # What a fixture was refused may fail later tests too, so an error's hints become notes as well.
         if result.outcome not in ("passed", "skipped", "error"):
@@ -34,9 +34,9 @@ class RefusalLog:
         return result
 
     def turn_into_notes(self) -> None:
-        """What has failed nothing so far still differs from home."""
+        """A refusal that has failed no test is still a difference from native Python."""
         for event in self._recent:
-            if event.outcome == "failed" and len(self._notes) < MOST_NOTES:
+            if event.outcome == "failed" and len(self._notes) < MAX_NOTES:
                 self._notes.setdefault(event.name, event.message)
         self._recent = []
 

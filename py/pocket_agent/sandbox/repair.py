@@ -13,7 +13,7 @@ from pocket_agent.errors import ToolError
 from pocket_agent.json_text import parse
 from pocket_agent.sandbox.frame import WorkerEvent
 from pocket_agent.sandbox.suite import StartJob
-from pocket_agent.sandbox.time_limits import MOST_LOST_WORKERS, loading_limit
+from pocket_agent.sandbox.time_limits import MAX_LOST_WORKERS, loading_limit
 from pocket_agent.verdict.comparison import compare, turned_green
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
@@ -22,7 +22,7 @@ from pocket_agent.workspace.text import plain_text, plural, split_lines
 RunTests = Callable[[Project, Sequence[str]], Awaitable[TestRun]]
 
 _TICK_SECONDS = 0.1
-_MOST_FIXES, _MOST_RIVALS = 6, 3
+_MAX_FIXES, _MAX_ALTERNATIVES = 6, 3
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Fix:
     is_partial: bool
     """Other failing tests run the same line, and still fail."""
     rank: float
-    """How far-fetched it is."""
+    """Lower is more plausible."""
     tests: tuple[str, ...]
     """Those that it turns green."""
 
@@ -79,8 +79,8 @@ class SearchResult:
     """How many promising changes the time limit left without a real run."""
 
 
-class _WatchedTests:
-    """Jobs that run the tests under watch. A test that ends a worker is next cut short, or left out."""
+class _TracedTests:
+    """Jobs that run the tests with line tracing. A test that ends a worker is next cut short, or left out."""
 
     def __init__(self, start_job: StartJob, project: Project, tests: TestRun, paths: Sequence[str]) -> None:
         self.project, self.tests, self.paths = project, tests, paths
@@ -92,7 +92,7 @@ class _WatchedTests:
 
     async def events(self, job_name: str, **more: object) -> AsyncGenerator[WorkerEvent]:
         """What the job says once the tests have run."""
-        for _ in range(MOST_LOST_WORKERS):
+        for _ in range(MAX_LOST_WORKERS):
             request = {
                 "job": job_name,
                 "test_paths": self.project.test_paths,
@@ -119,14 +119,14 @@ class _WatchedTests:
                 break
             (self._left_out if current in self._endless else self._endless).append(current)
         why = event.message[-1000:] or "They ended before they could be run."
-        raise ToolError(f"The tests could not be run under watch, so no line can be ranked.\n{why}")
+        raise ToolError(f"The tests could not be run with line tracing, so no line can be ranked.\n{why}")
 
 
 async def locate_fault(
     start_job: StartJob, project: Project, tests: TestRun, paths: Sequence[str]
 ) -> list[Suspect]:
     suspects, lines = [], dict[str, list[str]]()
-    async for event in _WatchedTests(start_job, project, tests, paths).events("locate_fault"):
+    async for event in _TracedTests(start_job, project, tests, paths).events("locate_fault"):
         match event.kind, _fields(event):
             case "suspect", [str(path), int(line), float(score), int(failing), int(passing)] if path in paths:
                 if path not in lines:
@@ -146,7 +146,7 @@ class FixSearch:
         paths: Sequence[str],
         on_progress: Callable[[SearchProgress], None] | None,
     ) -> None:
-        self._watched = _WatchedTests(start_job, project, tests, paths)
+        self._traced = _TracedTests(start_job, project, tests, paths)
         self._project, self._run_tests, self._on_progress = project, run_tests, on_progress
         self._tried: set[int] = set()
         self._settled: set[int] = set()
@@ -176,7 +176,7 @@ class FixSearch:
 
     async def _screen(self, clock: asyncio.Timeout, deadline: float, seconds: float) -> None:
         """One worker's part. The next goes on after the change that ended it, or after its first find."""
-        events = self._watched.events("search_fixes", start=self._next, settled=sorted(self._settled))
+        events = self._traced.events("search_fixes", start=self._next, settled=sorted(self._settled))
         number: int | None = None
         first_find, reported_at, has_ended = None, 0.0, False
         async with aclosing(events):
@@ -184,7 +184,7 @@ class FixSearch:
                 match event.kind, _fields(event):
                     case "planned", int(total):
                         self._total = total or self._total
-                        clock.reschedule(deadline - min(seconds / 2, 1 + self._watched.seconds))
+                        clock.reschedule(deadline - min(seconds / 2, 1 + self._traced.seconds))
                     case "trying", int(trying) if self._total > 0:
                         number = trying
                         self._tried.add(number % self._total)
@@ -214,7 +214,7 @@ class FixSearch:
                 bool(part),
                 float(rank),
             ]:
-                text = plain_text(self._project.files[path]) if path in self._watched.paths else ""
+                text = plain_text(self._project.files[path]) if path in self._traced.paths else ""
                 if 0 <= start < end <= len(text):
                     before, after = _context(text, start, end)
                     line = text.count("\n", 0, start) + 1 + _same_lines(text[start:end], new)
@@ -224,14 +224,14 @@ class FixSearch:
 
     async def _confirm(self) -> None:
         """Screening patches live objects and cuts tests short. Only a real run of the edited files counts."""
-        for fix in sorted(self._promising, key=_merit):
+        for fix in sorted(self._promising, key=_sort_key):
             covering = [set(other.tests) for other in self._confirmed if {*fix.tests} <= {*other.tests}]
             is_lesser = any(tests != set(fix.tests) for tests in covering)
-            if is_lesser or len(covering) == _MOST_RIVALS or len(self._confirmed) == _MOST_FIXES:
+            if is_lesser or len(covering) == _MAX_ALTERNATIVES or len(self._confirmed) == _MAX_FIXES:
                 continue
             self._report(is_confirming=True)
             if fixed := await self._tests_fixed_by(fix):
-                self._confirmed = sorted([*self._confirmed, replace(fix, tests=fixed)], key=_merit)
+                self._confirmed = sorted([*self._confirmed, replace(fix, tests=fixed)], key=_sort_key)
             self._promising.remove(fix)
 
     async def _tests_fixed_by(self, fix: Fix) -> tuple[str, ...]:
@@ -239,7 +239,7 @@ class FixSearch:
             files = self._project.files.str_replace(fix.path, fix.find, fix.replace)
         except ToolError:
             return ()
-        before, selection = _without_timeouts(self._watched.tests, but=fix.tests)
+        before, selection = _without_timeouts(self._traced.tests, but=fix.tests)
         after = await self._run_tests(self._project.with_files(files), selection)
         found = compare(before, after, testless=lambda _: True)
         hangs = _endless(after, ("timeout", "crashed")).difference(_endless(before))
@@ -262,7 +262,7 @@ def _endless(tests: TestRun, outcomes: Sequence[str] = ("timeout", "not_run", "c
     return {result.name for result in tests.results if result.outcome in outcomes}
 
 
-def _merit(fix: Fix) -> tuple[int, bool, float, int]:
+def _sort_key(fix: Fix) -> tuple[int, bool, float, int]:
     return -len(fix.tests), fix.removes_code, fix.rank, abs(len(fix.replace) - len(fix.find))
 
 

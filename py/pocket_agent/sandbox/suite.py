@@ -9,7 +9,7 @@ from pocket_agent.languages import LANGUAGES
 from pocket_agent.sandbox.canaries import Canaries
 from pocket_agent.sandbox.frame import Job, WorkerEvent
 from pocket_agent.sandbox.refusals import RefusalLog
-from pocket_agent.sandbox.time_limits import MOST_LOST_WORKERS, TimeLimits, loading_limit
+from pocket_agent.sandbox.time_limits import MAX_LOST_WORKERS, TimeLimits, loading_limit
 from pocket_agent.workspace.edits import digest
 from pocket_agent.workspace.patterns import matches
 from pocket_agent.workspace.project import Project
@@ -21,7 +21,7 @@ _ENDINGS: dict[str, TestOutcome] = {"timeout": "timeout", "died": "crashed", "do
 
 @dataclass(frozen=True)
 class Progress:
-    """News of a test run that is still going."""
+    """An update on a test run that is still going."""
 
     total: int
     """All the tests that were collected."""
@@ -60,8 +60,8 @@ class Suite:
         self._refusals = RefusalLog()
         self._overflowed: tuple[str, int] | None = None
         """The last test to overflow the browser's stack. guest/stack.py gives it a second try."""
-        self._is_unbroken = True
-        """No worker has been lost for good, so the run has come as far as its canaries."""
+        self._expects_canaries = True
+        """No worker has been lost, except to be retried, so the run must have reached its canaries."""
 
     async def run_within(self, start_job: StartJob, seconds: float) -> TestRun:
         try:
@@ -71,19 +71,19 @@ class Suite:
             return TestRun(tuple(self._results.values()))
 
     async def run(self, start_job: StartJob) -> TestRun:
-        go_on = True
+        keep_going = True
         try:
-            while go_on:
+            while keep_going:
                 self._current = SESSION
                 with start_job(self._request(), loading_limit(self._project)) as job:
                     ending = await self._follow(job)
                     # JavaScript's test files run in workers of their own, which the job's worker has ended.
                     job.reuse = ending.kind == "done" and self._project.language == "javascript"
-                    go_on = self._settle(ending)
+                    keep_going = self._handle_ending(ending)
                 self._report()
         except (asyncio.CancelledError, SandboxError):
             self._give_up("not_run", "Not run: the test run was stopped.")
-            self._collected = True  # As far as it ever will be.
+            self._collected = True  # So that the results are reported.
             self._report()
             raise
         return self._outcome()
@@ -92,10 +92,10 @@ class Suite:
         results, notes = tuple(self._results.values()), [*self._notes, *self._refusals.notes]
         for entry in () if self._selection else self._project.set_aside:
             if not any(entry in name for name in self._set_aside):
-                notes.append(f"{entry} matches none of these tests, so it sets none aside.")
+                notes.append(f"{entry} matches no test in this run, so nothing was set aside for it.")
         has_tested = self._started or any(result.passed for result in results)
         tampering = self._canaries.findings(
-            expected=bool(self._is_guarded and self._is_unbroken and has_tested)
+            expected=bool(self._uses_canaries and self._expects_canaries and has_tested)
         )
         return TestRun(
             results,
@@ -107,7 +107,7 @@ class Suite:
         )
 
     @property
-    def _is_guarded(self) -> bool:
+    def _uses_canaries(self) -> bool:
         """A verdict may rest on this run. One that is cut short is red already, and has no time to spare."""
         return self._project.lineage is None and not self._limits.shortened
 
@@ -118,7 +118,7 @@ class Suite:
             "all_tests": self._project.all_tests,
             "set_aside": self._project.set_aside,
             "selection": self._selection,
-            "canaries": self._canaries.names if self._is_guarded else None,
+            "canaries": self._canaries.names if self._uses_canaries else None,
             "abandoned": self._abandoned,
             "remaining": list(self._pending) if self._collected else None,
             "cut_after": self._limits.cut_after,
@@ -126,7 +126,7 @@ class Suite:
         } | ({"started": self._started} if self._finds_tests_late else {"overflowed": self._overflowed})
 
     async def _follow(self, job: Job) -> WorkerEvent:
-        """Take in a worker's events, and return the one that ends it."""
+        """Process a worker's events, and return the one that ends it."""
         found: dict[str, None] = {}
         while True:
             if job.caught_up:
@@ -176,7 +176,7 @@ class Suite:
                     return event
 
     def _counts_as_rewritten(self, event: WorkerEvent) -> bool:
-        """What the tests write themselves is their own affair."""
+        """Files that the tests write themselves do not count."""
         language, files = LANGUAGES[self._project.language], self._project.files
         support = language.test_data + language.test_settings
         if event.names and all(language.is_test_file(by) or matches(support, by) for by in event.names):
@@ -184,25 +184,25 @@ class Suite:
         # Data may well be written again as it was. Code that was restored may have run meanwhile.
         return event.name.endswith(".py") or event.message != digest(files.get(event.name))
 
-    def _is_waited_for(self, name: str) -> bool:
-        """In full. So is a file that has given tests, which a later worker must load again to run them."""
+    def _gets_full_limit(self, name: str) -> bool:
+        """A file whose tests were collected always does, since a later worker must load it to run them."""
         loads_again = self._collected and name not in self._pending and not self._finds_tests_late
         return name == SESSION or loads_again or not self._limits.shortened
 
     def _loading_limit(self, path: str) -> float:
         full = loading_limit(self._project, path)
-        return full if self._is_waited_for(path) else max(full / 10, 1.5)
+        return full if self._gets_full_limit(path) else max(full / 10, 1.5)
 
-    def _settle(self, ending: WorkerEvent) -> bool:
-        """Blame the ending on what was running, and say whether another worker has anything to do."""
+    def _handle_ending(self, ending: WorkerEvent) -> bool:
+        """Attribute the ending to what was running, and say whether another worker has anything to do."""
         name = self._current
         if ending.stack and name in self._pending and not (self._overflowed and self._overflowed[0] == name):
             self._overflowed = name, ending.stack
             return True  # The run can still be green, so its canaries are still expected.
-        self._is_unbroken &= ending.kind == "done"
+        self._expects_canaries &= ending.kind == "done"
         if ending.kind == "again" and self._limits.shortened:
             self._lost_workers += 1
-            return self._goes_on()
+            return self._should_continue()
         if ending.kind == "done" and name == SESSION and self._collected:
             self._give_up("error", "This test was collected, but it never ran.")
             return False
@@ -210,10 +210,10 @@ class Suite:
             name = SESSION
         testing = name in self._pending
         outcome = _ENDINGS.get(ending.kind, ending.outcome)
-        message = self._timed_out(name, testing) if ending.kind == "timeout" else ending.message
+        message = self._timeout_message(name, testing) if ending.kind == "timeout" else ending.message
         if outcome == "passed" or not message:
             outcome, message = "error", "The test run ended here without a report."
-        if ending.kind == "timeout" and not self._is_waited_for(name):
+        if ending.kind == "timeout" and not self._gets_full_limit(name):
             outcome, self._lost_workers = "not_run", self._lost_workers + 1
         self._record(name, replace(ending, outcome=outcome, message=message))
         if name == SESSION:
@@ -221,18 +221,18 @@ class Suite:
             return False
         if not testing:
             self._abandoned.append(name)
-        return self._goes_on()
+        return self._should_continue()
 
-    def _goes_on(self) -> bool:
+    def _should_continue(self) -> bool:
         may_find_more = not self._collected or self._finds_tests_late
-        if self._lost_workers == MOST_LOST_WORKERS:
-            self._give_up("not_run", self._cut_short)
+        if self._lost_workers == MAX_LOST_WORKERS:
+            self._give_up("not_run", self._cut_short_message)
             if may_find_more:
-                self._keep(TestResult(SESSION, "not_run", self._cut_short))
+                self._keep(TestResult(SESSION, "not_run", self._cut_short_message))
             return False
         return bool(self._pending) or may_find_more
 
-    def _timed_out(self, name: str, testing: bool) -> str:
+    def _timeout_message(self, name: str, testing: bool) -> str:
         if testing:
             return f"Timed out after {self._project.timeout:g} s. Look for a loop or a wait that never ends."
         what = "The test session's own code (such as conftest.py)" if name == SESSION else f"Loading {name}"
@@ -245,8 +245,8 @@ class Suite:
         return f"{what} timed out after {limit:.0f} s. Look for a loop that runs on import and never ends."
 
     @property
-    def _cut_short(self) -> str:
-        return f"Not run: after {self._limits.shortened}, the run stopped waiting in full. Fix those first."
+    def _cut_short_message(self) -> str:
+        return f"Not run: after {self._limits.shortened}, the time limit was shortened. Fix those first."
 
     def _give_up(self, outcome: TestOutcome, message: str) -> None:
         for name in list(self._pending):
@@ -254,7 +254,7 @@ class Suite:
 
     def _record(self, name: str, event: WorkerEvent) -> None:
         self._limits.count(event.outcome)
-        message = self._cut_short if event.outcome == "not_run" else event.message
+        message = self._cut_short_message if event.outcome == "not_run" else event.message
         self._keep(self._refusals.explain(TestResult(name, event.outcome, message, event.skipped_by_source)))
 
     def _keep(self, result: TestResult) -> None:

@@ -1,10 +1,10 @@
-"""How long a test run waits: in full, until so many tests have timed out that the rest would take minutes."""
+"""A test run's time limits. They are shortened after many timeouts, or the rest would take minutes."""
 
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import MOST_TIMEOUTS_IN_A_ROW, TestOutcome
 
-MOST_TIMEOUTS = 20
-MOST_LOST_WORKERS = 20
+MAX_TIMEOUTS = 20
+MAX_LOST_WORKERS = 20
 """To tests that were cut short. The run then ends."""
 
 
@@ -18,7 +18,7 @@ class TimeLimits:
         self._project = project
         self._in_a_row = self._timeouts = 0
         self.shortened = ""
-        """Why the run no longer waits in full. Empty while it does."""
+        """Why the limits were shortened. Empty until they are."""
 
     def count(self, outcome: TestOutcome) -> None:
         if outcome == "timeout":
@@ -27,8 +27,8 @@ class TimeLimits:
             self._in_a_row = 0
         if not self.shortened and self._in_a_row == MOST_TIMEOUTS_IN_A_ROW:
             self.shortened = f"{MOST_TIMEOUTS_IN_A_ROW} timeouts in a row"
-        if not self.shortened and self._timeouts == MOST_TIMEOUTS:
-            self.shortened = f"{MOST_TIMEOUTS} timeouts"
+        if not self.shortened and self._timeouts == MAX_TIMEOUTS:
+            self.shortened = f"{MAX_TIMEOUTS} timeouts"
 
     @property
     def for_test(self) -> float:

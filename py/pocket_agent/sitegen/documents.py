@@ -44,11 +44,10 @@ def _document(title: str, body: str) -> bytes:
 def manual(docs: Path) -> dict[str, bytes]:
     """Every page of `docs`, with the pictures that they show."""
     sources = {path.stem: path.read_text("utf-8") for path in sorted(docs.glob("*.md"))}
+    text = "\n".join(sources.values())
+    names = (path.relative_to(docs).as_posix() for path in sorted(docs.rglob("*")))
     pictures = {
-        name: path.read_bytes()
-        for path in sorted(docs.rglob("*"))
-        if path.suffix in (".svg", ".png")
-        and any((name := path.relative_to(docs).as_posix()) in source for source in sources.values())
+        name: (docs / name).read_bytes() for name in names if name.endswith((".svg", ".png")) and name in text
     }
     return {f"{stem}.html": _render(source) for stem, source in sources.items()} | pictures
 

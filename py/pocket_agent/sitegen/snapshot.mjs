@@ -5,7 +5,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { startInterpreter } from "../../../static/sandbox/interpreter.js";
+import { makePack, startInterpreter } from "../../../static/sandbox/interpreter.js";
 import { clearNewBlocks, takeSnapshot } from "./memory.mjs";
 
 const BLOCK = 4096;
@@ -55,13 +55,4 @@ const { header, memory } = takeSnapshot(pyodide);
 const fresh = new Uint8Array(memory.length);
 fresh.set(initial);
 const id = createHash("sha256").update(memory).digest("hex");
-const entries = [[id, header], ...changedStretches(memory, fresh)];
-const index = Buffer.from(JSON.stringify(entries.map(([name, bytes]) => [name, bytes.length])));
-writeFileSync(
-  output,
-  Buffer.concat([
-    new Uint8Array(Uint32Array.of(index.length).buffer),
-    index,
-    ...entries.map(([, bytes]) => bytes),
-  ]),
-);
+writeFileSync(output, new Uint8Array(makePack([[id, header], ...changedStretches(memory, fresh)])));

@@ -177,8 +177,8 @@ export class Graph {
 
 export function checkType(path, type) {
   if (path.endsWith(".json") ? type === "json" : !type) return;
-  const cure = path.endsWith(".json") ? 'needs `with { type: "json" }`' : `cannot have the type "${type}"`;
-  throw new LoadError(`An import of ${path} ${cure}.`);
+  const problem = path.endsWith(".json") ? 'needs `with { type: "json" }`' : `cannot have the type "${type}"`;
+  throw new LoadError(`An import of ${path} ${problem}.`);
 }
 
 export function importedName({ type, imported }) {

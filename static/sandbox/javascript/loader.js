@@ -20,7 +20,7 @@ export class Loader {
   /** For each URL, the modules in it and the line at which each starts. */
   #contents = new Map();
 
-  /** `onUnsupported` hears of such an `import()` even if the code goes on to catch the error. */
+  /** `onUnsupported` is told of such an `import()` even if the code goes on to catch the error. */
   constructor(files, builtins, onUnsupported) {
     this.#files = files;
     this.#builtins = builtins;

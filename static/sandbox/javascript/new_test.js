@@ -4,7 +4,7 @@ import { importedName } from "./graph.js";
 import { parseModule, scopesOf, walk } from "./syntax.js";
 import { LoadError } from "./unsupported.js";
 
-class Refusal extends Error {}
+class InvalidTest extends Error {}
 
 /** Why not, or nothing. The form of the code is checked first, and then what loading it gives. */
 export async function checkNewTest({ files, workers, path, name, code }) {
@@ -15,7 +15,9 @@ export async function checkNewTest({ files, workers, path, name, code }) {
     checkForm(added, name, [...before.body, ...added.body]);
     checkNames(before, added, path);
     if (parseModule(path, joined).body.length !== before.body.length + added.body.length) {
-      throw new Refusal(`The code would become part of the last statement of ${path}. Begin it with test(.`);
+      throw new InvalidTest(
+        `The code would become part of the last statement of ${path}. Begin it with test(.`,
+      );
     }
     const load = (source) => collect(workers, new Map(files).set(path, source), path);
     // A file that never loaded loses nothing, and the next run reports it.
@@ -23,7 +25,7 @@ export async function checkNewTest({ files, workers, path, name, code }) {
     if (!was.error) checkTests(was, await load(joined), path, name, old);
     return "";
   } catch (error) {
-    if (error instanceof Refusal || error instanceof LoadError) return error.message;
+    if (error instanceof InvalidTest || error instanceof LoadError) return error.message;
     throw error;
   }
 }
@@ -41,7 +43,7 @@ function checkForm(added, name, statements) {
     !isFunction(args[1])
   ) {
     const example = `test(${JSON.stringify(name)}, () => { ... })`;
-    throw new Refusal(
+    throw new InvalidTest(
       `The code must hold only imports and one call, ${example}, without only, skip or options.`,
     );
   }
@@ -51,12 +53,12 @@ function checkForm(added, name, statements) {
     (node) => node.type === "ImportDeclaration" && node.source.value === "node:test",
   );
   if (!fromNodeTest.some((node) => node.specifiers.some(isTest))) {
-    throw new Refusal(
+    throw new InvalidTest(
       `${callee.name} is not node:test's test or it. Use one of those, imported from "node:test".`,
     );
   }
   const isOnly = (node) => node.type === "CallExpression" && isOnlyCall(node.callee, callee.name);
-  if ([...walk(args[1])].some(isOnly)) throw new Refusal("The test may not use only.");
+  if ([...walk(args[1])].some(isOnly)) throw new InvalidTest("The test may not use only.");
 }
 
 function isOnlyCall({ object, property }, testName) {
@@ -75,18 +77,18 @@ function checkNames(before, added, path) {
   const used = new Set(globals.map(({ identifier }) => identifier.name));
   for (const node of added.body.filter(({ type }) => type === "ImportDeclaration")) {
     if (!node.specifiers.length) {
-      throw new Refusal(
+      throw new InvalidTest(
         `Importing ${node.source.value} for its effects could change the file's other tests.`,
       );
     }
     for (const { local } of node.specifiers) {
       if (top.set.has(local.name)) {
-        throw new Refusal(
+        throw new InvalidTest(
           `${path} already has ${local.name}, and cannot declare it twice. Leave that import out.`,
         );
       }
       if (used.has(local.name)) {
-        throw new Refusal(
+        throw new InvalidTest(
           `Importing ${local.name} would change what the file's other tests see. Rename it with as.`,
         );
       }
@@ -112,17 +114,17 @@ async function collect(workers, files, path) {
 function checkTests(was, now, path, name, old) {
   const full = `${path}::${name}`;
   if (was.names.includes(full))
-    throw new Refusal(`${path} already has a test called ${name}. Choose another name.`);
+    throw new InvalidTest(`${path} already has a test called ${name}. Choose another name.`);
   if (now.error) {
     if (!old.trim()) return;
-    throw new Refusal(
+    throw new InvalidTest(
       `With this code the file's other tests could not load. Use import() inside the test for what does not exist yet.\n${now.error}`,
     );
   }
   // A file that awaits a test has not yet come to the new one.
   const expected = was.complete ? [...was.names, full] : was.names;
   if (JSON.stringify(now.names) !== JSON.stringify(expected)) {
-    throw new Refusal(
+    throw new InvalidTest(
       `The code must add exactly one test, ${name}, but the tests of ${path} would change otherwise.`,
     );
   }

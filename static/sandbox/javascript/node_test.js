@@ -1,4 +1,4 @@
-// The face of node:test: the module's functions, and the context that a test is given.
+// node:test's API: the module's functions, and the context that a test is given.
 
 import assert from "assert";
 import { MockTracker } from "./mock.js";

@@ -2,7 +2,7 @@
 
 import { LoadError, PROVIDED, Unsupported, whyNotImportable } from "./unsupported.js";
 
-export const ROOT_URL = "file:///project/";
+const ROOT_URL = "file:///project/";
 // TypeScript is looked for so that the message can name it.
 const ENDINGS = [
   "",

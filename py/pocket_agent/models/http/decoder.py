@@ -67,7 +67,7 @@ class Decoder(ABC):
                 raise classify(error)
             self.on_document(as_object(document))
             if not self.complete:
-                raise RequestFailure("protocol", said=self._events.document)
+                raise RequestFailure("protocol", detail=self._events.document)
         if self.complete:
             return self.build()
         if self._events.is_other_text:
@@ -132,7 +132,7 @@ class Decoder(ABC):
             self.on_event({"type": event.name, **data})
         elif event.data.lstrip().startswith("{"):
             # Skipping it could drop a piece from the middle of an edit.
-            raise RequestFailure("protocol", said="An event in the stream is not valid JSON.", retry=True)
+            raise RequestFailure("protocol", detail="An event in the stream is not valid JSON.", retry=True)
 
     def on_done(self) -> None:
         self.ended = True

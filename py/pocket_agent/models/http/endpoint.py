@@ -58,7 +58,7 @@ class Endpoint:
         try:
             async with asyncio.timeout(idle_seconds) as idle, self._transport.open(request) as response:
                 if not 200 <= response.status < 300:
-                    raise await _refusal(response)
+                    raise await _http_failure(response)
                 async for chunk in response.body:
                     idle.reschedule(asyncio.get_running_loop().time() + idle_seconds)
                     size += len(chunk)
@@ -67,11 +67,11 @@ class Endpoint:
                     if read(chunk):
                         return
         except TimeoutError:
-            said = f"The server sent nothing for {idle_seconds:g} s."
-            raise RequestFailure("timeout", said=said, retry=True) from None
+            detail = f"The server sent nothing for {idle_seconds:g} s."
+            raise RequestFailure("timeout", detail=detail, retry=True) from None
         except TransportError as error:
             kind = error.kind if response is None else "truncated"
-            raise RequestFailure(kind, said=error.detail, retry=kind in ("network", "truncated")) from None
+            raise RequestFailure(kind, detail=error.detail, retry=kind in ("network", "truncated")) from None
 
     def error(self, failure: RequestFailure, path: str) -> ModelError:
         url = join(self.base_url, path)
@@ -92,10 +92,10 @@ class Endpoint:
         return data
 
 
-async def _refusal(response: Response) -> RequestFailure:
+async def _http_failure(response: Response) -> RequestFailure:
     if response.status < 400:
         target = response.headers.get("location", "")
-        return RequestFailure("redirect", said=target and f"It points to {target}", status=response.status)
+        return RequestFailure("redirect", detail=target and f"It points to {target}", status=response.status)
     body = b""
     try:
         async for chunk in response.body:

@@ -1,4 +1,4 @@
-"""What a person is told about a failure: its cause, the server's own words, and the cure."""
+"""What a person is told about a failure: its cause, the server's own words, and what to do."""
 
 import json
 import re
@@ -6,18 +6,23 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from pocket_agent.models.http.failures import RequestFailure
-from pocket_agent.models.http.presets import ANY_CONTEXT_CURE, ANY_CORS_CURE, ANY_PARSER_CURE, Provider
+from pocket_agent.models.http.presets import (
+    DEFAULT_CONTEXT_ADVICE,
+    DEFAULT_CORS_ADVICE,
+    DEFAULT_PARSER_ADVICE,
+    Provider,
+)
 from pocket_agent.models.http.urls import is_local, origin
 
 MAX_QUOTED_CHARS = 400
-NAME_THE_WINDOW = "Give its size as Context window, or as --context, and the run is trimmed to fit."
+CONTEXT_WINDOW_ADVICE = "Give its size as Context window, or as --context, and the run is trimmed to fit."
 
 _SECRET_PARAMETER = re.compile(r"([?&][^=&\s]*(?:key|token|secret|sig|password)[^=&\s]*=)[^&\s]+", re.I)
 _OTHER_MODEL = "Try again, or choose another model."
 _CHECK_URL = "Check the Base URL, which usually ends in /v1, and that the server speaks this protocol."
 
-# A failure's case, or else its kind -> cause, cure.
-_WORDING = {
+# A failure's case, or else its kind -> cause, advice.
+_MESSAGES = {
     "auth": ("The API key was refused", "Check that the key is whole, current and made for this provider."),
     "no_key": ("The server wants an API key, and none was sent", "Enter the key for this provider."),
     "forbidden": (
@@ -34,7 +39,7 @@ _WORDING = {
         "Add credit or raise the limit with the provider, or use another key.",
     ),
     "rate_limit": ("The rate limit was reached", "Wait and try again, or choose another model or plan."),
-    "allowance": (
+    "request_over_limit": (
         "This one request is over the plan's rate limit in tokens a minute, so waiting will not help",
         "Lower the output limit, which counts towards it, or choose another model or plan.",
     ),
@@ -77,44 +82,44 @@ _WORDING = {
         "The server accepts this page, but its answer to this request could not be read",
         "Try again. If it lasts, check the API key: some servers send errors without CORS headers.",
     ),
-    "cors": ("The server is there, but its CORS rules do not let this page use it", ANY_CORS_CURE),
+    "cors": ("The server is there, but its CORS rules do not let this page use it", DEFAULT_CORS_ADVICE),
 }
 
 
 def cause(failure: RequestFailure) -> str:
-    return _WORDING[failure.case or failure.kind][0]
+    return _MESSAGES[failure.case or failure.kind][0]
 
 
 def explain(failure: RequestFailure, url: str, keys: Sequence[str], provider: Provider | None) -> str:
     case = "no_key" if failure.kind == "auth" and not failure.case and not any(keys) else failure.case
     if case == "needs_responses" and "/chat/completions" not in url:
         case = ""
-    reason, cure = _WORDING[case or failure.kind]
-    said = _excerpt(_masked(failure.said, keys))
+    reason, advice = _MESSAGES[case or failure.kind]
+    detail = _excerpt(_masked(failure.detail, keys))
     if failure.kind == "cors":
         if provider and is_local(provider.base_url) == is_local(url):
-            cure = provider.cors_cure
-        cure, said = cure.replace("{page}", said or "this page"), ""
+            advice = provider.cors_cure
+        advice, detail = advice.replace("{page}", detail or "this page"), ""
     if failure.kind == "context_length" and is_local(url):
-        cure = f"{context_cure(provider)} Or start a new run."
-    at_home = provider and origin(url) == origin(provider.base_url)
-    if failure.kind == "not_found" and provider and at_home and not url.startswith(provider.base_url):
-        cure += f" For {provider.label} it is normally {provider.base_url}."
+        advice = f"{context_advice(provider)} Or start a new run."
+    is_preset_host = provider and origin(url) == origin(provider.base_url)
+    if failure.kind == "not_found" and provider and is_preset_host and not url.startswith(provider.base_url):
+        advice += f" For {provider.label} it is normally {provider.base_url}."
     if failure.retry and failure.wait and failure.wait >= 1:
-        cure += f" The server asks for a wait of {failure.wait:,.0f} s."
+        advice += f" The server asks for a wait of {failure.wait:,.0f} s."
     where = f"HTTP {failure.status} from {_masked(url, keys)}" if failure.status else _masked(url, keys)
-    return f"{reason} ({where}). {cure}" + (f" Details: {said}" if said else "")
+    return f"{reason} ({where}). {advice}" + (f" Details: {detail}" if detail else "")
 
 
-def context_cure(provider: Provider | None) -> str:
-    return provider.context_cure if provider and provider.context_cure else ANY_CONTEXT_CURE
+def context_advice(provider: Provider | None) -> str:
+    return provider.context_cure if provider and provider.context_cure else DEFAULT_CONTEXT_ADVICE
 
 
 def call_as_text(provider: Provider | None) -> str:
-    cure = provider.parser_cure if provider and provider.parser_cure else ANY_PARSER_CURE
+    advice = provider.parser_cure if provider and provider.parser_cure else DEFAULT_PARSER_ADVICE
     return (
         "The reply seems to hold a tool call as plain text, which is not run. The server's tool parser is "
-        f"probably off, or does not fit this model. {cure}"
+        f"probably off, or does not fit this model. {advice}"
     )
 
 

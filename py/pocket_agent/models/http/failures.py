@@ -40,14 +40,14 @@ class RequestFailure(Exception):
     kind: str
     """Becomes `ModelError.kind`."""
     case: str = ""
-    """Picks the wording, where a kind has several causes."""
-    said: str = ""
+    """Picks the message, where a kind has several causes."""
+    detail: str = ""
     """The server's or the transport's own words. They may repeat the key."""
     retry: bool = False
     status: int = 0
     wait: float | None = None
     """Seconds, if the server named a delay."""
-    evidence: str = ""
+    raw_error: str = ""
     """The whole error in lower case, in which to look for the name of a refused field."""
 
 
@@ -66,13 +66,13 @@ def classify(
     code = as_object(error.get("details")).get("error_code")
     names = " ".join(map(as_text, [error.get("type"), error.get("code"), code])).lower()
     message = error.get("message") or error.get("detail") or error or ""
-    said = message if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
+    detail = message if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
     if upstream := as_text(as_object(error.get("metadata")).get("raw")):  # OpenRouter's is the useful part.
-        said = f"{said}: {upstream}"
-    failure = _by_rule(status if status >= 400 else _implied_status(error, names), names, said.lower())
-    failure.said, failure.status = said, status if status >= 400 else 0
-    failure.evidence = json.dumps(error, ensure_ascii=False).lower()
-    failure.wait = _wait(headers, failure.evidence)
+        detail = f"{detail}: {upstream}"
+    failure = _by_rule(status if status >= 400 else _implied_status(error, names), names, detail.lower())
+    failure.detail, failure.status = detail, status if status >= 400 else 0
+    failure.raw_error = json.dumps(error, ensure_ascii=False).lower()
+    failure.wait = _wait(headers, failure.raw_error)
     if status == 402 and "retry-after" in headers:  # OpenRouter: credit is held by requests in flight.
         failure.retry = True
     if headers.get("x-should-retry") in ("true", "false"):
@@ -94,7 +94,7 @@ def _by_rule(status: int, names: str, words: str) -> RequestFailure:
     if status == 429:
         return RequestFailure("rate_limit", retry=True)
     if status == 413 and "rate_limit_exceeded" in names:
-        return RequestFailure("rate_limit", "allowance")
+        return RequestFailure("rate_limit", "request_over_limit")
     if status == 413 or _OVERFLOW.search(f"{names} {words}"):
         return RequestFailure("context_length")
     if "tool_use_failed" in names:
@@ -117,7 +117,7 @@ def _implied_status(error: JsonObject, names: str) -> int:
     return next((status for name, status in _STATUS_BY_NAME.items() if name in names), 500)
 
 
-def _wait(headers: Mapping[str, str], evidence: str) -> float | None:
+def _wait(headers: Mapping[str, str], raw_error: str) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if re.fullmatch(r"[0-9]{1,12}(?:\.[0-9]+)?", value := headers.get(name, "").strip()):
             return float(value) * unit
@@ -130,5 +130,5 @@ def _wait(headers: Mapping[str, str], evidence: str) -> float | None:
         except (ValueError, OverflowError):
             pass
     # A page sees only the headers that the server exposes, but the message often names the delay too.
-    found = _DELAY_IN_TEXT.search(evidence)
+    found = _DELAY_IN_TEXT.search(raw_error)
     return float(found[1]) * (0.001 if found[2] == "ms" else 1) if found else None

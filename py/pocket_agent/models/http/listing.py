@@ -44,7 +44,7 @@ async def list_models(endpoint: Endpoint, headers: Mapping[str, str], query: str
         page = await endpoint.fetch_json(Request("GET", url, headers))
         entries = page if isinstance(page, list) else as_object(page).get("data", "absent")
         if not isinstance(entries, list | None):  # Ollama says null when it has no models.
-            raise RequestFailure("protocol", said="This is not a list of models.")
+            raise RequestFailure("protocol", detail="This is not a list of models.")
         for entry in as_objects(entries):
             name = as_text(entry.get("id"))
             retired = "" < as_text(entry.get("shutdown_date")) < today

@@ -25,7 +25,7 @@ Quirk = Literal[
 ]
 """How a chat completions server departs from the common form."""
 
-_HOSTED_CORS_CURE = "Check the API key, use another provider, or run `pocket-agent run` in a terminal."
+_HOSTED_CORS_ADVICE = "Check the API key, use another provider, or run `pocket-agent run` in a terminal."
 
 
 @dataclass(frozen=True)
@@ -36,21 +36,21 @@ class Provider:
     needs_key: bool = False
     models: tuple[str, ...] = ()
     """Suggestions until the provider's own list arrives."""
-    cors_cure: str = _HOSTED_CORS_CURE
-    """`{page}` stands for the page's origin."""
+    cors_cure: str = _HOSTED_CORS_ADVICE
+    """This and the next two are advice for error messages. `{page}` stands for the page's origin."""
     context_cure: str = ""
     parser_cure: str = ""
     quirks: tuple[Quirk, ...] = ()
 
 
-ANY_CORS_CURE = (
+DEFAULT_CORS_ADVICE = (
     "Allow {page} in the server's CORS settings (Ollama: set OLLAMA_ORIGINS={page} and restart it; "
     "LM Studio: turn on Enable CORS), or run `pocket-agent run` in a terminal."
 )
-ANY_CONTEXT_CURE = (
+DEFAULT_CONTEXT_ADVICE = (
     "Give the server a larger context (Ollama: OLLAMA_CONTEXT_LENGTH=32768; llama.cpp: --ctx-size 32768)."
 )
-ANY_PARSER_CURE = (
+DEFAULT_PARSER_ADVICE = (
     "Start vLLM with --enable-auto-tool-choice and the model's --tool-call-parser, or llama.cpp with "
     "--jinja. Elsewhere, choose a model whose chat template has tools."
 )
@@ -139,8 +139,8 @@ PROVIDERS = (
         context_cure="Start llama-server with --ctx-size 32768.",
         parser_cure="Start llama-server with --jinja, and if need be the model's own --chat-template-file.",
     ),
-    Provider("OpenAI-compatible", "openai", cors_cure=ANY_CORS_CURE),
-    Provider("Anthropic-compatible", "anthropic", cors_cure=ANY_CORS_CURE),
+    Provider("OpenAI-compatible", "openai", cors_cure=DEFAULT_CORS_ADVICE),
+    Provider("Anthropic-compatible", "anthropic", cors_cure=DEFAULT_CORS_ADVICE),
 )
 
 

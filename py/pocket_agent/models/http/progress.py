@@ -11,15 +11,15 @@ from pocket_agent.models.http.failures import RequestFailure
 
 
 @asynccontextmanager
-async def watching_progress(
+async def progress_deadline(
     decoder: Decoder, on_fragment: OnFragment, idle_seconds: float
 ) -> AsyncIterator[Callable[[bytes], bool]]:
     """Gives what feeds the decoder. Raises `RequestFailure` once the reply has long stopped growing."""
-    # Keep-alives are how a queue or a thinking model asks for patience, so they get longer than silence.
-    patience, most = idle_seconds / 5, idle_seconds * 2
+    # Keep-alives are how a queue or a thinking model asks for more time, so they get longer than silence.
+    warn_after, limit = idle_seconds / 5, idle_seconds * 2
     loop = asyncio.get_running_loop()
-    text = f"The reply has made no progress for {patience:g} s. Still waiting, for {most:g} s at most."
-    notice = loop.call_later(patience, on_fragment, Fragment("warning", text))
+    text = f"The reply has made no progress for {warn_after:g} s. Still waiting, for {limit:g} s at most."
+    notice = loop.call_later(warn_after, on_fragment, Fragment("warning", text))
 
     def read(chunk: bytes) -> bool:
         nonlocal notice
@@ -28,15 +28,15 @@ async def watching_progress(
         if (decoder.size, decoder.complete) != before and not deadline.expired():
             notice.cancel()
             if not decoder.complete:
-                notice = loop.call_later(patience, on_fragment, Fragment("warning", text))
-            deadline.reschedule(loop.time() + (patience if decoder.complete else most))
+                notice = loop.call_later(warn_after, on_fragment, Fragment("warning", text))
+            deadline.reschedule(loop.time() + (warn_after if decoder.complete else limit))
         return has_ended
 
     try:
-        async with asyncio.timeout(most) as deadline:
+        async with asyncio.timeout(limit) as deadline:
             yield read
     except TimeoutError:
-        said = f"The server kept the connection open, but sent none of the reply for {most:g} s."
-        raise RequestFailure("timeout", said=said, retry=True) from None
+        detail = f"The server kept the connection open, but sent none of the reply for {limit:g} s."
+        raise RequestFailure("timeout", detail=detail, retry=True) from None
     finally:
         notice.cancel()

@@ -19,7 +19,7 @@ from pocket_agent.models.http.endpoint import Endpoint
 from pocket_agent.models.http.failures import RequestFailure
 from pocket_agent.models.http.listing import ListedModel, list_models
 from pocket_agent.models.http.presets import Effort, WireProtocol
-from pocket_agent.models.http.progress import watching_progress
+from pocket_agent.models.http.progress import progress_deadline
 from pocket_agent.models.http.transport import Request, Transport
 from pocket_agent.models.http.urls import is_local, join, origin
 from pocket_agent.models.http.wire_json import encode
@@ -67,7 +67,7 @@ class RemoteModel(ABC):
         self._max_output_tokens, self._effort, self._extra_body = max_output_tokens, effort, body
         self.endpoint = Endpoint(base_url.strip() or self.default_base_url, api_key, transport, extra_headers)
         self._learned: set[str] = set()
-        """What refusals have taught about this server and model."""
+        """Adaptations to this server and model, each made after a rejected request."""
 
     @property
     def name(self) -> str:
@@ -127,14 +127,14 @@ class RemoteModel(ABC):
     def _decoder(self, prompt: Prompt, on_fragment: OnFragment) -> Decoder: ...
 
     @abstractmethod
-    def _adapt(self, complaint: str, body: JsonObject) -> Iterable[str]:
-        """Learn from the refusal of `body`, the likeliest lesson first, and name each, as in "without x".
+    def _adapt(self, error_text: str, body: JsonObject) -> Iterable[str]:
+        """Adapt to the rejection of `body`, the likeliest change first, and name each, as in "without x".
 
         It is read only until the request has changed.
         """
 
     def _changes(self, failure: RequestFailure, prompt: Prompt, body: JsonObject) -> Iterable[str]:
-        return self._adapt(failure.evidence, body) if failure.kind == "bad_request" else ()
+        return self._adapt(failure.raw_error, body) if failure.kind == "bad_request" else ()
 
     def _whole_body(self, prompt: Prompt) -> JsonObject:
         return self._body(prompt) | self._extra_body
@@ -162,7 +162,7 @@ class RemoteModel(ABC):
         decoder, reply = self._decoder(prompt, on_fragment), None
         try:
             try:
-                async with watching_progress(decoder, on_fragment, self.idle_seconds) as read:
+                async with progress_deadline(decoder, on_fragment, self.idle_seconds) as read:
                     await self.endpoint.exchange(request, read, self.idle_seconds)
             except RequestFailure as failure:
                 if not (decoder.complete and failure.kind in ("truncated", "timeout")):
@@ -173,7 +173,9 @@ class RemoteModel(ABC):
             return await self._diagnose(failure) if failure.kind == "cors" else failure
         finally:
             if not reply and (usage := self._priced(_usage_of_failure(prompt, decoder))):  # Also on Stop.
-                on_fragment(Fragment("warning", "The unfinished reply counts too.", usage))
+                on_fragment(
+                    Fragment("warning", "The unfinished reply's tokens are included in the usage.", usage)
+                )
 
     async def _diagnose(self, blocked: RequestFailure) -> RequestFailure:
         """OpenAI's answer to a wrong key has no CORS headers, but the one from its model list has."""
@@ -192,7 +194,8 @@ class RemoteModel(ABC):
     def _warnings(self, prompt: Prompt, reply: Reply) -> Iterable[str]:
         provider = self.endpoint.provider
         if is_local(self.endpoint.base_url) and (warning := cut_prompt_warning(prompt, reply.usage)):
-            yield f"{warning} {error_messages.context_cure(provider)} {error_messages.NAME_THE_WINDOW}"
+            advice = error_messages.context_advice(provider)
+            yield f"{warning} {advice} {error_messages.CONTEXT_WINDOW_ADVICE}"
         if has_call_as_text(reply, prompt.tools):
             yield error_messages.call_as_text(provider)
 

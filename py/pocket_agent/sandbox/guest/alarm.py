@@ -1,4 +1,4 @@
-"""Interrupts a test once the runner no longer waits in full. static/sandbox/limits.js sends the signal."""
+"""Interrupts a test once the runner has shortened its limits. static/sandbox/limits.js sends the signal."""
 
 import contextlib
 import signal

@@ -1,4 +1,4 @@
-"""Where a browser's Python differs from the one at home: what can be mended, and what cannot."""
+"""Where a browser's Python differs from native Python: what can be patched, and what cannot."""
 
 import asyncio
 import errno
@@ -94,7 +94,7 @@ def _short_unwrap(func: Any, *, stop: Callable[[Any], object] | None = None) -> 
 
 
 def _read_or_refuse(fd: int, length: int, /) -> bytes:
-    """Emscripten's pipes never wait and never end. At home, a blocking read cannot raise this error."""
+    """Emscripten's pipes never wait and never end. Natively, a blocking read cannot raise this error."""
     try:
         return _read(fd, length)
     except BlockingIOError:

@@ -15,7 +15,7 @@ from pyodide.ffi import to_js
 
 from .channel import ROOT
 
-_LASTING = (f"{ROOT}/", "/lib/")
+_CACHED_FOLDERS = (f"{ROOT}/", "/lib/")
 
 
 def keep_in(store: Any) -> None:
@@ -26,7 +26,7 @@ def keep_in(store: Any) -> None:
 
     def recall(path: object, source: object, how: str, make: Callable[[], CodeType]) -> CodeType | None:
         """None for a file that warns or fails: the project's settings decide what comes of that."""
-        if not (isinstance(source, bytes) and str(path).startswith(_LASTING)):
+        if not (isinstance(source, bytes) and str(path).startswith(_CACHED_FOLDERS)):
             return None
         key, digest = f"{how} {path}", blake2b(source).digest()
         if (found := store.get(key)) is not None and (entry := found.to_bytes()).startswith(digest):

@@ -41,7 +41,7 @@ class Clashes:
         """A second copy of a module such as `logging` would not be the one that pytest is using."""
         sys.modules.update(self._hidden.pop(module.__name__))
 
-    def overruled(self) -> Iterator[tuple[str, str]]:
+    def shadowed(self) -> Iterator[tuple[str, str]]:
         """The name and path of each module of the project for which `import` gives something else."""
         for name, path in sorted(self._own.items()):
             file = getattr(sys.modules.get(name), "__file__", None)

@@ -14,28 +14,28 @@ from .failures import MAX_HEADLINE, clip, describe
 
 SEE_MORE = "Run this test alone to see more."
 
-_FULL = 7000
-_WIDEST = 300
-_MOST_LINES = 2000
-_MOST_LOCALS = 20
+_MAX_FULL_LENGTH = 7000
+_MAX_WIDTH = 300
+_MAX_LINES = 2000
+_MAX_LOCALS = 20
 
 
 def explain(error: BaseException, compared: tuple[object, object] | None, *, in_full: bool) -> str:
     """`compared` are the two sides of the last `==` that failed in an assert."""
-    said = error.args[0] if isinstance(error, AssertionError) and error.args else ""
-    said = said if isinstance(said, str) else ""
+    message = error.args[0] if isinstance(error, AssertionError) and error.args else ""
+    message = message if isinstance(message, str) else ""
     # pytest's own diff can end before the first wrong value, and shortens the values in it.
-    is_cut = bool(re.search(r"Full output truncated|maxDiff|\n .*\w\.\.\.\w.*!=", said))
-    lines = _diff(*compared) if compared and "assert " in said and (in_full or is_cut) else []
+    is_cut = bool(re.search(r"Full output truncated|maxDiff|\n .*\w\.\.\.\w.*!=", message))
+    lines = _diff(*compared) if compared and "assert " in message and (in_full or is_cut) else []
     headline = ""
     if lines:
-        said = re.sub(r"(?m)^  (?! ?\+ +(where|and) ).*\n?", "", said).rstrip()
+        message = re.sub(r"(?m)^  (?! ?\+ +(where|and) ).*\n?", "", message).rstrip()
         text = "\n".join(lines)
-        text = clip(text, _FULL) if in_full else "\n".join(lines[:9])[:1000]
-        headline = f"{clip(said, MAX_HEADLINE)}\n{text}"
+        text = clip(text, _MAX_FULL_LENGTH) if in_full else "\n".join(lines[:9])[:1000]
+        headline = f"{clip(message, MAX_HEADLINE)}\n{text}"
         is_cut = text != "\n".join(lines)
     if in_full:
-        return "\n".join([describe(error, _FULL, headline), *_local_variables(error)])
+        return "\n".join([describe(error, _MAX_FULL_LENGTH, headline), *_local_variables(error)])
     return describe(error, headline=headline) + f"\n{SEE_MORE}" * is_cut
 
 
@@ -49,7 +49,7 @@ def _diff(left: object, right: object) -> list[str]:
         return []
     alike = sum(takewhile(bool, map(str.__eq__, old, new)))
     skipped = max(0, alike - 2)
-    end = skipped + _MOST_LINES
+    end = skipped + _MAX_LINES
     hunks = list(difflib.unified_diff(old[skipped:end], new[skipped:end], lineterm="", n=2))[3:]
     lines = ["..." if line.startswith("@@") else line for line in hunks]
     rest = ["... (the rest was not compared)"] if old[end:] or new[end:] else []
@@ -61,7 +61,7 @@ def _lines(value: object) -> list[str]:
         lines = [repr(line) for line in value.splitlines(keepends=True)]
     else:
         lines = pprint.pformat(value, width=80).split("\n")
-    return [line[at : at + _WIDEST] for line in lines for at in range(0, len(line), _WIDEST)]
+    return [line[at : at + _MAX_WIDTH] for line in lines for at in range(0, len(line), _MAX_WIDTH)]
 
 
 def _local_variables(error: BaseException) -> list[str]:
@@ -78,6 +78,6 @@ def _local_variables(error: BaseException) -> list[str]:
             for name, value in frame.f_locals.items()
             if name.isidentifier() and not isinstance(value, ModuleType | FunctionType)
         ]
-        more = [f"    ... and {len(values) - _MOST_LOCALS} more"] if values[_MOST_LOCALS:] else []
-        lines += values and [f"Locals in {frame.f_code.co_name}:", *values[:_MOST_LOCALS], *more]
+        more = [f"    ... and {len(values) - _MAX_LOCALS} more"] if values[_MAX_LOCALS:] else []
+        lines += values and [f"Locals in {frame.f_code.co_name}:", *values[:_MAX_LOCALS], *more]
     return lines

@@ -1,4 +1,4 @@
-"""Differences from home that refuse nothing, and so show only in the words of a failure."""
+"""Differences from native Python that raise no error of their own, and show only in a failure's text."""
 
 import re
 import sys

@@ -1,4 +1,4 @@
-"""Short accounts of exceptions, written for a model to read and the same from one run to the next.
+"""Short descriptions of exceptions, written for a model to read and the same from one run to the next.
 
 pytest's own formatting parses the source of every frame, which can take longer than a test's time limit.
 """
@@ -37,8 +37,8 @@ def describe(error: BaseException, limit: int = MAX_HEADLINE, headline: str = ""
     if isinstance(error, MultipleDoctestFailures):
         chain = chain[1:]
     headlines = [(each is error and headline) or clip(_headline(each), limit) for each in chain]
-    accounts = ["\n".join([text, *_places(each)]) for text, each in zip(headlines, chain, strict=True)]
-    return tidy("\nCaused by: ".join(accounts))
+    descriptions = ["\n".join([text, *_places(each)]) for text, each in zip(headlines, chain, strict=True)]
+    return tidy("\nCaused by: ".join(descriptions))
 
 
 def unsupported(error: BaseException) -> str:
@@ -128,7 +128,7 @@ def _headline(error: BaseException) -> str:
 
 
 def _is_stack_overflow(error: RecursionError) -> bool:
-    """How deep such a one got differs from run to run, so no account of it gives sizes or counts."""
+    """How deep such a one got differs from run to run, so no description of it gives sizes or counts."""
     return str(error).startswith("Stack overflow")
 
 

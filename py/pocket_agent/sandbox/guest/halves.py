@@ -59,26 +59,26 @@ def _first_failure(sources: set[str], missing: set[str]) -> str:
     One is excused if the package itself tries it and does without, as `yaml` does with `yaml.cyaml`.
     """
     public = sorted(name for name in sources | missing if not _NOT_PUBLIC.search(name))
-    asked, optional, failures = _Asked(), set[str](), {}
-    sys.meta_path.insert(0, asked)
+    imports, optional, failures = _ImportRecorder(), set[str](), {}
+    sys.meta_path.insert(0, imports)
     for name in public or sorted(sources | missing):
-        asked.names.clear()
+        imports.names.clear()
         try:
             importlib.import_module(name)
-            optional.update(asked.names)
+            optional.update(imports.names)
         except BaseException as error:
-            cause = next((each for each in reversed(asked.names) if each not in sys.modules), "")
+            cause = next((each for each in reversed(imports.names) if each not in sys.modules), "")
             if cause in missing:
                 failures[name] = f"`import {name}` needs the compiled module {cause}"
             if name.rpartition(".")[0] not in sources and name in sources:
-                said = " ".join(f"{type(error).__name__}: {error}".split())
-                return failures.get(name, f"`import {name}` raises {said}")
+                message = " ".join(f"{type(error).__name__}: {error}".split())
+                return failures.get(name, f"`import {name}` raises {message}")
     if not sources:
         return "it has no Python files"
     return next((failure for name, failure in failures.items() if name not in optional), "")
 
 
-class _Asked:
+class _ImportRecorder:
     """Lists what is imported, and finds nothing."""
 
     def __init__(self) -> None:

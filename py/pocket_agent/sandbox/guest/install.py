@@ -1,4 +1,4 @@
-"""Makes the project look as it does at home after `pip install --editable .`, without running its build."""
+"""Makes the project look as it does after `pip install --editable .`, without running its build."""
 
 import codecs
 import os

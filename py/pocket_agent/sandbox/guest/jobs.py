@@ -19,9 +19,9 @@ from . import browser, bytecode, new_test, threads
 from .canaries import Canaries
 from .channel import PACKAGES, ROOT, Channel
 from .clashes import RUNNER_MODULES, Clashes
-from .closing_words import ClosingWords
 from .disk import Disk
 from .failures import tidy
+from .final_output import FinalOutput
 from .halves import note_halves, try_half
 from .install import install
 from .links import make_links
@@ -94,8 +94,8 @@ def run_tests(
     reporter = Reporter(channel, chosen, abandoned, remaining, test_folders)
     clashes = Clashes(install())
     note_halves(channel)
-    refusals.channel, closing = channel, ClosingWords()
-    plugins = [reporter, refusals, closing, UnrunTests(channel, chosen, all_tests)]
+    refusals.channel, final_output = channel, FinalOutput()
+    plugins = [reporter, refusals, final_output, UnrunTests(channel, chosen, all_tests)]
     plugins += [Disk(channel), Canaries(canaries, reporter)] if canaries else []
     plugins += [StackLimit(*overflowed)] if overflowed else []
     try:
@@ -103,7 +103,7 @@ def run_tests(
     except BaseException as error:
         reporter.abort(error)
         return
-    for name, path in clashes.overruled():
+    for name, path in clashes.shadowed():
         message = (
             f"`import {name}` gives the sandbox's own module, so the tests did not use {path} by that name."
         )
@@ -112,7 +112,7 @@ def run_tests(
         else:
             channel.note(message)
     if status not in _ORDINARY_EXITS and not reporter.explains_exit_status:
-        message = f"No test failed, but pytest ended with exit status {status}.\n{closing.text}"
+        message = f"No test failed, but pytest ended with exit status {status}.\n{final_output.text}"
         channel.send("aborted", message=message.strip())
 
 
@@ -121,8 +121,8 @@ def check_new_test(channel: Channel, path: str, name: str, code: str) -> None:
     try:
         # Notes about dropped options are no part of the answer.
         new_test.check(Channel(lambda event: None), path, name, code)
-    except new_test.Refusal as refusal:
-        channel.output(str(refusal))
+    except new_test.InvalidTest as error:
+        channel.output(str(error))
     except (SyntaxError, ValueError, OSError) as error:
         channel.output(f"A test cannot be added to {path}: {tidy(str(error))}")
 

@@ -101,13 +101,13 @@ class LocalPackages:
                 if not re.search(r"[*?[]", pattern):
                     yield pattern
                     continue
-                for path in self._glob(owner, ".", posixpath.normpath(pattern).split("/")):
+                for path in self._glob(owner, posixpath.normpath(pattern).split("/")):
                     is_package = "pyproject.toml" in self._names_in(_join(owner, path))
                     if is_package and not any(fnmatchcase(path, each) for each in excluded):
                         yield path
 
-    def _glob(self, owner: str, path: str, parts: list[str]) -> list[str]:
-        paths = [path]
+    def _glob(self, owner: str, parts: list[str]) -> list[str]:
+        paths = ["."]
         for part in parts:
             deeper: list[str] = []
             for path in paths:

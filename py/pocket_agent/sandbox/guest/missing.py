@@ -128,7 +128,7 @@ def _missing_name(module: ModuleType, own: Callable[[str], Any] | None, name: st
 
 
 def _would_fail_a_file(frame: FrameType) -> bool:
-    """Whether modules are importing one another, with no `try` anywhere. One with a `try` has a plan B."""
+    """Whether modules are importing one another, with no `try` anywhere. One with a `try` has a fallback."""
     found = False
     for each in _callers(frame):
         if each.f_code.co_name != "<module>":

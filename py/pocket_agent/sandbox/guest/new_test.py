@@ -18,15 +18,15 @@ from .failures import causes, describe
 from .session import run_pytest
 
 _BEFORE = "__before_new_test__"
-_STEERING = ("pytest_", "pytestmark", "setup", "teardown", "setUp", "tearDown", "load_tests", "__")
+_SPECIAL_PREFIXES = ("pytest_", "pytestmark", "setup", "teardown", "setUp", "tearDown", "load_tests", "__")
 
 
-class Refusal(Exception):
+class InvalidTest(Exception):
     pass
 
 
 def check(channel: Channel, path: str, name: str, code: str) -> None:
-    """Raises `Refusal`. The form of the code is checked first, and then what pytest makes of it."""
+    """Raises `InvalidTest`. The form of the code is checked first, and then what pytest makes of it."""
     file = Path(ROOT, path)
     old = decode_source(file.read_bytes()) if file.exists() else ""
     imported = _check_form(_parse(code, "The code"), name)
@@ -41,7 +41,7 @@ def check(channel: Channel, path: str, name: str, code: str) -> None:
     with contextlib.suppress(Exception):
         run_pytest(channel, [str(file)], collection)
     if collection.problem:
-        raise Refusal(collection.problem)
+        raise InvalidTest(collection.problem)
 
 
 def _parse(source: str, what: str) -> ast.Module:
@@ -49,7 +49,7 @@ def _parse(source: str, what: str) -> ast.Module:
         compile(source, "<test>", "exec", dont_inherit=True)
         return ast.parse(source)
     except SyntaxError as error:
-        raise Refusal(f"{what} has a syntax error on line {error.lineno}: {error.msg}.") from None
+        raise InvalidTest(f"{what} has a syntax error on line {error.lineno}: {error.msg}.") from None
 
 
 def _check_form(tree: ast.Module, name: str) -> dict[str, str]:
@@ -59,22 +59,22 @@ def _check_form(tree: ast.Module, name: str) -> dict[str, str]:
         case [ast.FunctionDef() | ast.AsyncFunctionDef() as test] if test.name == name:
             pass
         case _:
-            raise Refusal(f"The code must hold only imports and one function, called {name}.")
+            raise InvalidTest(f"The code must hold only imports and one function, called {name}.")
     for decorator in test.decorator_list:
         called = ast.unparse(decorator.func) if isinstance(decorator, ast.Call) else ""
         if called not in ("pytest.mark.parametrize", "mark.parametrize"):
-            raise Refusal(f"{name} may be decorated only with pytest.mark.parametrize.")
+            raise InvalidTest(f"{name} may be decorated only with pytest.mark.parametrize.")
     in_header = (node for part in (*test.decorator_list, test.args) for node in ast.walk(part))
     if any(isinstance(node, ast.NamedExpr) for node in in_header) or any(
         isinstance(node, ast.Global) for node in ast.walk(test)
     ):
-        raise Refusal(f"{name} may not assign to the file's own names. Use local variables.")
+        raise InvalidTest(f"{name} may not assign to the file's own names. Use local variables.")
     imported: dict[str, str] = {}
     for bound, origin in _imports(tree):
         if bound == "*" or origin.startswith("__future__."):
-            raise Refusal(f"The code may not import {origin}. Import the names that the test needs.")
+            raise InvalidTest(f"The code may not import {origin}. Import the names that the test needs.")
         if bound == name or imported.setdefault(bound, origin) != origin:
-            raise Refusal(f"The code gives the name {bound} to two things. Rename one.")
+            raise InvalidTest(f"The code gives the name {bound} to two things. Rename one.")
     return imported
 
 
@@ -83,11 +83,11 @@ def _check_names(path: str, old: str, name: str, imported: dict[str, str]) -> No
     table = symtable.symtable(old, path, "exec")
     bound = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_local()}
     if name in bound:
-        raise Refusal(f"{path} already has something called {name}. Choose another name.")
+        raise InvalidTest(f"{path} already has something called {name}. Choose another name.")
     taken = bound | (set(_globals_used(table)) & vars(builtins).keys())
     for each, origin in imported.items():
-        if (each, origin) not in known and (each in taken or each.startswith(_STEERING)):
-            raise Refusal(_rebinding(each))
+        if (each, origin) not in known and (each in taken or each.startswith(_SPECIAL_PREFIXES)):
+            raise InvalidTest(_rebinding(each))
 
 
 def _imports(tree: ast.Module) -> Iterator[tuple[str, str]]:

@@ -24,10 +24,10 @@ ARGUMENTS = (
 
 _IMPOSSIBLE_PLUGIN = re.compile(r"-p\s*(pytest_cov|xdist|pytest_timeout)\b")
 _TAKES_A_PATH = ("--cov", "--cov-config")
-_THEIR_MARKS = ("no_cover", "timeout", "xdist_group")
+_IGNORED_MARKS = ("no_cover", "timeout", "xdist_group")
 
 # These would leave tests without a result, or wait for a person.
-_OVERRULED = {
+_DROPPED_OPTIONS = {
     "maxfail": "-x or --maxfail",
     "stepwise": "--stepwise",
     "stepwise_skip": "--stepwise-skip",
@@ -53,7 +53,7 @@ class Options:
         config._validate_config_options = lambda: self._ignore(sorted(config._get_unknown_ini_keys()))
         config._mark_plugins_for_rewrite = lambda hook, _: _rewrite_plugins(pluginmanager, hook)
         validate_plugins = config._validate_plugins
-        config._validate_plugins = lambda: self._excuse(validate_plugins)
+        config._validate_plugins = lambda: self._note_missing_plugins(validate_plugins)
         return (yield)
 
     @pytest.hookimpl(wrapper=True)
@@ -73,11 +73,11 @@ class Options:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
-        for option, flag in _OVERRULED.items():
+        for option, flag in _DROPPED_OPTIONS.items():
             if getattr(config.option, option, None):
                 setattr(config.option, option, None)
                 self._dropped.append(flag)
-        for mark in _THEIR_MARKS:
+        for mark in _IGNORED_MARKS:
             config.addinivalue_line("markers", f"{mark}: has no effect in the sandbox")
         config.option.continue_on_collection_errors = True
         if self._dropped:
@@ -97,7 +97,7 @@ class Options:
         if settings:
             self._channel.note(f"Ignored pytest settings that no plugin here reads: {', '.join(settings)}")
 
-    def _excuse(self, validate_plugins: Callable[[], None]) -> None:
+    def _note_missing_plugins(self, validate_plugins: Callable[[], None]) -> None:
         try:
             validate_plugins()
         except pytest.UsageError as error:

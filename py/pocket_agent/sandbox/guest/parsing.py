@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from .channel import ROOT, Channel
 
-MOST_MATCHES = 100
+MAX_MATCHES = 100
 
 
 def check_syntax(channel: Channel, path: str) -> None:
@@ -68,7 +68,7 @@ def search(channel: Channel, pattern: str, ignore_case: bool) -> None:
         for number, line in enumerate(text.removesuffix("\n").split("\n") if text else ()):
             if found := wanted.search(line):
                 counts[index] = counts.get(index, 0) + 1
-                if len(matches) < MOST_MATCHES:
+                if len(matches) < MAX_MATCHES:
                     matches.append((index, number, found.start()))
     channel.output(json.dumps([matches, list(counts.items())]))
 

@@ -62,7 +62,7 @@ class Reporter:
         self._alarm = Alarm()
         self._parts: list[_Part] = []
         self._error: BaseException | None = None
-        self._skipped_by_source = self._spoiled = False
+        self._skipped_by_source = self._is_exhausted = False
         self._reports: list[pytest.TestReport] = []
         self._details_left = MOST_DETAILED if selection.is_chosen else 0
         self._compared: tuple[object, object] | None = None
@@ -101,7 +101,7 @@ class Reporter:
         report = yield
         if not report.passed:
             error = report.call.excinfo.value if getattr(report, "call", None) else None
-            part = _judge(report, error, "error", _is_skip_by_source(error, collector, self._test_folders))
+            part = _classify(report, error, "error", _is_skip_by_source(error, collector, self._test_folders))
             self._saw_failure |= report.failed
             self._uncollected.add(_path_of(collector))
             self._channel.send("uncollected", name=_path_of(collector), **vars(part))
@@ -152,7 +152,7 @@ class Reporter:
         if unittest.TestCase.maxDiff in (None, _USUAL_DIFF):
             unittest.TestCase.maxDiff = None if self._details_left else _USUAL_DIFF
         result = yield
-        part = self._verdict()
+        part = self._result()
         if self._alarm.has_ever_rung and part.outcome in ("failed", "error"):
             # The cause may be what an interrupted test left half done.
             self._channel.send("again")
@@ -163,7 +163,7 @@ class Reporter:
         item._report_sections.clear()
         for report in self._reports:
             report.sections.clear()
-        if self._spoiled:
+        if self._is_exhausted:
             # What filled the memory or the disk may still be there, and would fail later tests.
             self._channel.send("aborted", **vars(part))
             os._exit(0)
@@ -188,7 +188,7 @@ class Reporter:
     # First, before pytest fails a test for its subtests: each of those is judged on its own.
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        part = _judge(
+        part = _classify(
             report, self._error, "failed" if report.when == "call" else "error", self._skipped_by_source
         )
         if isinstance(report, pytest.SubtestReport):
@@ -206,7 +206,7 @@ class Reporter:
             self._saw_failure = True
             # A fixture's error is raised again in each later test that needs it.
             self._alarm.rang |= isinstance(self._error, CutShort)
-            self._spoiled |= part.outcome != "unsupported" and _is_exhaustion(self._error)
+            self._is_exhausted |= part.outcome != "unsupported" and _is_exhaustion(self._error)
         self._reports.append(report)
         self._error = None
 
@@ -222,7 +222,7 @@ class Reporter:
         compared, self._compared = self._compared, None
         return explain(excinfo.value, compared, in_full=self._details_left > 0)
 
-    def _verdict(self) -> _Part:
+    def _result(self) -> _Part:
         if self._alarm.rang:
             return _Part("not_run")
         if not self._parts:
@@ -246,7 +246,7 @@ def _explain(excinfo: pytest.ExceptionInfo[BaseException], style: object = None)
     return describe(excinfo.value)
 
 
-def _judge(report: Any, error: BaseException | None, failure: str, skipped_by_source: bool) -> _Part:
+def _classify(report: Any, error: BaseException | None, failure: str, skipped_by_source: bool) -> _Part:
     if report.skipped:
         if hasattr(report, "wasxfail"):
             return _Part(

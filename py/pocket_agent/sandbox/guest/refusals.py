@@ -31,7 +31,7 @@ class Refusals:
         """For the test's message, should it be red. With `timeout`, only should it time out."""
         self._send(name, message, outcome)
 
-    def excuse(self, what: str) -> None:
+    def mark_unsupported(self, what: str) -> None:
         """Makes the test `unsupported`, should it be red. A failure that came before still stands."""
         if not self._has_failed:
             self._send(what, needs(what), "unsupported")

@@ -26,11 +26,11 @@ from .channel import ROOT
 from .refusals import refusals
 
 OVERLAP = "threads that overlap"
-PATIENCE = 1.0
+MAX_DELAY = 1.0
 """For so many seconds, a thread may keep another waiting."""
 TICK = 0.1
 """static/sandbox/limits.js sends a signal this often, to a test that has been running for a while."""
-MOST_NESTED = 64
+MAX_NESTED = 64
 
 _MACHINERY = (str(__package__), "_pytest", "importlib", "threading", "_threading", "queue", "concurrent")
 _READS_A_CLOCK = r"\b(time|monotonic|perf_counter|now)(_ns)?\(\)"
@@ -93,7 +93,7 @@ class Scheduler:
     def wait(self, is_over: Callable[[], object], timeout: float | None) -> bool:
         """False if the time ran out."""
         wait = self._wait(math.inf if timeout is None else timeout, is_over)
-        self._give_way(wait)
+        self._run_others(wait)
         if is_over():
             return True
         self._idle(wait)
@@ -107,8 +107,8 @@ class Scheduler:
             return
         wait = self._wait(seconds)
         # A thread may sleep with a lock held, for which the next would then be stopped.
-        if not self._beneath or wait.until - self._began > PATIENCE:
-            self._give_way(wait)
+        if not self._beneath or wait.until - self._began > MAX_DELAY:
+            self._run_others(wait)
         self._idle(wait)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -122,7 +122,7 @@ class Scheduler:
         """Threads that nobody waited for get as far as they can at once, and not in some later test."""
         self._queue += [(wait.thread, work) for wait, work in self._timers]
         self._timers = []
-        self._give_way(self._wait(-math.inf))
+        self._run_others(self._wait(-math.inf))
         for wait in self._stopped:
             vars(threading)["_active"].pop(wait.thread.ident, None)
         self._stopped_by_earlier_tests += self._stopped
@@ -133,7 +133,7 @@ class Scheduler:
             return
         is_missed = any(wait.due(self._now) <= self._now for wait in self._stopped)
         if is_missed or (self._queue_delay and _reads_a_clock(call.excinfo.value)):
-            refusals.excuse(OVERLAP)
+            refusals.mark_unsupported(OVERLAP)
         elif self._stopped:
             refusals.hint(OVERLAP, "A thread cannot be paused here, so one that had to wait was ended.")
         elif self._queue or self._queue_delay:
@@ -142,8 +142,8 @@ class Scheduler:
     def _wait(self, seconds: float, is_over: Callable[[], object] = lambda: False) -> _Wait:
         return _Wait(self._current, is_over, self._now + seconds)
 
-    def _give_way(self, wait: _Wait) -> None:
-        while not wait.is_over() and len(self._beneath) < MOST_NESTED and self._has_next(wait):
+    def _run_others(self, wait: _Wait) -> None:
+        while not wait.is_over() and len(self._beneath) < MAX_NESTED and self._has_next(wait):
             began, loop = self._began, asyncio._get_running_loop()
             task = loop and asyncio.tasks._swap_current_task(loop, None)  # type: ignore[attr-defined]
             asyncio._set_running_loop(None)
@@ -171,31 +171,31 @@ class Scheduler:
         seconds = max(0.0, wait.until - self._now)
         if self._queue:
             self._queue_delay += seconds
-            if self._queue_delay > PATIENCE:  # It may never end within its time limit.
-                refusals.excuse(OVERLAP)
-        while seconds == math.inf:  # A deadlock, as at home.
+            if self._queue_delay > MAX_DELAY:  # It may never end within its time limit.
+                refusals.mark_unsupported(OVERLAP)
+        while seconds == math.inf:  # A deadlock, as with real threads.
             _sleep(1)
         self._now += seconds
         _sleep(seconds)
 
     def _check(self, wait: _Wait) -> None:
-        """At home, would another thread go on before this wait ends? If so, this one must not last long."""
+        """Would another real thread go on before this wait ends? If so, this one must not last long."""
         is_endless = wait.until == math.inf
         others = self._beneath + self._stopped + (self._stopped_by_earlier_tests if is_endless else [])
         due = min((other.due(self._now) for other in others), default=math.inf)
-        is_too_long = wait.until > due + PATIENCE
+        is_too_long = wait.until > due + MAX_DELAY
         if self._beneath and (is_endless or is_too_long):
             self._stop(wait)
         if due < wait.until:
-            refusals.excuse(OVERLAP)
+            refusals.mark_unsupported(OVERLAP)
         if is_too_long:
             raise Overlap
 
     def _stop(self, wait: _Wait) -> NoReturn:
-        """That alone excuses nothing: the test may never miss this thread."""
+        """That alone does not make the test unsupported: it may never need this thread."""
         has_caught_it = any(other.thread is wait.thread for other in self._stopped)
-        if has_caught_it or len(self._beneath) == MOST_NESTED:
-            refusals.excuse(OVERLAP)
+        if has_caught_it or len(self._beneath) == MAX_NESTED:
+            refusals.mark_unsupported(OVERLAP)
         self._stopped.append(wait)
         raise Overlap
 
@@ -205,11 +205,11 @@ class Scheduler:
             return
         self._now += TICK
         if not self._beneath:
-            self._give_way(self._wait(0))
-        elif self._queue and self._now - self._began > PATIENCE:
+            self._run_others(self._wait(0))
+        elif self._queue and self._now - self._began > MAX_DELAY:
             # It is never due: two loops without end are likelier a bug than two threads that take turns.
             refusals.hint(OVERLAP, "Threads run one at a time here, and one of them never waited.")
-            self._give_way(self._wait(math.inf))
+            self._run_others(self._wait(math.inf))
         self._check(self._wait(0))
 
 

@@ -108,7 +108,7 @@ def _run(thread: Any) -> None:
     try:
         thread._context.run(thread.run)
     except Overlap:
-        return  # It stays alive, as it would at home.
+        return  # It stays alive, as a real thread would.
     except BaseException:
         thread._invoke_excepthook(thread)
     thread._os_thread_handle.has_ended = True

@@ -16,7 +16,7 @@ from _pytest.pathlib import fnmatch_ex
 from .channel import ROOT, Channel
 from .selection import Selection
 
-MOST_NAMED = 200
+MAX_NAMED = 200
 
 _NAMED_AS_TESTS = re.compile(r"(.*_)?tests?\.py|tests?_.*\.py")
 # Other people's code, and projects that are only there to be shown or tested on.
@@ -63,7 +63,7 @@ class UnrunTests:
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         if self._added:
-            lent = self._added & _homes(item for item in items if item.path not in self._added)
+            lent = self._added & _source_files(item for item in items if item.path not in self._added)
             items[:] = [item for item in items if item.path not in lent]
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -71,12 +71,12 @@ class UnrunTests:
             return
         with suppress(Exception):  # This is only advice, and the project's code has run by now.
             if found := list(_files_with_tests(session.config, self._collected)):
-                ran = _homes(session.items) | {path.resolve() for path in self._collected}
+                ran = _source_files(session.items) | {path.resolve() for path in self._collected}
                 names = [str(path.relative_to(ROOT)) for path in found if path not in ran]
-                self._channel.send("unrun", names=sorted(names)[:MOST_NAMED])
+                self._channel.send("unrun", names=sorted(names)[:MAX_NAMED])
 
 
-def _homes(items: Iterable[pytest.Item]) -> set[Path]:
+def _source_files(items: Iterable[pytest.Item]) -> set[Path]:
     """Where these tests are written. One that lends its tests to another file is not meant to run alone."""
     codes = (getattr(getattr(item, "function", None), "__code__", None) for item in items)
     return {Path(name).resolve() for name in {code.co_filename for code in codes if code}}
@@ -94,11 +94,11 @@ def _files_with_tests(config: pytest.Config, known: set[Path]) -> Iterator[Path]
             path = Path(folder, name)
             if path in known or not (is_named or any(fnmatch_ex(each, path) for each in patterns)):
                 continue
-            if not (path.is_symlink() or _is_left_alone(config, path)) and _holds_tests(path):
+            if not (path.is_symlink() or _is_ignored(config, path)) and _holds_tests(path):
                 yield path
 
 
-def _is_left_alone(config: pytest.Config, path: Path) -> bool:
+def _is_ignored(config: pytest.Config, path: Path) -> bool:
     inside = path.relative_to(ROOT)
     # A package with a tests.py is an app of the project's, whatever it is called.
     is_app = path.name == "tests.py" and path.with_name("__init__.py").exists()

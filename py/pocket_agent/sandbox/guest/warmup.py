@@ -39,7 +39,7 @@ def test_sample(value, tmp_path):
 def warm_up(*without: str) -> None:
     for name in PRELOADED.split():
         importlib.import_module(name)
-    _rehearse()
+    _run_sample()
     speedups.patch_pytest(without)
     sys.path[:] = [entry for entry in sys.path if entry]
     for folder in [each for each in sys.path_importer_cache if not each.startswith("/lib/python")]:
@@ -50,7 +50,7 @@ def warm_up(*without: str) -> None:
     gc.freeze()
 
 
-def _rehearse() -> None:
+def _run_sample() -> None:
     """Run a sample project, to import and compile all that a run needs, and then remove its traces."""
     path, argv, environment = list(sys.path), list(sys.argv), dict(os.environ)
     Path(ROOT, "tests").mkdir(parents=True)

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from .distribution import Distribution
 from .index import Index
-from .network import Unavailable, explain_silence, get, host
+from .network import Unavailable, explain_network_error, get, host
 from .release import PYTHON, Release
 from .wheel import Wheel
 
@@ -22,8 +22,8 @@ _BUNDLED = {
 }
 
 
-class NotYet(Exception):
-    """resolvelib cannot wait for the network. So this ends its run, and it starts again after `catch_up`."""
+class NotFetched(Exception):
+    """resolvelib cannot wait for the network. This ends its run, which restarts after `fetch_pending`."""
 
 
 class Catalogue:
@@ -33,7 +33,7 @@ class Catalogue:
         """For each package whose Python half does not work alone, why."""
         self._pages: dict[str, list[Release] | Unavailable] = {}
         self._wheels: dict[Release, Wheel | Unavailable] = {}
-        self._wanted: dict[str | Release, None] = {}
+        self._pending: dict[str | Release, None] = {}
         self._matches: dict[str, dict[frozenset[Specifier], list[Release]]] = {}
         """A page can list thousands of files, and resolvelib asks the same again and again."""
 
@@ -75,7 +75,7 @@ class Catalogue:
         )
 
     def newest(self, name: str, versions: SpecifierSet) -> Version | None:
-        """What pip would take at home."""
+        """What pip would take natively."""
         found = (each for each in self._within(name, versions) if each.suits_python and not each.yanked)
         return max((each.version for each in found if not each.version.is_prerelease), default=None)
 
@@ -83,28 +83,28 @@ class Catalogue:
         if release not in self._wheels:
             if sum(each.name == release.name for each in self._wheels) >= MAX_DOWNLOADS:
                 raise Unavailable(f"was tried in {MAX_DOWNLOADS} versions, and none fits. Pin it")
-            self.will_need(release)
-            raise NotYet
+            self.queue_download(release)
+            raise NotFetched
         if isinstance(wheel := self._wheels[release], Unavailable):
             raise wheel
         return wheel
 
-    def will_need(self, release: Release) -> None:
+    def queue_download(self, release: Release) -> None:
         if release not in self._wheels and release.kind != "bundled":
-            self._wanted[release] = None
+            self._pending[release] = None
 
-    def will_look_up(self, name: str, versions: SpecifierSet) -> None:
+    def queue_lookup(self, name: str, versions: SpecifierSet) -> None:
         if name not in self._pages and not self._is_bundled(name, versions):
-            self._wanted[name] = None
+            self._pending[name] = None
 
-    async def catch_up(self) -> None:
-        """Fetch all that has been wanted, at once."""
-        wanted, self._wanted = self._wanted, {}
-        await asyncio.gather(*(self._look_up(x) if isinstance(x, str) else self._download(x) for x in wanted))
+    async def fetch_pending(self) -> None:
+        """Fetch all that is queued, at once."""
+        queued, self._pending = self._pending, {}
+        await asyncio.gather(*(self._look_up(x) if isinstance(x, str) else self._download(x) for x in queued))
 
-    def troubles(self) -> list[str]:
+    def source_failures(self) -> list[str]:
         """Sources that failed while the other one answered. Another try may choose differently."""
-        found = [self._distribution.trouble] if self._distribution.trouble else []
+        found = [self._distribution.failure] if self._distribution.failure else []
         for release, wheel in self._wheels.items():
             if isinstance(wheel, Wheel) and isinstance(page := self._pages[release.name], Unavailable):
                 found.append(f"{release} is from the Pyodide distribution, as it {page}")
@@ -112,16 +112,16 @@ class Catalogue:
 
     def why_none(self, name: str, versions: SpecifierSet) -> Unavailable:
         """Why nothing matches, and what the distribution has to do with it."""
-        reason, distribution = self._lack(name, versions), self._distribution
-        if distribution.trouble:
-            return Unavailable(f"{reason}. {distribution.trouble}", may_pass=True)
+        reason, distribution = self._no_match_reason(name, versions), self._distribution
+        if distribution.failure:
+            return Unavailable(f"{reason}. {distribution.failure}", is_transient=True)
         if (offer := distribution.releases.get(name)) and offer.version not in versions:
             reason += f". The Pyodide distribution has {offer}"
         elif offer and not distribution.is_used:
             reason += f". The Pyodide distribution has {offer}: give `default` as its URL (--pyodide-url)"
         return Unavailable(reason)
 
-    def _lack(self, name: str, versions: SpecifierSet) -> str:
+    def _no_match_reason(self, name: str, versions: SpecifierSet) -> str:
         where = self._index.host
         if not (every := self._within(name, SpecifierSet())):
             return f"is an unknown name at {where}. Check its spelling, and the index URL"
@@ -133,7 +133,7 @@ class Catalogue:
             return f"needs another Python: {found[0]} asks for {needed}, and the sandbox has {PYTHON}"
         for each in suitable:
             if each.yanked and self.matches(name, SpecifierSet(f"=={each.version}")):
-                return f"was yanked ({each.yanked}). To use it all the same, ask for {each.pin}"
+                return f"was yanked ({each.yanked}). To use it anyway, ask for {each.pin}"
         if name in self._refused:
             return f"has no wheel at {where} that runs in a browser, and {self._refused[name]}"
         return f"has no wheel at {where} for Python 3, and an sdist is never built"
@@ -143,8 +143,8 @@ class Catalogue:
 
     def _within(self, name: str, versions: SpecifierSet) -> list[Release]:
         if name not in self._pages:
-            self._wanted[name] = None
-            raise NotYet
+            self._pending[name] = None
+            raise NotFetched
         page, offer = self._pages[name], self._offer(name)
         if isinstance(page, Unavailable) and not (offer and offer.version in versions):
             raise page
@@ -175,21 +175,26 @@ class Catalogue:
         release.requires_python = wheel.requires_python or release.requires_python
         self._matches.pop(release.name, None)
         if release.kind == "platform" and not wheel.left_out:
-            self.refuse_half(release.name, f"the wheel of {release} for another platform has no Python half")
+            self.refuse_half(
+                release.name,
+                f"the wheel of {release} for another platform has no extension modules to leave out",
+            )
 
     async def _fetch(self, release: Release) -> bytes | None:
         """None if the distribution has failed, and the index is left."""
         label = f"Downloading {release}"
         self._on_progress(label)
         try:
-            answer = await get(release.url, lambda megabytes: self._on_progress(f"{label} ({megabytes} MB)"))
-            if answer.status == 200:
-                return answer.body
-            cause, only = f"{host(release.url)} answered {answer.status} for {release}", release.name
+            response = await get(
+                release.url, lambda megabytes: self._on_progress(f"{label} ({megabytes} MB)")
+            )
+            if response.status == 200:
+                return response.body
+            cause, only = f"{host(release.url)} answered {response.status} for {release}", release.name
         except OSError:
-            cause, only = await explain_silence(release.url), ""
+            cause, only = await explain_network_error(release.url), ""
         if not release.from_distribution:
-            raise Unavailable(f"could not be downloaded: {cause}", may_pass=True)
+            raise Unavailable(f"could not be downloaded: {cause}", is_transient=True)
         self._distribution.give_up(cause, only)
         self._matches.clear()
         return None

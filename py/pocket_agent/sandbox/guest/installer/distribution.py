@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from . import defaults
-from .network import Unavailable, explain_silence, get, host
+from .network import Unavailable, explain_network_error, get, host
 from .release import Release
 
 LOCK_FILE = "pyodide-lock.json"
@@ -22,7 +22,7 @@ class Distribution:
         self.is_used = url != "none"
         self._url = defaults.PYODIDE_URL if url in ("default", "none") else url
         self.releases = _releases(defaults.LOCK, self._url)
-        self.trouble = ""
+        self.failure = ""
         """Why it could not be used, or a file of it."""
 
     async def open(self) -> None:
@@ -31,13 +31,13 @@ class Distribution:
             return
         url = f"{self._url}/{LOCK_FILE}"
         try:
-            answer = await get(url)
-            if answer.status == 200:
-                self.releases = _releases(json.loads(answer.body), self._url)
-            elif answer.status != 404:
-                self.give_up(f"{host(url)} answered {answer.status}")
+            response = await get(url)
+            if response.status == 200:
+                self.releases = _releases(json.loads(response.body), self._url)
+            elif response.status != 404:
+                self.give_up(f"{host(url)} answered {response.status}")
         except OSError:
-            self.give_up(await explain_silence(url))
+            self.give_up(await explain_network_error(url))
         except _OtherPython as error:
             self.give_up(f"it is built for Pyodide's ABI {error}, and the sandbox has {ABI}")
         except (Unavailable, ValueError, KeyError, TypeError, AttributeError):
@@ -46,7 +46,7 @@ class Distribution:
     def give_up(self, cause: str, only: str = "") -> None:
         """On one package, or on all."""
         self.releases = {name: each for name, each in self.releases.items() if only and name != only}
-        self.trouble = f"The Pyodide distribution could not be used: {cause}"
+        self.failure = f"The Pyodide distribution could not be used: {cause}"
 
 
 class _OtherPython(Exception):

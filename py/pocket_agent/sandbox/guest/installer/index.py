@@ -12,7 +12,7 @@ from packaging.utils import parse_sdist_filename, parse_wheel_filename
 
 from . import defaults
 from .distribution import ABI
-from .network import Answer, Unavailable, explain_silence, get, host
+from .network import Response, Unavailable, explain_network_error, get, host
 from .release import Kind, Release
 
 _PLATFORMS = [f"pyemscripten_{ABI}_wasm32", f"pyodide_{ABI}_wasm32"]
@@ -29,29 +29,29 @@ class Index:
         """Of a version's files, the better come first. Empty for an unknown name."""
         url = f"{self._url}/{name}/"
         try:
-            answer = await get(url)
+            response = await get(url)
         except OSError:
             # Some indexes send no CORS headers with a 404.
             with contextlib.suppress(OSError):
                 await get(f"{self._url}/pytest/")
-                if "CORS" in await explain_silence(url):
+                if "CORS" in await explain_network_error(url):
                     return []
-            raise _failure(await explain_silence(url)) from None
-        if answer.status in (404, 410):
+            raise _failure(await explain_network_error(url)) from None
+        if response.status in (404, 410):
             return []
-        if answer.status != 200:
-            raise _failure(f"{self.host} answered {answer.status}")
+        if response.status != 200:
+            raise _failure(f"{self.host} answered {response.status}")
         try:
-            return [release for _, release in sorted(_ranked(name, answer), key=lambda each: each[0])]
+            return [release for _, release in sorted(_ranked(name, response), key=lambda each: each[0])]
         except (ValueError, KeyError, TypeError, AttributeError):
             raise _failure(f"{self._url} is not a package index") from None
 
 
 def _failure(cause: str) -> Unavailable:
-    return Unavailable(f"could not be looked up: {cause}. Check the index URL", may_pass=True)
+    return Unavailable(f"could not be looked up: {cause}. Check the index URL", is_transient=True)
 
 
-def _ranked(name: str, page: Answer) -> Iterator[tuple[int, Release]]:
+def _ranked(name: str, page: Response) -> Iterator[tuple[int, Release]]:
     files = json.loads(page.body)["files"] if "json" in page.kind else _Links(page.body.decode()).files
     for file in files:
         try:

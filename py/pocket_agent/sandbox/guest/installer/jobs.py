@@ -54,11 +54,13 @@ class Installer:
             if wheel.left_out:
                 channel.send("half", name=wheel.release.name, message=str(wheel.release))
         for blocked in resolver.blocked:
-            channel.send("unreachable" if blocked.reason.may_pass else "unavailable", message=str(blocked))
+            channel.send(
+                "unreachable" if blocked.reason.is_transient else "unavailable", message=str(blocked)
+            )
         for warning in dict.fromkeys(resolver.warnings):
             channel.note(warning)
-        for trouble in self._catalogue.troubles():
-            channel.send("fallback", message=trouble)
+        for failure in self._catalogue.source_failures():
+            channel.send("fallback", message=failure)
 
     def deliver(self) -> None:
         """Each package, and then each again with its bytecode.

@@ -19,13 +19,13 @@ _FINAL_URL = "x-final-url"
 class Unavailable(Exception):
     """The message goes on from a package's name: "... is not in the index"."""
 
-    def __init__(self, reason: str, *, may_pass: bool = False) -> None:
+    def __init__(self, reason: str, *, is_transient: bool = False) -> None:
         super().__init__(reason)
-        self.may_pass = may_pass
+        self.is_transient = is_transient
 
 
 @dataclass(frozen=True)
-class Answer:
+class Response:
     status: int
     url: str
     kind: str
@@ -36,7 +36,7 @@ def host(url: str) -> str:
     return urlsplit(url).netloc
 
 
-async def get(url: str, on_megabyte: Callable[[int], None] | None = None) -> Answer:
+async def get(url: str, on_megabyte: Callable[[int], None] | None = None) -> Response:
     """Raises `OSError` if there is no answer that may be read."""
     response = await pyfetch(url, headers={"Accept": _ACCEPT}, **_OPTIONS)
     body, stream = bytearray(), response.js_response.body
@@ -50,10 +50,10 @@ async def get(url: str, on_megabyte: Callable[[int], None] | None = None) -> Ans
             on_megabyte(len(body) // MB)
     headers = response.headers
     final_url = headers.get(_FINAL_URL) or response.url
-    return Answer(response.status, final_url, headers.get("content-type", ""), bytes(body))
+    return Response(response.status, final_url, headers.get("content-type", ""), bytes(body))
 
 
-async def explain_silence(url: str) -> str:
+async def explain_network_error(url: str) -> str:
     """Why `get` failed. A browser hides an answer that has no CORS headers."""
     try:
         await pyfetch(url, mode="no-cors", **_OPTIONS)

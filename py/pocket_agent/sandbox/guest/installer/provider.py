@@ -86,7 +86,7 @@ class Provider(AbstractProvider[Need, Candidate, Key]):
         ]
         for need in kept:
             if not need.is_link:
-                self._catalogue.will_look_up(need.name, need.versions)
+                self._catalogue.queue_lookup(need.name, need.versions)
         return kept
 
     def releases_for(self, needs: Sequence[Need]) -> list[Release]:
@@ -122,7 +122,7 @@ class Provider(AbstractProvider[Need, Candidate, Key]):
         depth = min((len(each.requirement.through) for each in information[identifier]), default=0)
         # Each open package is asked about in turn, so their likeliest wheels are downloaded together.
         if likeliest := next(candidates[identifier], None):
-            self._catalogue.will_need(likeliest.release)
+            self._catalogue.queue_download(likeliest.release)
         return all(each.requirement.name != identifier[0] for each in backtrack_causes), depth, identifier
 
     def find_matches(

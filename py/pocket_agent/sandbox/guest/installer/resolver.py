@@ -10,7 +10,7 @@ import resolvelib
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from .catalogue import Catalogue, NotYet
+from .catalogue import Catalogue, NotFetched
 from .network import Unavailable
 from .provider import FIXED, Blocked, Candidate, Key, Need, Provider, needs_in, together
 from .release import Release
@@ -42,7 +42,7 @@ class Resolver:
         roots = [need for text in requirements for need in needs_in(Requirement(text), text)]
         while True:
             try:
-                wheels = await self._once_fetched(partial(self._settle, roots))
+                wheels = await self._once_fetched(partial(self._resolve_once, roots))
                 return {wheel.release.pin: wheel for wheel in wheels}
             except Blocked as blocked:
                 self.blocked.append(blocked)
@@ -56,9 +56,9 @@ class Resolver:
 
     async def _once_fetched(self, attempt: Callable[[], T]) -> T:
         while True:
-            with contextlib.suppress(NotYet):
+            with contextlib.suppress(NotFetched):
                 return attempt()
-            await self._catalogue.catch_up()
+            await self._catalogue.fetch_pending()
 
     def _take_each(self, needs: Sequence[Need]) -> dict[str, Wheel]:
         wheels, blocked, waiting = {}, [], False
@@ -71,14 +71,14 @@ class Resolver:
                 wheels[need.root] = self._catalogue.wheel(releases[0])
             except Unavailable as reason:
                 blocked.append(Blocked(need, reason))
-            except NotYet:
+            except NotFetched:
                 waiting = True
         if waiting:
-            raise NotYet
+            raise NotFetched
         self.blocked += blocked
         return wheels
 
-    def _settle(self, roots: list[Need]) -> list[Wheel]:
+    def _resolve_once(self, roots: list[Need]) -> list[Wheel]:
         rejections, wanted = _Rejections(), self._provider.to_resolve(roots)
         try:
             result = resolvelib.Resolver(self._provider, rejections).resolve(wanted, _MAX_ROUNDS)
@@ -94,7 +94,7 @@ class Resolver:
         chosen.sort(key=lambda each: -len(each.need.through))
         wheels = [self._catalogue.wheel(each.release) for each in chosen if not each.extra]
         if any(map(self._unpin_if_outdated, wheels)):
-            return self._settle(roots)
+            return self._resolve_once(roots)
         needs = [*roots, *(need for each in chosen for need in self._provider.needs_of(each))]
         remarks = [*_runner_clashes(needs)]
         for wheel in wheels:

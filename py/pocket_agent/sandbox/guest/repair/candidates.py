@@ -1,4 +1,4 @@
-"""Which changes are tried, and in what order: the least far-fetched, at the most suspicious places."""
+"""Which changes are tried, and in what order: the most plausible, at the most suspicious places."""
 
 import ast
 import warnings
@@ -14,8 +14,8 @@ from .spectrum import Spectrum, Test
 from .templates import changes
 from .templates.scope import Change, Scope
 
-_MOST_LINES = 400
-_MOST_PLACES = 200
+_MAX_LINES = 400
+_MAX_PLACES = 200
 _IN_A_TRACEBACK, _EXPLAINS_ALL = 1.2, 1.6
 """Factors on a line's score. Only a line that every failing test runs can be the one bug behind them all."""
 _NAMED, _UNNAMED = 0.9, 0.3
@@ -55,7 +55,7 @@ class Candidate:
 def candidates(spectrum: Spectrum) -> list[Candidate]:
     found: dict[tuple[str, int, int, str], Candidate] = {}
     scopes: dict[ast.AST, Scope] = {}
-    for place in sorted(_places(spectrum), key=lambda place: -place.score)[:_MOST_PLACES]:
+    for place in sorted(_places(spectrum), key=lambda place: -place.score)[:_MAX_PLACES]:
         source = place.source
         owner = [source.tree, *source.functions_around(place.statement)][-1]
         if owner not in scopes:
@@ -68,7 +68,7 @@ def candidates(spectrum: Spectrum) -> list[Candidate]:
 
 
 def _places(spectrum: Spectrum) -> list[Place]:
-    scores = dict(list(spectrum.scores.items())[:_MOST_LINES])
+    scores = dict(list(spectrum.scores.items())[:_MAX_LINES])
     for line in scores:
         if line in spectrum.in_tracebacks:
             scores[line] *= _IN_A_TRACEBACK

@@ -1,4 +1,4 @@
-"""The two jobs. Each starts by running the tests once, under watch."""
+"""The two jobs. Each starts by running the tests once, with line tracing."""
 
 import json
 import sys
@@ -15,28 +15,28 @@ from ..unrun import UnrunTests
 from .screening import Screening
 from .spectrum import Spectrum
 
-_MOST_SUSPECTS = 100
+_MAX_SUSPECTS = 100
 
 
 def locate_fault(channel: Channel, **tests: Any) -> None:
     def report(spectrum: Spectrum) -> None:
-        for line, score in list(spectrum.scores.items())[:_MOST_SUSPECTS]:
+        for line, score in list(spectrum.scores.items())[:_MAX_SUSPECTS]:
             passing = sum(test.passed for test in spectrum.tests_at[line])
             channel.hold(
                 "suspect", message=json.dumps([*line, score, len(spectrum.tests_at[line]) - passing, passing])
             )
         channel.flush()
 
-    _watch_tests(channel, report, **tests)
+    _trace_tests(channel, report, **tests)
 
 
 def search_fixes(channel: Channel, start: int, settled: Sequence[int], **tests: Any) -> None:
     """After an earlier worker, `start` says where to go on, and `settled` which changes not to try again."""
     sys.dont_write_bytecode = True  # Many versions of a file have one size and one time.
-    _watch_tests(channel, lambda spectrum: Screening(channel, spectrum).search(start, settled), **tests)
+    _trace_tests(channel, lambda spectrum: Screening(channel, spectrum).search(start, settled), **tests)
 
 
-def _watch_tests(
+def _trace_tests(
     channel: Channel,
     then: Callable[[Spectrum], None],
     test_paths: Sequence[str],

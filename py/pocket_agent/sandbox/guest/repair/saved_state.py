@@ -16,7 +16,7 @@ from typing import Any
 
 from ..channel import ROOT
 
-_MOST_OBJECTS = 20_000
+_MAX_OBJECTS = 20_000
 _MAPPINGS = (dict, defaultdict, OrderedDict, Counter, set)
 _HOLDERS = (tuple, CellType, staticmethod, classmethod, property)
 _CACHE = type(lru_cache(len))
@@ -36,7 +36,7 @@ class SavedState:
         self._module_count = len(sys.modules)
         queue, seen = [*map(vars, self.modules.values()), *roots], {id(sys.modules), id(vars(builtins))}
         for each in queue:
-            if id(each) not in seen and len(self._restorers) < _MOST_OBJECTS:
+            if id(each) not in seen and len(self._restorers) < _MAX_OBJECTS:
                 seen.add(id(each))
                 queue += self._save(each)
 

@@ -17,8 +17,8 @@ _STEPS, _MANY_STEPS = 5000, 300_000
 _PROBES, _MANY_PROBES = 3, 20
 """A change that passes none of so many failing tests is given up."""
 _SECONDS_FOR_MORE = 1.5
-_RIVALS = 2.5
-"""Once a test has its fix, changes that are up to so many times as far-fetched are still tried for it."""
+_ALTERNATIVE_FACTOR = 2.5
+"""Once a test has its fix, changes with up to this multiple of its rank are still tried for it."""
 
 
 class Screening:
@@ -46,26 +46,27 @@ class Screening:
             if time.monotonic() > self._deadline or (has_found and number == len(queue)):
                 break
             is_decided = index in settled or (thorough and candidate not in self._undecided)
-            if is_decided or self._is_outdone(candidate):
+            if is_decided or self._is_outranked(candidate):
                 continue
             self._channel.send("trying", message=str(number))
             if fixed := self._try(candidate, bool(thorough)):
                 has_found = True
                 self._report(candidate, fixed)
                 if len(fixed) == len(candidate.place.failing) and candidate.change.cost < REMOVAL:
-                    self._look_a_little_further(candidate, fixed)
+                    self._set_deadline(candidate, fixed)
         self._channel.send("ended")
 
-    def _look_a_little_further(self, candidate: Candidate, fixed: list[Test]) -> None:
-        """For rivals. While tests are left red, also for a change that fixes more, or another bug."""
+    def _set_deadline(self, candidate: Candidate, fixed: list[Test]) -> None:
+        """For alternatives. While tests are left red, also for a change that fixes more, or another bug."""
         self._fixed_at = dict.fromkeys(fixed, candidate.rank) | self._fixed_at
         now, is_all = time.monotonic(), len(self._fixed_at) == len(self._spectrum.failing)
         more = (now - self._spectrum.began) * (0.5 if is_all else 4)
         self._deadline = min(self._deadline, now + max(_SECONDS_FOR_MORE, more))
 
-    def _is_outdone(self, candidate: Candidate) -> bool:
+    def _is_outranked(self, candidate: Candidate) -> bool:
         return all(
-            candidate.rank > _RIVALS * self._fixed_at.get(test, math.inf) for test in candidate.place.failing
+            candidate.rank > _ALTERNATIVE_FACTOR * self._fixed_at.get(test, math.inf)
+            for test in candidate.place.failing
         )
 
     def _try(self, candidate: Candidate, thorough: bool) -> list[Test]:

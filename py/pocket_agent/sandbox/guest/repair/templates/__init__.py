@@ -1,6 +1,6 @@
 """Small changes, each of which undoes a common kind of mistake. None knows of tests or their values.
 
-A change's cost says how far-fetched it is, from 1 for a slip of one character. The cheapest go first.
+A change's cost says how unlikely it is, from 1 for a slip of one character. The cheapest go first.
 """
 
 import ast

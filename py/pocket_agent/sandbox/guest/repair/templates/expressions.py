@@ -7,7 +7,7 @@ from itertools import combinations, pairwise, product
 
 from ..source import AND, ATOM, COMPARISON, NOT, OR, SUM, UNARY, Source, Splice
 from .scope import (
-    MOST_NAMES,
+    MAX_NAMES,
     REMOVAL,
     Change,
     Scope,
@@ -61,7 +61,7 @@ def _literals(node: ast.AST, scope: Scope) -> Iterator[Change]:
         return
     value, code = node.value, source.code(node)
     others = [source.code(each) for each in scope.literals if type(vars(each)["value"]) is type(value)]
-    options: list[tuple[float, str]] = [(3.5, each) for each in list(dict.fromkeys(others))[:MOST_NAMES]]
+    options: list[tuple[float, str]] = [(3.5, each) for each in list(dict.fromkeys(others))[:MAX_NAMES]]
     if isinstance(value, bool):
         options = [(1, str(not value))]
     elif isinstance(value, int | float):

@@ -10,7 +10,7 @@ from ..source import Source, Splice, own_nodes
 REMOVAL = 8
 """The least cost of a change that takes code away. All others cost less."""
 
-MOST_NAMES = 12
+MAX_NAMES = 12
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def likeness(old: str, new: str) -> int:
 
 def likeliest(old: str, names: Iterable[str]) -> list[str]:
     others = (name for name in dict.fromkeys(names) if name != old)
-    return sorted(others, key=lambda name: -likeness(old, name))[:MOST_NAMES]
+    return sorted(others, key=lambda name: -likeness(old, name))[:MAX_NAMES]
 
 
 def assigned(nodes: Iterable[ast.AST]) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ..source import Source, Splice
 from .scope import (
-    MOST_NAMES,
+    MAX_NAMES,
     REMOVAL,
     Change,
     assigned,
@@ -69,7 +69,7 @@ def control_flow(statement: ast.stmt, source: Source) -> Iterator[Change]:
         outer = source.text[source.whole_lines(parent)[0] : source.span(parent)[0]]
         yield Change(3, "Move a statement out of a block", Splice(start, end, _indented(text, outer)))
     if statement is block[-1] and isinstance(parent, ast.FunctionDef | ast.AsyncFunctionDef):
-        for name in [] if isinstance(statement, ast.Return) else assigned(ast.walk(parent))[:MOST_NAMES]:
+        for name in [] if isinstance(statement, ast.Return) else assigned(ast.walk(parent))[:MAX_NAMES]:
             yield Change(3, "Add a missing return", Splice(end, end, f"\n{indent}return {name}"))
     if not isinstance(statement, ast.Pass) and "#" not in text:
         removed = Splice(start - 1, end, "") if block[1:] else Splice(column, end, "pass")

@@ -13,7 +13,7 @@ _COLOUR = r"\x1b\[[\d;]*m"
 _RULE = r"(?m)^[-=_!]{3,} ?| ?[-=_!]{3,}$"
 
 
-class ClosingWords:
+class FinalOutput:
     def __init__(self) -> None:
         self._printed = io.StringIO()
 
