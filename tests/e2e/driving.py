@@ -25,7 +25,7 @@ def button(scope, name):
 
 
 MENUS = {
-    "More": ("History", "Race", "Audit trail", "Copy link"),
+    "More": ("History", "Race", "Audit trail", "Copy link", "Share", "Open from GitHub"),
     "File": ("New file", "Delete", "Changes", "Project"),
 }
 

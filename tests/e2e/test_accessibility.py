@@ -49,6 +49,8 @@ async def test_every_state_is_accessible(new_context, site_url, screen):
     await assert_accessible(page)
     for name in "Settings", "Audit trail", "Changes", "Project", "History", "New project", "Race":
         await check_dialog(page, name)
+    for name in "Share", "Open from GitHub":
+        await check_dialog(page, name)
 
     for menu in "More", "File":
         await button(page, menu).press("Enter")

@@ -100,13 +100,13 @@ class Browser:
 class Tab:
     """It goes step by step, so nothing waits for a clock."""
 
-    async def open(self, browser, query="", *, before_shuffling="", reloaded=False):
+    async def open(self, browser, query="", *, before_shuffling="", reloaded=False, fragment=""):
         self.browser, self.page = browser, PageState(browser, lambda: None)
         page = self.page
         self.loader, self.editing, self.importer = ProjectLoader(page), Editing(page), Importer(page)
         self.history, self.downloads = History(page), Downloads(page)
         page.pace.set_speed("step")
-        await self.loader.start(query, before_shuffling, reloaded=reloaded)
+        await self.loader.start(query, before_shuffling, reloaded=reloaded, fragment=fragment)
         await self.settle()
         return self
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pocket_agent.errors import InputError
@@ -94,11 +94,34 @@ async def import_tree(
     published: bool = False,
     from_browser: bool = False,
 ) -> Imported:
-    """The one way in. `top` is a folder's listing, so each of its paths is a bare name."""
+    """`top` is a folder's listing, so each of its paths is a bare name. It may wrap the project's root."""
     try:
         wrappers, root = await unwrap(top, is_root=is_root)
     except OSError as error:
         raise InputError(f"The project's folder could not be read: {error.strerror or error}.") from error
+    name = wrappers[-1] if wrappers else name
+    imported = await import_root(
+        root, name=name, include=include, published=published, from_browser=from_browser
+    )
+    return replace(imported, wrapper="/".join(wrappers))
+
+
+async def select_files(top: Sequence[Entry], include: Collection[str]) -> list[File]:
+    """The files that `import_tree` would read of a published tree. It checks the limits, and reads none."""
+    selection = FileSelection(include, Pacer())
+    await selection.walk((await unwrap(top, is_root=False))[1], published=True)
+    return selection.files
+
+
+async def import_root(
+    root: Sequence[Entry],
+    *,
+    name: str,
+    include: Collection[str] = (),
+    published: bool = False,
+    from_browser: bool = False,
+) -> Imported:
+    """The one way in."""
     pacer = Pacer()
     selection = FileSelection(include, pacer, from_browser=from_browser)
     files, skipped = await _read(root, selection, pacer, published=published)
@@ -110,12 +133,12 @@ async def import_tree(
     await pacer.pause()
     project = Project(
         files,
-        name=printable(wrappers[-1] if wrappers else name),
+        name=printable(name),
         language=language,
         skipped=tuple((item.path, item.reason) for item in skipped),
     )
     await pacer.pause()
-    return Imported(project, skipped, "/".join(wrappers))
+    return Imported(project, skipped)
 
 
 async def _read(

@@ -24,6 +24,8 @@ class Reason(StrEnum):
     TOO_MANY_LINKS = "one of too many links"
     LINK = "a link, which is followed only as a project is opened"
     SPECIAL = "not a regular file"
+    SUBMODULE = "a submodule, which is another repository"
+    LFS = "kept in Git LFS, outside the repository"
     UNREADABLE = "could not be read"
     BAD_NAME = "a name that is not portable"
     ENVIRONMENT = "a virtual environment"

@@ -1,13 +1,11 @@
 """Puts the page together: which control does what, and which panel shows the state."""
 
-import contextlib
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
 import js
 from js import document
-from pyodide.ffi import JsException
 
 from pocket_agent.demos import DEMOS
 from pocket_agent.errors import InputError
@@ -16,7 +14,7 @@ from pocket_agent.web.browser.actions import Handler, act, import_gently, listen
 from pocket_agent.web.browser.dom import Memo, by_id, fill
 from pocket_agent.web.browser.frame import create_runner
 from pocket_agent.web.dialogs import dialog_for
-from pocket_agent.web.dialogs.dialog import ask
+from pocket_agent.web.dialogs.dialog import ask, close_all
 from pocket_agent.web.panels.columns import Columns
 from pocket_agent.web.panels.notices import NoticeList
 from pocket_agent.web.panels.pickers import Pickers
@@ -61,7 +59,8 @@ class App:
         reloaded = await self._return_from_sign_in() or address.was_reloaded()
         page, query = self.page, address.query()
         page.pace.set_speed(dict(parse_qsl(query)).get("speed", ""))
-        await self.loader.start(query, address.query_before_shuffling(), reloaded=reloaded)
+        before_shuffling, fragment = address.query_before_shuffling(), address.take_exercise()
+        await self.loader.start(query, before_shuffling, reloaded=reloaded, fragment=fragment)
         if page.project.link == Link() or not page.session.saving.id:  # The address says so already.
             self._is_new("address", page.project.link, page.project.before_shuffling)
         self._columns = Columns(page)
@@ -70,6 +69,7 @@ class App:
         for controls in document.querySelectorAll("fieldset.until-ready"):
             controls.disabled = False
         by_id("loading").hidden = True
+        actions.attempt(self._open_exercise)  # One may have been pasted in the meantime.
         page.changed()
         if not page.session.running:
             await page.session.wait()
@@ -87,6 +87,12 @@ class App:
             return False
         address.restore(left.query, left.before_shuffling)
         return True
+
+    async def _open_exercise(self, _event: object = None) -> None:
+        """A link that differs from the address only in its fragment does not load the page again."""
+        if fragment := address.take_exercise():
+            close_all()
+            await self.loader.open_exercise(fragment)
 
     def _draw(self) -> None:
         """A fault in drawing must not reach the run whose event led here, nor lead back here."""
@@ -151,10 +157,21 @@ class App:
             "download_increment": downloads.increment,
             "prompt": self._open_prompt,
         }
-        for name in "settings", "history", "race", "project", "dependencies", "audit", "changes":
+        for name in (
+            "settings",
+            "history",
+            "race",
+            "project",
+            "dependencies",
+            "audit",
+            "changes",
+            "share",
+            "github",
+        ):
             handlers[name] = lambda name=name: dialog_for(name, page).open()
         route(document.querySelector("main"), handlers)
         listen(by_id("message"), "keydown", lambda event: event.key == "Enter" and act(handlers["resume"]))
+        listen(js.window, "hashchange", self._open_exercise)
         Pickers(page)
         for handle in document.querySelectorAll(".splitter"):
             Splitter(handle, page.browser.storage)
@@ -218,11 +235,8 @@ class App:
             self._downloads.patch(side)
 
     async def _copy_link(self) -> None:
-        page, url, text = self.page, address.url_of(self.page.project.link), "Copy this link"
-        with contextlib.suppress(JsException, AttributeError):
-            await js.navigator.clipboard.writeText(url)
-            text = "Copied"
-        page.notices.show(f"{text}: {url}")
+        url = address.url_of(self.page.project.link)
+        self.page.notices.show(f"{'Copied' if await dom.copy_text(url) else 'Copy this link'}: {url}")
 
     def _open_prompt(self, step: str = "") -> None:
         mode = self.page.mode

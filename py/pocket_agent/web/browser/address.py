@@ -1,9 +1,11 @@
 """The address bar, which shows the open demo."""
 
+import re
+
 import js
 from js import history, location, performance
 
-from pocket_agent.web.state.links import Link
+from pocket_agent.web.state.links import Link, has_exercise
 
 
 def query() -> str:
@@ -19,7 +21,7 @@ def was_reloaded() -> bool:
 
 
 def url_of(link: Link | None) -> str:
-    return f"{location.origin}{location.pathname}{f'?{link.query}' if link else ''}"
+    return re.split("[?#]", str(location.href))[0] + (f"?{link.query}" if link else "")
 
 
 def show(link: Link | None, before_shuffling: Link | None) -> None:
@@ -33,6 +35,14 @@ def restore(query: str, before_shuffling: str) -> None:
 
 def go_to(url: str) -> None:
     location.assign(url)
+
+
+def take_exercise() -> str:
+    """The fragment, if it is an exercise. Left there, a reload would open it over the person's work."""
+    if not has_exercise(fragment := str(location.hash.removeprefix("#"))):
+        return ""
+    history.replaceState(history.state, "", location.href.partition("#")[0])
+    return fragment
 
 
 def take_sign_in_code() -> str:

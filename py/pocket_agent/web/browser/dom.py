@@ -6,8 +6,8 @@ So nothing untrusted can become markup, or hide or reorder what is read. Values 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from js import URL, Blob, document, setTimeout
-from pyodide.ffi import create_once_callable, to_js
+from js import URL, Blob, document, navigator, setTimeout
+from pyodide.ffi import JsException, create_once_callable, to_js
 
 from pocket_agent.workspace.text import reveal
 
@@ -95,6 +95,15 @@ class Memo:
     def __call__(self, part: str, *sources: object) -> bool:
         is_new, self._drawn[part] = self._drawn.get(part) != sources, sources
         return is_new
+
+
+async def copy_text(text: str) -> bool:
+    """False if the browser refuses. Over plain http it has no clipboard at all."""
+    try:
+        await navigator.clipboard.writeText(text)
+    except (JsException, AttributeError):
+        return False
+    return True
 
 
 def download(name: str, data: bytes) -> None:

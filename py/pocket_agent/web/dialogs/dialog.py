@@ -6,7 +6,7 @@ from functools import cache
 from itertools import count
 from typing import Any
 
-from js import document
+from js import Event, document
 
 from pocket_agent.web.browser.actions import Handler, listen, route
 from pocket_agent.web.browser.dom import Child, button, fill, h
@@ -54,6 +54,12 @@ class Dialog:
         self.element.close()
         if self._on_close:
             self._on_close()
+
+
+def close_all() -> None:
+    """As Escape does."""
+    for element in document.querySelectorAll("dialog[open]"):
+        element.dispatchEvent(Event.new("cancel"))
 
 
 class _Question:

@@ -14,7 +14,10 @@ from pocket_agent.web.state.page import PageState
 if TYPE_CHECKING:
     from pocket_agent.web.state.imports import Importer
 
-_FOR_AN_IMPORT = "projects.selection projects.importing projects.archives packages.needs web.state.imports"
+_FOR_AN_IMPORT = (
+    "projects.selection projects.importing projects.archives "
+    "projects.exercise packages.needs web.state.imports"
+)
 
 
 class Pickers:

@@ -55,6 +55,9 @@ class Downloads:
         if page.shown_original is page.project.original:
             page.project.downloaded = page.shown.files
 
+    def exercise(self, document: bytes) -> None:
+        self._give("", ".exercise.json", document)
+
     def _record(self, side: str) -> Log:
         mode = self.page.mode
         if isinstance(mode, Race) and side:

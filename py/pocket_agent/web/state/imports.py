@@ -1,15 +1,19 @@
-"""Files that the person picks or drops: as a project of their own, or added to the open one."""
+"""Files that the person picks, drops or is sent: as a project of their own, or added to the open one."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from urllib.parse import unquote
 
+from pocket_agent.briefing.system import TASK
 from pocket_agent.packages.requirements import Requirements, read_requirements
 from pocket_agent.projects.entries import Entry, File
+from pocket_agent.projects.exercise import Exercise, exercise_file, import_exercise, unpack
 from pocket_agent.projects.importing import Imported, import_additions, import_project, lone_archive
 from pocket_agent.projects.skipping import Skipped
 from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.editing import Editing
+from pocket_agent.web.state.links import EXERCISE
 from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.notices import Offer
 from pocket_agent.web.state.page import PageState
@@ -31,21 +35,33 @@ class Importer:
         """A folder or an archive that lands on a demo is a project. Anything else may be meant either way."""
         page = self.page
         is_whole = lone_archive(entries) or (len(entries) == 1 and not isinstance(entries[0], File))
-        answer = _OPEN
-        if "edit" in enabled_controls(page) and not (is_whole and page.project.link):
+        answer, is_project = _OPEN, (is_whole and page.project.link) or await exercise_file(entries)
+        if "edit" in enabled_controls(page) and not is_project:
             text = f"Add {listed([entry.path[:80] for entry in entries])} to {page.log.project.name}?"
             answer = await page.browser.ask("Add, or open?", text, _ADD, _OPEN)
         if answer:
             await (self.add if answer == _ADD else self.open)(entries)
 
     async def open(self, entries: Sequence[Entry]) -> None:
-        page, read = self.page, partial(import_project, entries)
-        imported = await self._read(read)
-        project = imported.project
-        if not await ProjectLoader(page).open_project(project, _reasons(imported.skipped)):
+        document = await exercise_file(entries)
+        read: _Read = partial(import_exercise, document) if document else partial(import_project, entries)
+        await self.open_imported(await self._read(read), read)
+
+    async def open_exercise(self, fragment: str) -> None:
+        read = partial(import_exercise, unpack(unquote(fragment).removeprefix(EXERCISE)))
+        await self.open_imported(await read(), read, fragment)
+
+    async def open_imported(self, imported: Imported, read: _Read, fragment: str = "") -> None:
+        """`read` imports it again, for a skipped file that the person wants after all."""
+        page, project, skipped = self.page, imported.project, _reasons(imported.skipped)
+        task, mode = (imported.task or TASK, imported.mode) if isinstance(imported, Exercise) else ("", None)
+        if not await ProjectLoader(page).open_project(
+            project, skipped, task=task, mode=mode, fragment=fragment
+        ):
             return
         self._offer_to_include(imported, read, set())
         text = f"Opened {project.name} with {plural(len(project.files.real), 'file')}{_skipped(imported)}."
+        text += f" Its task, in {mode} mode: “{task}”" if task else ""
         page.notices.show(text, _DETAILS, topic="project", holds=page.while_unchanged())
         found = read_requirements(project.files) if project.language == "python" else Requirements()
         if found.absent:

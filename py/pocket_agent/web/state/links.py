@@ -1,13 +1,15 @@
-"""Links to a demo: `?demo=python&seed=42`, or `?demo=python&example=loops`."""
+"""Links to a demo: `?demo=python&seed=42`, or `?demo=python&example=loops`. And `#exercise=…`."""
 
 from dataclasses import dataclass, replace
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl, unquote, urlencode
 
 from pocket_agent.core.log import Log
 from pocket_agent.demos import DEMOS
 from pocket_agent.demos.examples import example_for
 from pocket_agent.errors import InputError
 from pocket_agent.workspace.files import Workspace
+
+EXERCISE = "exercise="
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ def link_in(query: str) -> Link | None:
     if seed is not None and not (seed.isascii() and seed.isdigit() and len(seed) < 20):
         raise InputError(f"The link's seed is {seed[:40]!r}. A seed is a whole number, such as 42.")
     return Link(found.get("demo", "python"), None if seed is None else int(seed), found.get("example", ""))
+
+
+def has_exercise(fragment: str) -> bool:
+    return unquote(fragment).startswith(EXERCISE)
 
 
 def link_of(log: Log, original: Workspace) -> Link | None:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from pocket_agent.briefing.system import TASK
+from pocket_agent.core.events import TaskMode
 from pocket_agent.core.log import Log
 from pocket_agent.demos import load_demo, next_seed
 from pocket_agent.demos.examples import Example, find_example
@@ -31,7 +32,7 @@ from pocket_agent.workspace.project import LanguageName, Project
 class ProjectLoader:
     page: PageState
 
-    async def start(self, query: str, before_shuffling: str, *, reloaded: bool) -> None:
+    async def start(self, query: str, before_shuffling: str, *, reloaded: bool, fragment: str = "") -> None:
         """A reload or a return brings the last run back. A link opens fresh, and offers it."""
         page, tab, problem = self.page, self.page.browser.tab, ""
         try:
@@ -40,15 +41,22 @@ class ProjectLoader:
             link, problem = Link(), str(error)
         last, race, task = page.browser.storage.get("run"), tab.get("race"), tab.get("task")
         task_mode = next((mode for mode in MODE_TOOLS if mode == tab.get("task_mode")), None)
-        run = tab.get("run") if reloaded else "" if link else tab.get("run") or last
+        reloaded, is_linked = reloaded and not fragment, bool(link or fragment)
+        run = tab.get("run") if reloaded else "" if is_linked else tab.get("run") or last
+        fragment = tab.get("exercise") if reloaded else fragment
         nothing, provider = page.project, page.settings.temporary if run == tab.get("run") else None
-        for name in "run", "race":
+        for name in "run", "race", "exercise":
             tab.set(name, "")  # Whatever opens now sets them again.
         try:
             if run:
                 await self._open_saved(run, provider)
         except InputError as error:
             problem = f"Your last run could not be brought back. {error}"
+        try:
+            if fragment and page.project is nothing:
+                await self.open_exercise(fragment)
+        except InputError as error:
+            problem = str(error)
         if page.project is nothing:
             try:
                 await self._open_link(link or Link())
@@ -61,7 +69,7 @@ class ProjectLoader:
                 page.choose_task_mode(task_mode)
             page.project.before_shuffling = link_in(before_shuffling) if page.project.link == link else None
         try:
-            if race and (reloaded or not link):
+            if race and (reloaded or not is_linked):
                 await self._open_race(race)
         except InputError as error:
             problem = str(error)
@@ -75,6 +83,11 @@ class ProjectLoader:
         async with self.page.action():
             if await self.may_replace():
                 await self._open_link(link)
+
+    async def open_exercise(self, fragment: str) -> None:
+        from pocket_agent.web.state.imports import Importer  # The first screen does without it.
+
+        await Importer(self.page).open_exercise(fragment)
 
     async def shuffle(self) -> None:
         async with self.page.action("demo_link"):
@@ -97,6 +110,7 @@ class ProjectLoader:
             if not await self.may_replace(starts_over=True):
                 return
             if not project.link:
+                project.fragment = ""  # Its packages and test paths may no longer be the link's.
                 files = page.log.project.with_files(project.original)
                 log = start_run(files, task=page.task, mode=page.task_mode)
                 await self._open(project, log, provider=page.settings.temporary)
@@ -113,13 +127,20 @@ class ProjectLoader:
         if await self.open_project(starter(language)):
             Editing(self.page).edit()
 
-    async def open_project(self, project: Project, skipped: dict[str, str] | None = None) -> bool:
+    async def open_project(
+        self,
+        project: Project,
+        skipped: dict[str, str] | None = None,
+        *,
+        task: str = "",
+        mode: TaskMode | None = None,
+        fragment: str = "",
+    ) -> bool:
         async with self.page.action():
-            if agreed := await self.may_replace():
+            if agreed := await self.may_replace(by_link=bool(fragment)):
                 typed = self.page.task if self.page.task != self.page.log.start.task else TASK
-                await self._open(
-                    OpenProject(project.files, skipped=skipped or {}), start_run(project, task=typed)
-                )
+                opened = OpenProject(project.files, fragment=fragment, skipped=skipped or {})
+                await self._open(opened, start_run(project, task=task or typed, mode=mode))
             return agreed
 
     async def change_project(self, **changes: Any) -> None:
@@ -201,8 +222,11 @@ class ProjectLoader:
             )
             page.notices.show(text, holds=page.while_unchanged())
 
-    async def may_replace(self, *, starts_over: bool = False) -> bool:
-        """Ask about what would be lost. To start over is itself a wish to stop the run."""
+    async def may_replace(self, *, starts_over: bool = False, by_link: bool = False) -> bool:
+        """Ask about what would be lost. To start over is itself a wish to stop the run.
+
+        A link can arrive with no click in this page, so it asks unless the person has done nothing yet.
+        """
         page = self.page
         log, project, drafts = page.log, page.project, page.session.drafts
         # Only what one run did to an untouched demo is given up without asking.
@@ -214,7 +238,12 @@ class ProjectLoader:
             "The agent is at work, and would be stopped.": page.session.running and not starts_over,
             "The race is going on, and would be stopped.": isinstance(page.mode, Race) and page.mode.running,
         }
-        if not (text := " ".join(line for line, applies in lost.items() if applies)):
+        text = " ".join(line for line, applies in lost.items() if applies)
+        has_begun = page.session.saving.id or not isinstance(page.mode, Live)
+        if by_link and (text or has_begun or page.task not in ("", log.start.task)):
+            text = f"It would take the place of {log.project.name}. {text}".strip()
+            return bool(await page.browser.ask("Open the exercise in this link?", text, "Replace"))
+        if not text:
             return True
         if changed or drafts.unsaved or drafts.amendments:
             return bool(await page.browser.ask("Replace your changes?", text, "Replace"))
@@ -289,7 +318,7 @@ class ProjectLoader:
         await old.stop()
         page.mode, page.task = Live(), log.start.task
         page.begin(project, log, info or SavedRunInfo(), drafts or Drafts())
-        if info or not project.link:
+        if info or not (project.link or project.fragment):
             page.session.saving.save()
         example = project.example
         page.settings.offer_tools(example.tools if example else default_tools(log.project))

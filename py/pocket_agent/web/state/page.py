@@ -42,6 +42,8 @@ class OpenProject:
     link: Link | None = None
     """The demo, or None for a person's own project."""
     before_shuffling: Link | None = None
+    fragment: str = ""
+    """Of the link to an exercise that it came from. A reload opens that again until there is work to save."""
     skipped: dict[str, str] = field(default_factory=dict)
     """Paths that import left out, each with the name of its reason."""
     includable: dict[str, Callable[[], Awaitable[None]]] = field(default_factory=dict)
@@ -76,6 +78,7 @@ class PageState:
         self._limits = self._valid_limits()
         self._remembered = [""]
         self._remembered_task: tuple[str, TaskMode | None] = "", None
+        self._remembered_fragment = ""
         self._followed: Log | None = None
 
     @property
@@ -366,6 +369,9 @@ class PageState:
             self._remembered_task = self.task, self.task_mode
             self.browser.tab.set("task", self.task)
             self.browser.tab.set("task_mode", self.task_mode or "")
+        if self.project.fragment != self._remembered_fragment:
+            self._remembered_fragment = self.project.fragment
+            self.browser.tab.set("exercise", self.project.fragment)
         runs = [session.saving.id for session in self.sessions]
         if runs != self._remembered:
             # A link that opens fresh leaves the browser's last run as it is.

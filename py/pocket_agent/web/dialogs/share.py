@@ -1,0 +1,92 @@
+"""The open project as an exercise: a link, or a file where a link will not do."""
+
+from collections.abc import Iterator
+
+from pocket_agent.briefing.system import TASK
+from pocket_agent.models.http.urls import is_loopback
+from pocket_agent.web.browser import address
+from pocket_agent.web.browser.actions import listen
+from pocket_agent.web.browser.dom import button, copy_text, field, fill, h
+from pocket_agent.web.dialogs.dialog import Dialog
+from pocket_agent.web.state.downloads import Downloads
+from pocket_agent.web.state.editing import Editing
+from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.sharing import share
+from pocket_agent.workspace.text import listed, plural
+
+_SHORT_LINK = 2_000
+
+
+class ShareDialog:
+    def __init__(self, page: PageState) -> None:
+        self._page = page
+        self._dialog = Dialog({"copy": self._copy, "download": self._download})
+        self._link = h("input", id="shared-link", readonly=True)
+        self._status = h("span.muted", role="status")
+        listen(self._link, "focus", lambda _: self._link.select())
+
+    async def open(self) -> None:
+        if not await Editing(self._page).save_typed():
+            return
+        self._shared = shared = await share(self._page)
+        exercise, site = shared.exercise, address.url_of(None)
+        paths, no_link = list(exercise.project.files.real), self._why_no_link(site)
+        self._link.value = "" if no_link else site + shared.fragment
+        holder = "The download" if no_link else "The link"
+        fill(self._status)
+        self._dialog.open(
+            f"Share {exercise.project.name}",
+            no_link and h("p", f"{no_link} Send it as a file, which Open project opens."),
+            h(
+                "p",
+                h("b", f"{holder} holds the files, so anyone who has it can read them. "),
+                "Nothing is uploaded. It holds none of your settings, keys or runs.",
+            ),
+            h("p.muted", f"{plural(len(paths), 'file')}: {listed(paths, 12)}."),
+            h("p.muted", f"Task, in {exercise.mode} mode: {exercise.task or TASK}"),
+            *(h("p.aside.warning", text) for text in self._warnings()),
+            not no_link and field("Link", self._link, self._advice(site)),
+            h(
+                "div.row",
+                not no_link and button("Copy link", "copy", primary=True),
+                button("Download as a file", "download", primary=bool(no_link)),
+                self._status,
+            ),
+        )
+
+    def _why_no_link(self, site: str) -> str:
+        if not site.startswith(("http:", "https:")):
+            return "This page was opened from a file, so a link to it would work for nobody else."
+        return "" if self._shared.fragment else "This project is too large for a link."
+
+    def _advice(self, site: str) -> str:
+        advice = f"{len(self._link.value):,} characters."
+        if len(self._link.value) > _SHORT_LINK:
+            advice += " Some mail and chat programs cut a link this long. The file is safer there."
+        if is_loopback(site):
+            advice += " This page is served by your own computer, so the link works only there."
+        return advice
+
+    def _warnings(self) -> Iterator[str]:
+        page, files = self._page, self._shared.exercise.project.files
+        if left_out := [f"{path} ({why})" for path, why in self._shared.left_out.items()]:
+            yield f"Left out: {listed(left_out, 8)}."
+        if changed := [edit.path for edit in files.changes_since(page.project.original) if edit.after]:
+            yield f"It includes the changes to {listed(changed)}. Do they give the answer away?"
+        if page.log.project.dependencies:
+            yield "Installed packages stay behind. List them in requirements.txt, and the page offers them."
+        if page.project.link:
+            yield (
+                "A shared demo opens as an ordinary project, without its hidden tests. "
+                "For the demo itself, use Copy link under More."
+            )
+
+    async def _copy(self) -> None:
+        if await copy_text(self._link.value):
+            fill(self._status, "Copied.")
+        else:
+            self._link.focus()
+            fill(self._status, "The browser refused. The link is selected, so copy it yourself.")
+
+    def _download(self) -> None:
+        Downloads(self._page).exercise(self._shared.document)

@@ -1,0 +1,99 @@
+"""A teacher shares an exercise, and a student opens it."""
+
+import random
+
+import pytest
+from playwright.async_api import expect
+
+from tests.e2e.driving import (
+    PHONE,
+    assert_accessible,
+    bar,
+    button,
+    downloaded,
+    field,
+    pick,
+    press,
+    ready,
+    region,
+    reload,
+    type_over,
+    visit,
+)
+from tests.engine import CALC, TESTS
+from tests.projects.packing import zipped
+from tests.projects.test_exercise import VERSION_1
+
+FILES = {"calc.py": CALC, "tests/test_calc.py": TESTS}
+TASK = "Make <b>add</b> add"
+
+
+async def open_share(page, site_url, files):
+    await visit(page, site_url)
+    await pick(page, "Open project", "calc.zip", zipped(files))
+    await expect(bar(page)).to_have_text("1 / 2 passing")
+    await field(page, "Task").fill(TASK)
+    await page.get_by_role("combobox", name="Mode").select_option("feature")
+    await press(page, "Share")
+    return page.get_by_role("dialog", name="Share calc")
+
+
+async def expect_the_exercise(page):
+    await expect(bar(page)).to_have_text("1 / 2 passing")
+    await expect(field(page, "Task")).to_have_value(TASK)
+    await expect(page.get_by_role("combobox", name="Mode")).to_have_value("feature")
+    await expect(page.get_by_text(f"Its task, in feature mode: “{TASK}”")).to_be_visible()
+
+
+async def test_a_copied_link_opens_the_exercise_in_another_browser(new_context, page, site_url):
+    teacher = await (await new_context(permissions=["clipboard-read", "clipboard-write"])).new_page()
+    dialog = await open_share(teacher, site_url, FILES)
+    await expect(dialog).to_contain_text("The link holds the files, so anyone who has it can read them.")
+    await button(dialog, "Copy link").click()
+    await expect(dialog.get_by_role("status")).to_have_text("Copied.")
+    link = await teacher.evaluate("navigator.clipboard.readText()")
+    assert link.startswith(f"{site_url}#exercise=")
+
+    await page.goto(link)
+    await expect_the_exercise(page)
+    assert page.url == site_url
+
+
+@pytest.mark.slow
+async def test_a_reload_and_a_pasted_link_leave_the_students_work_alone(page, site_url):
+    link = f"{site_url}#exercise={VERSION_1}"
+    await page.goto(link)
+    await ready(page)
+    await reload(page)
+    await expect(bar(page)).to_have_text("1 / 2 passing")
+    await button(page, "Edit").click()
+    await type_over(region(page, "Files").get_by_role("textbox"), "def add(a, b):\n    return a + b\n")
+    await button(page, "Save").click()
+    await expect(bar(page)).to_have_text("2 / 2 passing")
+    await reload(page)
+    await expect(bar(page)).to_have_text("2 / 2 passing")
+
+    await button(page, "Settings").click()
+    await page.goto(link[:-30])
+    await expect(page.get_by_role("alert").filter(has_text="cut short")).to_be_visible()
+    await expect(page.get_by_role("dialog")).to_have_count(0)
+    await page.goto(link)
+    question = page.get_by_role("dialog", name="Open the exercise in this link?")
+    await button(question, "Cancel").click()
+    await reload(page)
+    await expect(bar(page)).to_have_text("2 / 2 passing")
+    await page.goto(link)
+    await button(question, "Replace").click()
+    await expect(bar(page)).to_have_text("1 / 2 passing")
+
+
+@pytest.mark.slow
+async def test_a_project_that_is_too_large_for_a_link_goes_as_a_file(new_context, page, site_url):
+    teacher = await (await new_context(viewport=PHONE, color_scheme="dark")).new_page()
+    dialog = await open_share(teacher, site_url, FILES | {"data.bin": random.Random(0).randbytes(40_000)})
+    await expect(dialog).to_contain_text("too large for a link")
+    await expect(field(dialog, "Link")).to_have_count(0)
+    await assert_accessible(teacher)
+    await visit(page, site_url)
+    await pick(page, "Open project", "calc.exercise.json", await downloaded(teacher, "Download as a file"))
+    await expect_the_exercise(page)
