@@ -103,6 +103,14 @@ async def test_a_program_can_drive_the_tools_itself_and_a_model_can_take_over():
     assert (await pa.replay(pa.load_trace(pa.dump_trace(log)), RUNNER)).matches
 
 
+async def test_a_call_after_finish_leaves_a_verdict_that_says_so_until_the_next_finish():
+    log, verdicts = new_log(), []
+    for call in FIX, FINISH, pa.call("list_files"), FINISH:
+        await pa.call_tool(log, call, runner=RUNNER, reviewer=pa.AutoApprove())
+        verdicts.append(pa.summarise(log).verdict.removeprefix("Not verified: the agent "))
+    assert verdicts == ["did not finish", "Verified", "went on after the final check", "Verified"]
+
+
 async def test_a_direct_call_that_is_cancelled_leaves_a_log_that_can_go_on():
     log, reviewer = new_log(), Verdicts()
     task = asyncio.create_task(pa.call_tool(log, FIX, runner=RUNNER, reviewer=reviewer))

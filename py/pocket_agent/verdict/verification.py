@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from pocket_agent.core.events import TestsRan
+from pocket_agent.core.events import FinalCheck, TestsRan
 from pocket_agent.core.log import Log
 from pocket_agent.policy.protection import protection_in
 from pocket_agent.policy.roles import FileRole
@@ -66,9 +66,8 @@ def _judge(log: Log) -> Verification:
     new = [] if mode == "refactor" else _new_and_fixed(log, first, last)
     tests = replace(tests, fixed=(*tests.fixed, *new) if is_edited else ())
     if not checked:
-        why = "the files changed after the final check" if _finished(log) else "the agent did not finish"
-        return Verification(False, f"Not verified: {why}", tests)
-    unaided = compare_in(log, first, checked.without_added_tests or last)
+        return Verification(False, f"Not verified: {_why_unchecked(log)}", tests)
+    alone = compare_in(log, first, checked.without_added_tests or last)
     hidden = tuple(r.name for r in checked.hidden.results if not r.passed) if checked.hidden else ()
     problems = {
         "tests were changed by hand during the run": _tests_changed_by_hand(log),
@@ -77,7 +76,7 @@ def _judge(log: Log) -> Verification:
         "some tests are not fixed": tests.left_red,
         "no test passes reliably": tests.flaky and not last.passing,
         "no test passes": not last.passing,
-        "tests pass only beside the ones that the agent added": unaided.broken or unaided.left_red,
+        "tests pass only beside the ones that the agent added": alone.broken or alone.left_red,
         "hidden tests fail": hidden or (checked.hidden and not checked.hidden.green),
         "no new test fails on the original code": mode == "feature"
         and not (checked.on_original_code and new),
@@ -113,5 +112,9 @@ def _tests_changed_by_hand(log: Log) -> bool:
     return any(file.as_settings(edit) or (not may_change and file.as_tests(edit)) for file, edit in given)
 
 
-def _finished(log: Log) -> bool:
-    return bool(log.ended and log.ended.status == "finished")
+def _why_unchecked(log: Log) -> str:
+    if log.ended and log.ended.status == "finished":
+        return "the files changed after the final check"
+    if any(isinstance(event, FinalCheck) for event in log.events):
+        return "the agent went on after the final check"
+    return "the agent did not finish"
