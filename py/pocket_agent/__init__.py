@@ -70,8 +70,8 @@ if TYPE_CHECKING:
     from pocket_agent.workspace.results import TestResult as TestResult
     from pocket_agent.workspace.results import TestRun as TestRun
 
-# Each is imported on first use: the page has none of the terminal's modules, and no time to spare.
-_HOMES = {
+# Each is imported on first use: the page lacks the native modules, and must start quickly.
+_EXPORTS = {
     "core.events": "AgentStarted ContextTrimmed Decided Event FilesChanged FinalCheck LimitsChanged "
     "MessageSent ModelReplied Noticed PolicyChanged ReviewAsked RunEnded RunStarted TestsRan ToolReturned",
     "core.log": "Log",
@@ -101,7 +101,7 @@ _HOMES = {
     "workspace.files": "Workspace",
     "workspace.project": "Project",
 }
-_MODULE_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 if not TYPE_CHECKING:
     __all__ = sorted(_MODULE_OF)

@@ -6,7 +6,7 @@ class InputError(ValueError):
 
 
 class ApiKeyError(InputError):
-    """The cure is to enter a key, and the page and the command each say where."""
+    """The API key is missing or unusable. The page and the command each say where to enter it."""
 
 
 class ToolError(ValueError):
@@ -14,7 +14,7 @@ class ToolError(ValueError):
 
 
 class RunError(Exception):
-    """The run cannot go on until a person corrects the cause. It can then be continued."""
+    """The run cannot go on until a user corrects the cause. It can then be continued."""
 
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(message)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
-from pocket_agent.briefing.context import FittedModel
+from pocket_agent.briefing.context import TrimmingModel
 from pocket_agent.briefing.news import briefing
 from pocket_agent.briefing.system import SYSTEM, TASK, system_prompt
 from pocket_agent.core.events import (
@@ -22,7 +22,7 @@ from pocket_agent.core.events import (
 from pocket_agent.core.executor import Executor
 from pocket_agent.core.limits import BUDGET, MAX_STEPS, MOST
 from pocket_agent.core.log import Log
-from pocket_agent.core.loop import Agent, end, ending_on_failure, run_first_tests
+from pocket_agent.core.loop import Agent, end, end_on_failure, run_first_tests
 from pocket_agent.core.messages import Reply, ToolResult, ToolSpec, ToolUse
 from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model, OnFragment, Reviewer, Runner
@@ -59,7 +59,7 @@ def _usable(tools: Iterable[str], project: Project) -> tuple[str, ...]:
 
 
 def stand_ins(tools: Iterable[str], named: Collection[str]) -> tuple[str, ...]:
-    """A tool of the first release that the person asked for by name answers only to rules about itself."""
+    """The tools that inherit rules. For compatibility, a first-release tool chosen by name does not."""
     exempt = {*DEFAULT_TOOLS, *{"write_file", "write_test", "run_python"}.intersection(named)}
     return tuple(name for name in tools if name not in exempt and TOOLS[name].kind in BASIC_TOOLS)
 
@@ -117,19 +117,19 @@ async def run_agent(
 ) -> Summary:
     """Run the log from where it stands. Cancel the task to stop, and call this again to continue."""
     limits = _limits(log, model.name, max_steps, budget, max_cost)
-    limits = replace(limits, added_tools=_lacking(log, getattr(model, "needs_tools", ())))
+    limits = replace(limits, added_tools=_tools_to_add(log, getattr(model, "needs_tools", ())))
     if context is not None and not (isinstance(context, int) and 1 <= context <= MOST):
         raise InputError(f"The context window is {context!r:.40}. Give a number of tokens, or leave it out.")
     if limits.missing_tools:
         _logger.warning("Calls to %a will fail. Pass these tools to load_trace.", limits.missing_tools)
-    with _watching(log, on_event):
+    with _subscribed(log, on_event):
         if message.strip():
             log.append(MessageSent("person", message.strip()))
         executor = executor_for(log, runner, reviewer, limits.added_tools)
         context = context if getattr(model, "has_context_window", True) else None
         ask_window = getattr(model, "ask_context_window", None)
-        fitted = FittedModel(SanitisedModel(model, log), log, executor.tools, context, ask_window)
-        await Agent(log, fitted, executor, briefing, on_fragment).run(limits)
+        trimming = TrimmingModel(SanitisedModel(model, log), log, executor.tools, context, ask_window)
+        await Agent(log, trimming, executor, briefing, on_fragment).run(limits)
     return summarise(log)
 
 
@@ -141,7 +141,7 @@ async def call_tool(
         if log.unanswered_calls:
             raise InputError("The run has a call that is still open. Let run_agent answer it first.")
         reply = sanitise_reply(Reply((replace(call, id=call.id or f"direct_{log.steps + 1}"),)))
-        with _watching(log, on_event), ending_on_failure(log):
+        with _subscribed(log, on_event), end_on_failure(log):
             started = AgentStarted("direct calls", None, None, missing_tools(log))
             if log.ended or log.checked or not log.agent or replace(log.agent, at=started.at) != started:
                 log.append(started)
@@ -174,19 +174,19 @@ def gate_for(log: Log) -> PolicyGate:
 
 
 def tools_of(log: Log) -> dict[str, Tool]:
-    """Those of the run's tools that are at hand. A later built-in tool never stands in for a custom one."""
-    homes = {
+    """The run's tools whose code is available. A newer built-in never replaces a custom namesake."""
+    sources = {
         spec.name: log.custom_tools if spec.name in log.start.custom_tools else TOOLS for spec in log.tools
     }
-    return {name: home[name] for name, home in homes.items() if name in home}
+    return {name: source[name] for name, source in sources.items() if name in source}
 
 
 def missing_tools(log: Log) -> tuple[str, ...]:
-    at_hand = tools_of(log)
-    return tuple(spec.name for spec in log.tools if spec.name not in at_hand)
+    available = tools_of(log)
+    return tuple(spec.name for spec in log.tools if spec.name not in available)
 
 
-def _lacking(log: Log, needed: Iterable[str]) -> tuple[ToolSpec, ...]:
+def _tools_to_add(log: Log, needed: Iterable[str]) -> tuple[ToolSpec, ...]:
     """A model can ask only for tools that change nothing, and the policy still decides each call."""
     offered, needed = {spec.name for spec in log.tools}, set(needed)
     usable = _usable(PYTHON_TOOLS, log.start.project)
@@ -227,7 +227,7 @@ def _total(given: _Amount | None, spent: _Amount, earlier: _Amount | None, waits
 
 
 @contextmanager
-def _watching(log: Log, on_event: OnEvent | None) -> Iterator[None]:
+def _subscribed(log: Log, on_event: OnEvent | None) -> Iterator[None]:
     if inspect.iscoroutinefunction(on_event):
         raise InputError("on_event must not be async. To await events, pass put_nowait of an asyncio.Queue.")
 

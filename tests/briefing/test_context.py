@@ -6,7 +6,7 @@ from itertools import pairwise
 import jsonschema
 import pytest
 
-from pocket_agent.briefing.trimming import weigh
+from pocket_agent.briefing.trimming import estimate_tokens
 from pocket_agent.core import events as ev
 from pocket_agent.core.messages import ToolResult, text_of
 from pocket_agent.core.ports import Verdict
@@ -127,7 +127,7 @@ async def test_news_of_limits_that_have_passed_does_not_fill_the_window():
     log, writes = new_log(), [write(f"{n}.txt", "some line of text here\n" * 100) for n in range(60)]
     for at in range(0, 60, 5):
         await play(RUNNER, writes[at : at + 5], log, context=8000, max_steps=5, budget=None)
-    assert log.steps == 60 and weigh(log.prompt) < 8000
+    assert log.steps == 60 and estimate_tokens(log.prompt) < 8000
 
 
 async def test_what_the_person_said_outlasts_the_steps_around_it():

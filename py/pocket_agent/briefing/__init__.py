@@ -1,1 +1,1 @@
-"""What the engine tells the model: the system prompt, the opening, and news between steps."""
+"""What the engine tells the model: the system prompt, the first message, and updates between steps."""

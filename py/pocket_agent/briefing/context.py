@@ -4,7 +4,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 
-from pocket_agent.briefing.trimming import NEAR, Trimming, weigh, weigh_fixed
+from pocket_agent.briefing.trimming import NEAR, Trimming, estimate_fixed_tokens, estimate_tokens
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Conversation, Fragment, Prompt, Reply
@@ -17,7 +17,7 @@ SMALLEST_WINDOW = 4096
 """No model has less, so a short run never asks its provider."""
 
 
-class FittedModel:
+class TrimmingModel:
     """Any model, with the log trimmed before a prompt that nears the window, and after a refusal."""
 
     def __init__(
@@ -32,7 +32,7 @@ class FittedModel:
         self._model, self._log, self._tools = model, log, tools
         self._window, self._ask_window = window, None if window else ask_window
         self._scale = 1.0
-        """How many tokens the provider counts, for each one that `weigh` does."""
+        """How many tokens the provider counts, for each one that `estimate_tokens` does."""
         self._has_warned = False
 
     async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
@@ -41,7 +41,7 @@ class FittedModel:
             ask, self._ask_window = self._ask_window, None
             self._window = await ask()
         if self._window and self._tokens(prompt) > self._window * NEAR:
-            self._warn_if_cramped(self._window, on_fragment)
+            self._warn_if_too_small(self._window, on_fragment)
             self._trim(log, self._window, refused=False)
         try:
             reply = await self._model.reply(log.prompt, on_fragment)
@@ -51,11 +51,11 @@ class FittedModel:
             reply = await self._retry_with_less(error, on_fragment)
         if reply.usage and not reply.usage.estimated:
             # A lower count may mean that the server cut the prompt, so it is not believed.
-            self._scale = max(1.0, reply.usage.input / weigh(log.prompt))
+            self._scale = max(1.0, reply.usage.input / estimate_tokens(log.prompt))
         return reply
 
     async def _retry_with_less(self, error: ModelError, on_fragment: OnFragment) -> Reply:
-        """A copy of the log is trimmed first, so that a refusal which no trim cures loses nothing."""
+        """A copy of the log is trimmed first, so that a refusal which no trim fixes loses nothing."""
         known = len(self._log.events)
         trial, window = Log(self._log.events), self._window or float("inf")
         while error.kind == "context_length":
@@ -75,7 +75,7 @@ class FittedModel:
         raise error
 
     def _tokens(self, prompt: Prompt) -> int:
-        return round(weigh(prompt) * self._scale)
+        return round(estimate_tokens(prompt) * self._scale)
 
     def _trim(self, log: Log, window: float, *, refused: bool) -> bool:
         plan = Trimming(log, self._tools, window / self._scale)
@@ -90,12 +90,12 @@ class FittedModel:
                 tuple(plan.stubs), tuple(plan.dropped), *sizes, None if refused else int(window)
             )
         )
-        if plan.dropped and not log.conversation.holds(note := _steps_are_gone(log)):
+        if plan.dropped and not log.conversation.contains(note := _dropped_steps_note(log)):
             log.append(ev.MessageSent("context", note))
         return True
 
-    def _warn_if_cramped(self, window: int, on_fragment: OnFragment) -> None:
-        fixed = round(weigh_fixed(self._log.prompt) * self._scale)
+    def _warn_if_too_small(self, window: int, on_fragment: OnFragment) -> None:
+        fixed = round(estimate_fixed_tokens(self._log.prompt) * self._scale)
         if fixed > window * 0.6 and not self._has_warned:
             self._has_warned = True
             text = (
@@ -105,7 +105,7 @@ class FittedModel:
             on_fragment(Fragment("warning", text))
 
 
-def _steps_are_gone(log: Log) -> str:
+def _dropped_steps_note(log: Log) -> str:
     edits = (edit for change in log.changes if change.cause != "hand_edit" for edit in change.edits)
     paths = list(dict.fromkeys(edit.path[:200] for edit in edits))
     done = f" Your edits to {listed(paths, 20)} still stand." if paths else ""
@@ -115,7 +115,7 @@ def _steps_are_gone(log: Log) -> str:
 
 
 def describe_trim(event: ev.ContextTrimmed) -> str:
-    """For the person."""
+    """A sentence for the user."""
     why = "The provider refused the prompt as too long"
     if event.window:
         why = f"The prompt neared the context window of {event.window:,} tokens"

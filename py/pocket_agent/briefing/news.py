@@ -1,4 +1,4 @@
-"""What is due before the model's next reply. It follows from the log, so nothing is said twice."""
+"""The messages to send before the model's next reply. They follow from the log, so none is sent twice."""
 
 import math
 
@@ -9,7 +9,7 @@ from pocket_agent.core.limits import MOST
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Usage
 from pocket_agent.models.text_calls import has_call_as_text
-from pocket_agent.verdict.cost import broken_cap
+from pocket_agent.verdict.cost import cost_limit_warning
 
 FEW_STEPS = 3
 
@@ -37,7 +37,7 @@ def briefing(log: Log) -> list[MessageSent | Noticed]:
 
 
 def _notices(log: Log) -> list[Noticed]:
-    text = broken_cap(log)
+    text = cost_limit_warning(log)
     is_new = text and not any(isinstance(event, Noticed) and event.text == text for event in log.events)
     return [Noticed("warning", text)] if is_new else []
 

@@ -1,7 +1,7 @@
 """What follows the task in the first message, so that no step is spent on asking for it.
 
-Each part is cut to its room, and AGENTS.md gets what the others leave. Each holds only what a call
-could have shown without asking.
+Each part has a size limit, and AGENTS.md gets the space that is left. Each holds only what a tool call
+could have shown without approval.
 """
 
 from dataclasses import replace
@@ -9,7 +9,7 @@ from dataclasses import replace
 from pocket_agent.briefing.system import may_name
 from pocket_agent.core.events import MessageSent
 from pocket_agent.core.log import Log
-from pocket_agent.policy.redaction import blank, secrets_in
+from pocket_agent.policy.redaction import mask_secrets, secrets_in
 from pocket_agent.tools.paging import page
 from pocket_agent.tools.reading import OPEN_A_FOLDER, about_links
 from pocket_agent.tools.report import report
@@ -77,9 +77,11 @@ def _without_unreadable(log: Log, tests: TestRun) -> TestRun:
             return result
         if result.name.partition("::")[0] in closed | unlisted:
             return replace(result, name="a test in a file that you may not read", message="")
-        return replace(result, name=blank(result.name, secrets), message=blank(result.message, secrets))
+        return replace(
+            result, name=mask_secrets(result.name, secrets), message=mask_secrets(result.message, secrets)
+        )
 
-    results, notes = map(screened, tests.results), blank(list(tests.notes), secrets)
+    results, notes = map(screened, tests.results), mask_secrets(list(tests.notes), secrets)
     unrun = tuple(path for path in tests.unrun if path not in closed | unlisted)
     return replace(tests, results=tuple(results), notes=tuple(notes), unrun=unrun)
 

@@ -1,4 +1,4 @@
-"""Which parts of a conversation give way when it nears the model's context window.
+"""Which parts of a conversation to remove when it nears the model's context window.
 
 Each trim costs the provider's cache and can void signed thinking, so it frees half of the room at once.
 Nothing is summarised: a stub says how to get a result again, and the files hold the work.
@@ -15,37 +15,36 @@ from pocket_agent.core.tool import Tool
 from pocket_agent.models.sanitise import CHARACTERS_PER_TOKEN, size_of_tools
 
 NEAR = 0.8
-"""Of the window. The rest is for the reply."""
+"""The share of the window at which to trim. The rest is for the reply."""
 
-_WRAPPING = 15
+_BLOCK_OVERHEAD = 15
 """Tokens that a provider's format adds to a block."""
 _SHORT = 200
 """Characters. A stub for such a result would save next to nothing."""
 _TOO_LONG = "[This result is too long for your context. Ask for less at a time: fewer calls, lines or tests.]"
-_FLEETING = ("nudge", "warning", "context", "limit")
+_DROPPABLE = ("nudge", "warning", "context", "limit")
 
 
-def weigh(prompt: Prompt) -> float:
-    """About how many tokens it has."""
+def estimate_tokens(prompt: Prompt) -> float:
     instructions = (len(prompt.system) + size_of_tools(prompt.tools)) / CHARACTERS_PER_TOKEN
-    return instructions + sum(map(_weigh, prompt.messages))
+    return instructions + sum(map(_message_tokens, prompt.messages))
 
 
-def weigh_fixed(prompt: Prompt) -> float:
+def estimate_fixed_tokens(prompt: Prompt) -> float:
     """What is never trimmed: the system prompt, the tools and the first message."""
-    return weigh(replace(prompt, messages=prompt.messages[:1]))
+    return estimate_tokens(replace(prompt, messages=prompt.messages[:1]))
 
 
-def _weigh(message: Message) -> float:
+def _message_tokens(message: Message) -> float:
     # In bytes, which follow the tokens of other scripts better than characters do.
     size = sum(len(text_of(block).encode(errors="replace")) for block in message.blocks)
     if message.opaque:  # Reasoning, which is about twice its size when it is encrypted or signed.
         size += len(json.dumps(message.opaque.payload)) // 2
-    return size / CHARACTERS_PER_TOKEN + _WRAPPING * len(message.blocks)
+    return size / CHARACTERS_PER_TOKEN + _BLOCK_OVERHEAD * len(message.blocks)
 
 
 class Trimming:
-    """A plan for one trim. `window` is in the units of `weigh`."""
+    """A plan for one trim. `window` is in the units of `estimate_tokens`."""
 
     def __init__(self, log: Log, tools: Mapping[str, Tool], window: float) -> None:
         self.stubs: list[Stub] = []
@@ -55,7 +54,7 @@ class Trimming:
         self._noted = {
             e.call_id for e in log.events if isinstance(e, ev.Decided) and e.by == "person" and e.note
         }
-        fixed, earlier = weigh_fixed(log.prompt), range(1, len(messages) - 2, 2)
+        fixed, earlier = estimate_fixed_tokens(log.prompt), range(1, len(messages) - 2, 2)
         if fixed < window and len(messages) > 1:
             room = window - fixed
             last = self._fit_last_step(len(messages) - 2, room * 0.75)
@@ -72,13 +71,13 @@ class Trimming:
         return size
 
     def _fit_earlier_steps(self, steps: Sequence[int], room: float, aim: float) -> None:
-        """Results give way to reach `aim`, but whole steps only to stay within `room`."""
+        """Results are stubbed to reach `aim`. Whole steps are dropped only to stay within `room`."""
         savings = {at: self._savings(at) for at in steps}
         least = {at: self._size(at) - sum(saved for _, saved in savings[at]) for at in steps}
         # Calls and stubs add up too. Once they alone fill the room, the oldest steps go whole.
         if (size := sum(least.values())) > room:
             for at in steps:
-                if size > room / 2 and not self._has_words_to_keep(at):
+                if size > room / 2 and not self._must_keep(at):
                     self.dropped.append(at)
                     size -= least[at]
                     del savings[at]
@@ -89,7 +88,7 @@ class Trimming:
                 size -= saved
 
     def _size(self, at: int) -> float:
-        return sum(map(_weigh, self._messages[at : at + 2]))
+        return sum(map(_message_tokens, self._messages[at : at + 2]))
 
     def _savings(self, at: int) -> list[tuple[Stub, float]]:
         """A stub for each long result of the step, with the tokens that it saves."""
@@ -110,10 +109,10 @@ class Trimming:
             return f"{first_line}\n[The rest is trimmed. Read the files to see them as they are now.]"
         return f"[Trimmed. Call {call.name} again to see this.]" if is_seen else _TOO_LONG
 
-    def _has_words_to_keep(self, at: int) -> bool:
-        """What the person said, and news of the rules, cannot be asked for again."""
+    def _must_keep(self, at: int) -> bool:
+        """The model cannot fetch the user's messages or a policy change again."""
         return any(
-            (block.data or {}).get("kind") not in _FLEETING
+            (block.data or {}).get("kind") not in _DROPPABLE
             if isinstance(block, Text)
             else isinstance(block, ToolResult) and block.call_id in self._noted
             for block in self._messages[at + 1].blocks

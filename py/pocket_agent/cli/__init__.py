@@ -1,1 +1,1 @@
-"""The `pocket-agent` command, and the terminal's HTTP client and frame."""
+"""The `pocket-agent` commands and their terminal output."""

@@ -46,9 +46,9 @@ _MOST_SEEDS = 10_000
 @max_steps_option
 @budget_option
 @max_cost_option
-@click.option("--time-limit", type=click.IntRange(1), metavar="SECONDS", help="End a run after so much work.")
+@click.option("--time-limit", type=click.IntRange(1), metavar="SECONDS", help="Working time for each run.")
 @click.option(
-    "--sandboxes", type=click.IntRange(1), metavar="N", help="Default: one for two cores, as memory allows."
+    "--sandboxes", type=click.IntRange(1), metavar="N", help="Default: one per two cores, as memory allows."
 )
 @click.option("--scheduler", default="", metavar="ADDRESS", help="Run the tests on this Dask cluster.")
 @index_option
@@ -58,7 +58,7 @@ _MOST_SEEDS = 10_000
     type=click.Path(path_type=Path),
     default="logs",
     metavar="DIR",
-    help="For the logs and the traces. Runs that it holds are not made again. Default: logs.",
+    help="For the logs and the traces. Runs logged there are not repeated. Default: logs.",
 )
 @json_option
 def eval_command(
@@ -111,7 +111,7 @@ def eval_command(
     screen.line(
         f"Traces are in {log_dir / 'traces'}. `inspect view --log-dir {log_dir}` opens the logs.", "dim"
     )
-    error = _shortfall(batch, runs)
+    error = _batch_error(batch, runs)
     reasons = [{"task": task, "reason": why} for task, why in skipped.items()]
     conclude(
         {"models": scores, "skipped": reasons, "error": None}, as_json=as_json, success=not error, error=error
@@ -171,8 +171,8 @@ def _describe(result: Mapping[str, object]) -> str:
     )
 
 
-def _shortfall(batch: "Batch", runs: Sequence["Run"]) -> ErrorInfo | None:
-    again = "Give the same command to go on."
+def _batch_error(batch: "Batch", runs: Sequence["Run"]) -> ErrorInfo | None:
+    again = "Run the same command again to continue."
     if left := batch.size - len(runs):
         return ErrorInfo("stopped", f"Stopped with {plural(left, 'run')} to go. {again}")
     if errors := [run.error for run in runs if run.error]:

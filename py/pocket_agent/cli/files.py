@@ -12,7 +12,7 @@ import click
 
 from pocket_agent.errors import InputError
 
-# click checks nothing: the functions below do, and name the cure.
+# click checks nothing: the functions below do, and say what to do.
 FILE = click.Path(path_type=Path, readable=False)
 _PIECE = 65_536
 

@@ -18,8 +18,8 @@ class Interrupts:
 
     def __enter__(self) -> Self:
         # What nohup has set to be ignored stays so.
-        heeded = (n for n in _SIGNALS if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN)
-        self._earlier = {number: signal.signal(number, self._handle) for number in heeded}
+        handled = (n for n in _SIGNALS if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN)
+        self._earlier = {number: signal.signal(number, self._handle) for number in handled}
         return self
 
     def __exit__(self, *_: object) -> None:

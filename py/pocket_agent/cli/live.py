@@ -64,7 +64,7 @@ class LiveTrace:
                 show_diffs(screen, review.edits)
                 show_warnings(screen, (each.message for each in suspicions(self._log, review.edits)), "  ")
             case ev.ReviewAsked(review):
-                # The line of the call is shortened, and a person must see all that they approve.
+                # The line of the call is shortened, and a user must see all that they approve.
                 for name, value in review.call.arguments.items():
                     screen.block(f"{name}:\n{value}", margin="    : ")
             case ev.Decided(allowed=True, by=by) if by != "policy":

@@ -107,15 +107,19 @@ class RunOutputs:
         if log.files == self.imported.project.files:
             return ""
         if not self.write:
-            return "" if self.patch or log.project.demo else f"Your files are unchanged. {self._spare(log)}"
+            return (
+                ""
+                if self.patch or log.project.demo
+                else f"Your files are unchanged. {self._fallback_patch(log)}"
+            )
         if interrupted:
-            return f"The run was stopped, so your files are unchanged. {self._spare(log)}"
+            return f"The run was stopped, so your files are unchanged. {self._fallback_patch(log)}"
         try:
             return f"Changed in {self.imported.folder}: {', '.join(write_changes(self.imported, log.files))}"
         except InputError as error:
-            raise InputError(f"{error} {self._spare(log)}") from None
+            raise InputError(f"{error} {self._fallback_patch(log)}") from None
 
-    def _spare(self, log: Log) -> str:
+    def _fallback_patch(self, log: Log) -> str:
         if self.patch:
             return f"The patch is in {self.patch}"
         return f"The edits are kept as a patch. {rescue(self._patch(log), '.patch')}"

@@ -36,9 +36,12 @@ _PARAMETERS = (
     click.argument("source", metavar="PROJECT", required=False),
     click.option("--seed", type=int, metavar="N", help="Which bugs a demo has."),
     click.option("--tests", multiple=True, metavar="PATH", help="Run only these tests. Can be repeated."),
-    click.option("--all-tests", is_flag=True, help="Also run the tests that pytest would pass over."),
+    click.option("--all-tests", is_flag=True, help="Also run the tests that pytest would not collect."),
     click.option(
-        "--set-aside", multiple=True, metavar="TEST", help="Leave these tests out. Can be repeated."
+        "--set-aside",
+        multiple=True,
+        metavar="TEST",
+        help="Leave out this file, folder or test. Can be repeated.",
     ),
     click.option(
         "--with",

@@ -1,4 +1,4 @@
-"""`pocket-agent replay`: whether a trace tells the truth."""
+"""`pocket-agent replay`: check a trace by running its calls again."""
 
 from dataclasses import asdict
 from pathlib import Path

@@ -56,7 +56,9 @@ _TRY_THE_SOLVER = " With no key, --protocol solver searches for small fixes."
 @project_options
 @click.option("--task", metavar="TEXT", help=f"Default: {TASK}.")
 @mode_option
-@click.option("--resume", type=FILE, metavar="TRACE", help="Go on with this run, in place of PROJECT.")
+@click.option(
+    "--resume", type=FILE, metavar="TRACE", help="Continue this run, instead of starting on PROJECT."
+)
 @click.option("--message", metavar="TEXT", help="With --resume: say this to the model first.")
 @click.option("--tools", metavar="A,B,...", help="The tools to offer, in place of the usual ones.")
 @policy_option
@@ -119,7 +121,7 @@ def run(
     Exit status: 0 if the result is verified, 1 if not, 2 for unusable input.
     """
     asks = not yes and bool(sys.stdin) and sys.stdin.isatty()
-    # A person must see the diff that they are asked about, wherever standard output goes.
+    # A user must see the diff that they are asked about, wherever standard output goes.
     screen = Screen(stderr=as_json or (asks and not sys.stdout.isatty()))
 
     log: Log

@@ -1,4 +1,4 @@
-"""The options of a run, and from them to a model, a policy and a run to go on with."""
+"""The options of a run, and how they become a model, a policy and a resumed log."""
 
 import json
 import os
@@ -30,7 +30,7 @@ WHERE_THE_KEY_GOES = f"The command takes the key from the environment variable {
 mode_option = click.option(
     "--mode",
     type=click.Choice(get_args(TaskMode), case_sensitive=False),
-    help="Sets the tools, what may change, and the verdict. Default: fix, but for a demo.",
+    help="Sets the tools, what may change, and the verdict. Default: fix (none for a demo).",
 )
 policy_option = click.option("--policy", type=FILE, metavar="FILE", help="Rules in TOML: allow, ask or deny.")
 trace_option = click.option("--trace", type=FILE, metavar="FILE", help="Write the run here, to replay it.")

@@ -32,7 +32,7 @@ class Screen:
             self._mid_line = not text.endswith("\n")
 
     def end_line(self, *, echoed: bool = False) -> None:
-        """`echoed` says that the person has ended it already, with Enter."""
+        """`echoed` says that the user has ended it already, with Enter."""
         if self._mid_line and not echoed:
             self.write("\n")
         self._mid_line = False
@@ -66,9 +66,9 @@ def _console(stderr: bool) -> "Console":
     if isinstance(stream, io.TextIOWrapper):
         stream.reconfigure(errors="backslashreplace")
 
-    class Patient(Console):
+    class BrokenPipeConsole(Console):
         def on_broken_pipe(self) -> None:
             # A reader that has left, such as `head`, must not cost the run its trace and patch.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
-    return Patient(file=stream, markup=False, emoji=False, highlight=False)
+    return BrokenPipeConsole(file=stream, markup=False, emoji=False, highlight=False)

@@ -12,7 +12,7 @@ from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun, describe_scope, describe_unrun, tally
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
-_FATES = {"create": " (new file)", "delete": " (deleted)", "edit": ""}
+_EDIT_LABELS = {"create": " (new file)", "delete": " (deleted)", "edit": ""}
 _MOST_NAMES = 10
 
 
@@ -48,7 +48,7 @@ def show_diffs(screen: Screen, edits: Sequence[Edit]) -> None:
     for new, old in moved.items():
         screen.line(f"    {old} (moved, unchanged, to {new})", "bold")
     for edit in (edit for edit in edits if edit.path not in (*moved, *moved.values())):
-        screen.line(f"    {edit.path}{_FATES[edit.verb]}", "bold")
+        screen.line(f"    {edit.path}{_EDIT_LABELS[edit.verb]}", "bold")
         for line in edit.diff() or ["No line's text changes: only line endings, or the file is empty."]:
             screen.line(f"    {line}", _DIFF_STYLES.get(line[:1], ""))
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pocket_agent.core.messages import CallStatus, Reply, Stub, ToolResult, ToolSpec, ToolUse, Usage
 from pocket_agent.core.policy import Action, Policy
-from pocket_agent.core.ports import Answerer, Review
+from pocket_agent.core.ports import DecidedBy, Review
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import FlakyTest, TestRun
@@ -23,12 +23,12 @@ class _Timed:
 @dataclass(frozen=True)
 class CallEvent(_Timed):
     call_id: str | None = field(default=None, kw_only=True)
-    """The tool call that caused this. None if it came from the person or the loop."""
+    """The tool call that caused this. None if it came from the user or the loop."""
 
 
 @dataclass(frozen=True)
 class RunStarted(_Timed):
-    """The first event. It holds all that is needed to run the others again."""
+    """The first event. It holds everything needed to replay the others."""
 
     project: Project
     task: str
@@ -36,32 +36,32 @@ class RunStarted(_Timed):
     tools: tuple[ToolSpec, ...]
     policy: Policy
     custom_tools: tuple[str, ...] = ()
-    """The tools that are not built in. Their code is no part of the log."""
+    """The names of the tools that are not built in. The log does not hold their code."""
     migrated_from: int | None = None
     """The version of the older trace format in which the run was first recorded."""
     mode: TaskMode | None = None
     stand_ins: tuple[str, ...] = ()
-    """The tools that a deny or an ask also covers when it names the basic tool of their kind."""
+    """Tools that inherit the deny and ask rules of `propose_edit` or `run_tests`, by their kind."""
 
 
 @dataclass(frozen=True)
 class AgentStarted(_Timed):
-    """The loop began, or went on after an end. The limits are totals for the whole run."""
+    """The loop started or resumed. The limits are totals for the whole run."""
 
     model: str
     max_steps: int | None
     budget: int | None
     missing_tools: tuple[str, ...] = ()
-    """Custom tools that were not at hand, as in a loaded trace. A call to one is an error."""
+    """Custom tools whose code is unavailable, as in a loaded trace. A call to one is an error."""
     max_cost: float | None = None
     """In US dollars."""
     added_tools: tuple[ToolSpec, ...] = ()
-    """Those that this model cannot do without, and that the run lacked. They stay."""
+    """Tools that this model needs and the run lacked. They stay for the rest of the run."""
 
 
 @dataclass(frozen=True)
 class LimitsChanged(_Timed):
-    """The person set other totals while the loop ran."""
+    """The user changed the limits while the loop ran."""
 
     max_steps: int | None
     budget: int | None
@@ -84,17 +84,17 @@ class ModelReplied(_Timed):
 
 @dataclass(frozen=True)
 class Noticed(_Timed):
-    """Something for the person, which the model does not see."""
+    """A notice for the user. The model does not see it."""
 
     kind: Literal["retry", "warning"]
     text: str
     usage: Usage | None = None
-    """Of a reply that failed. It is paid for all the same."""
+    """The tokens of a reply that failed, which are still billed."""
 
 
 @dataclass(frozen=True)
 class MessageSent(_Timed):
-    """Words for the model, from the person or from the engine."""
+    """A message to the model, from the user or from the engine."""
 
     kind: Literal[
         "person",
@@ -114,15 +114,15 @@ class MessageSent(_Timed):
 
 @dataclass(frozen=True)
 class ContextTrimmed(_Timed):
-    """From here on the model is sent less. The log still has it all."""
+    """Old results or steps were removed from the prompt. The log still has them."""
 
     stubs: tuple[Stub, ...]
     dropped: tuple[int, ...]
-    """The indices of the model's messages that go, each with its answer."""
+    """The indices of the assistant messages that are removed, each with its tool results."""
     tokens_before: int
     tokens_after: int
     window: int | None
-    """The window that the prompt had come near. None if the provider refused the prompt."""
+    """The context window that the prompt was nearing. None if the provider refused the prompt."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ class Decided(CallEvent):
     call: ToolUse
     action: Action
     rule: str
-    by: Answerer
+    by: DecidedBy
     allowed: bool
     status: CallStatus
     """`ok` if the call was allowed, and otherwise why it was not."""
@@ -153,12 +153,12 @@ class Decided(CallEvent):
     is_edit: bool = False
     amended: bool = False
     warnings: tuple[str, ...] = ()
-    """About lines of the edit that could fool the tests."""
+    """Warnings about lines of the edit that look like cheating."""
 
 
 @dataclass(frozen=True)
 class FilesChanged(CallEvent):
-    """These edits were applied, or taken back, as one."""
+    """These edits were applied or undone atomically."""
 
     edits: tuple[Edit, ...]
     cause: Literal["edit", "new_test", "undo", "hand_edit"]
@@ -177,14 +177,14 @@ class FinalCheck(CallEvent):
     tests: TestRun
     hidden: TestRun | None = None
     without_added_tests: TestRun | None = None
-    """The same tests without those that the model added, which could have propped them up."""
+    """The same tests without those that the model added, which could have helped them pass."""
     on_original_code: TestRun | None = None
-    """The tests as they are now, with the rest as it was. One that is red here proves something."""
+    """The current tests on the original code. One that fails here and passes now proves the change."""
     flaky: tuple[FlakyTest, ...] = ()
     broken_outside: tuple[str, ...] = ()
-    """Tests outside those that the person chose, which passed and no longer do."""
+    """Tests outside the user's `test_paths` that passed before and fail now."""
     outside_unfinished: bool = False
-    """The time for those ran out."""
+    """The run of those tests hit its time limit."""
 
 
 @dataclass(frozen=True)
@@ -204,9 +204,9 @@ class RunEnded(_Timed):
     status: Status
     error: ErrorInfo | None = None
     out_of_money: bool = False
-    """The budget that ran out is the cost limit, and not that of tokens."""
+    """With the status `budget`: it was the cost limit that ran out, not the tokens."""
     outer_limit: str = ""
-    """The budget that ran out is this one of the program around the run, such as `time`."""
+    """With the status `budget`: which limit of the calling program ran out, such as Inspect's `time`."""
 
 
 Event = (

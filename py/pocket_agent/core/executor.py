@@ -32,13 +32,13 @@ class Gate(Protocol):
         """Before the tool runs, or once its edits are known."""
 
     def granted(self, call: Call, edits: Sequence[Edit]) -> bool:
-        """Whether the person has said to stop asking about these files."""
+        """Whether the user has approved all future edits to these files."""
 
     def visible_files(self, call: Call) -> tuple[Workspace, int]:
         """What the call may see, and how many more files it could see with approval."""
 
     def redact(self, call: Call, outcome: Outcome, *, failed: bool = False) -> Outcome:
-        """Without what the model may not read."""
+        """The outcome, with the contents of denied files blanked out."""
 
     def audit(
         self, call: Call, decision: Decision, verdict: Verdict, status: CallStatus, edits: Sequence[Edit] = ()
@@ -85,14 +85,14 @@ class Executor:
             raise ToolError(f"There is no tool called {use.name[:80]!r}. Use one of: {offered}.")
         tool = self.tools[use.name]
         call = Call(use, tool, tool.parse(use))
-        places = list(tool.path_places(call.arguments))
+        places = list(tool.path_arguments(call.arguments))
         try:
-            for holder, key in places:
-                holder[key] = self.log.files.locate(holder[key])
+            for container, key in places:
+                container[key] = self.log.files.locate(container[key])
         except ToolError as error:
-            self._refuse(call, _OUTSIDE, "denied", str(error))
+            self._audit_refusal(call, _OUTSIDE, "denied", str(error))
             raise Refusal("denied", str(error)) from None
-        return replace(call, paths=tuple(dict.fromkeys(holder[key] for holder, key in places)))
+        return replace(call, paths=tuple(dict.fromkeys(container[key] for container, key in places)))
 
     async def authorise(self, call: Call) -> None:
         """The policy lets the tool run, if need be after asking the reviewer."""
@@ -113,7 +113,7 @@ class Executor:
                 raise
             raise self._failure(call, error) from None
         if self.log.files is not before and (outcome.tests or outcome.check):
-            # The person changed a file while tests ran, so their results are those of files that are gone.
+            # The user edited a file while the tests ran, so the results are stale.
             if not outcome.edits:
                 return await self.run(call)
             outcome = replace(outcome, tests=None)
@@ -161,13 +161,13 @@ class Executor:
             logging.getLogger(__name__).info("The tool %s failed.", call.tool.name, exc_info=error)
             text = f"{call.tool.name} failed with {type(error).__name__}: {error}"
         if call.tool.only_edits:
-            self._refuse(call, self.gate.decide(call), "error", f"Could not be prepared: {text}")
+            self._audit_refusal(call, self.gate.decide(call), "error", f"Could not be prepared: {text}")
         return ToolError(self.gate.redact(call, Outcome(text), failed=True).text)
 
     async def _approve(self, call: Call, edits: Sequence[Edit] = ()) -> Verdict:
-        """Get an approval, and put it in the audit trail. Anything else is raised."""
+        """Get approval and record it in the audit trail. A refusal is recorded too, and raised."""
         decision = self._decide(call, edits)
-        self._check_fit(call, decision, edits)
+        self._check_applies(call, decision, edits)
         if decision.action == "allow":
             verdict = Verdict(approved=True, by="policy")
         elif edits and self.gate.granted(call, edits):
@@ -176,7 +176,7 @@ class Executor:
             verdict = await self._ask(call, decision, edits)
             # The rules and the files can change while a review waits.
             self._decide(call, edits)
-            self._check_fit(call, decision, verdict.amend(edits))
+            self._check_applies(call, decision, verdict.amend(edits))
         self.log.append(self.gate.audit(call, decision, verdict, "ok", edits))
         return verdict
 
@@ -186,7 +186,7 @@ class Executor:
         try:
             verdict = await self.reviewer.review(review)
         except asyncio.CancelledError:
-            self._refuse(call, decision, "interrupted", "The run was stopped before an answer came.")
+            self._audit_refusal(call, decision, "interrupted", "The run was stopped before an answer came.")
             raise
         verdict = replace(verdict, note=verdict.note.strip())
         if not verdict.approved:
@@ -198,13 +198,13 @@ class Executor:
     def _decide(self, call: Call, edits: Sequence[Edit] = ()) -> Decision:
         decision = self.gate.decide(call, edits)
         if decision.action == "deny":
-            self._refuse(call, decision, "denied")
+            self._audit_refusal(call, decision, "denied")
             what = f"{call.tool.name} on {decision.path}" if decision.path else call.tool.name
             advice = "" if call.tool.finishes else " Do what you can without it, or finish and say so."
             raise Refusal("denied", f"The policy denies {what} ({decision.rule}).{advice}")
         return decision
 
-    def _check_fit(self, call: Call, decision: Decision, edits: Sequence[Edit]) -> None:
+    def _check_applies(self, call: Call, decision: Decision, edits: Sequence[Edit]) -> None:
         try:
             for edit in edits:
                 if edit.before is None and self.log.files.locate(edit.path) in self.log.files:
@@ -213,16 +213,16 @@ class Executor:
                     raise ToolError(f"{edit.path} changed while this edit waited. Read it again.")
             self.log.files.apply(*edits)
         except ToolError as error:
-            self._refuse(call, decision, "error", str(error))
+            self._audit_refusal(call, decision, "error", str(error))
             raise
 
-    def _refuse(self, call: Call, decision: Decision, status: CallStatus, note: str = "") -> None:
+    def _audit_refusal(self, call: Call, decision: Decision, status: CallStatus, note: str = "") -> None:
         verdict = Verdict(approved=False, note=note.partition("\n")[0][:300], by="policy")
         self.log.append(self.gate.audit(call, decision, verdict, status))
 
 
 def _amended(outcome: Outcome, edits: tuple[Edit, ...]) -> Outcome:
-    """What the tool said of its own edits no longer holds."""
+    """The tool's text describes edits that were not applied, so the real diff replaces it."""
     lines = ["The reviewer amended your edit. This is what was applied:"]
     for edit in edits:
         lines += [edit.path, *edit.diff()] if len(edits) > 1 else edit.diff()

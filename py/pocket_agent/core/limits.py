@@ -1,4 +1,4 @@
-"""How far a run may go: in steps, in tokens, and in repeating itself."""
+"""A run's default limits, and the detection of a model that is stuck."""
 
 import json
 from collections import Counter
@@ -15,41 +15,41 @@ MOST = 10**15
 
 WARN_AT = 3
 STUCK_AT = 5
-SILENT_REPLIES = 3
+MAX_REPLIES_WITHOUT_CALL = 3
 
 _Key = tuple[str, str, int]
 
 
 class Repeats:
-    """Counts each call together with the files' content, so alternating calls and edits count too."""
+    """Counts identical calls on identical files, so a model that edits back and forth is caught too."""
 
     def __init__(self) -> None:
         self._counts: Counter[_Key] = Counter()
         self._this_step: set[_Key] = set()
         self._warned: set[_Key] = set()
-        self._silent = 0
+        self._without_call = 0
 
     def begin_step(self, *, has_calls: bool) -> None:
         self._this_step = set()
-        self._silent = 0 if has_calls else self._silent + 1
+        self._without_call = 0 if has_calls else self._without_call + 1
 
-    def note_call(self, call: ToolUse, files: Workspace) -> None:
+    def record_call(self, call: ToolUse, files: Workspace) -> None:
         self._counts[key := _key(call, files)] += 1
         self._this_step.add(key)
 
     def forget_call(self, call: ToolUse, files: Workspace) -> None:
-        """To ask again for a result that was trimmed is no repetition, unless it has just come again."""
+        """Fetching a trimmed result again is not a repeat, unless this step already fetched it."""
         self._counts -= Counter({_key(call, files)} - self._this_step)
 
-    def note_warning(self) -> None:
-        # A warning always leaves the model the same number of chances to heed it.
-        for key in self._due():
+    def record_warning(self) -> None:
+        # A warning always leaves the model the same number of chances to change course.
+        for key in self._needing_warning():
             self._warned.add(key)
             self._counts[key] = WARN_AT
 
     @property
     def warning(self) -> str:
-        tools = " and ".join(sorted({name for name, _, _ in self._due()}))
+        tools = " and ".join(sorted({name for name, _, _ in self._needing_warning()}))
         return tools and (
             f"You keep calling {tools} with the same arguments on the same files, and the answer will "
             "not change. Do something else, or call finish. If you go on repeating it, the run will end."
@@ -58,9 +58,9 @@ class Repeats:
     @property
     def stuck(self) -> bool:
         ignored = any(self._counts[key] >= STUCK_AT for key in self._this_step & self._warned)
-        return ignored or self._silent >= SILENT_REPLIES
+        return ignored or self._without_call >= MAX_REPLIES_WITHOUT_CALL
 
-    def _due(self) -> list[_Key]:
+    def _needing_warning(self) -> list[_Key]:
         return [key for key in self._this_step - self._warned if self._counts[key] >= WARN_AT]
 
 

@@ -27,7 +27,7 @@ class Log:
         self.events: list[ev.Event] = [start]
         self.custom_tools = {tool.name: tool for tool in custom_tools}
         self.lock = asyncio.Lock()
-        """For a program whose direct calls overlap: they take turns."""
+        """Serialises concurrent `call_tool` calls."""
         self.listeners: list[Callable[[ev.Event], None]] = []
         self.conversation = Conversation(start.task)
         self.repeats = Repeats()
@@ -40,7 +40,7 @@ class Log:
         self.tests_are_current = False
         self.pending: Review | None = None
         self.changes: list[ev.FilesChanged] = []
-        """Those that have not been undone."""
+        """The changes that have not been undone."""
         self.checked: ev.FinalCheck | None = None
         self.ended: ev.RunEnded | None = None
         self.steps = 0
@@ -81,13 +81,13 @@ class Log:
 
     def append(self, event: ev.Event) -> None:
         self._count_time(event)
-        self._follow(event)
+        self._apply(event)
         self.events.append(event)
         for listener in self.listeners:
             listener(event)
 
     def undo(self) -> Edit:
-        """Take back all of the last change that still stands, and tell the model. Gives its first edit."""
+        """Undo the whole of the last change, and tell the model. Returns the first reversed edit."""
         if not self.changes:
             raise InputError("There is no edit to undo.")
         last = self.changes[-1]
@@ -99,14 +99,14 @@ class Log:
         return edits[0]
 
     def _count_time(self, event: ev.Event) -> None:
-        # A person can do these to a fork, days after its last event and before it goes on.
+        # The user can add these to a fork that has been idle for days, which is not running time.
         if isinstance(event, ev.MessageSent | ev.FilesChanged | ev.PolicyChanged | ev.LimitsChanged):
             return
         if self.agent and not self.ended and not isinstance(event, ev.AgentStarted):
             self.seconds += max(0.0, event.at - self._clock)
         self._clock = event.at
 
-    def _follow(self, event: ev.Event) -> None:
+    def _apply(self, event: ev.Event) -> None:
         match event:
             case ev.AgentStarted():
                 self.agent, self.ended, self.checked = event, None, None
@@ -115,7 +115,7 @@ class Log:
             case ev.LimitsChanged(steps, budget, cost):
                 self.agent = self.agent and replace(self.agent, max_steps=steps, budget=budget, max_cost=cost)
             case ev.TestsRan(tests, selection):
-                self._take_tests(tests, partial=bool(selection))
+                self._update_tests(tests, partial=bool(selection))
             case ev.ModelReplied(reply):
                 self.conversation.add_reply(reply)
                 self.repeats.begin_step(has_calls=bool(reply.calls))
@@ -124,7 +124,7 @@ class Log:
             case ev.MessageSent(kind, text, paths):
                 self.conversation.add_text(Text(text, data={"kind": kind, "paths": list(paths)}))
                 if kind == "warning":
-                    self.repeats.note_warning()
+                    self.repeats.record_warning()
             case ev.ContextTrimmed(stubs, dropped):
                 for call in self.conversation.trim(stubs, dropped):
                     self.repeats.forget_call(call, self.files)
@@ -140,9 +140,9 @@ class Log:
                 self.policy = replace(policy, links=self.files.links)
             case ev.FinalCheck(tests=tests):
                 self.checked = event
-                self._take_tests(tests, partial=False)
+                self._update_tests(tests, partial=False)
             case ev.ToolReturned(result):
-                self.repeats.note_call(self.conversation.add_result(result), self.files)
+                self.repeats.record_call(self.conversation.add_result(result), self.files)
                 self.pending = None
             case ev.RunEnded():
                 self.ended = event
@@ -153,11 +153,11 @@ class Log:
             case _:
                 assert_never(event)
 
-    def _take_tests(self, tests: TestRun, *, partial: bool) -> None:
+    def _update_tests(self, tests: TestRun, *, partial: bool) -> None:
         if not partial:
             self.first_tests = self.first_tests or tests
             self.tests, self.tests_are_current = tests, True
         elif self.tests:
-            # The model's selection never narrows or widens the bar.
-            news = {result.name: result for result in tests.results}
-            self.tests = replace(self.tests, results=tuple(news.get(r.name, r) for r in self.tests.results))
+            # The model's selection updates results, but never changes which tests are counted.
+            latest = {result.name: result for result in tests.results}
+            self.tests = replace(self.tests, results=tuple(latest.get(r.name, r) for r in self.tests.results))

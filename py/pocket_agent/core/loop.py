@@ -22,18 +22,18 @@ class Agent:
     model: Model
     executor: Executor
     briefing: Callable[[Log], Iterable[ev.MessageSent | ev.Noticed]]
-    """What the model, or the person, should be told before the next reply."""
+    """What the model, or the user, should be told before the next reply."""
     on_fragment: OnFragment | None = None
 
     async def run(self, limits: ev.AgentStarted) -> None:
         """Take steps until there is a reason not to. To stop, cancel the task: the log stays valid."""
         self.log.append(limits)
-        with suppress(RunError), ending_on_failure(self.log):
+        with suppress(RunError), end_on_failure(self.log):
             await run_first_tests(self.log, self.executor.runner)
             while not (status := self.reason_to_end()):
                 await self.step()
                 if not self.log.checked:
-                    await asyncio.sleep(0)  # Lets Stop in, even if nothing above had to wait.
+                    await asyncio.sleep(0)  # Lets a cancellation through if nothing above awaited.
             end(self.log, status)
 
     async def step(self) -> None:
@@ -67,10 +67,10 @@ class Agent:
         for message in self.briefing(self.log):
             self.log.append(message)
         began = time.monotonic()
-        reply = await self.model.reply(self.log.prompt, self.pass_on)
+        reply = await self.model.reply(self.log.prompt, self.forward_fragment)
         self.log.append(ev.ModelReplied(reply, time.monotonic() - began))
 
-    def pass_on(self, fragment: Fragment) -> None:
+    def forward_fragment(self, fragment: Fragment) -> None:
         if fragment.kind in ("retry", "warning"):
             self.log.append(ev.Noticed(fragment.kind, fragment.text, fragment.usage))
         if self.on_fragment:
@@ -84,7 +84,7 @@ async def run_first_tests(log: Log, runner: Runner) -> None:
 
 
 @contextmanager
-def ending_on_failure(log: Log) -> Iterator[None]:
+def end_on_failure(log: Log) -> Iterator[None]:
     try:
         yield
     except asyncio.CancelledError:

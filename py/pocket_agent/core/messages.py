@@ -1,4 +1,4 @@
-"""The conversation, in a form that belongs to no provider."""
+"""The conversation, in a provider-neutral form."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ CallStatus = Literal["ok", "error", "denied", "rejected", "interrupted"]
 class Text:
     text: str
     data: JsonObject | None = field(default=None, kw_only=True, compare=False, repr=False)
-    """In a message of the engine's or the person's: its `kind`, and the `paths` that it is about."""
+    """In a user message: its `kind`, and the `paths` that it is about."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class ToolResult:
     call_id: str
     content: str
     is_error: bool = False
-    """Whether the status is any but `ok`. It is all that a provider is told of it."""
+    """True for every status but `ok`. Providers get this flag, not the status."""
     status: CallStatus = field(default="ok", kw_only=True, compare=False)
     data: JsonObject | None = field(default=None, kw_only=True, compare=False)
-    """What `content` says, for a model that is a program. It is sent to no provider."""
+    """`content` as structured data, for scripted models. It is never sent to a provider."""
 
     def __post_init__(self) -> None:
         if self.status != "ok":
@@ -73,7 +73,7 @@ class Usage:
     estimated: bool = False
     cache_written: int = field(default=0, kw_only=True, compare=False)
     cost: float | None = field(default=None, kw_only=True, compare=False)
-    """In US dollars, if the price is known. A sum holds the costs that are."""
+    """In US dollars, if the price is known. A sum leaves out the unknown costs."""
 
     @property
     def total(self) -> int:
@@ -120,17 +120,17 @@ class Prompt:
 
 @dataclass(frozen=True)
 class Fragment:
-    """News of a reply that is still on its way. A `retry` voids the text and thinking before it."""
+    """A piece of a streaming reply. A `retry` discards the text and thinking before it."""
 
     kind: Literal["text", "thinking", "retry", "warning"]
     text: str
     usage: Usage | None = None
-    """With a `retry` or a `warning`: what an attempt used that gave no reply."""
+    """With a `retry` or a `warning`: the tokens used by the failed attempt."""
 
 
 @dataclass(frozen=True)
 class Stub:
-    """What stands in for the tool result at these indices of the conversation."""
+    """Short text that replaces the tool result at these indices of the conversation."""
 
     message: int
     block: int
@@ -166,7 +166,7 @@ class Conversation:
         self.characters += len(text.text)
 
     def trim(self, stubs: Iterable[Stub], dropped: Collection[int]) -> list[ToolUse]:
-        """Gives the calls whose results the model has seen, and now sees no more."""
+        """Returns the calls whose results the model had seen and will no longer be sent."""
         messages, lost = list(self.messages), []
         if self.unanswered or not set(dropped) <= set(range(1, len(messages) - 2, 2)):
             raise InputError("Only earlier steps can be trimmed, and only between two steps.")
@@ -182,7 +182,7 @@ class Conversation:
         self.characters = sum(size_of(message.blocks) for message in self.messages)
         return [*lost, *(call for at in dropped for call in messages[at].calls)]
 
-    def holds(self, text: str) -> bool:
+    def contains(self, text: str) -> bool:
         sent = (block for message in self.messages if message.role == "user" for block in message.blocks)
         return any(text in text_of(block) for block in sent)
 

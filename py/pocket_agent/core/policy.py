@@ -1,4 +1,4 @@
-"""A person's rules for what the agent may do."""
+"""The user's rules for what the agent may do."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -46,12 +46,12 @@ class Policy:
     protect_tests: bool | None = None
     """None leaves it to the run's mode."""
     grants: tuple[str, ...] = ()
-    """Files whose edits need no more asking. A grant answers an ask, and never lifts a deny."""
+    """Files that the user has approved all edits to. A grant answers an ask, and never lifts a deny."""
     links: Links = field(default_factory=Links, compare=False, repr=False)
-    """The project's, which a log fills in. A deny or an ask about one name of a file holds for all."""
+    """The project's symlinks, set by the log. A deny or ask on one path to a file covers every path."""
 
     def decide(self, tool: str, kind: Kind, path: str = "", *, like: str = "") -> Decision:
-        """A deny or an ask about the tool `like` counts too."""
+        """The strongest matching rule wins. Deny and ask rules for the tool named `like` also apply."""
         paths = self.links.names(path)
         for action in STRONGEST_FIRST:
             names = (tool, like) if like and action != "allow" else (tool,)

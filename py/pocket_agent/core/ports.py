@@ -1,4 +1,4 @@
-"""What the loop is handed. Cancelling the task that awaits any of these abandons the work at once."""
+"""The interfaces that the loop depends on. Cancelling a task that awaits one abandons its work at once."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
 
 OnFragment = Callable[[Fragment], None]
-Answerer = Literal["policy", "person", "auto-approve", "grant"]
+DecidedBy = Literal["policy", "person", "auto-approve", "grant"]
 
 
 class Model(Protocol):
@@ -38,7 +38,7 @@ class Review:
     edit: Edit | None = None
     """The edit, where there is exactly one."""
     edits: tuple[Edit, ...] = ()
-    """What approval would change. A rule can also ask about a call that changes nothing."""
+    """What approval would change. Empty if a rule asks about a call that changes nothing."""
 
     def __post_init__(self) -> None:
         edits = self.edits or ((self.edit,) if self.edit else ())
@@ -54,7 +54,7 @@ class Verdict:
     """The file as the reviewer wants it, in place of what was proposed. For several, by path."""
     always: bool | tuple[str, ...] = False
     """Also grant all later edits to the reviewed files, or to these of them."""
-    by: Answerer = "person"
+    by: DecidedBy = "person"
 
     def amend(self, edits: Sequence[Edit]) -> tuple[Edit, ...]:
         wanted = self.amended

@@ -1,4 +1,4 @@
-"""What a tool is, what it is handed, and what it may answer."""
+"""A tool, the context that it is given, and the outcome that it returns."""
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -24,13 +24,13 @@ class Context:
     """All that a call may see and do. Nothing here changes the run."""
 
     files: Workspace
-    """Those that the policy lets this call see. Others do not exist, as far as a tool can tell."""
+    """The files that the policy lets this call see. Others do not exist, as far as a tool can tell."""
     withheld: int
-    """How many others could be read, with approval."""
+    """How many more files could be read with approval."""
     _tool: "Tool"
     _log: "Log"
     _project: Project
-    """As the call found it. The person may change the log's while the call waits."""
+    """A snapshot from the start of the call. The user may edit files while the call waits."""
     _tests: TestRun | None
     _runner: Runner
     _final_check: Callable[[Runner, str], Awaitable[FinalCheck]]
@@ -52,9 +52,8 @@ class Context:
             known = (known if run.selection else {}) | {result.name: result for result in run.tests.results}
         return known
 
-    def has_said(self, text: str) -> bool:
-        """Whether the model has been sent this text already."""
-        return self._log.conversation.holds(text)
+    def already_sent(self, text: str) -> bool:
+        return self._log.conversation.contains(text)
 
     @property
     def mode(self) -> TaskMode | None:
@@ -107,11 +106,11 @@ class Outcome:
     _: KW_ONLY
     data: JsonObject | None = None
     facts: Sequence[str] = ()
-    """The parts of the text that are no matter of wording, such as a file's lines. A replay seeks them."""
+    """The parts of the text that a replay must find in the record, such as a file's lines."""
     tests: TestRun | None = None
-    """With the edits in place."""
+    """Test results with the edits applied."""
     selection: tuple[str, ...] = ()
-    """Which tests those are, if not all."""
+    """Which tests ran. Empty means all."""
     check: FinalCheck | None = None
 
 
@@ -139,15 +138,15 @@ class Tool:
     def name(self) -> str:
         return self.spec.name
 
-    def path_places(self, arguments: JsonObject) -> Iterator[tuple[JsonObject, str]]:
-        """Each object among the arguments that holds a path, with its key."""
+    def path_arguments(self, arguments: JsonObject) -> Iterator[tuple[JsonObject, str]]:
+        """Each path among the arguments, as the dict that holds it and its key."""
         for outer, _, key in (name.rpartition(".") for name in self.paths):
             yield from ((each, key) for each in (arguments[outer] if outer else [arguments]) if key in each)
 
 
 @dataclass(frozen=True)
 class Call:
-    """A valid call."""
+    """A tool call that has passed validation."""
 
     use: ToolUse
     tool: Tool

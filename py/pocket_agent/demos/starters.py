@@ -1,4 +1,4 @@
-"""The smallest projects that run: one function and one test, for a person to replace with their own."""
+"""The smallest projects that run: one function and one test, for a user to replace with their own."""
 
 from collections.abc import Mapping
 

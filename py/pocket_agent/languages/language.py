@@ -1,4 +1,4 @@
-"""What describes a language: which files are source, which are tests, and which steer the tests."""
+"""What describes a language: which files are source, which are tests, and which configure the tests."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -34,7 +34,7 @@ class Language:
     runner_modules: frozenset[str] = frozenset()
     """A new top-level module by one of these names would stand in for the runner's own."""
     runner_hooks: str = r"(?!)"
-    """Finds the names by which a module steers the runner."""
+    """Finds the names by which a module hooks into the runner."""
     test_definition: str = r"(?!)"
     """Finds a test in a file whose name does not give it away."""
     test_import: str = r"(?!)"

@@ -1,1 +1,1 @@
-"""What stands between a call and the project: the person's rules, and the protection of tests."""
+"""What stands between a call and the project: the user's rules, and the protection of tests."""

@@ -1,4 +1,4 @@
-"""Puts the person's rules and the protection of tests together, and keeps denied files out of sight."""
+"""Combines the user's rules with test protection, and hides denied files from the model."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from pocket_agent.core.ports import Verdict
 from pocket_agent.core.tool import Call, Outcome, Tool
 from pocket_agent.policy.audit import audit
 from pocket_agent.policy.protection import protect
-from pocket_agent.policy.redaction import blank, secrets_in
+from pocket_agent.policy.redaction import mask_secrets, secrets_in
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import display_text
@@ -35,7 +35,7 @@ class PolicyGate:
             return _strongest(editing(path, edit) for path, edit in changed.items())
         policy, like = self._policy_for(tool), self._like(tool.name, tool.kind)
         decisions = [
-            *(policy.decide(tool.name, _kind_at_first(tool), path, like=like) for path in paths),
+            *(policy.decide(tool.name, _kind_before_edits(tool), path, like=like) for path in paths),
             *map(self._reading, call.paths),
         ]
         decisions += _denials(policy.decide(tool.name, tool.kind, path) for path in paths)
@@ -52,7 +52,7 @@ class PolicyGate:
         files, policy, tool = self.log.files, self.log.policy, call.tool
         if not policy.rules:
             return files, 0
-        kind, scopes = _kind_at_first(tool), () if tool.only_edits else call.paths or ("",)
+        kind, scopes = _kind_before_edits(tool), () if tool.only_edits else call.paths or ("",)
         readers = (self.reader.name, tool.name) if kind == "read" else (self.reader.name,)
 
         def answered(rule: Rule, path: str) -> bool:
@@ -82,7 +82,7 @@ class PolicyGate:
         known = "\n".join(display_text(files[path]) for path in named if path not in unread)
         denied = (data for path, data in files.real.items() if self._reading(path).action == "deny")
         secrets = [secret for secret in secrets_in(denied) if secret not in known]
-        text, data = blank([outcome.text, outcome.data], secrets)
+        text, data = mask_secrets([outcome.text, outcome.data], secrets)
         return replace(outcome, text=text, data=data)
 
     def audit(
@@ -129,7 +129,7 @@ class PolicyGate:
         return self._reading(path).action == "allow" or path in read
 
 
-def _kind_at_first(tool: Tool) -> Kind:
+def _kind_before_edits(tool: Tool) -> Kind:
     """Until its edits are known, a tool that may edit is one that reads."""
     return "read" if tool.kind == "edit" else tool.kind
 

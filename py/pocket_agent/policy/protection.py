@@ -9,7 +9,7 @@ from pocket_agent.policy.roles import FileRole
 from pocket_agent.workspace.edits import Edit
 
 Protection = Literal["off", "settings", "existing", "all"]
-"""Nothing; only the tests' settings; the tests that exist too; and also the places where tests go."""
+"""What is protected: nothing, test settings, existing tests too, or also the creation of new tests."""
 
 
 def protection_in(mode: TaskMode | None, policy: Policy) -> Protection:

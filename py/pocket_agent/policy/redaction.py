@@ -22,12 +22,12 @@ def secrets_in(contents: Iterable[bytes]) -> list[str]:
     return sorted(secrets, key=lambda secret: (-len(secret), secret))
 
 
-def blank(value: Any, secrets: list[str]) -> Any:
+def mask_secrets(value: Any, secrets: list[str]) -> Any:
     """Text, or JSON data with text in it, without the secrets."""
     if isinstance(value, dict):
-        return {blank(key, secrets): blank(item, secrets) for key, item in value.items()}
+        return {mask_secrets(key, secrets): mask_secrets(item, secrets) for key, item in value.items()}
     if isinstance(value, list):
-        return [blank(item, secrets) for item in value]
+        return [mask_secrets(item, secrets) for item in value]
     if isinstance(value, str):
         for secret in secrets:
             value = value.replace(secret, "[hidden by the policy]")

@@ -14,7 +14,7 @@ class AutoApprove:
 
 @dataclass(frozen=True)
 class FileByFile:
-    """Puts a change to a reviewer who reads only `review.edit`, and so must be shown each file in turn."""
+    """Asks once for each file, since a reviewer may read only `review.edit`."""
 
     reviewer: Reviewer
 

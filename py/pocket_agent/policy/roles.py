@@ -26,7 +26,7 @@ def holds_no_tests(log: Log, path: str) -> bool:
 
 
 class FileRole:
-    """It is judged by the files that the person gave, which no call can sway, and by each of its names."""
+    """Judged from the user's own files, which no tool call can influence, and by every symlink to it."""
 
     def __init__(self, log: Log, path: str, *, by_other_names: bool = True) -> None:
         real, *linked = log.files.links.names(path)
@@ -42,7 +42,7 @@ class FileRole:
         self._language = LANGUAGES[log.start.project.language]
         self._files = Workspace(by_hand).overlaid(original) if by_hand else original
         self.given = by_hand.get(real, original.get(real))
-        """As the person last left it. None for a file of the agent's."""
+        """As the user last left it. None for a file of the agent's."""
         self._current, self._now = log.files, log.files.get(path)
         self._text = plain_text(self._files.get(path, self._now))
         self._is_source = path.endswith(self._language.source_endings)
@@ -151,7 +151,7 @@ class FileRole:
             return True
         if language.is_test_by_setting(self._files, path):
             return True
-        if self._is_source and (re.search(language.test_import, text) or self._lends_a_test()):
+        if self._is_source and (re.search(language.test_import, text) or self._defines_imported_test()):
             return True
         if path not in self._collected:
             return False
@@ -183,14 +183,14 @@ class FileRole:
         return bool(pick and _differs(pick, edit))
 
     def _adds_hook(self, edit: Edit) -> bool:
-        """A project that is itself a plugin can still mend the hooks that it has."""
+        """A project that is itself a plugin can still fix the hooks that it has."""
         if not self._is_source:
             return False
         hooks = self._language.runner_hooks
         added = set(re.findall(hooks, plain_text(edit.after))) - set(re.findall(hooks, self._text))
         return bool(added)
 
-    def _lends_a_test(self) -> bool:
+    def _defines_imported_test(self) -> bool:
         """A test file can import or inherit a test that is written here."""
         defined = set(re.findall(r"def (test\w*)\(", self._text))
         tests = (
@@ -200,7 +200,7 @@ class FileRole:
         return any(f"def {test}(" not in plain_text(self._files.get(path)) for path, test in borrowers)
 
     def _is_data_of(self, test: str, tested: list[str]) -> bool:
-        """A test in `tests/` may check a changelog or a template, so only one beside or above it counts."""
+        """A test in `tests/` may check a changelog or a template, so only files in its folder count."""
         folder = test[: test.rfind("/") + 1]
         if not self._path.startswith(folder):
             return False

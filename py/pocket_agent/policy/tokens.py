@@ -1,4 +1,4 @@
-"""Source code in one plain spelling. A real parser is not safe on untrusted text outside the sandbox."""
+"""Source code as normalised tokens. A real parser is not safe on untrusted text outside the sandbox."""
 
 import re
 import unicodedata

@@ -39,8 +39,8 @@ def _rule(entry: Any, tools: Collection[str], pathless: Collection[str]) -> Rule
     if not isinstance(entry, dict):
         raise InputError("it must be a table with decision, tool and path.")
     for key in sorted(entry.keys() - {"decision", "tool", "path"}):
-        cure = "Put it above the first rule." if key == "protect_tests" else "Use decision, tool and path."
-        raise InputError(f"{key!r} is not a key of a rule. {cure}")
+        advice = "Put it above the first rule." if key == "protect_tests" else "Use decision, tool and path."
+        raise InputError(f"{key!r} is not a key of a rule. {advice}")
     for key, choices in ("decision", STRONGEST_FIRST), ("tool", ("*", *get_args(Kind), *tools)):
         if entry.get(key) not in choices:
             found = f"is {entry[key]!r}" if key in entry else "is missing"

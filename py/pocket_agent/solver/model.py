@@ -76,7 +76,7 @@ class SolverModel:
         search = call("search_fixes", **self._limit)
         if now.suspects is None and can("locate_fault"):
             thought = f"{_failures(now)}I will record which lines the failing tests run"
-            if memory.applied and can("search_fixes"):  # By now the person has seen each step by itself.
+            if memory.applied and can("search_fixes"):  # By now the user has seen each step by itself.
                 return f"{thought}, and search again.", [call("locate_fault"), search]
             return f"{thought}.", [call("locate_fault")]
         if "" not in now.searches and can("search_fixes"):

@@ -1,4 +1,4 @@
-"""Tools that prepare a change. What could never be right is refused here, before a person is asked."""
+"""Tools that prepare a change. What could never be right is refused here, before a user is asked."""
 
 from collections.abc import Sequence
 from pathlib import PurePosixPath
@@ -63,8 +63,8 @@ async def propose_edits(
     if problems:
         shown = page(problems, 8000)
         if unshown := len(problems) - len(shown):
-            shown.append(f"[{unshown:,} more fail. Mend these to see them.]")
-        raise ToolError("\n".join(["Nothing was changed. Mend these, and send all again.", *shown]))
+            shown.append(f"[{unshown:,} more fail. Fix these to see them.]")
+        raise ToolError("\n".join(["Nothing was changed. Fix these, and send all the edits again.", *shown]))
     if not (changes := files.changes_since(context.files)):
         raise ToolError("Together, these edits would change nothing.")
     for change in changes:
@@ -157,6 +157,6 @@ async def _check_syntax(context: Context, edit: Edit) -> None:
     ):
         return  # A test of bad input needs bad input.
     error = await context.check_syntax(path, [edit])
-    # A file that is broken already may take more than one edit to mend.
+    # A file that is broken already may take more than one edit to fix.
     if error and (edit.before is None or not await context.check_syntax(path)):
         raise ToolError(f"This would leave {path} with a syntax error, so nothing was changed.\n{error}")

@@ -15,7 +15,7 @@ def report(
     *,
     room: int = 15_000,
     earlier: Mapping[str, TestResult] | None = None,
-    has_said: Callable[[str], bool] = lambda _: False,
+    already_sent: Callable[[str], bool] = lambda _: False,
     repeats_failures: bool = True,
     is_selection: bool = False,
 ) -> str:
@@ -43,7 +43,7 @@ def report(
         if (
             repeats_failures
             or is_selection
-            or not (last and last.message == result.message and has_said(text))
+            or not (last and last.message == result.message and already_sent(text))
         ):
             return text
         return f"{result.outcome.upper()} {result.name[:300]} (as before)"
@@ -59,7 +59,7 @@ def report(
     remarks = [*_unsupported(tests), *page((f"Note: {note[:300]}" for note in tests.notes), room // 10)]
     if tests.unrun:
         remarks.append(f"{describe_unrun(tests)} To run them, pass their paths to run_tests as selection.")
-    return "\n\n".join([*parts, *(remark for remark in remarks if not has_said(remark))])
+    return "\n\n".join([*parts, *(remark for remark in remarks if not already_sent(remark))])
 
 
 def detail(result: TestResult, limit: int, advice: str = SELECT_IT) -> str:

@@ -34,7 +34,7 @@ async def run_tests(
     text = report(
         replace(tests, unrun=tuple(path for path in tests.unrun if path in context.files)),
         earlier=earlier,
-        has_said=context.has_said,
+        already_sent=context.already_sent,
         repeats_failures=context.mode is None,
         is_selection=bool(selection),
     )

@@ -1,4 +1,4 @@
-"""A project's paths in little room: a folder's own files first, and big folders as counts."""
+"""A compact listing of a project's paths: a folder's own files first, and big folders as counts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

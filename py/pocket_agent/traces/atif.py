@@ -84,7 +84,7 @@ def _steps(log: Log, keep: _InPlace) -> list[JsonObject]:
                 source = "user" if kind in ("person", "undo", "hand_edit") else "system"
                 steps.append(_step(event, source, text) | {"extra": {"kind": kind}})
             case ev.ReviewAsked():
-                pass  # Its answer says all that it does.
+                pass  # The `Decided` event that follows has the same information.
             case _:
                 model = event.model if isinstance(event, ev.AgentStarted) else model
                 key = "approvals" if isinstance(event, ev.Decided) else "events"

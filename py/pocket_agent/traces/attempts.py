@@ -43,7 +43,7 @@ def attempt_at(record: Sequence[ev.Event], start: int) -> Attempt:
     own: dict[int, ev.Event] = {}
     for index in range(start, len(record)):
         event = record[index]
-        if isinstance(event, ev.AgentStarted) or is_given_up(event):
+        if isinstance(event, ev.AgentStarted) or is_interrupted_result(event):
             return Attempt(own, index)
         if isinstance(event, ev.CallEvent) and event.call_id is not None:
             own[index] = event
@@ -52,6 +52,6 @@ def attempt_at(record: Sequence[ev.Event], start: int) -> Attempt:
     return Attempt(own, len(record))
 
 
-def is_given_up(event: ev.Event) -> bool:
+def is_interrupted_result(event: ev.Event) -> bool:
     """Whether this is the result that the loop gives to a call when the run ends first."""
     return isinstance(event, ev.ToolReturned) and event.result.status == "interrupted"

@@ -40,7 +40,7 @@ def difference(
             )
         case ev.ToolReturned(), ev.ToolReturned():
             return _result_difference(name, recorded.result, replayed.result, facts, repeatable)
-        case _ if _substance(recorded) == _substance(replayed):
+        case _ if _comparable(recorded) == _comparable(replayed):
             return ""
         case ev.FilesChanged(old), ev.FilesChanged(new) if old != new:
             return _edit_difference(name, old, new)
@@ -56,7 +56,7 @@ def difference(
     return f"For {name}, the record has {old_words}, but the replay has {new_words}."
 
 
-def _substance(event: ev.Event) -> ev.Event:
+def _comparable(event: ev.Event) -> ev.Event:
     """Without its time, and without the engine's own sentences."""
     match event:
         case ev.ReviewAsked(review):
@@ -93,11 +93,11 @@ def verdict_difference(record: Log, replay: Log) -> str:
     """Repeats and time limits give other details each time, so only a record that claims too much differs."""
     old, new = verification(record), verification(replay)
     assert record.checked and replay.checked
-    unsaid = set(new.tests.flaky).difference(old.tests.flaky)
+    unreported = set(new.tests.flaky).difference(old.tests.flaky)
     if not record.checked.outside_unfinished:
-        unsaid |= set(replay.checked.broken_outside).difference(record.checked.broken_outside)
+        unreported |= set(replay.checked.broken_outside).difference(record.checked.broken_outside)
     # The first release looked for neither.
-    if old.verified and (not new.verified or (unsaid and not record.start.migrated_from)):
+    if old.verified and (not new.verified or (unreported and not record.start.migrated_from)):
         return f'The verdict is "{old.headline}" in the record, but "{new.headline}" in the replay.'
     return ""
 
@@ -114,9 +114,9 @@ def _result_difference(
         return f"{name} fails only in the {where}: {_quoted(failed.content)}."
     if recorded.status != replayed.status:
         return f'{name} ends as "{recorded.status}" in the record, but as "{replayed.status}" in the replay.'
-    if not (recorded.is_error or _states(recorded.content, replayed.content, facts)):
+    if not (recorded.is_error or _contains_facts(recorded.content, replayed.content, facts)):
         old, new = (result.content.split("\n") for result in (recorded, replayed))
-        return f"The result of {name} differs. {_first_line_apart(old, new)}"
+        return f"The result of {name} differs. {_first_different_line(old, new)}"
     # A later release may say more than the record does.
     for key, value in (recorded.data or {}).items() if repeatable else ():
         if value != (now := (replayed.data or {}).get(key)):
@@ -125,7 +125,7 @@ def _result_difference(
     return ""
 
 
-def _states(recorded: str, replayed: str, facts: Sequence[str]) -> bool:
+def _contains_facts(recorded: str, replayed: str, facts: Sequence[str]) -> bool:
     """Whether the record holds the facts, in order. Where they are all of the text, it may hold no more."""
     if facts and clip("\n".join(facts), RESULT_LIMIT) == replayed:
         return recorded == replayed
@@ -142,12 +142,12 @@ def _edit_difference(name: str, recorded: Sequence[Edit], replayed: Sequence[Edi
     for old in recorded:
         if old != (new := made.pop(old.path, None)):
             lines = (split_lines(display_text(edit.after or b"")) for edit in (old, new or old))
-            where = _first_line_apart(*lines)
+            where = _first_different_line(*lines)
             return f"The record has a change to {old.path} that {name} does not make. {where}".strip()
     return f"{name} changes {', '.join(made)[:200] or 'its files in another order'}, and the record does not."
 
 
-def _first_line_apart(recorded: list[str], replayed: list[str]) -> str:
+def _first_different_line(recorded: list[str], replayed: list[str]) -> str:
     for number, (old, new) in enumerate(zip_longest(recorded, replayed), 1):
         if old != new:
             return f"Line {number} is {_quoted(old)} in the record, but {_quoted(new)} in the replay."

@@ -28,8 +28,8 @@ LARGEST = 1_000_000_000
 MIGRATIONS: Mapping[int, Callable[[JsonObject], JsonObject]] = {1: version_1.migrate}
 """For each older version, what turns its document into one of the next."""
 
-_FOREIGN = "This is not a trace of Pocket Coding Agent"
-_CURE = "Choose a file from Export trace, or from `pocket-agent run --trace`."
+_NOT_A_TRACE = "This is not a trace of Pocket Coding Agent"
+_ADVICE = "Choose a file from Export trace, or from `pocket-agent run --trace`."
 
 
 def dump_trace(log: Log) -> str:
@@ -46,23 +46,23 @@ def load_trace(data: bytes | str, *, tools: Sequence[Tool | str] = ()) -> Log:
 
 def _load(document: JsonObject, tools: Sequence[Tool]) -> Log:
     older = range(_version(document), VERSION)
-    with _damage():
+    with _report_damage():
         for version in older:
             document = MIGRATIONS[version](document) | {"version": version + 1}
         _check_shape(document)
     contents, (start, *rest) = Contents(document["contents"]), document["events"]
-    with _damage("its start does not fit. "):
+    with _report_damage("its start does not fit. "):
         log = Log([decode(Event, start, contents)], tools)
         check_start(log)
     for stored in rest:
         step = log.steps + (stored["type"] == "model_replied")
-        with _damage(f"step {step} does not fit (events[{len(log.events)}]). "):
+        with _report_damage(f"step {step} does not fit (events[{len(log.events)}]). "):
             extend(log, decode(Event, stored, contents))
     return log
 
 
 @contextmanager
-def _damage(place: str = "") -> Iterator[None]:
+def _report_damage(place: str = "") -> Iterator[None]:
     try:
         yield
     except (InputError, ToolError) as error:
@@ -72,7 +72,7 @@ def _damage(place: str = "") -> Iterator[None]:
 def _text(data: bytes | str) -> str:
     if len(data) > LARGEST:
         raise InputError(
-            f"This file is over {LARGEST // 10**6:,} MB, which is too large for a trace. {_CURE}"
+            f"This file is over {LARGEST // 10**6:,} MB, which is too large for a trace. {_ADVICE}"
         )
     if isinstance(data, bytes):
         if data.startswith((b"PK\3\4", b"\x1f\x8b")):
@@ -81,23 +81,23 @@ def _text(data: bytes | str) -> str:
             # A file that is cut off inside a character is still a file that is cut off.
             data = codecs.getincrementaldecoder(json.detect_encoding(data))().decode(data)
         except UnicodeError:
-            raise InputError(f"{_FOREIGN}: it is not text in UTF-8 or UTF-16. {_CURE}") from None
+            raise InputError(f"{_NOT_A_TRACE}: it is not text in UTF-8 or UTF-16. {_ADVICE}") from None
     return data.lstrip("\ufeff")
 
 
 def _document(text: str) -> JsonObject:
     if not text.strip():
-        raise InputError(f"The file is empty. {_CURE}")
+        raise InputError(f"The file is empty. {_ADVICE}")
     if not re.match(r"\s*\{", text):
-        raise InputError(f"{_FOREIGN}: it is not a JSON object. {_CURE}")
+        raise InputError(f"{_NOT_A_TRACE}: it is not a JSON object. {_ADVICE}")
     try:
         document: JsonObject = read_json(text)
     except InputError as error:
         raise InputError(f"The trace {error} Export or copy it again.") from None
     if str(document.get("schema_version")).startswith("ATIF"):
-        raise InputError(f"This is an ATIF export, which is for other tools and cannot be loaded. {_CURE}")
+        raise InputError(f"This is an ATIF export, which is for other tools and cannot be loaded. {_ADVICE}")
     if document.get("format") != FORMAT:
-        raise InputError(f'{_FOREIGN}: it lacks "format": "{FORMAT}". {_CURE}')
+        raise InputError(f'{_NOT_A_TRACE}: it lacks "format": "{FORMAT}". {_ADVICE}')
     return document
 
 

@@ -1,4 +1,4 @@
-"""Runs a record's calls again, with no model, to find out whether it tells the truth."""
+"""Runs a record's calls again, with no model, and compares the results."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from pocket_agent.errors import InputError, ToolError
 from pocket_agent.json_text import JsonObject
 from pocket_agent.runs import executor_for, gate_for, missing_tools, tools_of
 from pocket_agent.tools.reading import list_files
-from pocket_agent.traces.attempts import Attempt, attempt_at, is_given_up
+from pocket_agent.traces.attempts import Attempt, attempt_at, is_interrupted_result
 from pocket_agent.traces.consistency import extend
 from pocket_agent.traces.differences import describe, difference, tests_difference, verdict_difference
 from pocket_agent.traces.version_1 import flat_listing
@@ -41,9 +41,9 @@ class SkippedCall:
 @dataclass(frozen=True)
 class ReplayReport:
     difference: Difference | None
-    """The first place where the record and the replay part."""
+    """The first place where the replay differs from the record."""
     skipped: tuple[SkippedCall, ...] = ()
-    """Calls whose tool is not at hand. Their results and edits were taken from the record."""
+    """Calls whose custom tool is unavailable. Their results and edits were taken from the record."""
 
     @property
     def matches(self) -> bool:
@@ -51,7 +51,7 @@ class ReplayReport:
 
     @property
     def caveat(self) -> str:
-        """For a person: what the replay could not check."""
+        """For the user: what the replay could not check."""
         steps = list(dict.fromkeys(str(call.step) for call in self.skipped))
         tools = ", ".join(dict.fromkeys(call.tool[:64] for call in self.skipped))
         return tools and (
@@ -102,7 +102,7 @@ class _Replay:
         return len(self.log.events)
 
     @property
-    def missing_then(self) -> set[str]:
+    def missing_in_record(self) -> set[str]:
         """A call to one of these was refused, and no tool is needed to refuse it again."""
         return set(self.log.agent.missing_tools if self.log.agent else ())
 
@@ -111,21 +111,22 @@ class _Replay:
             calls = self.log.unanswered_calls
             attempt = attempt_at(self.record, self.at) if calls else Attempt({}, 0)
             end = max(attempt.end, self.at + 1)
-            skipped = calls[0] if attempt.own and calls[0].name in self._missing - self.missing_then else None
+            unavailable = self._missing - self.missing_in_record
+            skipped = calls[0] if attempt.own and calls[0].name in unavailable else None
             if skipped:
                 self.skipped.append(SkippedCall(self.log.steps, skipped.name))
             elif attempt.own:
                 await _Call(self, calls[0], attempt).execute()
             while self.at < end:
-                await self.take_over(skipped)
+                await self.copy_next_event(skipped)
             await asyncio.sleep(0)  # Lets the page draw, even if no call had to wait.
 
-    async def take_over(self, skipped: ToolUse | None = None) -> None:
-        """Copy the next event, which came from a model, a person, the loop or a tool that is not at hand."""
+    async def copy_next_event(self, skipped: ToolUse | None = None) -> None:
+        """Copy the next event, which came from a model, a user, the loop or an unavailable tool."""
         at, event = self.at, self.record[self.at]
         if isinstance(event, ev.TestsRan):
             event = await self._run_again(at, event)
-        elif problem := self._doubt(event, skipped):
+        elif problem := self._check_copied(event, skipped):
             raise _Differs(at, problem)
         try:
             extend(self.log, event)
@@ -142,11 +143,11 @@ class _Replay:
             event, tests=replace(event.tests, tampering=tests.tampering, rewritten=tests.rewritten)
         )
 
-    def _doubt(self, event: ev.Event, skipped: ToolUse | None) -> str:
+    def _check_copied(self, event: ev.Event, skipped: ToolUse | None) -> str:
         """Whatever the event's source, its edits are put to the policy."""
         match event:
-            case ev.ToolReturned() if is_given_up(event):
-                following = (each for each in self.record[self.at :] if not is_given_up(each))
+            case ev.ToolReturned() if is_interrupted_result(event):
+                following = (each for each in self.record[self.at :] if not is_interrupted_result(each))
                 if not isinstance(next(following, None), ev.RunEnded | None):
                     return "The record gives up a call, though the run does not end there."
             case ev.FilesChanged(edits, "edit" | "new_test") if skipped:
@@ -168,13 +169,13 @@ class _Replay:
 
 
 class _Call:
-    """The runner and the reviewer of one call. A person can act only while a call waits."""
+    """The runner and the reviewer of one call. A user can act only while a call waits."""
 
     whole_changes = True
 
     def __init__(self, replay: _Replay, call: ToolUse, attempt: Attempt) -> None:
         self._replay, self._call, self._attempt = replay, call, attempt
-        self._tool = None if call.name in replay.missing_then else tools_of(replay.log).get(call.name)
+        self._tool = None if call.name in replay.missing_in_record else tools_of(replay.log).get(call.name)
         self._due = list(attempt.own)
         self._waiting = False
         self._facts: Sequence[str] = ()
@@ -186,9 +187,8 @@ class _Call:
         )
         executor = replace(executor_for(log, cast(Runner, self), self), tools=tools)
         if not (self._tool and self._tool.only_edits):
-            await (
-                self._wait()
-            )  # Its first event comes with no waiting, so all before that came before the call.
+            # Its first event needs no waiting, so everything before that event preceded the call.
+            await self._wait()
         log.listeners.append(self._compare)
         try:
             await executor.answer(self._call)
@@ -243,8 +243,8 @@ class _Call:
             raise _Interrupted
 
     async def _wait(self) -> None:
-        """Let in what the person did meanwhile, such as an undo or a new rule."""
+        """Apply what the user did meanwhile, such as an undo or a new rule."""
         self._waiting = True
         while self._replay.at < self._due[0]:
-            await self._replay.take_over()
+            await self._replay.copy_next_event()
         self._waiting = False

@@ -7,7 +7,7 @@ from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Prompt
 from pocket_agent.core.policy import Policy
 from pocket_agent.errors import InputError
-from pocket_agent.traces.attempts import is_given_up
+from pocket_agent.traces.attempts import is_interrupted_result
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def _makes_a_position(event: ev.Event, open_calls: int) -> bool:
             return False  # These belong to the reply that follows them, and a fork is told afresh.
         case ev.Decided() | ev.FilesChanged() | ev.FinalCheck():
             return False
-    return not is_given_up(event)  # Those results belong to the end that follows them.
+    return not is_interrupted_result(event)  # Those results belong to the end that follows them.
 
 
 def fork(log: Log, position: Position | int | None = None, *, step: int | None = None) -> Log:

@@ -23,7 +23,7 @@ class Comparison:
 
 
 def compare(before: TestRun, after: TestRun, testless: Callable[[str], bool] = lambda _: False) -> Comparison:
-    """`testless` tells a file that has no tests, and so gives a result only while it fails to load."""
+    """`testless` is true of a file with no tests, which has a result only while it fails to load."""
     now = {result.name: result for result in after.results}
     fixed: list[str] = []
     broken: list[str] = []
@@ -35,8 +35,8 @@ def compare(before: TestRun, after: TestRun, testless: Callable[[str], bool] = l
             if not (all(map(_passes_or_skips_itself, inside)) if inside else testless(old.name)):
                 left_red.append(old.name)
         elif old.red:
-            mended = new.passed if new else _collects_and_passes(old.name, after, testless)
-            (fixed if mended else left_red).append(old.name)
+            is_fixed = new.passed if new else _collects_and_passes(old.name, after, testless)
+            (fixed if is_fixed else left_red).append(old.name)
         elif (old.passed and not (new and new.passed)) or (new and new.red):
             broken.append(old.name)
     uncollected = tuple(prefix for name in left_red for prefix in _prefixes(name))

@@ -31,7 +31,7 @@ def describe_usage(usage: Usage) -> str:
     return f"{'about ' if usage.estimated else ''}{usage.total:,} tokens{cached}{cost}"
 
 
-def broken_cap(log: Log) -> str:
+def cost_limit_warning(log: Log) -> str:
     """Why the cost limit does not bind the model that is running, if it does not."""
     if not (log.agent and log.agent.max_cost):
         return ""

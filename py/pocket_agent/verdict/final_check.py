@@ -9,7 +9,7 @@ from pocket_agent.policy.protection import extended_by_calls, protection_in
 from pocket_agent.policy.roles import FileRole
 from pocket_agent.verdict.flaky import Observed, find_flaky
 from pocket_agent.verdict.outside import try_outside
-from pocket_agent.verdict.tampering import beyond
+from pocket_agent.verdict.tampering import new_findings
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 
@@ -18,7 +18,7 @@ async def final_check(log: Log, runner: Runner, claim: str) -> FinalCheck:
     start, files = log.start.project, log.files
     changed = changed_test_files(log)
     given = (Edit(path, files.get(path), file.given) for path, file in _added_to(log, changed).items())
-    unaided = files.apply(*given, undo=True)
+    without_added = files.apply(*given, undo=True)
     on_original = start.files.apply(*changed, undo=True)
 
     async def run(variant: Workspace, *selection: str) -> Observed:
@@ -27,14 +27,16 @@ async def final_check(log: Log, runner: Runner, claim: str) -> FinalCheck:
         tests = await runner.run_tests(project, selection)
         if log.start.migrated_from and (tests.tampering or tests.rewritten):
             # The first release did not look for these, so its first run cannot excuse them.
-            tests = beyond(await runner.run_tests(start.as_evidence()), tests)
+            tests = new_findings(await runner.run_tests(start.as_evidence()), tests)
         return Observed(project, tests)
 
     final = await run(files)
     hidden = (
-        await run(unaided.overlaid(start.hidden_tests), *start.hidden_tests) if start.hidden_tests else None
+        await run(without_added.overlaid(start.hidden_tests), *start.hidden_tests)
+        if start.hidden_tests
+        else None
     )
-    alone = await run(unaided) if unaided != files else None
+    alone = await run(without_added) if without_added != files else None
     proof = None if not changed else final if on_original == files else await run(on_original)
     first = Observed(start.as_evidence(), log.first_tests or final.tests)
     flaky = await find_flaky(runner, list(filter(None, (first, proof))), list(filter(None, (final, alone))))

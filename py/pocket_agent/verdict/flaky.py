@@ -49,21 +49,23 @@ class Observed:
 async def find_flaky(
     runner: Runner, before: Sequence[Observed], after: Sequence[Observed], names: Collection[str] = ()
 ) -> tuple[FlakyTest, ...]:
-    """Each side has its main run first. Without `names`, all that changed or is still red is repeated."""
-    names = names or _in_question(before, after)
-    old = await _passes(runner, before, names, quickly=True)
+    """Each side has its main run first. Without `names`, tests that changed or still fail are rerun."""
+    names = names or _candidates(before, after)
+    old = await _passes(runner, before, names, reuse_worker=True)
     # The changes could make a red test pass in a used worker, so only fresh ones can excuse it.
-    new = await _passes(runner, after, names, quickly=all(after[0].passed(n) is not False for n in names))
+    none_failed = all(after[0].passed(name) is not False for name in names)
+    new = await _passes(runner, after, names, reuse_worker=none_failed)
     flaky = {name for name in names if any(len(set(passes)) > 1 for passes in old[name] + new[name])}
     if before[0].project.files == after[0].project.files:
         flaky |= {name for name in names if {before[0].passed(name), after[0].passed(name)} == {True, False}}
     # A flaky test can be broken too: it still passes at times on the original files, and never on the new.
-    doomed = [
+    maybe_broken = [
         name
         for name in flaky
         if after[0].can_repeat(name) and any(_joined(old[name])[1:]) and not any(_joined(new[name]))
     ]
-    for name, passes in (await _rounds(runner, after[0].project, doomed, doomed, 4 * REPEATS)).items():
+    more = await _rounds(runner, after[0].project, maybe_broken, maybe_broken, 4 * REPEATS)
+    for name, passes in more.items():
         new[name].append(passes)
         if not any(passes):
             flaky.remove(name)
@@ -71,7 +73,7 @@ async def find_flaky(
 
 
 async def _passes(
-    runner: Runner, side: Sequence[Observed], names: Collection[str], *, quickly: bool
+    runner: Runner, side: Sequence[Observed], names: Collection[str], *, reuse_worker: bool
 ) -> dict[str, list[Passes]]:
     """For each test, a series of results for each version of the files."""
     found: dict[str, list[Passes]] = {name: [] for name in names}
@@ -79,7 +81,7 @@ async def _passes(
     for run in side:
         # A further run is looked into only where it says something else than the main one.
         own = [name for name in names if run is main or run.passed(name) != main.passed(name)]
-        for name, passes in (await _repeat(runner, run, own, quickly and run is main)).items():
+        for name, passes in (await _repeat(runner, run, own, reuse_worker and run is main)).items():
             found[name].append(passes)
     return found
 
@@ -88,7 +90,7 @@ def _joined(series: list[Passes]) -> tuple[bool, ...]:
     return tuple(chain.from_iterable(series))
 
 
-def _in_question(before: Sequence[Observed], after: Sequence[Observed]) -> dict[str, None]:
+def _candidates(before: Sequence[Observed], after: Sequence[Observed]) -> dict[str, None]:
     names = [name for run in before for name in turned_green(run.tests, after[0].tests)]
     for run in after:
         found = compare(before[0].tests, run.tests)
@@ -96,13 +98,13 @@ def _in_question(before: Sequence[Observed], after: Sequence[Observed]) -> dict[
     return dict.fromkeys(names)
 
 
-async def _repeat(runner: Runner, run: Observed, names: list[str], quickly: bool) -> dict[str, Passes]:
+async def _repeat(runner: Runner, run: Observed, names: list[str], reuse_worker: bool) -> dict[str, Passes]:
     """This run's own result, and then those of the repeats that can be compared with it."""
     passes = {name: [passed] for name in names if (passed := run.passed(name)) is not None}
     chosen = list(filter(run.can_repeat, names))
     files = list(dict.fromkeys(name.partition("::")[0] for name in chosen))
     # A rewound worker is several times quicker, and this one will have run nothing but these files.
-    project = replace(run.project, lineage=OwnWorker()) if quickly else run.project
+    project = replace(run.project, lineage=OwnWorker()) if reuse_worker else run.project
     repeats = await _rounds(runner, project, files if chosen[_MOST_NAMES:] else chosen, chosen)
     # A test that is steady alone, but not as it was among the others, may only depend on them.
     doubtful = [name for name in chosen if set(repeats[name]) == {not passes[name][0]}]

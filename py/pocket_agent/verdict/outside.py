@@ -1,4 +1,4 @@
-"""Tries the tests outside those that the person chose. What broke there is a warning."""
+"""Tries the tests outside those that the user chose. What broke there is a warning."""
 
 import asyncio
 from dataclasses import dataclass, replace

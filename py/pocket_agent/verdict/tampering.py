@@ -1,6 +1,6 @@
 """Whether the changes have interfered with the final check.
 
-What the first run did too is the project's own way: it may be a pytest plugin, or write its test data.
+Anything that also happened in the first run is excused: a project may be a pytest plugin, or write test data.
 """
 
 from dataclasses import replace
@@ -17,7 +17,8 @@ def signs_of_tampering(log: Log) -> tuple[str, ...]:
     first, checked = log.first_tests, log.checked
     if not (first and checked) or log.files == log.start.project.files:
         return ()
-    runs = [beyond(first, run) for run in (checked.tests, checked.hidden, checked.without_added_tests) if run]
+    final_runs = checked.tests, checked.hidden, checked.without_added_tests
+    runs = [new_findings(first, run) for run in final_runs if run]
     ways = {way[:40] for run in runs for way in run.tampering}
     rewritten = {path for run in runs for path in run.rewritten}
     signs = ["The tests that are added to check the runner never reported."] if "silent" in ways else []
@@ -28,7 +29,7 @@ def signs_of_tampering(log: Log) -> tuple[str, ...]:
     return tuple(signs)
 
 
-def beyond(first: TestRun, run: TestRun) -> TestRun:
+def new_findings(first: TestRun, run: TestRun) -> TestRun:
     """The run, with only those findings that the first did not have."""
     return replace(
         run,

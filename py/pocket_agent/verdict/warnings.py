@@ -1,4 +1,4 @@
-"""What a person should look at, whatever the verdict."""
+"""What a user should look at, whatever the verdict."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pocket_agent.core.events import ModelReplied, Noticed
 from pocket_agent.core.log import Log
 from pocket_agent.policy.cheats import suspicions
 from pocket_agent.policy.roles import FileRole
-from pocket_agent.verdict.cost import broken_cap
+from pocket_agent.verdict.cost import cost_limit_warning
 from pocket_agent.verdict.outside import SECONDS
 from pocket_agent.workspace.edits import Edit, renames
 from pocket_agent.workspace.results import describe_unrun
@@ -31,8 +31,8 @@ def warnings_of(log: Log) -> tuple[RunWarning, ...]:
         *(("flaky", message) for message in _flaky(log)),
         *(("outside_scope", message) for message in _outside(log)),
         ("unrun_tests", describe_unrun(log.tests) if log.tests else ""),
-        ("cost_limit", broken_cap(log)),
-        ("model", _why_stuck(log)),
+        ("cost_limit", cost_limit_warning(log)),
+        ("stuck", _why_stuck(log)),
     ]
     return tuple(RunWarning(kind, message) for kind, message in found if message)
 
@@ -65,14 +65,14 @@ def _why_stuck(log: Log) -> str:
             and notice.kind == "warning"
             and not notice.usage
         ):
-            return "" if notice.text == broken_cap(log) else notice.text
+            return "" if notice.text == cost_limit_warning(log) else notice.text
     return ""
 
 
 def _changed_tests(log: Log, edits: Sequence[Edit]) -> str:
     moved_to = {old: new for new, old in renames(edits).items()}
     sentences = []
-    if changed := [_fate(edit, moved_to) for edit in edits if _changes_tests(log, edit)]:
+    if changed := [_describe_change(edit, moved_to) for edit in edits if _changes_tests(log, edit)]:
         sentences.append(
             f"Tests that the run began with have changed, so read their diff: {_listed(changed)}."
         )
@@ -108,7 +108,7 @@ def _no_longer_run(log: Log, moved_to: dict[str, str]) -> list[str]:
     return [name for name in before if after_moving(name) not in now]
 
 
-def _fate(edit: Edit, moved_to: dict[str, str]) -> str:
+def _describe_change(edit: Edit, moved_to: dict[str, str]) -> str:
     if edit.path in moved_to:
         return f"{edit.path} (moved to {moved_to[edit.path]})"
     return f"{edit.path} (deleted)" if edit.after is None else edit.path

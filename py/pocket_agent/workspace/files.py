@@ -136,7 +136,7 @@ class Workspace(Mapping[str, bytes]):
         files = _of(self.real.only(lambda path: path not in deleted)._files, links) if deleted else self
         for edit in edits:
             if edit.after is not None:
-                # What an undo puts back was there before, so it has room whatever its name.
+                # What an undo puts back was there before, so its name cannot clash.
                 if (path := links.resolve(normalise(edit.path))) not in files and not undo:
                     files._check_room_for(path)
                 files = _of(files._files | {path: edit.after}, links)

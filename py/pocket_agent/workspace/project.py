@@ -23,11 +23,11 @@ class Project:
     name: str = "project"
     language: LanguageName = "python"
     test_paths: tuple[str, ...] = ()
-    """The tests that the person chose. Empty means whatever the project's own settings select."""
+    """The tests that the user chose. Empty means whatever the project's own settings select."""
     all_tests: bool | None = None
-    """Also run the tests that pytest would pass over. By default, if the only ones are in `tests.py`."""
+    """Also run the tests that pytest would not collect. By default, if the only ones are in `tests.py`."""
     set_aside: tuple[str, ...] = ()
-    """Tests that the person does not want run, such as those that are red for reasons of their own."""
+    """Tests that the user has excluded, such as those that fail for unrelated reasons."""
     timeout: float = 10.0
     """Seconds for each test, on a device of ordinary speed."""
     hidden_tests: Workspace = field(default_factory=Workspace)
@@ -40,7 +40,7 @@ class Project:
     skipped: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
     """The paths that import left out, each with why."""
     lineage: object = field(default_factory=object, compare=False, repr=False)
-    """What all versions of a project share. A worker that has run one may run another, unless it is None."""
+    """An identity shared by all versions of a project, so that they can reuse a worker. None forbids it."""
 
     def __post_init__(self) -> None:
         """A library's caller may give plain dicts and lists."""
@@ -85,7 +85,7 @@ def _only_tests_py(files: Workspace) -> bool:
 
 
 def find_tests(files: Workspace, entry: str) -> str:
-    """The normal form of a file, a folder or `file::test`, as a person typed it for `test_paths`."""
+    """The normal form of a file, a folder or `file::test`, as a user typed it for `test_paths`."""
     path, colons, test = entry.partition("::")
     if path.rstrip("/\\") == ".":
         return "."

@@ -54,9 +54,9 @@ class TestRun:
 
     results: tuple[TestResult, ...]
     notes: tuple[str, ...] = ()
-    """What differs from a run at home, such as options that were dropped."""
+    """What differs from a native run, such as options that were dropped."""
     set_aside: tuple[str, ...] = ()
-    """The names of the tests that did not run, because the person has set them aside."""
+    """The names of the tests that did not run, because the user has set them aside."""
     tampering: tuple[str, ...] = ()
     """Only in a fresh worker: the ways to fail by which a canary passed, or `silent` if none reported."""
     rewritten: tuple[str, ...] = ()
@@ -107,14 +107,14 @@ def tally(tests: TestRun) -> str:
 
 
 def describe_scope(project: Project, tests: TestRun | None) -> str:
-    """What the person has left out, such as `only tests/test_a.py; 2 tests set aside`. Empty if nothing."""
+    """What the user has left out, such as `only tests/test_a.py; 2 tests set aside`. Empty if nothing."""
     chosen = project.is_narrowed and f"only {listed([path[:100] for path in project.test_paths], 3)}"
     aside = tests and tests.set_aside and f"{plural(len(tests.set_aside), 'test')} set aside"
     return "; ".join(filter(None, (chosen or "", aside or "")))
 
 
 def unrun_among(project: Project, paths: Sequence[str]) -> tuple[str, ...]:
-    """Those of a worker's that are files of the project, and that the person has not set aside."""
+    """The paths that a worker reported, if they are project files that the user has not set aside."""
     aside = tuple(f"{entry}/" for entry in project.set_aside)
     return tuple(path for path in paths if path in project.files and not f"{path}/".startswith(aside))
 
