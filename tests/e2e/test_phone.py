@@ -84,3 +84,9 @@ async def test_the_current_step_and_continue_stay_in_view_and_the_sheet_can_be_p
     await expect(button(page, "Approve")).to_be_in_viewport(ratio=1)
     await button(page, "Stop").tap()
     await expect(button(page, "Continue")).to_be_in_viewport(ratio=1)
+
+
+async def test_the_more_menu_fits_the_screen(page, site_url):
+    await visit(page, site_url)
+    await button(page, "More").tap()
+    await expect(page.locator("#more")).to_be_in_viewport(ratio=1)

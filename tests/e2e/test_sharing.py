@@ -97,3 +97,16 @@ async def test_a_project_that_is_too_large_for_a_link_goes_as_a_file(new_context
     await visit(page, site_url)
     await pick(page, "Open project", "calc.exercise.json", await downloaded(teacher, "Download as a file"))
     await expect_the_exercise(page)
+
+
+@pytest.mark.slow
+async def test_the_page_as_one_file_shares_a_file_and_opens_a_fragment(page, single_file):
+    dialog = await open_share(page, single_file.as_uri(), FILES)
+    await expect(dialog).to_contain_text("a link to it would work for nobody else")
+    await expect(field(dialog, "Link")).to_have_count(0)
+    saved = await downloaded(page, "Download as a file")
+    await page.goto(f"{single_file.as_uri()}#exercise={VERSION_1}")
+    await button(page, "Replace").click()
+    await expect(page.get_by_text("Opened week-1 with 3 files")).to_be_visible()
+    await pick(page, "Open project", "calc.exercise.json", saved)
+    await expect_the_exercise(page)

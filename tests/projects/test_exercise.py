@@ -133,6 +133,7 @@ def test_a_bomb_is_refused_without_being_unpacked():
         (document(language="c"), "language is not one of"),
         (document(test_paths="tests"), "test_paths has the wrong type"),
         (document(timeout=float("nan")), "timeout"),
+        (document(set_aside=["a"] * 1_001), "over 1,000 test paths"),
         (document(timeout=10**400), "timeout"),
         (document(task="a" * 4_001), "may have 4,000"),
     ],

@@ -29,6 +29,8 @@ MAX_LINK_LENGTH = 32_000
 MAX_LINK_BYTES = MB
 """What a link may unpack to."""
 MAX_TASK_LENGTH = 4_000
+_MAX_TESTS_NAMED = 1_000
+_MAX_TIMEOUT = 3600
 
 _START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"format":\s*"%s"' % FORMAT.encode())
 
@@ -62,7 +64,7 @@ def dump_exercise(exercise: Exercise) -> bytes:
         "test_paths": project.test_paths,
         "set_aside": project.set_aside,
         "all_tests": project.all_tests,
-        "timeout": project.timeout,
+        "timeout": min(project.timeout, _MAX_TIMEOUT),
         "files": texts,
         "binary_files": binary,
         "symlinks": {link: project.files.links.relative(link) for link in project.files.links},
@@ -125,9 +127,11 @@ async def import_exercise(data: bytes, *, include: Collection[str] = ()) -> Exer
         task, mode = _task(_field(document, "task", "")), _choice(document, "mode", get_args(TaskMode))
         language = _choice(document, "language", get_args(LanguageName))
         test_paths, set_aside = (_texts(document, each, []) for each in ("test_paths", "set_aside"))
+        if len(test_paths) + len(set_aside) > _MAX_TESTS_NAMED:
+            raise ValueError(f"it names over {_MAX_TESTS_NAMED:,} test paths and tests to set aside")
         all_tests = _field(document, "all_tests", False)
-        if not 0 < (timeout := _field(document, "timeout", 10.0)) <= 3600:
-            raise ValueError("its timeout is not between 0 and 3600 seconds")
+        if not 0 < (timeout := _field(document, "timeout", 10.0)) <= _MAX_TIMEOUT:
+            raise ValueError(f"its timeout is not between 0 and {_MAX_TIMEOUT} seconds")
     except InputError:
         raise
     except ValueError as error:
@@ -180,7 +184,7 @@ def _texts(document: JsonObject, name: str, default: Any) -> Any:
 def _found(files: Workspace, test_paths: Sequence[str]) -> tuple[str, ...]:
     """One may have been deleted, or left out as a secret, before the project was shared."""
     found = []
-    for entry in dict.fromkeys(test_paths[:100]):
+    for entry in test_paths:
         with suppress(InputError):
             found.append(find_tests(files, entry))
     return tuple(found)
