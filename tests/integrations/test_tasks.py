@@ -7,7 +7,7 @@ import pytest
 import pocket_agent as pa
 from pocket_agent.cli.eval import parse_seeds
 from pocket_agent.integrations.inspect import read_tasks, sandboxes
-from pocket_agent.integrations.inspect.tasks import load_exercise
+from pocket_agent.integrations.inspect.tasks import load_task
 from tests.integrations.helpers import task
 
 SETTINGS = 'task = "Add caf\xe9"\nmode = "feature"\nrequirements = ["six"]\ntest_paths = ["tests"]\n'
@@ -20,7 +20,7 @@ def ids(folder):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_settings_are_read_as_editors_save_them_and_no_tool_sees_them_or_the_hidden_tests(tmp_path, encoding):
     saved = SETTINGS.replace("\n", "\r\n").encode(encoding)
-    found = load_exercise(str(task(tmp_path, {"task.toml": saved, "hidden_tests/test_more.py": "pass"})))
+    found = load_task(str(task(tmp_path, {"task.toml": saved, "hidden_tests/test_more.py": "pass"})))
     assert (found.task, found.mode, found.requirements) == ("Add caf\xe9", "feature", ["six"])
     assert list(found.project.files) == ["calc.py", "tests/test_calc.py"]
     assert (list(found.project.hidden_tests), found.project.test_paths) == (
@@ -30,11 +30,9 @@ def test_settings_are_read_as_editors_save_them_and_no_tool_sees_them_or_the_hid
 
 
 def test_a_task_with_no_settings_is_a_fix_and_any_tests_can_be_hidden(tmp_path):
-    assert load_exercise(str(task(tmp_path))).mode == "fix"
+    assert load_task(str(task(tmp_path))).mode == "fix"
     task(tmp_path, {"task.toml": "hidden_tests = '.\\tests\\test_calc.py'\ntest_paths = 'tests/test_b.py'"})
-    project = load_exercise(
-        str(task(tmp_path, {"tests/test_b.py": "", "hidden_tests/test_c.py": ""}))
-    ).project
+    project = load_task(str(task(tmp_path, {"tests/test_b.py": "", "hidden_tests/test_c.py": ""}))).project
     assert (list(project.hidden_tests), list(project.files)) == (
         ["hidden_tests/test_c.py", "tests/test_calc.py"],
         ["calc.py", "tests/test_b.py"],
@@ -49,7 +47,7 @@ def test_a_task_with_no_settings_is_a_fix_and_any_tests_can_be_hidden(tmp_path):
         ({"task.toml": "tests = []"}, "no setting 'tests'. It can have: .*test_paths"),
         ({"task.toml": "mode = 'repair'"}, "Give fix, feature or refactor"),
         ({"task.toml": "mode = 'Feature'"}, "has no task"),
-        ({"task.toml": "requirements = [1]"}, "Give a list of texts"),
+        ({"task.toml": "requirements = [1]"}, "Give a list of strings"),
         ({"task.toml": "timeout = nan"}, "The timeout is nan"),
         ({"task.toml": "test_paths = ['gone']"}, "gone names nothing"),
         ({"task.toml": "hidden_tests = ['gone']"}, "'gone', which is not in the project"),
@@ -59,7 +57,7 @@ def test_a_task_with_no_settings_is_a_fix_and_any_tests_can_be_hidden(tmp_path):
 )
 def test_a_task_that_cannot_be_loaded_says_why_and_is_still_a_sample(tmp_path, files, message):
     with pytest.raises(pa.InputError, match=message):
-        load_exercise(str(task(tmp_path / "shop", files)))
+        load_task(str(task(tmp_path / "shop", files)))
     assert len(read_tasks(tmp_path)) == 1
 
 

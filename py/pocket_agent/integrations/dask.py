@@ -8,7 +8,7 @@ import math
 import pickle
 import threading
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from concurrent.futures import CancelledError, wait
 from typing import Any
 
@@ -136,16 +136,19 @@ class Worker:
 
     def __init__(self, cluster: Cluster, name: str) -> None:
         self._cluster, self._name = cluster, name
-        self._sent: set[str] = set()
+        self._sent: dict[bytes | str, str] = {}
+        """Each content with its hash, so that a file is hashed once."""
 
     async def answer(self, request: Request) -> Any:
-        packed, contents = _pack(request)
-        new = {name: content for name, content in contents.items() if name not in self._sent}
+        if sum(map(len, self._sent)) > MOST_HELD:  # The worker is about to drop its files too.
+            self._sent.clear()
+        packed, contents = _pack(request, self._sent)
+        new = {name: content for name, content in contents.items() if content not in self._sent}
         answer = await self._cluster.run_on(self._name, packed, new)
         if answer is None:  # The worker has dropped its files, or another has taken over from it.
             self._sent.clear()
             answer = await self._cluster.run_on(self._name, packed, contents)
-        self._sent.update(contents)
+        self._sent |= {content: name for name, content in contents.items()}
         assert answer is not None
         result = pickle.loads(answer)
         if isinstance(result, Exception):
@@ -190,7 +193,7 @@ def answer_on_worker(task: bytes) -> bytes | None:
         return pickle.dumps(result)
 
 
-def _pack(request: Request) -> tuple[bytes, _Contents]:
+def _pack(request: Request, hashes: Mapping[bytes | str, str]) -> tuple[bytes, _Contents]:
     """A pickle in which hashes stand for long texts and for files, and what they stand for."""
     contents: _Contents = {}
 
@@ -198,7 +201,8 @@ def _pack(request: Request) -> tuple[bytes, _Contents]:
         def persistent_id(self, each: object) -> str | None:
             if not (isinstance(each, bytes | str) and len(each) > 64):
                 return None
-            contents[name := hashlib.sha256(pickle.dumps(each)).hexdigest()] = each
+            name = hashes.get(each) or hashlib.sha256(pickle.dumps(each)).hexdigest()
+            contents[name] = each
             return name
 
     Packer(file := io.BytesIO()).dump(request)

@@ -79,7 +79,7 @@ class Batch:
         # Inspect tells batches apart by their solver's arguments, which the place of the traces must not be.
         @solver(name="pocket_agent_batch")
         def solving(**_: object) -> Solver:
-            return agent(max_steps=settings.max_steps, traces=str(self.log_dir / "traces"))
+            return agent(max_steps=settings.max_steps, trace_dir=str(self.log_dir / "traces"))
 
         self.tasks[name] = Task(
             self.samples,

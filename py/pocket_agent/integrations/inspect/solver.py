@@ -15,7 +15,7 @@ from inspect_ai.util import LimitExceededError, sample_limits, suspend_working_l
 import pocket_agent as pa
 from pocket_agent.integrations.inspect.model import InspectModel
 from pocket_agent.integrations.inspect.sandboxes import shared_pool
-from pocket_agent.integrations.inspect.tasks import Exercise, load_exercise, slug
+from pocket_agent.integrations.inspect.tasks import TaskSpec, load_task, slug
 from pocket_agent.integrations.pool import PooledRunner
 
 _RESULT = "pocket_agent"
@@ -23,7 +23,7 @@ _RESULT = "pocket_agent"
 
 
 @solver(name="pocket_agent")
-def agent(*, max_steps: int = 25, traces: str = "traces") -> Solver:
+def agent(*, max_steps: int = 25, trace_dir: str = "traces") -> Solver:
     """Works on the project that the sample's metadata names. The sample's input is the task."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
@@ -31,8 +31,8 @@ def agent(*, max_steps: int = 25, traces: str = "traces") -> Solver:
             raise pa.InputError('The sample names no project. Give it metadata={"project": PATH}.')
         try:
             source, seed = str(state.metadata["project"]), state.metadata.get("seed")
-            run = _Run(state, await asyncio.to_thread(load_exercise, source, seed))
-            await run.play(max_steps, Path(traces))
+            run = _Run(state, await asyncio.to_thread(load_task, source, seed))
+            await run.play(max_steps, Path(trace_dir))
         except pa.InputError as error:
             state.store.set(_RESULT, {"skipped": str(error)})
         return state
@@ -56,13 +56,13 @@ def verdict() -> Scorer:
 
 
 class _Run:
-    def __init__(self, state: TaskState, exercise: Exercise) -> None:
-        self.state, self.exercise = state, exercise
+    def __init__(self, state: TaskState, spec: TaskSpec) -> None:
+        self.state, self.spec = state, spec
         self.model, self.runner = InspectModel(get_model()), PooledRunner(shared_pool(), self._waiting)
-        self.log = self._start(exercise.project)
+        self.log = self._start(spec.project)
         self._waited = 0.0
 
-    async def play(self, max_steps: int, traces: Path) -> None:
+    async def play(self, max_steps: int, trace_dir: Path) -> None:
         """Raises `InputError` if the task is of no use, and whatever Inspect should retry or record."""
         try:
             with suspend_working_limit():
@@ -80,10 +80,10 @@ class _Run:
                 max_cost=max(0, limits.cost.remaining or 0) or None,
             )
         except asyncio.CancelledError:
-            self._save(traces, _clock_that_ran_out())
+            self._save(trace_dir, _expired_time_limit())
             raise
         failure = self.model.failure
-        self._save(traces, failure.type if isinstance(failure, LimitExceededError) else "")
+        self._save(trace_dir, failure.type if isinstance(failure, LimitExceededError) else "")
         if failure:
             raise failure
         if summary.error and summary.error.kind == "sandbox":
@@ -100,12 +100,12 @@ class _Run:
             self._waited += time.monotonic() - began
 
     def _start(self, project: pa.Project) -> pa.Log:
-        return pa.start_run(project, task=self.state.input_text, mode=self.exercise.mode)
+        return pa.start_run(project, task=self.state.input_text, mode=self.spec.mode)
 
     async def _prepare(self) -> None:
-        project = await self.runner.install(self.exercise.project, self.exercise.requirements)
+        project = await self.runner.install(self.spec.project, self.spec.requirements)
         tests = await self.runner.run_tests(project, fresh=True)
-        if self.exercise.mode in (None, "fix") and not await self._has_work(project, tests):
+        if self.spec.mode in (None, "fix") and not await self._has_work(project, tests):
             found = "already green" if tests.green else "no test runs"
             raise pa.InputError(f"There is nothing to fix: {found} ({tests.headline}).")
         self.log = pa.Log([*self._start(project).events, pa.TestsRan(tests)])
@@ -117,24 +117,24 @@ class _Run:
             tests = await self.runner.run_tests(project.with_files(whole), list(project.hidden_tests))
         return any(result.red for result in tests.results)
 
-    def _save(self, traces: Path, limit: str) -> None:
+    def _save(self, trace_dir: Path, limit: str) -> None:
         state, log = self.state, self.log
         if limit:  # The loop saw only a cancellation, or a model that failed.
             events = log.events[:-1] if isinstance(log.events[-1], pa.RunEnded) else log.events
             log = pa.Log([*events, pa.RunEnded("budget", outer_limit=limit)])
-        path = traces / slug(state.model) / f"{slug(state.sample_id)}-{state.epoch}-{state.uuid[:6]}.json"
+        path = trace_dir / slug(state.model) / f"{slug(state.sample_id)}-{state.epoch}-{state.uuid[:6]}.json"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(pa.dump_trace(log), encoding="utf-8")
         result = pa.summarise(log).to_json()
         result["seconds"] = round(max(0.0, result["seconds"] - self._waited), 3)
-        more = {"changed": log.files != self.exercise.project.files, "trace": str(path.resolve())}
+        more = {"changed": log.files != self.spec.project.files, "trace": str(path.resolve())}
         state.store.set(_RESULT, result | more)
         state.output = self.model.output or state.output
         with contextlib.suppress(LimitExceededError):
             state.messages = list(self.model.messages(log.prompt))[: state.message_limit]
 
 
-def _clock_that_ran_out() -> str:
+def _expired_time_limit() -> str:
     """Inspect cancels a sample at its limits in time, just as at Ctrl-C."""
     limits = sample_limits()
     left = {"time": limits.time.remaining, "working time": limits.working.remaining}

@@ -25,7 +25,7 @@ _ARCHIVES = (".zip", ".tar.gz", ".tgz")
 
 
 @dataclass(frozen=True)
-class Exercise:
+class TaskSpec:
     project: pa.Project
     task: str = TASK
     mode: Mode | None = None
@@ -44,11 +44,11 @@ def read_tasks(source: str | Path, seeds: Iterable[int] = ()) -> list[Sample]:
     return [_sample(path.name, str(path)) for path in _projects_in(Path(source).expanduser())]
 
 
-def load_exercise(source: str, seed: int | None = None) -> Exercise:
+def load_task(source: str, seed: int | None = None) -> TaskSpec:
     """Raises `InputError`."""
     whole = pa.load_project(source, seed=seed)
     if source.startswith("demo:"):
-        return Exercise(whole)
+        return TaskSpec(whole)
     for name in (SETTINGS, HIDDEN):
         if Path(source, name).exists() and not _under(whole.files, name):
             raise pa.InputError(f"{name} is empty, or was left out on import. Is it in a .gitignore?")
@@ -76,7 +76,7 @@ def load_exercise(source: str, seed: int | None = None) -> Exercise:
     mode, task = settings.get("mode", "fix"), settings.get("task", "").strip()
     if mode != "fix" and not task:
         raise pa.InputError(f"The mode is {mode}, but {SETTINGS} has no task. Say what is to be done.")
-    return Exercise(project, task or TASK, mode, settings.get("requirements", []))
+    return TaskSpec(project, task or TASK, mode, settings.get("requirements", []))
 
 
 def _projects_in(folder: Path) -> list[Path]:
@@ -105,7 +105,7 @@ def _holds_logs(path: Path) -> bool:
 def _sample(name: str, source: str, seed: int | None = None) -> Sample:
     """Its id changes with its content, so that an old log's result never stands for a changed task."""
     try:
-        found = load_exercise(source, seed)
+        found = load_task(source, seed)
         project, task = found.project, found.task
         scope = project.test_paths, project.set_aside, project.timeout
         content: object = [*project.files.items()], [*project.hidden_tests.items()], scope, task, found.mode
@@ -140,10 +140,10 @@ def _read_settings(data: bytes) -> dict[str, Any]:
             settings[key] = value = [value] if isinstance(value, str) else value
             fits, wanted = (
                 isinstance(value, list) and all(isinstance(v, str) for v in value),
-                "a list of texts",
+                "a list of strings",
             )
         elif key in _TEXTS:
-            fits, wanted = isinstance(value, str), "a text in quotes"
+            fits, wanted = isinstance(value, str), "a string in quotes"
         elif key == "timeout":
             fits, wanted = type(value) in (int, float), "a number of seconds"
         else:
