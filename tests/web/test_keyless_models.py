@@ -83,7 +83,7 @@ async def test_the_engine_answers_a_bad_reply_and_the_form_is_cleared_only_by_a_
     await send(tab, "")
     bad, denied = results(tab.page.log)
     assert bad.startswith("Bad arguments") and denied.startswith("The policy denies")
-    assert tab.page.log.conversation.holds("Your reply called no tool")
+    assert tab.page.log.conversation.contains("Your reply called no tool")
     await tab.reload()
     assert tab.page.session.drafts.reply == typed
     await tab.page.resume()
