@@ -58,7 +58,7 @@ def _usable(tools: Iterable[str], project: Project) -> tuple[str, ...]:
     return tuple(name for name in tools if project.language == "python" or name not in PYTHON_TOOLS)
 
 
-def stand_ins(tools: Iterable[str], named: Collection[str]) -> tuple[str, ...]:
+def tools_inheriting_rules(tools: Iterable[str], named: Collection[str]) -> tuple[str, ...]:
     """The tools that inherit rules. For compatibility, a first-release tool chosen by name does not."""
     exempt = {*DEFAULT_TOOLS, *{"write_file", "write_test", "run_python"}.intersection(named)}
     return tuple(name for name in tools if name not in exempt and TOOLS[name].kind in BASIC_TOOLS)
@@ -94,9 +94,18 @@ def start_run(
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two of the run's tools are called {twice[0]}. Rename one, or leave it out.")
     own = tuple(tool.name for tool in custom)
-    covered = stand_ins((name for name in names if name not in own), () if tools is None else names)
+    covered = tools_inheriting_rules(
+        (name for name in names if name not in own), () if tools is None else names
+    )
     start = RunStarted(
-        project, task.strip() or TASK, system, specs, policy or Policy(), own, mode=mode, stand_ins=covered
+        project,
+        task.strip() or TASK,
+        system,
+        specs,
+        policy or Policy(),
+        own,
+        mode=mode,
+        inherit_rules=covered,
     )
     return Log([replace(start, system=system_prompt(start)) if system is SYSTEM else start], custom)
 

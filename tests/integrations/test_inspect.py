@@ -123,7 +123,7 @@ async def test_the_working_limit_leaves_out_the_queue_for_a_sandbox():
 
     (sample,) = (await evaluate(get_model("mockllm/model", custom_outputs=answer), working_limit=5)).samples
     trace = trace_of(sample)
-    assert (trace.ended.status, trace.ended.outer_limit) == ("budget", "working time")
+    assert (trace.ended.status, trace.ended.limit) == ("budget", "working time")
     assert trace.files["calc.py"] == FIXED.encode()
 
 

@@ -19,7 +19,7 @@ from pocket_agent.core.ports import Model
 from pocket_agent.errors import ApiKeyError, InputError
 from pocket_agent.models.http.presets import Effort
 from pocket_agent.policy.gate import BASIC_TOOLS
-from pocket_agent.runs import parse_policy, stand_ins, tools_of
+from pocket_agent.runs import parse_policy, tools_inheriting_rules, tools_of
 from pocket_agent.tools import TOOLS
 from pocket_agent.workspace.project import Project
 
@@ -111,7 +111,7 @@ def load_run(
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     # Nor may the trace say which of its tools a rule about propose_edit or run_tests leaves out.
-    exempt = set(stand_ins(tools_of(log).keys() & TOOLS, ())).difference(log.start.stand_ins)
+    exempt = set(tools_inheriting_rules(tools_of(log).keys() & TOOLS, ())).difference(log.start.inherit_rules)
     more = (
         replace(rule, tool=name)
         for rule in policy.rules

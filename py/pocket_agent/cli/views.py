@@ -94,6 +94,6 @@ def show_summary(screen: Screen, log: Log) -> None:
     screen.line(
         f"Steps: {summary.steps}. "
         f"Edits: {summary.edits_approved} approved, {summary.edits_rejected} rejected. "
-        f"Tokens: {summary.tokens:,}{' (estimated)' if log.usage.estimated else ''}. "
+        f"Tokens: {summary.tokens:,}{' (estimated)' if log.tokens_estimated else ''}. "
         f"{cost and f'Cost: {cost}. '}Time: {summary.seconds:.1f} s."
     )

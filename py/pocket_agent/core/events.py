@@ -40,7 +40,7 @@ class RunStarted(_Timed):
     migrated_from: int | None = None
     """The version of the older trace format in which the run was first recorded."""
     mode: TaskMode | None = None
-    stand_ins: tuple[str, ...] = ()
+    inherit_rules: tuple[str, ...] = ()
     """Tools that inherit the deny and ask rules of `propose_edit` or `run_tests`, by their kind."""
 
 
@@ -203,10 +203,8 @@ class ErrorInfo:
 class RunEnded(_Timed):
     status: Status
     error: ErrorInfo | None = None
-    out_of_money: bool = False
-    """With the status `budget`: it was the cost limit that ran out, not the tokens."""
-    outer_limit: str = ""
-    """With the status `budget`: which limit of the calling program ran out, such as Inspect's `time`."""
+    limit: str = ""
+    """With the status `budget`, what ran out if not the tokens: `cost`, or one of Inspect's limits."""
 
 
 Event = (

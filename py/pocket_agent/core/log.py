@@ -71,6 +71,10 @@ class Log:
         return self.usage.total
 
     @property
+    def tokens_estimated(self) -> bool:
+        return self.usage.estimated
+
+    @property
     def out_of_money(self) -> bool:
         limit = self.agent and self.agent.max_cost
         return bool(limit and (self.usage.cost or 0) >= limit)

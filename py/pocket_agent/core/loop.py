@@ -103,4 +103,4 @@ def end(log: Log, status: ev.Status, error: ev.ErrorInfo | None = None) -> None:
     for call in log.unanswered_calls:
         text = f"This call was not carried out: the run ended first ({status})."
         log.append(ev.ToolReturned(ToolResult(call.id, text, status="interrupted"), 0.0, call_id=call.id))
-    log.append(ev.RunEnded(status, error, status == "budget" and log.out_of_money))
+    log.append(ev.RunEnded(status, error, "cost" if status == "budget" and log.out_of_money else ""))

@@ -104,9 +104,8 @@ class PolicyGate:
         return _strongest(decisions)
 
     def _like(self, tool: str, kind: Kind) -> str:
-        start = self.log.start
-        stands_in = tool in start.stand_ins or any(t.name == tool for t in self.log.tools[len(start.tools) :])
-        return BASIC_TOOLS.get(kind, "") if stands_in else ""
+        added = [each.name for each in self.log.tools[len(self.log.start.tools) :]]
+        return BASIC_TOOLS.get(kind, "") if tool in (*self.log.start.inherit_rules, *added) else ""
 
     def _policy_for(self, tool: Tool) -> Policy:
         """A run must be able to end, so only a rule that names that tool itself can deny it."""

@@ -30,7 +30,7 @@ def compare_runs(first: Log, second: Log) -> list[Row]:
         return Row(label, values, pair.index(min(pair)) if comparable else None)
 
     winner = clean.index(True) if sum(clean) == 1 else None
-    estimated = first.usage.estimated or second.usage.estimated
+    estimated = first.tokens_estimated or second.tokens_estimated
     money = Row("Cost", (describe_cost(first) or "not known", describe_cost(second) or "not known"))
     if a.cost_usd is not None and b.cost_usd is not None and not estimated:
         money = replace(money, better=cost("Cost", (a.cost_usd, b.cost_usd), dollars).better)
@@ -56,4 +56,4 @@ def _verified(log: Log, found: Verification) -> str:
 
 
 def _tokens(log: Log) -> str:
-    return f"{log.tokens:,} (estimated)" if log.usage.estimated else f"{log.tokens:,}"
+    return f"{log.tokens:,} (estimated)" if log.tokens_estimated else f"{log.tokens:,}"

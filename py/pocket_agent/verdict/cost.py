@@ -21,7 +21,7 @@ def describe_cost(log: Log) -> str:
     """Empty if no price is known."""
     if log.usage.cost is None:
         return ""
-    lead = "at least " if total_cost(log) is None else "about " if log.usage.estimated else ""
+    lead = "at least " if total_cost(log) is None else "about " if log.tokens_estimated else ""
     return lead + dollars(log.usage.cost)
 
 

@@ -60,10 +60,8 @@ def summarise(log: Log) -> Summary:
 
 
 def ending(ended: RunEnded | None) -> str:
-    if ended and ended.out_of_money:
-        return "The run reached its cost limit. Its edits are kept."
-    if ended and ended.outer_limit:
-        return f"The run reached the {ended.outer_limit[:20]} limit of its batch. Its edits are kept."
+    if ended and ended.limit:
+        return f"The run reached its {ended.limit[:20]} limit. Its edits are kept."
     return _ENDINGS[ended.status if ended else "stopped"]
 
 

@@ -121,7 +121,7 @@ class _Run:
         state, log = self.state, self.log
         if limit:  # The loop saw only a cancellation, or a model that failed.
             events = log.events[:-1] if isinstance(log.events[-1], pa.RunEnded) else log.events
-            log = pa.Log([*events, pa.RunEnded("budget", outer_limit=limit)])
+            log = pa.Log([*events, pa.RunEnded("budget", limit=limit)])
         path = trace_dir / slug(state.model) / f"{slug(state.sample_id)}-{state.epoch}-{state.uuid[:6]}.json"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(pa.dump_trace(log), encoding="utf-8")

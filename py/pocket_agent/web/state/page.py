@@ -13,7 +13,7 @@ from pocket_agent.core.log import Log
 from pocket_agent.demos.examples import Example, find_example
 from pocket_agent.errors import InputError
 from pocket_agent.projects.skipping import Reason
-from pocket_agent.runs import default_tools, stand_ins, start_run
+from pocket_agent.runs import default_tools, start_run, tools_inheriting_rules
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.tools import TOOLS
 from pocket_agent.web.state.autosave import Autosave
@@ -265,7 +265,7 @@ class PageState:
         tools = [name for name in TOOLS if name in self.settings.tools]
         start = start_run(project, task=self.task, tools=tools, policy=self.settings.policy, mode=mode).start
         ticked = set(tools).difference(default_tools(project, mode))
-        start = replace(start, stand_ins=stand_ins(tools, ticked))
+        start = replace(start, inherit_rules=tools_inheriting_rules(tools, ticked))
         return Log([replace(start, system=system_prompt(start))])
 
     def choose_task_mode(self, mode: TaskMode) -> None:
