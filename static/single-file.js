@@ -92,8 +92,12 @@
     try {
       if (!document.getElementById("end-of-file")) throw new Error("it is cut short");
       await Promise.all(Array.from(document.querySelectorAll("script[data-path]"), unpack));
+      // The browser's "Save page as" writes the running document, from which `unpack` has removed the files.
+      if (!files.size) throw new Error("it holds no files");
     } catch {
-      document.getElementById("loading").dataset.failed = "";
+      const loading = document.getElementById("loading");
+      loading.dataset.failed = "";
+      loading.hidden = false;
       document.querySelector("#loading progress").hidden = true;
       document.getElementById("loading-text").textContent =
         "This file is incomplete or damaged. Copy or download the original again.";
