@@ -2,7 +2,7 @@
 // here, starts it, and until Python takes over keeps #loading true: progress, or what to do instead.
 
 (() => {
-  const PATIENCE_SECONDS = 30;
+  const STALL_SECONDS = 30;
   const USE_ANOTHER_BROWSER = "Open the page in a current Chrome, Edge or Firefox.";
   const box = document.getElementById("loading");
   const bar = box.querySelector("progress");
@@ -10,24 +10,24 @@
   let failed = false;
   let watchdog;
 
-  function say(message, isTrouble) {
+  function say(message, isError) {
     clearTimeout(watchdog);
     // A screen reader announces every change.
     if (text.textContent !== message) text.textContent = message;
-    box.toggleAttribute("data-failed", isTrouble);
+    box.toggleAttribute("data-failed", isError);
   }
 
   function progress(message, fraction) {
     if (failed || box.hidden) return;
     say(message, false);
     bar.value = fraction * bar.max;
-    watchdog = setTimeout(warnOfStall, PATIENCE_SECONDS * 1000);
+    watchdog = setTimeout(warnOfStall, STALL_SECONDS * 1000);
   }
 
   function warnOfStall() {
     if (box.hidden) return;
     const advice = "Check the connection, or close other tabs if memory is short, then reload.";
-    say(`Loading has made no progress for ${PATIENCE_SECONDS} seconds. ${advice}`, true);
+    say(`Loading has made no progress for ${STALL_SECONDS} seconds. ${advice}`, true);
   }
 
   function fail(message) {

@@ -75,7 +75,7 @@ async def test_the_current_step_and_continue_stay_in_view_and_the_sheet_can_be_p
         for element in region(page, "Trace").locator(".call summary").last, bar(page), button(page, "Stop"):
             await expect(element).to_be_in_viewport(ratio=1)
         await button(page, "Next step").tap()
-    await button(page, "Put away").tap()
+    await button(page, "Collapse").tap()
     await expect(button(page, "Approve")).to_be_hidden()
     await button(page, "dates.py").tap()
     await field(page, "Code").get_by_text("def ").first.tap()

@@ -108,7 +108,7 @@ async def test_two_tabs_on_one_run_each_keep_their_own_and_history_opens_and_del
 
     rows = await history(first)
     await button(rows.filter(has_text="4 steps"), "Open").click()
-    await button(first, "Stop and go on").click()
+    await button(first, "Stop and continue").click()
     await expect(region(first, "Test results")).to_contain_text("Step 4 of")
     await history(first)
     await button(rows.filter(has_text="5 steps"), "Delete").click()
@@ -173,7 +173,7 @@ async def test_newer_runs_never_push_out_one_that_is_open_in_any_tab(new_context
         await expect(region(racing, "Agent B")).to_contain_text("Started with")
         await button(racing, "Close race").click()
         await button(racing, "Stop the race").click()
-    await expect(racing.get_by_text("History keeps the 12 newest runs, and has let go of")).to_be_visible()
+    await expect(racing.get_by_text("History keeps the 12 newest runs, and has deleted")).to_be_visible()
     await until_saved(racing, ["stopped"] * 12 + ["seed 2Not run yet", "seed 1Not run yet"])
     for page in idle, racing:
         await reload(page)

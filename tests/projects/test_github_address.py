@@ -53,7 +53,7 @@ def test_these_all_name_the_default_branch(text):
     ],
 )
 def test_the_rest_is_a_ref_and_a_path(text, readings):
-    assert parse_address(text).readings == readings
+    assert parse_address(text).candidates == readings
 
 
 @pytest.mark.parametrize(

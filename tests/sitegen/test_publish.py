@@ -13,7 +13,7 @@ from pocket_agent.sitegen.site import RECORD
 def site(monkeypatch):
     """A small site, which a test can change between builds."""
     files = {"index.html": b"one", "static/old/a.js": b"a", SINGLE_FILE: MARK + b"one"}
-    monkeypatch.setattr(publish, "_for_a_host", lambda: files)
+    monkeypatch.setattr(publish, "_hosted_files", lambda: files)
     return files
 
 

@@ -12,7 +12,7 @@ from pocket_agent.projects.github_address import parse_address
 from pocket_agent.projects.limits import MAX_FILE_BYTES
 from pocket_agent.projects.skipping import Reason
 from pocket_agent.web.state import github
-from pocket_agent.web.state.github import AT_ONCE, GitHub
+from pocket_agent.web.state.github import MAX_CONNECTIONS, GitHub
 from tests.engine import CALC, TESTS
 from tests.github_server import REPOSITORY, GitHubServer, rate_limit
 from tests.projects.packing import git, unpack
@@ -159,11 +159,11 @@ async def test_few_files_are_fetched_at_once_and_a_second_try_fetches_only_the_r
     server.push({"a.py": "first"} | {f"{n}.txt".rjust(7, "z"): str(n) for n in range(20)})
     server.faults[".txt"], blobs = "stall", {}
     task = asyncio.create_task(fetch(server, blobs=blobs))
-    while len(server.stalled) < AT_ONCE and not task.done():
+    while len(server.stalled) < MAX_CONNECTIONS and not task.done():
         await asyncio.sleep(0.01)
     task.cancel()
     await asyncio.wait([task])
-    assert task.cancelled() and len(server.fetched) == AT_ONCE + 1
+    assert task.cancelled() and len(server.fetched) == MAX_CONNECTIONS + 1
     server.go_on.set()
     assert len((await fetch(server, blobs=blobs)).project.files) == 21
     assert server.fetched.count("a.py") == 1

@@ -66,13 +66,13 @@ async def test_a_learners_run_is_never_paced_has_no_budget_and_replays(tab, quic
     assert (await replay(log, Runner(quick))).difference is None
 
 
-async def test_the_veil_lasts_while_the_learner_runs_and_closes_the_ways_round_it(tab):
+async def test_the_mask_lasts_while_the_learner_runs_and_closes_the_ways_round_it(tab):
     await play(tab)
     await send(tab, "list_files")
     ways = {"edit", "replay", "message"}
-    assert (tab.page.veiled, enabled_controls(tab.page) & ways) == (True, set())
+    assert (tab.page.masked, enabled_controls(tab.page) & ways) == (True, set())
     await tab.page.stop()
-    assert (tab.page.veiled, enabled_controls(tab.page) & ways) == (False, ways)
+    assert (tab.page.masked, enabled_controls(tab.page) & ways) == (False, ways)
 
 
 async def test_the_engine_answers_a_bad_reply_and_the_form_is_cleared_only_by_a_good_one(tab):
@@ -134,16 +134,16 @@ async def test_a_review_that_a_reload_brings_back_goes_on_with_the_learner(tab):
     assert tab.page.session.learner and not tab.page.log.ended
 
 
-async def test_a_rival_is_veiled_until_the_learners_side_ends(tab):
+async def test_a_rival_is_masked_until_the_learners_side_ends(tab):
     await tab.page.start_race({"A": {"provider": MOCK}, "B": {"provider": LEARNER}}, in_turns=False)
     await tab.go_on()
     await tab.reload()
     race = tab.page.mode
-    assert [race.veils(side) for side in race.sides.values()] == [True, False]
+    assert [race.masks(side) for side in race.sides.values()] == [True, False]
     await tab.page.resume("B")
     await tab.settle()
     await send(tab, "finish", race.sides["B"], summary="I give up.")
-    assert not race.veils(race.sides["A"])
+    assert not race.masks(race.sides["A"])
 
 
 async def test_an_examples_provider_leaves_the_stored_model_as_it_is(tab):

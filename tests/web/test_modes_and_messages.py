@@ -1,4 +1,4 @@
-"""Choosing a mode, and talking to a run that is going on."""
+"""Choosing a mode, and talking to a run in progress."""
 
 import pytest
 

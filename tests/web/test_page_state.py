@@ -6,7 +6,7 @@ import pytest
 
 from pocket_agent import InputError, dump_trace
 from pocket_agent.core import events as ev
-from pocket_agent.web.state.autosave import KEPT
+from pocket_agent.web.state.autosave import MAX_SAVED_RUNS
 from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.drafts import NEW_FILE
 from pocket_agent.web.state.links import Link
@@ -225,14 +225,16 @@ async def test_history_marks_a_fork_opens_no_copy_of_the_open_run_and_undoes_a_d
 
 
 async def test_history_says_which_run_goes_next_and_when_it_has_gone(tab):
-    for number in range(KEPT + 1):
-        assert [row.goes_next for row in await tab.history.rows()].count(True) == (number == KEPT)
+    for number in range(MAX_SAVED_RUNS + 1):
+        assert [row.is_deleted_next for row in await tab.history.rows()].count(True) == (
+            number == MAX_SAVED_RUNS
+        )
         tab.page.task = f"Task {number}"
         await tab.page.run()
         await tab.settle()
         await tab.page.stop()
-    assert "has let go of “python-demo: Task 0”" in tab.said
-    assert len(await tab.history.rows()) == KEPT
+    assert "has deleted “python-demo: Task 0”" in tab.said
+    assert len(await tab.history.rows()) == MAX_SAVED_RUNS
 
 
 async def test_reset_after_a_shuffle_says_so_and_offers_the_shuffled_bugs(tab):

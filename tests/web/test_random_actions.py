@@ -135,14 +135,14 @@ class Person:
 
     def check(self):
         page, browser = self.tab.page, self.tab.browser
-        assert "fault of its own" not in self.tab.said
+        assert "internal error" not in self.tab.said
         assert sum(not runner.closed for runner in browser.runners) == len(page.sessions)
         assert page.place.path in {*page.shown.files, *page.session.drafts.files} or not page.shown.files
         for session in page.sessions:
             assert bool(session.pending) == bool(session.log.pending), "A review in the log has its card."
             for edit in session.pending.edits if session.pending else ():
                 assert session.log.files.get(edit.path) == edit.before, "No card is dead."
-        if "has let go of" in self.tab.said:
+        if "has deleted" in self.tab.said:
             self.typed = [word for word in self.typed if word in self.everything()]
         everything = self.everything()
         assert [word for word in self.typed if word not in everything] == []

@@ -48,7 +48,7 @@ class Archive:
 
 
 async def open_archive(name: str, data: bytes) -> Archive:
-    """The format is told from the content: browsers unpack a .tar.gz halfway, and people rename files."""
+    """The format is detected from the content: browsers unpack a .tar.gz halfway, and people rename files."""
     if not data:
         raise InputError(f"{name} is empty (0 bytes). Download or pack it again.")
     with _reading(name):
@@ -58,7 +58,7 @@ async def open_archive(name: str, data: bytes) -> Archive:
             return await _open_zip(name, data)
     for magic, kind in _OTHER_FORMATS.items():
         if data.startswith(magic):
-            raise InputError(f"{name} is packed with {kind}. Bring a .zip, a .tar.gz or the unpacked folder.")
+            raise InputError(f"{name} is packed with {kind}. Open a .zip, a .tar.gz or the unpacked folder.")
     raise InputError(f"{name} is damaged, or is not a zip or .tar.gz archive. Download or pack it again.")
 
 
@@ -119,19 +119,19 @@ def _zip_path(member: zipfile.ZipInfo) -> str:
 
 
 async def _read_zipped(
-    name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo, most: int | None = None
+    name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo, max_bytes: int | None = None
 ) -> bytes:
     if member.flag_bits & 0x1:
-        raise InputError(f"{name} is encrypted. Unpack it with its password, and bring the folder.")
+        raise InputError(f"{name} is encrypted. Unpack it with its password, and open the folder.")
     # zipfile puts no bound on what one read of the other methods unpacks.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         method = zipfile.compressor_names.get(member.compress_type, member.compress_type)  # type: ignore[attr-defined]
         raise InputError(
-            f"{name} uses the compression method {method}. Zip it with deflate, or bring the folder."
+            f"{name} uses the compression method {method}. Zip it with deflate, or open the folder."
         )
     with _reading(name), archive.open(member) as file:
-        if most:
-            return file.read(most)
+        if max_bytes:
+            return file.read(max_bytes)
         data = file.read(member.file_size + 1)
         if len(data) != member.file_size:
             raise zipfile.BadZipFile(f"{member.filename} is cut short")
@@ -153,27 +153,27 @@ class _TarStream:
         return True
 
     def seek(self, offset: int) -> int:
-        self.check_reach(offset)
+        self.check_offset(offset)
         return self._file.seek(offset)
 
     def read(self, size: int) -> bytes:
         if not 0 <= size <= 4 * _CHUNK:
             raise tarfile.ReadError("a header is too large")
-        self.check_reach(self.tell())
+        self.check_offset(self.tell())
         self.last_read = self._file.read(size)
         return self.last_read
 
-    def check_reach(self, offset: int) -> None:
+    def check_offset(self, offset: int) -> None:
         if offset > MAX_TAR_BYTES:
             raise InputError(
                 f"{self._name} is too large: it unpacks to over {MAX_TAR_BYTES // MB} MB, and a project may "
                 f"have {MAX_PROJECT_BYTES // MB} MB ({MAX_FILE_BYTES // MB} MB a file). "
-                "Pack it without installed packages and large data, or bring the folder."
+                "Pack it without installed packages and large data, or open the folder."
             )
 
 
 class _Tar:
-    """Gone through twice, forwards: once for the names, then for the files that were selected."""
+    """Read twice, forwards: once for the names, then for the files that were selected."""
 
     def __init__(self, name: str, data: bytes) -> None:
         self._name = name
@@ -205,7 +205,7 @@ class _Tar:
             await self._advance(self._tar.offset)
         # tarfile takes a broken header for the end, and gzip checks its sum only at the very end.
         if self._stream.last_read != bytes(tarfile.BLOCKSIZE):
-            raise tarfile.ReadError("it breaks off after some of its files")
+            raise tarfile.ReadError("it ends after some of its files")
         while self._stream.read(_CHUNK):
             await self._pacer.pause()
         return Archive(entries, from_git=bool(_COMMIT.fullmatch(self._tar.pax_headers.get("comment", ""))))
@@ -220,7 +220,7 @@ class _Tar:
         file = File(member.name, member.size, partial(self._read, member), position=member.offset)
         if member.size <= LARGE_FILE_BYTES or member.offset in self._contents:
             return file
-        self._stream.check_reach(self._tar.offset)
+        self._stream.check_offset(self._tar.offset)
         # Now, while the stream is here.
         start = cast(IO[bytes], self._tar.extractfile(member)).read(PEEK_BYTES)
 
@@ -239,7 +239,7 @@ class _Tar:
 
     async def _advance(self, offset: int) -> None:
         """Seek in steps, with pauses: skipping a compressed file takes as long as reading it."""
-        self._stream.check_reach(offset)
+        self._stream.check_offset(offset)
         here = self._stream.tell()
         for step in range((here if here <= offset else 0) + MB, offset, MB):
             self._stream.seek(step)

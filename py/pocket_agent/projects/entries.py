@@ -81,7 +81,7 @@ async def _level(located: list[tuple[str, Entry]], start: int, pacer: Pacer) -> 
         if name in children or (name in folders and not deeper):
             raise InputError(
                 f"There are duplicate entries for {printable(path[:start] + name)}, and no way to tell "
-                "which is meant. Keep one, and bring the project again."
+                "which is meant. Keep one, and open the project again."
             )
         if deeper:
             folders.setdefault(name, []).append((path, entry))

@@ -42,7 +42,7 @@ class Exercise(Imported):
 
 
 async def make_exercise(project: Project, task: str, mode: TaskMode) -> Exercise:
-    """Without the files that import skips: a secret may have been included, or typed in, since then."""
+    """Without the secrets that import skips: one may have been included, or typed in, since then."""
     kept = await import_root(await as_tree(_entries_of(project.files)), name=project.name, published=True)
     return Exercise(project.with_files(kept.project.files), kept.skipped, task=_task(task), mode=mode)
 
@@ -118,7 +118,7 @@ async def import_exercise(data: bytes, *, include: Collection[str] = ()) -> Exer
             raise ValueError(f"its format is not {FORMAT}")
         if (version := _field(document, "version", 0)) > VERSION:
             raise InputError(
-                "This exercise was made by a newer version of this page. Press Update if the foot of the "
+                "This exercise was made by a newer version of this page. Press Update if the bottom of the "
                 "page offers it, or ask where the exercise was made."
             )
         if version != VERSION:

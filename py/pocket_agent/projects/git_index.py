@@ -10,13 +10,18 @@ from dataclasses import dataclass, field
 from pocket_agent.workspace.links import places
 
 
+def blob_hash(data: bytes) -> str:
+    """The id that git gives a file with this content."""
+    return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
 @dataclass(frozen=True)
 class TrackedLink:
     """The index has the size and the hash of a link's target, but not the target."""
 
     path: str
     size: int
-    blob_id: bytes
+    blob_id: str
 
     def find_target(self, paths_by_size: Mapping[int, Sequence[str]]) -> str | None:
         """Tries the usual ways to write each of these paths from the link's folder."""
@@ -25,13 +30,9 @@ class TrackedLink:
             for start, end in (("../" * ups, ""), ("../" * ups, "/"), ("./" + "../" * ups, "")):
                 for path in paths_by_size.get(self.size - len(start + end) + len(folder.encode()), ()):
                     target = start + path.removeprefix(folder) + end
-                    if path.startswith(folder) and self._is(target.encode()):
+                    if path.startswith(folder) and blob_hash(target.encode()) == self.blob_id:
                         return target
         return None
-
-    def _is(self, target: bytes) -> bool:
-        blob = b"blob %d\0%s" % (len(target), target)
-        return hashlib.sha1(blob, usedforsecurity=False).digest() == self.blob_id
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def read_index(data: bytes) -> GitIndex:
             end = data.index(b"\0", name, name + 4096)
             path = data[name:end].decode(errors="replace")
             if stat.S_ISLNK(mode & 0xFFFF) and {"", ".", ".."}.isdisjoint(path.split("/")):
-                index.links.append(TrackedLink(path, size, blob_id))
+                index.links.append(TrackedLink(path, size, blob_id.hex()))
             index.paths.add(path)
             while (path := path.rpartition("/")[0]) and f"{path}/" not in index.paths:
                 index.paths.add(f"{path}/")

@@ -13,11 +13,11 @@ _ADDRESS = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _RAW_HOST = "raw.githubusercontent.com"
-_PAGE_OF_A_REF = re.compile(
+_REF_PAGE = re.compile(
     r"/(?:tree|blob|blame|raw|edit|commits?|releases/tag)(/.+)|/archive(/.+)\.(?:zip|tar\.gz)"
 )
 _COMMIT = re.compile(r"HEAD|[0-9a-fA-F]{40}")
-_MOST_PARTS_OF_A_REF = 4
+_MAX_REF_PARTS = 4
 """Each one may cost a call, of the 60 an hour that GitHub allows."""
 
 
@@ -32,10 +32,10 @@ class GitHubAddress:
         return f"{self.owner}/{self.name}"
 
     @property
-    def readings(self) -> list[tuple[str, str]]:
+    def candidates(self) -> list[tuple[str, str]]:
         """Each ref and path that `rest` may stand for, the likeliest first."""
-        most = 1 if _COMMIT.fullmatch(self.rest[0]) else min(len(self.rest), _MOST_PARTS_OF_A_REF)
-        return [("/".join(self.rest[:end]), "/".join(self.rest[end:])) for end in range(1, most + 1)]
+        count = 1 if _COMMIT.fullmatch(self.rest[0]) else min(len(self.rest), _MAX_REF_PARTS)
+        return [("/".join(self.rest[:end]), "/".join(self.rest[end:])) for end in range(1, count + 1)]
 
 
 def parse_address(text: str) -> GitHubAddress:
@@ -52,7 +52,7 @@ def parse_address(text: str) -> GitHubAddress:
     if host != _RAW_HOST:
         if rest.startswith(("/pull/", "/compare/")):
             raise InputError("That is a pull request or a comparison. Paste the address of its branch.")
-        page = _PAGE_OF_A_REF.fullmatch(rest)
+        page = _REF_PAGE.fullmatch(rest)
         rest = page[1] or page[2] if page else ""  # Any other page, such as its issues, is the repository's.
     parts = tuple(filter(None, re.sub(r"^/refs/(heads|tags)/", "", unquote(rest)).split("/")))
     if {".", ".."} & {*parts} or not "".join(parts).isprintable():

@@ -8,7 +8,7 @@ from pocket_agent.projects.limits import Pacer
 from pocket_agent.workspace.text import display_text, split_lines
 
 # Patterns become regular expressions, and each further wildcard multiplies the time of a failed match.
-_MOST_WILDCARDS = 6
+_MAX_WILDCARDS = 6
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class _Rule:
 
 @dataclass(frozen=True)
 class IgnoreRules:
-    """The rules of the .gitignore files above a place, the one with the last word first.
+    """The rules of the .gitignore files above a place, highest precedence first.
 
     pathspec translates each pattern. Its own matching also extends a rule to all that a folder holds,
     which differs from git once a `!` rule has brought the folder back.
@@ -32,7 +32,7 @@ class IgnoreRules:
     async def adding(self, folder: str, gitignore: bytes, pacer: Pacer) -> "IgnoreRules":
         added = []
         for line in split_lines(display_text(gitignore)):
-            # git too passes over a pattern that it cannot read.
+            # git too ignores a pattern that it cannot read.
             with suppress(ValueError, re.error):
                 if rule := _rule(folder, line):
                     added.append(rule)
@@ -51,7 +51,7 @@ class IgnoreRules:
 def _rule(folder: str, line: str) -> _Rule | None:
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-    if len(re.findall(r"\*+", line)) > _MOST_WILDCARDS:
+    if len(re.findall(r"\*+", line)) > _MAX_WILDCARDS:
         return None
     line = line if line.endswith("\\ ") else line.rstrip(" ")
     # For a last part of only stars, pathspec gives a pattern that matches just the start of a path.

@@ -1,4 +1,4 @@
-"""From what a person brings to a project: find its root, select its files, then read them."""
+"""From what a person opens to a project: find its root, select its files, then read them."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -47,7 +47,7 @@ class Imported:
 async def import_project(entries: Sequence[Entry], *, include: Collection[str] = ()) -> Imported:
     """Import what was picked or dropped: one archive, or any files and folders.
 
-    `include` names skipped paths to bring in after all: see `Skipped.can_include`.
+    `include` names skipped paths to import anyway: see `Skipped.can_include`.
     """
     if file := lone_archive(entries):
         return await import_archive(file, include=include)
@@ -73,7 +73,7 @@ async def import_archive(file: File, *, include: Collection[str] = ()) -> Import
     if file.size > MAX_ARCHIVE_BYTES:
         raise InputError(
             f"{name} is too large ({file.size // MB:,} MB): a project may have {MAX_PROJECT_BYTES // MB} MB "
-            "unpacked. Pack it without installed packages and large data, or bring the folder."
+            "unpacked. Pack it without installed packages and large data, or open the folder."
         )
     try:
         data = await file.read()
@@ -121,13 +121,15 @@ async def import_root(
     published: bool = False,
     from_browser: bool = False,
 ) -> Imported:
-    """The one way in."""
+    """Every import ends here."""
     pacer = Pacer()
     selection = FileSelection(include, pacer, from_browser=from_browser)
     files, skipped = await _read(root, selection, pacer, published=published)
     if not files:
         why = f" Skipped: {'; '.join(describe_skipped(skipped))}." if skipped else ""
-        raise InputError(f"The project is empty: it has no files to import.{why} Bring its code and tests.")
+        raise InputError(
+            f"The project is empty: it has no files to import.{why} Open a folder with code and tests."
+        )
     await pacer.pause()
     language = recognise_language(files)
     await pacer.pause()
@@ -154,7 +156,7 @@ async def _read(
         except OSError:
             selection.skip(file.path, Reason.UNREADABLE)
             continue
-        size_limit.spend(printable(file.path), len(data))
+        size_limit.add(printable(file.path), len(data))
         if (reason := reason_by_content(data)) and not selection.includes(file.path):
             selection.skip(file.path, reason)
         else:

@@ -1,4 +1,4 @@
-"""How large a project may be, and how long importing it may hold the page's only thread."""
+"""How large a project may be, and how long importing it may block the page's only thread."""
 
 import asyncio
 import time
@@ -28,7 +28,7 @@ class SizeLimit:
         self._files = 0
         self._bytes = 0
 
-    def spend(self, path: str, size: int) -> None:
+    def add(self, path: str, size: int) -> None:
         self._files += 1
         self._bytes += size
         if size > MAX_FILE_BYTES:
@@ -52,7 +52,7 @@ def check_entry_count(count: int) -> None:
     if count > MAX_ENTRIES:
         raise InputError(
             f"There are over {MAX_ENTRIES:,} files and folders to look through, and a project may have "
-            f"{MAX_FILES:,} files. Bring the project alone, without its installed packages."
+            f"{MAX_FILES:,} files. Open the project alone, without its installed packages."
         )
 
 

@@ -1,12 +1,12 @@
 """Changes as a patch for `git apply`. It is made from bytes, so every encoding and line ending survives."""
 
 import base64
-import hashlib
 import re
 import string
 import zlib
 from collections.abc import Iterator
 
+from pocket_agent.projects.git_index import blob_hash
 from pocket_agent.workspace.diffs import Hunk, byte_lines, hunks
 from pocket_agent.workspace.edits import Edit, renames
 from pocket_agent.workspace.files import Workspace
@@ -25,7 +25,7 @@ def _file_patch(old_path: str, edit: Edit) -> Iterator[bytes]:
     old_name, new_name = _quoted(f"a/{old_path}"), _quoted(f"b/{edit.path}")
     old, new = edit.before or b"", edit.after or b""
     yield b"diff --git %s %s\n" % (old_name, new_name)
-    # A changed or renamed file gets no mode, so it keeps the one that it has at home.
+    # A changed or renamed file gets no mode, so it keeps the one that it has on disk.
     if old_path != edit.path:
         yield b"rename from %s\nrename to %s\n" % (_quoted(old_path), _quoted(edit.path))
     if edit.before == edit.after:
@@ -54,9 +54,7 @@ def _quoted(path: str) -> bytes:
 
 
 def _blob_id(data: bytes | None) -> bytes:
-    if data is None:
-        return b"0" * 40
-    return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest().encode()
+    return b"0" * 40 if data is None else blob_hash(data).encode()
 
 
 def _literal(data: bytes) -> Iterator[bytes]:

@@ -70,7 +70,7 @@ class _Place:
     listing: Sequence[Entry]
     rules: IgnoreRules | None
     """None where .gitignore does not apply."""
-    held_back: Reason | None = None
+    skip_reason: Reason | None = None
     """Why the folder would be skipped, if it is entered only for certain files in it."""
 
 
@@ -88,7 +88,7 @@ class FileSelection:
         self._secret_links: list[str] = []
         self._git = GitIndex()
         self._from_browser = from_browser
-        self._allowance = SizeLimit()
+        self._size_limit = SizeLimit()
         self._pacer = pacer
         self._seen = 0
 
@@ -151,9 +151,9 @@ class FileSelection:
             await self._pacer.pause()
         if secret:
             paths = (file.path for file in self.files if not self.includes(file.path))
-            held = {path for path in paths if not secret.isdisjoint(places(path))}
-            self.files = [file for file in self.files if file.path not in held]
-            for path in held:
+            targets = {path for path in paths if not secret.isdisjoint(places(path))}
+            self.files = [file for file in self.files if file.path not in targets]
+            for path in targets:
                 self.skip(path, Reason.SECRET)
 
     async def _visit(self, place: _Place, entry: Entry) -> _Place | None:
@@ -168,13 +168,15 @@ class FileSelection:
         elif isinstance(entry, Link):
             self.links[path] = Reason.LINK
         elif isinstance(entry, File):
-            self._allowance.spend(printable(path), entry.size)
+            self._size_limit.add(printable(path), entry.size)
             self.files.append(replace(entry, path=path))
         elif isinstance(entry, Folder):
             return await self._enter(place, entry, path, reason)
         return None
 
-    async def _enter(self, place: _Place, folder: Folder, path: str, held: Reason | None) -> _Place | None:
+    async def _enter(
+        self, place: _Place, folder: Folder, path: str, skip_reason: Reason | None
+    ) -> _Place | None:
         try:
             listing = await folder.list()
         except OSError:
@@ -185,7 +187,7 @@ class FileSelection:
             return None
         if self.includes(path):
             return _Place(path, listing, rules=None)
-        return _Place(path, listing, place.rules, held)
+        return _Place(path, listing, place.rules, skip_reason)
 
     def _reason(self, place: _Place, entry: Entry, path: str) -> Reason | None:
         named = reason_by_name(_name(entry))
@@ -199,8 +201,8 @@ class FileSelection:
             return Reason.BAD_NAME
         if isinstance(entry, Unusable):
             return entry.reason
-        if named or place.held_back:
-            return named or place.held_back
+        if named or place.skip_reason:
+            return named or place.skip_reason
         if place.rules and entry.path not in _VERSION_FILES and place.rules.ignore(path):
             return Reason.IGNORED
         return None

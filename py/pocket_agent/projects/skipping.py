@@ -112,9 +112,9 @@ def printable(path: str) -> str:
     return shown if len(path) <= 1000 else f"{shown[:100]}..."
 
 
-def describe_skipped(skipped: Iterable[Skipped], *, most: int = 5) -> list[str]:
+def describe_skipped(skipped: Iterable[Skipped]) -> list[str]:
     """One line for each reason, the ones that a person may want to act on first."""
     paths: dict[Reason, list[str]] = {reason: [] for reason in Reason}
     for item in skipped:
         paths[item.reason].append(item.path)
-    return [f"{listed(found, most)}: {reason}" for reason, found in paths.items() if found]
+    return [f"{listed(found, 5)}: {reason}" for reason, found in paths.items() if found]

@@ -14,8 +14,8 @@ def write_site(folder: Path, *, compressed: bool = True) -> None:
     """Replace the files of an earlier build. What a person added since, such as CNAME, stays."""
     try:
         earlier = _earlier_files(folder)
-        files = _for_a_host() if compressed else site_files()
-        _check_room(folder, earlier, set(files))
+        files = _hosted_files() if compressed else site_files()
+        _check_conflicts(folder, earlier, set(files))
         for name in earlier - set(files):
             _remove(folder, name)
         # The record goes first, so that a build which is interrupted can be run again.
@@ -32,12 +32,12 @@ def write_single_file(path: Path) -> None:
             raise InputError(f"{path} is a folder. Name a file, such as {path / SINGLE_FILE}.")
         if path.is_file() and (earlier := path.read_bytes()) and MARK not in earlier:
             raise InputError(f"{path} is a file that `pocket-agent build` did not write. Name a new file.")
-        _write(path, _for_a_host()[SINGLE_FILE])
+        _write(path, _hosted_files()[SINGLE_FILE])
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error}. Choose another place.") from error
 
 
-def _for_a_host() -> dict[str, bytes]:
+def _hosted_files() -> dict[str, bytes]:
     """The single file is offered for download, and is no part of a visit or of the offline copy."""
     files = compress(site_files())
     return files | {SINGLE_FILE: single_file(files)}
@@ -59,7 +59,7 @@ def _earlier_files(folder: Path) -> set[str]:
     )
 
 
-def _check_room(folder: Path, earlier: set[str], coming: set[str]) -> None:
+def _check_conflicts(folder: Path, earlier: set[str], coming: set[str]) -> None:
     for name in sorted(earlier | coming | {RECORD}):
         path = folder / name
         if not path.resolve().is_relative_to(folder.resolve()):

@@ -10,7 +10,7 @@ from js import document
 from pocket_agent.demos import DEMOS
 from pocket_agent.errors import InputError
 from pocket_agent.web.browser import actions, address, database, dom, focus, open_runs, web_storage
-from pocket_agent.web.browser.actions import Handler, act, import_gently, listen, route
+from pocket_agent.web.browser.actions import Handler, act, import_gradually, listen, route
 from pocket_agent.web.browser.dom import Memo, by_id, fill
 from pocket_agent.web.browser.frame import create_runner
 from pocket_agent.web.dialogs import dialog_for
@@ -32,6 +32,7 @@ from pocket_agent.web.state.settings import SIGN_IN
 if TYPE_CHECKING:
     from pocket_agent.models.http.transport import Transport
 
+_DIALOGS = "settings", "history", "race", "project", "dependencies", "audit", "changes", "share", "github"
 _FOR_A_RUN = "demos.mock.model models.providers web.state.choice web.browser.transport"
 
 
@@ -74,7 +75,7 @@ class App:
         if not page.session.running:
             await page.session.wait()
         document.body.dataset.ready = ""
-        await import_gently(_FOR_A_RUN)
+        await import_gradually(_FOR_A_RUN)
 
     async def _return_from_sign_in(self) -> bool:
         """Whether the page is to be as it was left. A link that has been opened meanwhile comes first."""
@@ -118,9 +119,8 @@ class App:
             race = RaceView(page, lambda log, step: dialog_for("prompt", self.page).open(log, step))
             self._panels += [TimelineBar(page).show, race.show]
         behind = page.session.running and not isinstance(page.mode, Live)
-        if is_new(
-            "behind", state := behind and ("waits for your review" if page.session.pending else "goes on")
-        ):
+        state = behind and ("waits for your review" if page.session.pending else "continues")
+        if is_new("behind", state):
             fill(by_id("behind"), state and f"Your run {state}, behind this. Close this to go back to it.")
 
     def _connect(self) -> None:
@@ -157,17 +157,7 @@ class App:
             "download_increment": downloads.increment,
             "prompt": self._open_prompt,
         }
-        for name in (
-            "settings",
-            "history",
-            "race",
-            "project",
-            "dependencies",
-            "audit",
-            "changes",
-            "share",
-            "github",
-        ):
+        for name in _DIALOGS:
             handlers[name] = lambda name=name: dialog_for(name, page).open()
         route(document.querySelector("main"), handlers)
         listen(by_id("message"), "keydown", lambda event: event.key == "Enter" and act(handlers["resume"]))
@@ -187,7 +177,7 @@ class App:
             focus.place(by_id("trace"))
 
     async def _resume(self, side: str = "") -> None:
-        """The same field and button steer a run that is going on."""
+        """The same field and button steer a run in progress."""
         if self.page.session.running and not side:
             self.page.session.send_message()
         else:

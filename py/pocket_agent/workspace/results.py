@@ -15,7 +15,7 @@ OUTCOMES: tuple[TestOutcome, ...] = get_args(TestOutcome)
 RED: tuple[TestOutcome, ...] = ("failed", "error", "timeout", "crashed", "not_run")
 
 MOST_TIMEOUTS_IN_A_ROW = 5
-"""After so many, a run stops waiting in full. What it cuts short is `not_run`."""
+"""After this many, a run shortens its time limit. What it cuts short is `not_run`."""
 
 SESSION = "(test session)"
 """The name of a failure that belongs to no one file, such as a broken `conftest.py`."""

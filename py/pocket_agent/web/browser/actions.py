@@ -80,7 +80,7 @@ def spawn(work: Awaitable[object], **options: Any) -> asyncio.Task[None]:
     return _notices.spawn(work, _report, **options)
 
 
-async def import_gently(modules: str) -> None:
+async def import_gradually(modules: str) -> None:
     """A little at a time: imported all at once, they would freeze the page briefly."""
     for name in modules.split():
         if (module := f"pocket_agent.{name}") not in sys.modules:

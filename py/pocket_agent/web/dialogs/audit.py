@@ -34,15 +34,7 @@ def _rows(log: Log) -> Iterator[list[Child]]:
             case FilesChanged(edits, "undo" | "hand_edit" as cause):
                 for edit in edits:
                     when, hashes = _time(event.at), _hashes(digest(edit.before), digest(edit.after))
-                    yield [
-                        cause.replace("_", " "),
-                        h("code", edit.path),
-                        "",
-                        "person",
-                        "",
-                        when,
-                        hashes,
-                    ]
+                    yield [cause.replace("_", " "), h("code", edit.path), "", "person", "", when, hashes]
 
 
 def _decision(decided: Decided, file: FileHashes, warnings: Sequence[str]) -> list[Child]:

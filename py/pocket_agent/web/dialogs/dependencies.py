@@ -126,7 +126,7 @@ class DependenciesDialog:
         sources = Sources(self._index.value, self._pyodide.value).checked()
         if not self._task:
             self._task = spawn(self._install(sources))
-            self._task.add_done_callback(self._rest)
+            self._task.add_done_callback(self._on_task_done)
             self._draw_controls()
             fill(self._step, "Starting the installer…")
             self._cancel_button.focus()
@@ -146,7 +146,7 @@ class DependenciesDialog:
         if had and (done.interrupted or (not done.complete and still_wanted - {*map(name_in, done.pins)})):
             self._show(replace(done, pins=had))
             raise InputError(
-                "This would take away packages that work, so the project keeps the packages that it had. "
+                "This would remove packages that work, so the project keeps the packages that it had. "
                 "Check the Index URL, and the warnings."
             )
         if done.pins or done.complete:
@@ -164,7 +164,7 @@ class DependenciesDialog:
         if self._task:
             self._task.cancel()
 
-    def _rest(self, task: "asyncio.Task[None]") -> None:
+    def _on_task_done(self, task: "asyncio.Task[None]") -> None:
         self._task = None
         self._draw_controls()
         if task.cancelled():

@@ -48,7 +48,7 @@ class GithubDialog:
         if not self._task:
             self._dialog.clear_alert()
             self._task = spawn(self._fetch(parse_address(self._address.value)))
-            self._task.add_done_callback(self._rest)
+            self._task.add_done_callback(self._on_task_done)
             self._progress.removeAttribute("value")
             self._draw_controls("Listing the files…")
             self._address.focus()  # Not Cancel, which the same Enter would press.
@@ -75,7 +75,7 @@ class GithubDialog:
         if self._task:
             self._task.cancel()
 
-    def _rest(self, task: "asyncio.Task[None]") -> None:
+    def _on_task_done(self, task: "asyncio.Task[None]") -> None:
         if task is self._task:
             self._task = None
             self._draw_controls("Cancelled." if task.cancelled() else "")

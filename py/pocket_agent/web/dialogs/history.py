@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pocket_agent.web.browser.dom import Child, button, h, table
 from pocket_agent.web.dialogs.dialog import Dialog
-from pocket_agent.web.state.autosave import KEPT
+from pocket_agent.web.state.autosave import MAX_SAVED_RUNS
 from pocket_agent.web.state.history import History, Row
 from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.page import PageState
@@ -34,8 +34,8 @@ class HistoryDialog:
             "History",
             h(
                 "p.hint",
-                f"The {KEPT} newest runs are kept, in this browser and nowhere else. "
-                "To keep one for good, open it and press Export trace.",
+                f"The {MAX_SAVED_RUNS} newest runs are kept, in this browser and nowhere else. "
+                "To keep one permanently, open it and press Export trace.",
             ),
             deleted,
             table("Saved", ("Run", "Actions"), [*map(_cells, rows)])
@@ -67,7 +67,7 @@ def _cells(row: Row) -> tuple[Child, Child]:
         row.is_open and "Open now",
         run.race and f"Race, side {run.side}",
         run.forked_at is not None and f"Fork at step {run.forked_at}",
-        row.goes_next and "The next new run pushes this out",
+        row.is_deleted_next and "The next new run deletes this",
     )
     about = h(
         "div",

@@ -8,7 +8,7 @@ from pocket_agent.web.browser.dom import Child, Element, button, field, h, table
 from pocket_agent.web.dialogs import dialog_for
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.state.loader import ProjectLoader
-from pocket_agent.web.state.page import MOST_SKIPPED, OpenProject, PageState
+from pocket_agent.web.state.page import MAX_SKIPPED, OpenProject, PageState
 from pocket_agent.workspace.project import find_set_aside, find_tests
 from pocket_agent.workspace.text import plural
 
@@ -44,7 +44,7 @@ class ProjectDialog:
                 field("Timeout in seconds", self._timeout, "For each test."),
             ),
             project.language == "python"
-            and h("label.check", self._all_tests, "Also run the tests that pytest would pass over"),
+            and h("label.check", self._all_tests, "Also run the tests that pytest would not collect"),
             self._page.log.agent
             and h(
                 "p.hint",
@@ -94,7 +94,7 @@ def _skipped_list(project: OpenProject) -> list[Child]:
             return button("Include", "include", item.path, data_once=True)
         return item.can_include and h("span.hint", "To include it, add it again under File.")
 
-    first = [Skipped(path, Reason[why]) for path, why in [*project.skipped.items()][:MOST_SKIPPED]]
+    first = [Skipped(path, Reason[why]) for path, why in [*project.skipped.items()][:MAX_SKIPPED]]
     if not first:
         return []
     rest = len(project.skipped) - len(first)

@@ -74,7 +74,7 @@ class ShareDialog:
         if changed := [edit.path for edit in files.changes_since(page.project.original) if edit.after]:
             yield f"It includes the changes to {listed(changed)}. Do they give the answer away?"
         if page.log.project.dependencies:
-            yield "Installed packages stay behind. List them in requirements.txt, and the page offers them."
+            yield "Installed packages are left out. List them in requirements.txt, and the page offers them."
         if page.project.link:
             yield (
                 "A shared demo opens as an ordinary project, without its hidden tests. "

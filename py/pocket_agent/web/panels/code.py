@@ -20,10 +20,10 @@ _CLASSES = {
     "Token.Name.Class": "definition",
     "Token.Name.Decorator": "definition",
 }
-_LONGEST_HIGHLIGHTED = 1000
-_LONGEST_SHOWN = 5000
+_MAX_HIGHLIGHTED_LENGTH = 1000
+_MAX_LINE_LENGTH = 5000
 _DRAWN_DIFF_LINES = 600
-_MOST_MARKED_PIECES = 2000
+_MAX_MARKED_PIECES = 2000
 _SHORT_DIFF_LINES = 40
 
 
@@ -32,11 +32,11 @@ def code_lines(path: str, text: str) -> Iterator[Element]:
     lines = split_lines(text)
     language = _LEXERS.get(path.rpartition(".")[2])
     # Lexers are regular expressions, and minified code can keep one busy for seconds.
-    if not language or any(len(line) > _LONGEST_HIGHLIGHTED for line in lines):
+    if not language or any(len(line) > _MAX_HIGHLIGHTED_LENGTH for line in lines):
         for number, line in enumerate(lines, 1):
-            cut = len(line) - _LONGEST_SHOWN
+            cut = len(line) - _MAX_LINE_LENGTH
             more = cut > 0 and f" [{cut:,} more characters]"
-            yield h("div.line", line[:_LONGEST_SHOWN], more, data_line=number)
+            yield h("div.line", line[:_MAX_LINE_LENGTH], more, data_line=number)
         return
     number = 0
     parts: list[Child] = []
@@ -83,14 +83,14 @@ def changed_line_numbers(edit: Edit) -> set[int]:
     return added or {changes[0].old_start + 1 if changes else 1}
 
 
-def diff_view(edit: Edit, most: int | None = None, flagged: Collection[tuple[str, int]] = ()) -> Element:
-    """Without `most`, the whole diff: a reviewer must never approve lines that were not shown."""
+def diff_view(edit: Edit, max_lines: int | None = None, flagged: Collection[tuple[str, int]] = ()) -> Element:
+    """Without `max_lines`, the whole diff: a reviewer must never approve lines that were not shown."""
     kinds = {"+": "div.line.added", "-": "div.line.removed", " ": "div.line"}
     lines = list(numbered_diff(edit))
-    if most and lines[most:]:
-        lines[most:] = [(None, [("", f"⋯ and {len(lines) - most:,} more lines")])]
+    if max_lines and lines[max_lines:]:
+        lines[max_lines:] = [(None, [("", f"⋯ and {len(lines) - max_lines:,} more lines")])]
     first = lines[:_DRAWN_DIFF_LINES]
-    draw = _marked if sum(len(row) for _, row in first) <= _MOST_MARKED_PIECES else _unmarked
+    draw = _marked if sum(len(row) for _, row in first) <= _MAX_MARKED_PIECES else _unmarked
     drawn = [h(kinds.get(row[0][1][0], "div.line.between"), *draw(row), data_line=n) for n, row in first]
     for element, (number, row) in zip(drawn, first, strict=True):
         if (edit.path, number) in flagged and row[0][1][0] != "-":
@@ -113,7 +113,7 @@ def _unmarked(row: Row) -> list[str]:
 
 def diffs(
     edits: Sequence[Edit],
-    most: int | None = None,
+    max_lines: int | None = None,
     *,
     headed: bool = False,
     flagged: Collection[tuple[str, int]] = (),
@@ -127,7 +127,7 @@ def diffs(
         if edit.path in fates:
             return h("p.muted", f"Unchanged, and {fates[edit.path]}.")
         binary = all(data is None or is_binary(data) for data in (edit.before, edit.after))
-        return h("p", "A binary file.") if binary else diff_view(edit, most, flagged)
+        return h("p", "A binary file.") if binary else diff_view(edit, max_lines, flagged)
 
     def with_heading(edit: Edit) -> Element:
         kind = "" if edit.path in fates else {"create": " (new)", "delete": " (deleted)"}.get(edit.verb, "")

@@ -36,12 +36,12 @@ class Columns:
         replay = page.mode if isinstance(page.mode, Replay) else None
         session = None if replay else page.session
         self.files.show()
-        if is_new("veiled", page.veiled):
-            by_id("columns").toggleAttribute("data-veiled", page.veiled)
+        if is_new("masked", page.masked):
+            by_id("columns").toggleAttribute("data-masked", page.masked)
         self._steps.show(replay.record if replay else log, len(log.events), session)
         self._gauges.show(log, session)
         tests = session.tests if session else log.tests
-        self._tests.show(None if page.veiled else tests, log, page.shown_original)
+        self._tests.show(None if page.masked else tests, log, page.shown_original)
         self._tests.allow_changes("project" in enabled_controls(page))
         self._review.show(session)
         if is_new("recorded", replay and log):

@@ -7,7 +7,7 @@ from pocket_agent.web.browser.dom import Element, Memo, button, by_id, fill, fir
 from pocket_agent.workspace.files import Workspace
 
 _SMALL = 12
-"""So many files fit without a filter, with every folder open."""
+"""This many files fit without a filter, with every folder open."""
 _ENTRIES = 150
 
 
@@ -31,12 +31,8 @@ class FileTree:
         if original != self._original or is_small:
             self._filter.value = ""
         self._host.parentElement.toggleAttribute("data-large", not is_small)
-        has_moved, self._files, self._original, self._selected = (
-            selected != self._selected,
-            files,
-            original,
-            selected,
-        )
+        has_moved = selected != self._selected
+        self._files, self._original, self._selected = files, original, selected
         if has_moved or not self._open:
             self._open |= _folders(selected)
         self._draw()

@@ -46,7 +46,7 @@ class FilesPanel:
         if self._is_new("name", name := project_name(page.shown)):
             fill(by_id("project-name"), name[:60])
         files = page.shown.files
-        if page.veiled:
+        if page.masked:
             files, place = _NO_FILES, _NOWHERE
         self._tree.show(files, page.shown_original, place.path)
         for gone in self._editors.keys() - self._editing.drafts.values():
@@ -55,8 +55,8 @@ class FilesPanel:
             self._draw_editor(draft)
         if not draft:
             self._viewer.show(place, files.get(place.path))
-            if self._is_new("suspects", page.shown, len(page.shown.events), place.path, page.veiled):
-                self._viewer.tint([] if page.veiled else current_suspects(page.shown), place.path)
+            if self._is_new("suspects", page.shown, len(page.shown.events), place.path, page.masked):
+                self._viewer.tint([] if page.masked else current_suspects(page.shown), place.path)
         elif self._is_new("place", place) and place.line:
             self._editors[draft].go_to(place.line, 80)
         unsaved = page.session.drafts.unsaved if isinstance(page.mode, Live) else {}

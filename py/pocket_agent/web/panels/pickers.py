@@ -6,7 +6,7 @@ import js
 from js import document
 
 from pocket_agent.errors import InputError
-from pocket_agent.web.browser.actions import act, act_on, import_gently, listen
+from pocket_agent.web.browser.actions import act, act_on, import_gradually, listen
 from pocket_agent.web.browser.dom import by_id
 from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.page import PageState
@@ -78,7 +78,7 @@ class Pickers:
         await (await self._importer()).drop(entries)
 
     async def _importer(self) -> "Importer":
-        await import_gently(_FOR_AN_IMPORT)
+        await import_gradually(_FOR_AN_IMPORT)
         from pocket_agent.web.state.imports import Importer
 
         return Importer(self._page)

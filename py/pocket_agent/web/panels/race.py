@@ -30,16 +30,19 @@ class _Lane:
         steps, gauges = h("div.steps", role="group", aria_label=f"Steps of {side}"), h("div.gauges")
         review = h("div.review-place")
         self._steps, self._gauges, self.review = Steps(steps, side), Gauges(gauges), ReviewCard(review, side)
-        self._veil = h("div.veil")
-        self._unveiled: PendingReview | None = None
+        self._mask = h("div.mask")
+        self._unmasked: PendingReview | None = None
         self._message = h("input", aria_label="Message for the agent", placeholder="Message (optional)")
         self._resume = button("Continue", "resume", side, data_once=True)
-        taking = (
+        downloads = (
             button("Export trace", "export_trace", side),
             button("Download patch", "download_patch", side),
         )
         header = h(
-            "header", self._title, h("label", self._auto_approve, "Auto-approve"), h("span.actions", *taking)
+            "header",
+            self._title,
+            h("label", self._auto_approve, "Auto-approve"),
+            h("span.actions", *downloads),
         )
         self._tray = h("div.tray", self._verdict, self._message, self._resume)
         self.element = h(
@@ -47,14 +50,14 @@ class _Lane:
             header,
             gauges,
             steps,
-            self._veil,
+            self._mask,
             review,
             self._tray,
             aria_label=f"Agent {side}",
         )
         handlers: dict[str, Handler] = {
             "prompt": lambda step: open_prompt(self._session.log, int(step)),
-            "unveil": lambda: setattr(self, "_unveiled", self._session.pending),
+            "unmask": lambda: setattr(self, "_unmasked", self._session.pending),
         }
         route(self.element, handlers)
         act_on(
@@ -66,14 +69,14 @@ class _Lane:
 
     def show(self, session: Session, race: Race) -> None:
         self._session, log = session, session.log
-        veiled, checking = race.veils(session), session.checking
-        hides_review = veiled and session.pending not in (None, self._unveiled)
-        self._steps.show(log, len(log.events), session, veiled=veiled)
+        masked, checking = race.masks(session), session.checking
+        hides_review = masked and session.pending not in (None, self._unmasked)
+        self._steps.show(log, len(log.events), session, masked=masked)
         self._gauges.show(log, session)
         self.review.show(None if hides_review else session)
-        if self._is_new("veil", veiled, hides_review):
-            self._veil.hidden = not veiled
-            fill(self._veil, *(_veil(hides_review=hides_review) if veiled else ()))
+        if self._is_new("mask", masked, hides_review):
+            self._mask.hidden = not masked
+            fill(self._mask, *(_mask(hides_review=hides_review) if masked else ()))
         if self._is_new("title", session, log.agent):
             choice = session.saving.info.choice
             name = log.agent.model if log.agent else choice.get("model") or choice.get("provider", "")
@@ -89,11 +92,11 @@ class _Lane:
             fill(self._verdict, h("b", verification(log).headline) if log.ended else h("span.muted", state))
 
 
-def _veil(*, hides_review: bool) -> list[Child]:
-    waits = "It waits for a review. Tick its Auto-approve to let it go on unseen."
+def _mask(*, hides_review: bool) -> list[Child]:
+    waits = "It waits for a review. Tick its Auto-approve to let it continue unseen."
     return [
         h("p", "Its steps would give the answer away, so they are hidden until your side ends."),
-        *([h("p", waits), button("Show its review", "unveil")] if hides_review else []),
+        *([h("p", waits), button("Show its review", "unmask")] if hides_review else []),
     ]
 
 

@@ -1,4 +1,4 @@
-"""The card that shows a change, and takes the person's verdict on it."""
+"""The card that shows a change, and lets the person approve, amend or reject it."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -86,7 +86,7 @@ class ReviewCard:
         # A lane has no room to revoke it.
         always = not self._side and button(grant, "always", data_once=True)
         title = f"{f'Agent {self._side}' if self._side else 'The agent'} {_request(pending.review)}"
-        fold = not self._side and button("Put away", "fold", aria_expanded="true", class_="fold")
+        fold = not self._side and button("Collapse", "fold", aria_expanded="true", class_="fold")
         self._card = h(
             "div.review.pending",
             h("div.heading", h("h3", title), fold),
@@ -110,8 +110,8 @@ class ReviewCard:
         self._draw_body(pending)
         announce(f"Waiting for your review. {title}. {self._warnings.innerText}".strip())
         # The card takes the focus, and never a button: a stray key press must not approve anything.
-        at_work = "input:not([type=checkbox]), .editor, .review, .review *, .reply :enabled"
-        if not document.activeElement.matches(at_work):
+        in_use = "input:not([type=checkbox]), .editor, .review, .review *, .reply :enabled"
+        if not document.activeElement.matches(in_use):
             self._card.focus()
 
     def _draw_body(self, pending: PendingReview) -> None:
@@ -165,7 +165,7 @@ class ReviewCard:
 
     def _fold(self, _pending: PendingReview) -> None:
         is_folded, fold = self._card.classList.toggle("folded"), self._card.querySelector(".fold")
-        fold.textContent = "Show the review" if is_folded else "Put away"
+        fold.textContent = "Show the review" if is_folded else "Collapse"
         fold.setAttribute("aria-expanded", str(not is_folded).lower())
 
     def _type_note(self, pending: PendingReview, event: Any) -> None:

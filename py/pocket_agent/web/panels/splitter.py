@@ -16,22 +16,22 @@ class Splitter:
         self._handle, self._storage = handle, storage
         self._name = handle.getAttribute("aria-controls")
         self._parent = handle.parentElement
-        self._is_upright = handle.getAttribute("aria-orientation") == "vertical"
+        self._is_vertical = handle.getAttribute("aria-orientation") == "vertical"
         self._sign = 1 if handle.previousElementSibling.id == self._name else -1
-        self._least, self._most, self._usual = (
+        self._min, self._max, self._default = (
             int(handle.getAttribute(f"aria-value{name}")) for name in ("min", "max", "now")
         )
         stored = storage.get(f"pane:{self._name}")
-        self._resize(int(stored) if stored.isdecimal() else self._usual)
+        self._resize(int(stored) if stored.isdecimal() else self._default)
         listen(handle, "pointerdown", lambda event: handle.setPointerCapture(event.pointerId))
         listen(handle, "pointermove", self._drag)
-        listen(handle, "dblclick", lambda _: self._resize(self._usual))
+        listen(handle, "dblclick", lambda _: self._resize(self._default))
         listen(handle, "keydown", self._press)
 
     def _drag(self, event: Any) -> None:
         if self._handle.hasPointerCapture(event.pointerId):
             pane, whole = by_id(self._name).getBoundingClientRect(), self._parent.getBoundingClientRect()
-            if not self._is_upright:
+            if not self._is_vertical:
                 share = (event.clientY - pane.top) / whole.height
             else:
                 share = (
@@ -40,13 +40,13 @@ class Splitter:
             self._resize(round(100 * share))
 
     def _press(self, event: Any) -> None:
-        back, forth = ("ArrowLeft", "ArrowRight") if self._is_upright else ("ArrowUp", "ArrowDown")
+        back, forth = ("ArrowLeft", "ArrowRight") if self._is_vertical else ("ArrowUp", "ArrowDown")
         if move := {back: -1, forth: 1}.get(event.key):
             event.preventDefault()
             self._resize(self._percent + move * self._sign * _PERCENT_PER_KEY)
 
     def _resize(self, percent: int) -> None:
-        self._percent = percent = min(max(percent, self._least), self._most)
+        self._percent = percent = min(max(percent, self._min), self._max)
         self._handle.setAttribute("aria-valuenow", str(percent))
         self._parent.style.setProperty(f"--{self._name}", f"{percent}%")
-        self._storage.set(f"pane:{self._name}", "" if percent == self._usual else str(percent))
+        self._storage.set(f"pane:{self._name}", "" if percent == self._default else str(percent))

@@ -16,9 +16,9 @@ class Steps:
         self._host, self._side, self._trace, self._is_new = host, side, TraceView(host), Memo()
         self._turn: TurnView | None = None
 
-    def show(self, log: Log, position: int, session: Session | None, *, veiled: bool = False) -> None:
+    def show(self, log: Log, position: int, session: Session | None, *, masked: bool = False) -> None:
         playing = session if session and session.learner else None
-        if self._is_new("hidden", is_hidden := veiled or bool(playing)):
+        if self._is_new("hidden", is_hidden := masked or bool(playing)):
             self._host.hidden = is_hidden
         if is_hidden:
             self._trace.clear()

@@ -11,7 +11,7 @@ from pocket_agent.web.panels.notices import warning
 from pocket_agent.web.panels.test_list import short_name
 from pocket_agent.workspace.text import clip, listed
 
-_MOST_NAMES = 20
+_MAX_NAMES = 20
 _HIDDEN_TESTS_OFF = "The demo's hidden tests are off, because its code or tests were changed by hand."
 
 
@@ -62,8 +62,8 @@ def _outcomes(found: Verification) -> list[Child]:
 
 
 def _names(title: str, names: Sequence[str]) -> Child:
-    items = [h("li", short_name(name), title=name) for name in names[:_MOST_NAMES]]
-    more = len(names) > _MOST_NAMES and h("li", f"and {len(names) - _MOST_NAMES:,} more")
+    items = [h("li", short_name(name), title=name) for name in names[:_MAX_NAMES]]
+    more = len(names) > _MAX_NAMES and h("li", f"and {len(names) - _MAX_NAMES:,} more")
     return names and h(
         "details", h("summary", f"{title} ({len(names):,})"), h("ul", *items, more), open=title != "Fixed"
     )

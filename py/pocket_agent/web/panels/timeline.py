@@ -122,7 +122,7 @@ def _what_happened(past: Log) -> str:
         case ev.ModelReplied(reply):
             return f"the model asks for {', '.join(call.name[:40] for call in reply.calls[:5])}"
         case ev.ReviewAsked():
-            return "waiting for review. Fork from here to give another verdict."
+            return "waiting for review. Fork from here to decide differently."
         case ev.ToolReturned(result):
             return _ANSWERS[result.status]
         case ev.TestsRan():

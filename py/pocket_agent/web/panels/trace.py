@@ -32,9 +32,9 @@ _SPEAKERS = {
     "policy": "To the model",
     "context": "To the model",
 }
-_ANSWERERS = {"person": "the reviewer", "auto-approve": "Auto-approve", "grant": "a grant", "policy": ""}
-_LONGEST = 30_000
-_DIFFED_UNASKED = 100_000
+_REVIEWERS = {"person": "the reviewer", "auto-approve": "Auto-approve", "grant": "a grant", "policy": ""}
+_MAX_TEXT_LENGTH = 30_000
+_MAX_EAGER_DIFF_BYTES = 100_000
 """Bytes. To compare larger files would hold up the run."""
 
 
@@ -150,7 +150,7 @@ class TraceView:
         title = f"{what}: {listed([edit.path for edit in edits])}"
         if (
             not edits[10:]
-            and sum(len(e.before or b"") + len(e.after or b"") for e in edits) < _DIFFED_UNASKED
+            and sum(len(e.before or b"") + len(e.after or b"") for e in edits) < _MAX_EAGER_DIFF_BYTES
         ):
             return h("details.change", h("summary", title), *short_diff(edits), open=True)
         details = h("details.change", h("summary", title, data_action="diff", data_value=len(self._undrawn)))
@@ -273,12 +273,12 @@ def pretty(value: object) -> str:
 
 
 def _shown(text: str) -> str:
-    return clip(text.strip("\n"), _LONGEST)
+    return clip(text.strip("\n"), _MAX_TEXT_LENGTH)
 
 
 def describe(decided: ev.Decided) -> str:
     """What became of a call, where that is worth a line in the trace."""
-    who = _ANSWERERS[decided.by]
+    who = _REVIEWERS[decided.by]
     match decided.status:
         case "denied":
             return f"Denied by {decided.rule}"

@@ -50,7 +50,7 @@ class TurnView:
             announce(f"Your turn as the model: step {session.log.steps + 1}.")
             if session.log.steps:
                 self._request.scrollTop = self._messages.lastChild.offsetTop - self._request.clientHeight / 4
-            # Someone who is at work in the other lane of a race, or in a dialog, is left there.
+            # Someone who is working in the other lane of a race, or in a dialog, is left there.
             active, panel = document.activeElement, self._steps.parentElement
             if panel.contains(active) or not active.closest(".lane, dialog[open]"):
                 self._form.focus()

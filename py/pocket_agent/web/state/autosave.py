@@ -1,4 +1,4 @@
-"""Keeps a log in the database as it grows, in the trace format, and brings it back."""
+"""Keeps a log in the database as it grows, in the trace format, and restores it."""
 
 import asyncio
 import secrets
@@ -18,7 +18,7 @@ from pocket_agent.web.state.ports import Browser, SavedRunInfo, StorageError
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import listed, plural
 
-KEPT = 12
+MAX_SAVED_RUNS = 12
 
 
 @dataclass(frozen=True)
@@ -35,21 +35,21 @@ class Autosave:
     def __init__(
         self, log: Log, original: Workspace, info: SavedRunInfo, browser: Browser, notices: Notices
     ) -> None:
-        """With an id in `info`, that saved run goes on. Nothing is written before `save`."""
+        """With an id in `info`, that saved run is continued. Nothing is written before `save`."""
         self._log, self._browser, self._notices = log, browser, notices
         self._opening = replace(log.start, project=log.start.project.with_files(original))
         self._saving: asyncio.Task[None] | None = None
         self._recorder = Recorder()
         self._typed, self._is_due = ("", ""), False
         self._outdated = info.id if info.version != VERSION else ""
-        """The same run in an older format, which goes as this one is saved."""
+        """The same run in an older format, which is deleted as this one is saved."""
         self._is_own = not info.id
         self.info = replace(info, id="", pieces=0) if self._outdated else info
         self.was = ""
         """The id that it had before it started again."""
         self.failed = False
         self.replaces: Autosave | None = None
-        """The same project before it had a run. It goes once this is saved."""
+        """The same project before it had a run. It is deleted once this is saved."""
 
     @property
     def id(self) -> str:
@@ -93,7 +93,7 @@ class Autosave:
                 "The browser's storage has no room for what you have typed, so a reload would lose it.",
                 topic="typed",
                 is_problem=True,
-                holds=lambda: self._typed[1] == text,
+                visible_while=lambda: self._typed[1] == text,
             )
 
     async def _save(self) -> None:
@@ -104,7 +104,7 @@ class Autosave:
                     self.start_again()
                     self.save()
                 elif is_new:
-                    await self._make_room()
+                    await self._delete_old_runs()
             self.failed = False
             self._notices.dismiss("storage")
         except StorageError as error:
@@ -147,18 +147,18 @@ class Autosave:
             self._notices.changed()  # A reload is to look for the new id.
         return True
 
-    async def _make_room(self) -> None:
+    async def _delete_old_runs(self) -> None:
         browser, old, self.replaces = self._browser, self.replaces, None
         if old and old._is_own:
             await old.settle()
             await delete(browser, old.id)
         spared = {browser.storage.get("run"), *await browser.claimed()}
-        oldest = [run for run in (await browser.database.recent())[KEPT:] if run.id not in spared]
+        oldest = [run for run in (await browser.database.recent())[MAX_SAVED_RUNS:] if run.id not in spared]
         for run in oldest:
             await delete(browser, run.id)
         if oldest:
             gone = listed([f"“{run.title}” ({run.state})" for run in oldest], 2)
-            text = f"History keeps the {KEPT} newest runs, and has let go of {gone}."
+            text = f"History keeps the {MAX_SAVED_RUNS} newest runs, and has deleted {gone}."
             self._notices.show(text, Offer("Open History", "history"), topic="history")
 
 
@@ -228,7 +228,7 @@ def _verdict(log: Log) -> tuple[str, bool]:
 def _state(log: Log) -> str:
     if not log.agent:
         return "Not run yet"
-    going = "waiting for review" if log.pending else "unfinished"
+    unended = "waiting for review" if log.pending else "unfinished"
     models = [name[:60] for name, _ in groupby(models_of(log) or [log.agent.model])]
-    status = log.ended.status.replace("_", " ") if log.ended else going
+    status = log.ended.status.replace("_", " ") if log.ended else unended
     return f"{' then '.join(models[:4])}, {plural(log.steps, 'step')}, {status}"

@@ -49,7 +49,7 @@ class Choice:
             return "OpenRouter states the cost of each reply."
         known = known_model(self.preset.base_url or self.base_url.strip(), self.model.strip())
         if not (known and (rates := known.rates()).keys() >= {"input", "output"}):
-            return "No price is known for this model. A cost limit holds only if the server states its costs."
+            return "No price is known for this model. A cost limit works only if the server reports costs."
         both = f"{dollars(rates['input'])} in and {dollars(rates['output'])} out"
         return f"A million tokens cost {both}, by a table of list prices made on {price_table()['date']}."
 

@@ -1,4 +1,4 @@
-"""What a person can take away."""
+"""What a person can download."""
 
 import re
 from dataclasses import dataclass
@@ -20,18 +20,18 @@ class Downloads:
     def trace(self, side: str = "") -> None:
         from pocket_agent.traces.file import dump_trace
 
-        self._give(side, ".trace.json", dump_trace(self._record(side)).encode())
+        self._download(side, ".trace.json", dump_trace(self._record(side)).encode())
 
     def atif(self) -> None:
         from pocket_agent.traces.atif import dump_atif
 
-        self._give("", ".atif.json", dump_atif(self._record("")).encode())
+        self._download("", ".atif.json", dump_atif(self._record("")).encode())
 
     def patch(self, side: str = "") -> None:
         page, mode = self.page, self.page.mode
         original = mode.original if isinstance(mode, Race) else page.shown_original
         files = self._record(side).files if side else page.shown.files
-        self._give(side, ".patch", _patch(original, files))
+        self._download(side, ".patch", _patch(original, files))
         text = "The patch holds every change since the project was opened, and applies to those files."
         offer = None
         if not side and original is page.project.original:
@@ -40,23 +40,23 @@ class Downloads:
                 offer = Offer("Download what is new", "download_increment")
                 page.project.downloaded_before = earlier
             page.project.downloaded = files
-        page.notices.show(text, offer, holds=page.while_unchanged())
+        page.notices.show(text, offer, visible_while=page.while_unchanged())
 
     def increment(self) -> None:
         project = self.page.project
         if project.downloaded_before is not None and project.downloaded is not None:
-            self._give("", "-new.patch", _patch(project.downloaded_before, project.downloaded))
+            self._download("", "-new.patch", _patch(project.downloaded_before, project.downloaded))
 
     def zip(self) -> None:
         from pocket_agent.projects.export import make_zip
 
         page = self.page
-        self._give("", ".zip", make_zip(page.shown.project))
+        self._download("", ".zip", make_zip(page.shown.project))
         if page.shown_original is page.project.original:
             page.project.downloaded = page.shown.files
 
     def exercise(self, document: bytes) -> None:
-        self._give("", ".exercise.json", document)
+        self._download("", ".exercise.json", document)
 
     def _record(self, side: str) -> Log:
         mode = self.page.mode
@@ -64,9 +64,9 @@ class Downloads:
             return mode.sides[side].log
         return mode.record if isinstance(mode, Replay) else self.page.log
 
-    def _give(self, side: str, ending: str, data: bytes) -> None:
+    def _download(self, side: str, suffix: str, data: bytes) -> None:
         stem = re.sub(r"[^\w.-]+", "-", self._record(side).start.project.name)[:80].strip(".-") or "project"
-        self.page.browser.download(f"{stem}{side and '-'}{side}{ending}", data)
+        self.page.browser.download(f"{stem}{side and '-'}{side}{suffix}", data)
 
 
 def _patch(before: Workspace, after: Workspace) -> bytes:

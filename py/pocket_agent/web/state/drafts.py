@@ -21,7 +21,7 @@ class FileDraft:
     typed: bool = False
     """Since it was opened or last saved."""
     saved: bool = False
-    """It has been saved and left open, so the person is still at work in it."""
+    """It has been saved and left open, so the person is still editing it."""
     kept: bool = False
     """It was an amendment, whose review ended without it. Only Save applies it."""
 

@@ -1,4 +1,4 @@
-"""What the person does to the files by hand. Each change is an event of the run, which can then go on."""
+"""What the person does to the files by hand. Each change is an event of the run, which can then continue."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -64,7 +64,7 @@ class Editing:
             await self._save([self.page.place.path] if self.page.place.path in self.drafts else [], stay)
 
     async def save_typed(self) -> bool:
-        """What is run or taken away is what the person sees. False if they have thought better of it."""
+        """What is run or downloaded is what the person sees. False if they cancel."""
         if not any(draft.typed for draft in self.drafts.values()):
             return True
         async with self.page.action():
@@ -99,7 +99,7 @@ class Editing:
             return
         limit = SizeLimit()
         for path, data in files.real.items():
-            limit.spend(path, len(data))
+            limit.add(path, len(data))
         had_hidden_tests = page.current_project.hidden_tests
         await self._intervene(lambda: edit_by_hand(log, changed(log.files)))
         if had_hidden_tests and not page.current_project.hidden_tests:
@@ -108,7 +108,7 @@ class Editing:
                 "You have changed the demo's code or tests, so the next Run goes without its hidden tests. "
                 "Reset sandbox brings them back. For code of your own, use New project.",
                 topic="hidden_tests",
-                holds=lambda: page.project is project and not page.current_project.hidden_tests,
+                visible_while=lambda: page.project is project and not page.current_project.hidden_tests,
             )
 
     async def _intervene(self, change: Callable[[], object]) -> None:
@@ -119,12 +119,12 @@ class Editing:
         change()
         if interrupts:
             text = "The run was stopped for your change. Press Continue, and the model is told of it."
-            page.notices.show(text, holds=page.while_unchanged())
+            page.notices.show(text, visible_while=page.while_unchanged())
         elif session.pending and (outdated := session.pending.check_files()):
             page.notices.show(
                 f"The edit that waited was made for {listed(outdated)} as it was before your change. "
                 "It has been rejected, with any note of yours, and the model has been told why.",
-                holds=lambda: page.session is session and session.running,
+                visible_while=lambda: page.session is session and session.running,
             )
         session.run_tests()
 

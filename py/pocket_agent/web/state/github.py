@@ -1,7 +1,6 @@
 """Reads a public repository. GitHub's archives refuse CORS, so this lists its tree and fetches each file."""
 
 import asyncio
-import hashlib
 import math
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
@@ -13,6 +12,7 @@ from pocket_agent.errors import InputError
 from pocket_agent.json_text import parse
 from pocket_agent.models.http.transport import Request, Transport, TransportError
 from pocket_agent.projects.entries import Entry, File, Link, Unusable, as_tree
+from pocket_agent.projects.git_index import blob_hash
 from pocket_agent.projects.github_address import GitHubAddress
 from pocket_agent.projects.importing import Imported, import_tree, select_files
 from pocket_agent.projects.limits import LEAVE_OUT, MAX_PATH_LENGTH, MB
@@ -20,7 +20,7 @@ from pocket_agent.projects.skipping import Reason, printable, reason_by_name
 from pocket_agent.workspace.links import MOST_LINKS
 from pocket_agent.workspace.text import plural
 
-AT_ONCE = 6
+MAX_CONNECTIONS = 6
 IDLE_SECONDS = 30
 _MAX_TREE_BYTES = 20 * MB
 _SYMLINK = "120000"
@@ -62,7 +62,7 @@ class GitHub:
     """By their hash. A second try fetches only what the first did not."""
 
     async def list_files(self, address: GitHubAddress) -> Listing:
-        for ref, path in address.readings:
+        for ref, path in address.candidates:
             if tree := await self._tree(address, ref):
                 return await self._narrow(address, ref, path, *tree)
         ref = "" if address.rest[0] == "HEAD" else f" with a branch, tag or commit {address.rest[0]}"
@@ -159,7 +159,7 @@ class GitHub:
         self.on_progress(0, len(reads))
         try:
             async with asyncio.TaskGroup() as workers:
-                for _ in range(AT_ONCE):
+                for _ in range(MAX_CONNECTIONS):
                     workers.create_task(work())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
@@ -169,7 +169,7 @@ class GitHub:
             path = listing.folder + item.path
             url = f"{self.raw_url}/{listing.address}/{quote(f'{listing.ref}/{path}', errors='replace')}"
             status, data = await self._get(url, printable(path), item.size, expected=(404,))
-            if status != 200 or _git_hash(data) != item.sha:
+            if status != 200 or blob_hash(data) != item.sha:
                 raise InputError(
                     f"{printable(path)} is not the file that GitHub listed, so the branch may just have "
                     "changed. Try again in a few minutes, or paste the address of a commit."
@@ -177,8 +177,8 @@ class GitHub:
             self.blobs[item.sha] = data
         return self.blobs[item.sha]
 
-    async def _get(self, url: str, what: str, most: int, *, expected: Collection[int]) -> tuple[int, bytes]:
-        """Stops reading once the body is past `most` bytes."""
+    async def _get(self, url: str, what: str, limit: int, *, expected: Collection[int]) -> tuple[int, bytes]:
+        """Stops reading once the body is past `limit` bytes."""
         body, clock = bytearray(), asyncio.get_running_loop().time
         try:
             async with (
@@ -186,11 +186,11 @@ class GitHub:
                 self.transport.open(Request("GET", url, {})) as response,
             ):
                 if response.status not in (200, *expected):
-                    raise InputError(_refusal(response.status, response.headers, what))
+                    raise InputError(_http_error(response.status, response.headers, what))
                 async for chunk in response.body:
                     idle.reschedule(clock() + IDLE_SECONDS)
                     body += chunk
-                    if len(body) > most:
+                    if len(body) > limit:
                         break
                 return response.status, bytes(body)
         except TimeoutError:
@@ -208,20 +208,15 @@ def _is_followed(link: _Item) -> bool:
     return link.size <= MAX_PATH_LENGTH and not is_skipped
 
 
-def _git_hash(data: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
-
-
-def _refusal(status: int, headers: Mapping[str, str], what: str) -> str:
+def _http_error(status: int, headers: Mapping[str, str], what: str) -> str:
     if status in (301, 302, 307, 308):
         return _unreachable(TransportError("redirect"), what)
     after, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
-    is_spent = headers.get("x-ratelimit-remaining") == "0"
-    if not (status == 429 or (status == 403 and (is_spent or after))):
+    is_used_up = headers.get("x-ratelimit-remaining") == "0"
+    if not (status == 429 or (status == 403 and (is_used_up or after))):
         return f"GitHub answered with HTTP {status} for {what}. Try again later, or {_USE_A_ZIP}."
-    seconds = (
-        int(after) if after.isdecimal() else int(reset) - time.time() if is_spent and reset.isdecimal() else 0
-    )
+    until_reset = int(reset) - time.time() if is_used_up and reset.isdecimal() else 0
+    seconds = int(after) if after.isdecimal() else until_reset
     wait = f"about {plural(math.ceil(seconds / 60), 'minute')}" if seconds > 0 else "a few minutes"
     return (
         f"GitHub's rate limit is used up. Everyone on your network shares it. Try again in {wait}, "

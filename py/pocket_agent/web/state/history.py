@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pocket_agent.web.state.autosave import KEPT, delete, store_typed, typed_for
+from pocket_agent.web.state.autosave import MAX_SAVED_RUNS, delete, store_typed, typed_for
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.ports import SavedRunInfo
 
@@ -11,8 +11,8 @@ from pocket_agent.web.state.ports import SavedRunInfo
 class Row:
     info: SavedRunInfo
     is_open: bool
-    goes_next: bool
-    """The next new run pushes it out."""
+    is_deleted_next: bool
+    """It is the oldest, and History is full."""
     can_open_race: bool
 
 
@@ -32,7 +32,7 @@ class History:
             Row(
                 run,
                 run.id in here,
-                number >= KEPT and run.id not in claimed,
+                number >= MAX_SAVED_RUNS and run.id not in claimed,
                 {(run.race, "A"), (run.race, "B")} <= closed,
             )
             for number, run in enumerate(runs, 1)

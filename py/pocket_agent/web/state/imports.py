@@ -62,19 +62,18 @@ class Importer:
         self._offer_to_include(imported, read, set())
         text = f"Opened {project.name} with {plural(len(project.files.real), 'file')}{_skipped(imported)}."
         text += f" Its task, in {mode} mode: “{task}”" if task else ""
-        page.notices.show(text, _DETAILS, topic="project", holds=page.while_unchanged())
+        page.notices.show(text, _DETAILS, topic="project", visible_while=page.while_unchanged())
         found = read_requirements(project.files) if project.language == "python" else Requirements()
         if found.absent:
             text = f"It needs {listed(list(found.absent))}, from a path that is not in the project."
             page.notices.show(
-                text, Offer("See why", "dependencies"), topic="paths", holds=page.while_in_view()
+                text, Offer("See why", "dependencies"), topic="paths", visible_while=page.while_in_view()
             )
-        if names := [
-            each.name for each in found.declared if each.ticked
-        ]:  # Nothing is fetched until they say so.
+        # Nothing is fetched until the person asks for it.
+        if names := [each.name for each in found.declared if each.ticked]:
             text = f"Its tests need {plural(len(names), 'package')}: {listed(names)}."
             offer = Offer("Choose and install", "dependencies")
-            page.notices.show(text, offer, topic="dependencies", holds=page.while_in_view())
+            page.notices.show(text, offer, topic="dependencies", visible_while=page.while_in_view())
 
     async def add(self, entries: Sequence[Entry]) -> None:
         page, read = self.page, partial(import_additions, entries)
@@ -90,7 +89,7 @@ class Importer:
             text = f"Added {listed(list(files)) or 'nothing'}{_skipped(imported)}."
             text += f" That replaced {listed(replaced)}, which Undo brings back." if replaced else ""
             offer = _DETAILS if imported.skipped else None
-            page.notices.show(text, offer, topic="added", holds=page.while_unchanged())
+            page.notices.show(text, offer, topic="added", visible_while=page.while_unchanged())
 
     async def _read(self, read: _Read) -> Imported:
         self.page.notices.show("Reading the files…")

@@ -33,7 +33,7 @@ class ProjectLoader:
     page: PageState
 
     async def start(self, query: str, before_shuffling: str, *, reloaded: bool, fragment: str = "") -> None:
-        """A reload or a return brings the last run back. A link opens fresh, and offers it."""
+        """A reload or a return restores the last run. A link opens fresh, and offers it."""
         page, tab, problem = self.page, self.page.browser.tab, ""
         try:
             link = link_in(query)
@@ -51,7 +51,7 @@ class ProjectLoader:
             if run:
                 await self._open_saved(run, provider)
         except InputError as error:
-            problem = f"Your last run could not be brought back. {error}"
+            problem = f"Your last run could not be restored. {error}"
         try:
             if fragment and page.project is nothing:
                 await self.open_exercise(fragment)
@@ -97,7 +97,7 @@ class ProjectLoader:
                 self.page.project.before_shuffling = before or link
 
     async def restore_shuffle(self, query: str) -> None:
-        """Bring back the shuffled bugs that Reset sandbox put away."""
+        """Restore the shuffled bugs that Reset sandbox replaced."""
         async with self.page.action("demo_link"):
             before = self.page.project.link
             if (link := link_in(query)) and await self.may_replace():
@@ -118,9 +118,9 @@ class ProjectLoader:
             await self._open_link(project.before_shuffling or project.link, self._typed_task())
             if project.before_shuffling:
                 page.notices.show(
-                    f"Reset brought back the bugs that you opened, in place of seed {project.link.seed}'s.",
+                    f"Reset restored the bugs that you opened, in place of seed {project.link.seed}'s.",
                     Offer("Back to the shuffled bugs", "restore_shuffle", project.link.query),
-                    holds=page.while_unchanged(),
+                    visible_while=page.while_unchanged(),
                 )
 
     async def new_project(self, language: LanguageName) -> None:
@@ -149,7 +149,7 @@ class ProjectLoader:
             page, old = self.page, self.page.session
             if (project := replace(page.current_project, **changes)) != page.current_project:
                 await page.replace_run(start_run(project, task=page.task, mode=page.task_mode))
-                self._say_kept(
+                self._offer_to_reopen(
                     old, "A run keeps the project's settings that it began with, so this is a new one."
                 )
             page.session.run_tests()
@@ -192,7 +192,7 @@ class ProjectLoader:
                 page.mode = Replay(record, record.start.project.files, page.notices, loaded=True)
 
     async def fork(self, *, take_over: bool = False) -> None:
-        """To take over is to go on at once, with the person as the model."""
+        """To take over is to continue at once, with the person as the model."""
         async with self.page.action("fork"):
             page, replay = self.page, self.page.mode
             assert isinstance(replay, Replay)
@@ -203,7 +203,7 @@ class ProjectLoader:
                     page.settings.use_temporarily(LEARNER)
                 await page.replace_run(log, forked_at=log.steps)
                 self._start_work(page.session, is_fork=True)
-                self._say_kept(old)
+                self._offer_to_reopen(old)
             elif await self.may_replace():
                 adopt(log, page.settings.policy)
                 project = OpenProject(replay.original, link_of(log, replay.original))
@@ -212,18 +212,18 @@ class ProjectLoader:
             else:
                 return
             if take_over:
-                if not log.pending:  # A review has been asked again already, and the run goes on from it.
+                if not log.pending:  # A review has been asked again already, and the run continues from it.
                     page.apply_policy(page.session)
                     await page.session.resume(page.settings.config())
                 return
-            how = "Give your verdict" if log.pending else "Press Continue" if log.agent else "Press Run"
+            how = "Approve or reject" if log.pending else "Press Continue" if log.agent else "Press Run"
             text = (
-                f"This is a fork, and the original is unchanged. {how} to go on with the model in Settings."
+                f"This is a fork, and the original is unchanged. {how} to proceed with the model in Settings."
             )
-            page.notices.show(text, holds=page.while_unchanged())
+            page.notices.show(text, visible_while=page.while_unchanged())
 
     async def may_replace(self, *, starts_over: bool = False, by_link: bool = False) -> bool:
-        """Ask about what would be lost. To start over is itself a wish to stop the run.
+        """Ask about what would be lost. Starting over implies stopping the run.
 
         A link can arrive with no click in this page, so it asks unless the person has done nothing yet.
         """
@@ -235,19 +235,19 @@ class ProjectLoader:
         lost = {
             f"{log.project.name} has changes that you have not downloaded.": changed,
             "Some of what you have typed is not saved.": drafts.unsaved or drafts.amendments,
-            "The agent is at work, and would be stopped.": page.session.running and not starts_over,
-            "The race is going on, and would be stopped.": isinstance(page.mode, Race) and page.mode.running,
+            "The agent is running, and would be stopped.": page.session.running and not starts_over,
+            "The race is running, and would be stopped.": isinstance(page.mode, Race) and page.mode.running,
         }
         text = " ".join(line for line, applies in lost.items() if applies)
         has_begun = page.session.saving.id or not isinstance(page.mode, Live)
         if by_link and (text or has_begun or page.task not in ("", log.start.task)):
-            text = f"It would take the place of {log.project.name}. {text}".strip()
+            text = f"It would replace {log.project.name}. {text}".strip()
             return bool(await page.browser.ask("Open the exercise in this link?", text, "Replace"))
         if not text:
             return True
         if changed or drafts.unsaved or drafts.amendments:
             return bool(await page.browser.ask("Replace your changes?", text, "Replace"))
-        return bool(await page.browser.ask("Stop the run?", text, "Stop and go on"))
+        return bool(await page.browser.ask("Stop the run?", text, "Stop and continue"))
 
     def _typed_task(self) -> str:
         """What is in Task, unless it came with the demo or the example."""
@@ -272,7 +272,7 @@ class ProjectLoader:
             editing.edit(line)
             offer = Offer("Go to the code", "go_to_line", f"{path}:{line}")
         text = f"{'What to do' if example.provider else 'What to watch for'}: {example.watch_for}"
-        page.notices.show(text, offer, topic="project", holds=page.while_in_view())
+        page.notices.show(text, offer, topic="project", visible_while=page.while_in_view())
 
     async def _open_saved(self, run: str, provider: str | None = None) -> None:
         page = self.page
@@ -290,7 +290,7 @@ class ProjectLoader:
             runs = [run for run in await page.browser.database.recent() if run.race == race]
         newest = {run.side: run for run in reversed(runs)}
         if len(newest) < 2:
-            raise InputError("That race is no longer saved whole in this browser.")
+            raise InputError("One or both runs of that race are no longer saved in this browser.")
         if page.session.saving.info.race == race:
             raise InputError("One side of that race is the open run. Open something else first.")
         restored = [await restore(page.browser, newest[side].id) for side in sorted(newest)]
@@ -332,7 +332,7 @@ class ProjectLoader:
             page.notices.dismiss(topic)
         page.warn_of_mock()
         self._start_work(page.session, is_fork=not (info and info.id))
-        self._say_kept(old)
+        self._offer_to_reopen(old)
 
     def _start_work(self, session: Session, *, is_fork: bool) -> None:
         log, page = session.log, self.page
@@ -343,11 +343,11 @@ class ProjectLoader:
         elif not log.tests:
             session.run_tests()
 
-    def _say_kept(self, old: Session, why: str = "") -> None:
+    def _offer_to_reopen(self, old: Session, why: str = "") -> None:
         if old.log.agent and old.saving.id and not old.saving.failed:
             text = f"{why} The last run of {project_name(old.log)} is kept in History.".strip()
             offer = Offer("Open it again", "open_saved", old.saving.id)
-            self.page.notices.show(text, offer, topic="kept", holds=self.page.while_unchanged())
+            self.page.notices.show(text, offer, topic="kept", visible_while=self.page.while_unchanged())
 
     async def _offer(self, run: str) -> None:
         with contextlib.suppress(StorageError):

@@ -137,7 +137,7 @@ class Race:
     def waits_for_turn(self) -> bool:
         return bool(self._turns and not self._turns.done())
 
-    def veils(self, side: Session) -> bool:
+    def masks(self, side: Session) -> bool:
         """Whether a side's steps are kept from the person, who has yet to finish as its rival."""
         return not side.learner and any(
             rival.saving.info.choice.get("provider") == LEARNER

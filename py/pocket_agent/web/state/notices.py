@@ -1,4 +1,4 @@
-"""What the page has to say. Each notice names the condition under which it is true."""
+"""Messages for the person. Each notice names the condition under which it is true."""
 
 import asyncio
 import inspect
@@ -31,7 +31,7 @@ class Notice:
     text: str
     offers: tuple[Offer, ...]
     is_problem: bool
-    holds: Callable[[], object]
+    visible_while: Callable[[], object]
 
 
 class Notices:
@@ -42,7 +42,7 @@ class Notices:
 
     @property
     def current(self) -> list[Notice]:
-        return [notice for notice in self._by_topic.values() if notice.holds()]
+        return [notice for notice in self._by_topic.values() if notice.visible_while()]
 
     def show(
         self,
@@ -50,10 +50,10 @@ class Notices:
         *offers: Offer | None,
         topic: str = LATEST,
         is_problem: bool = False,
-        holds: Callable[[], object] = lambda: True,
+        visible_while: Callable[[], object] = lambda: True,
     ) -> None:
-        """A notice replaces the one before it on the same topic, and is shown only while it `holds`."""
-        self._by_topic[topic] = Notice(topic, text, tuple(filter(None, offers)), is_problem, holds)
+        """A notice replaces the one before it on the same topic."""
+        self._by_topic[topic] = Notice(topic, text, tuple(filter(None, offers)), is_problem, visible_while)
         self.changed()
 
     def dismiss(self, topic: str = LATEST) -> None:
@@ -61,7 +61,7 @@ class Notices:
             self.changed()
 
     def dismiss_problem(self) -> None:
-        """What was wrong with one action is not said over the next."""
+        """One action's error is cleared when the next begins."""
         if (latest := self._by_topic.get(LATEST)) and latest.is_problem:
             self.dismiss()
 
@@ -91,4 +91,4 @@ def explain(error: Exception) -> str:
     if isinstance(error, InputError | ToolError | RunError):
         return str(error)
     traceback.print_exception(error)
-    return f"The page hit a fault of its own ({type(error).__name__}: {error}). Try reloading."
+    return f"The page had an internal error ({type(error).__name__}: {error}). Try reloading."

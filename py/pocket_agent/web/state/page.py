@@ -30,8 +30,8 @@ from pocket_agent.web.state.settings import SOLVER, Limits, Settings
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 
-MOST_SKIPPED = 300
-"""So many are listed, and saved with a run."""
+MAX_SKIPPED = 300
+"""How many skipped paths are listed, and saved with a run."""
 _DEMO_CODE = ("src/", "tests/")
 
 
@@ -47,9 +47,9 @@ class OpenProject:
     skipped: dict[str, str] = field(default_factory=dict)
     """Paths that import left out, each with the name of its reason."""
     includable: dict[str, Callable[[], Awaitable[None]]] = field(default_factory=dict)
-    """How to bring one in after all. A browser lets go of picked files at a reload."""
+    """How to import each one anyway. A browser forgets picked files at a reload."""
     downloaded: Workspace | None = None
-    """The files as they were last taken away."""
+    """The files as they were last downloaded."""
     downloaded_before: Workspace | None = None
 
     @property
@@ -74,7 +74,7 @@ class PageState:
         self.project = OpenProject(Workspace())
         log = start_run(Project(self.project.original))
         self.session = self.new_session(log, log.files, SavedRunInfo(), self.runner)
-        self._turn = asyncio.Lock()
+        self._action_lock = asyncio.Lock()
         self._limits = self._valid_limits()
         self._remembered = [""]
         self._remembered_task: tuple[str, TaskMode | None] = "", None
@@ -94,7 +94,7 @@ class PageState:
         return self.session.running or (isinstance(self.mode, Race) and self.mode.running)
 
     @property
-    def veiled(self) -> bool:
+    def masked(self) -> bool:
         """The person is the model, so the three columns show only what a model is sent."""
         return isinstance(self.mode, Live) and bool(self.session.learner)
 
@@ -118,7 +118,7 @@ class PageState:
     @asynccontextmanager
     async def action(self, control: Control | None = None) -> AsyncIterator[None]:
         """One at a time, so that none meets the state halfway through another."""
-        async with self._turn:
+        async with self._action_lock:
             if control:
                 self.require(control)
             self.notices.dismiss_problem()
@@ -156,7 +156,7 @@ class PageState:
             await session.resume(config)
 
     async def stop(self, *, everything: bool = False) -> None:
-        """A race that is going on, or else the open run."""
+        """A running race, or else the open run."""
         async with self.action():
             was_racing = isinstance(self.mode, Race) and self.mode.running
             if isinstance(self.mode, Race):
@@ -168,7 +168,7 @@ class PageState:
         self.log.append(ev.PolicyChanged(self.log.policy.revoking(path)))
 
     def apply_settings(self) -> None:
-        """Rules and limits hold at once, for every run that is going on."""
+        """Rules and limits apply at once, to every run in progress."""
         self.warn_of_mock()
         try:
             if limits := self._valid_limits():
@@ -186,7 +186,9 @@ class PageState:
         self.notices.dismiss("settings")
         if config and (used := self.session.config) and config.model.name != used.model.name:
             text = f"This run keeps {used.model.name}. {config.model.name} takes over at Run or Continue."
-            self.notices.show(text, topic="settings", holds=lambda: self.session.config is used and self.busy)
+            self.notices.show(
+                text, topic="settings", visible_while=lambda: self.session.config is used and self.busy
+            )
         self.changed()
 
     def warn_of_mock(self) -> None:
@@ -197,7 +199,7 @@ class PageState:
             Offer("Use the Solver", "use_solver") if is_python else None,
             Offer("Choose a model", "settings"),
             topic="mock",
-            holds=lambda: (
+            visible_while=lambda: (
                 self.settings.is_mock
                 and isinstance(self.mode, Live)
                 and (not self.project.link or (is_python and self._is_altered_demo))
@@ -247,7 +249,7 @@ class PageState:
     async def leave_mode(self) -> bool:
         mode = self.mode
         if isinstance(mode, Race) and mode.running:
-            text = "Its agents are still at work. Their runs are kept in History, and can go on from there."
+            text = "Its agents are still running. Their runs are kept in History, and can be continued."
             if not await self.browser.ask("Stop the race?", text, "Stop the race"):
                 return False
         await mode.close()
@@ -255,7 +257,7 @@ class PageState:
         if isinstance(mode, Race) and not any(side.saving.failed for side in mode.sides.values()):
             offer = Offer("Open it again", "open_race", mode.id)
             self.notices.show(
-                "The race is kept in History.", offer, topic="kept", holds=self.while_unchanged()
+                "The race is kept in History.", offer, topic="kept", visible_while=self.while_unchanged()
             )
         return True
 
@@ -273,10 +275,10 @@ class PageState:
         self.settings.offer_tools(default_tools(self.log.project, mode))
         self.notices.show(
             "Your policy says protect_tests = true, so this refactor cannot change tests. "
-            "Take that line out to let the mode decide.",
+            "Remove that line to let the mode decide.",
             OPEN_SETTINGS,
             topic="mode",
-            holds=lambda: self.task_mode == "refactor" and self.settings.protects_tests,
+            visible_while=lambda: self.task_mode == "refactor" and self.settings.protects_tests,
         )
 
     @property
@@ -292,7 +294,7 @@ class PageState:
 
     @property
     def skipped_to_save(self) -> dict[str, str]:
-        return dict(list(self.project.skipped.items())[:MOST_SKIPPED])
+        return dict(list(self.project.skipped.items())[:MAX_SKIPPED])
 
     def new_session(
         self, log: Log, original: Workspace, info: SavedRunInfo, runner: SandboxRunner
@@ -362,7 +364,7 @@ class PageState:
                 self.place = place_of(event, self.mode.past.files) or self.place
 
     def _remember(self) -> None:
-        """Note what a reload is to bring back."""
+        """Store what a reload should restore."""
         for session in self.sessions:
             session.saving.keep_typed(session.drafts.dump())
         if (self.task, self.task_mode) != self._remembered_task:

@@ -11,7 +11,7 @@ from pocket_agent.workspace.files import Workspace
 
 @dataclass(frozen=True, eq=False)
 class Place:
-    """A new one is gone to again, even if it is like the last."""
+    """Compared by identity, so that the viewer scrolls to a new one even if it equals the last."""
 
     path: str
     line: int = 0
@@ -20,7 +20,7 @@ class Place:
 
 
 def place_of(event: ev.Event, files: Workspace) -> Place | None:
-    """Where the agent is at work, if this event says."""
+    """Where the agent is working, if this event says."""
     places = []
     match event:
         case ev.Decided(call, allowed=True, is_edit=False):
@@ -38,9 +38,9 @@ def place_of(event: ev.Event, files: Workspace) -> Place | None:
 def first_place(files: Workspace) -> Place:
     """Source code makes a better first sight than a licence or a test."""
 
-    def dullness(path: str) -> tuple[bool, bool, bool]:
+    def rank(path: str) -> tuple[bool, bool, bool]:
         is_source = any(path.endswith(language.source_endings) for language in LANGUAGES.values())
         is_test = any(each.is_test_file(path) for each in LANGUAGES.values())
         return not is_source, is_test or "__" in path, not path.startswith("src/")
 
-    return Place(min(files, key=dullness, default=""))
+    return Place(min(files, key=rank, default=""))

@@ -31,7 +31,7 @@ class SavedRunInfo:
     version: int = 0
     verdict: str = ""
     is_clean: bool = False
-    """It is verified, with no warning and nothing else to hold against that."""
+    """It is verified, with no warning or caveat."""
     forked_at: int | None = None
     race: str = ""
     """The same for both sides of a race."""

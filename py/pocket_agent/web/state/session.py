@@ -1,4 +1,4 @@
-"""One run in the page: its log, the work that is going on in it, and what the person has typed for it."""
+"""One run in the page: its log, its running tasks, and what the person has typed for it."""
 
 import asyncio
 import time
@@ -71,7 +71,7 @@ class Session:
 
     @property
     def learner(self) -> Learner | None:
-        """The model of a run that is going on, if that is the person."""
+        """The model of a run in progress, if that is the person."""
         model = self.config.model if self.config and self.running else None
         return model if isinstance(model, Learner) else None
 
@@ -81,7 +81,7 @@ class Session:
 
     @property
     def checking(self) -> bool:
-        """Whether the final check is going on."""
+        """Whether the final check is running."""
         calls = self.log.unanswered_calls if self.running and not self.log.pending else ()
         return bool(calls and (tool := tools_of(self.log).get(calls[0].name)) and tool.finishes)
 
@@ -118,7 +118,7 @@ class Session:
             self.notices.changed()
 
     def ask_again(self, make_config: Callable[[], RunConfig], *, is_fork: bool) -> None:
-        """Put a saved review to the person. Only a fork gets new limits, and goes on with another model."""
+        """Put a saved review to the person. Only a fork gets new limits, and may change its model."""
         agent, self.auto_approve = self.log.agent, False
         assert agent
         try:
@@ -129,9 +129,9 @@ class Session:
         if config.model.name != agent.model and not is_fork:
             problem = (
                 f"This run was made with {agent.model[:60]}, and Settings now has {config.model.name}. "
-                "It stops after this review. Continue then goes on with the model in Settings."
+                "It stops after this review. Continue then uses the model in Settings."
             )
-            self.notices.show(problem, OPEN_SETTINGS, holds=lambda: self.running)
+            self.notices.show(problem, OPEN_SETTINGS, visible_while=lambda: self.running)
             config = RunConfig(_Unavailable(agent.model, problem), 1, agent.budget, max_cost=agent.max_cost)
         if agent.max_steps and not is_fork:
             config = replace(config, max_steps=max(0, agent.max_steps - self.log.steps))
@@ -142,10 +142,12 @@ class Session:
         log, config = self.log, self.config
         if not (self.running and config and log.agent and not log.ended):
             return
-        steps = _moved(log.agent.max_steps, old.steps if old else None, new.steps)
+        steps = _adjusted(log.agent.max_steps, old.steps if old else None, new.steps)
         scripted = config.scripted
-        budget = _moved(log.agent.budget, old.budget_for(scripted) if old else None, new.budget_for(scripted))
-        cost = _moved(log.agent.max_cost, old.cost_for(scripted) if old else None, new.cost_for(scripted))
+        budget = _adjusted(
+            log.agent.budget, old.budget_for(scripted) if old else None, new.budget_for(scripted)
+        )
+        cost = _adjusted(log.agent.max_cost, old.cost_for(scripted) if old else None, new.cost_for(scripted))
         if (steps, budget, cost) != (log.agent.max_steps, log.agent.budget, log.agent.max_cost):
             log.append(ev.LimitsChanged(steps, budget, cost))
 
@@ -240,11 +242,11 @@ class Session:
                 f"{listed(kept)}.",
                 None if self.saving.info.race else Offer("Show it", "select", kept[0]),
                 topic="amendment",
-                holds=lambda: drafts.files.keys() & kept,
+                visible_while=lambda: drafts.files.keys() & kept,
             )
 
 
-def _moved(total: _Amount | None, old: _Amount | None, new: _Amount | None) -> _Amount | None:
+def _adjusted(total: _Amount | None, old: _Amount | None, new: _Amount | None) -> _Amount | None:
     """A run's total, after the setting that it was made from has changed."""
     return total if old == new else new and new + (max(0, total - old) if total and old else 0)
 
@@ -261,7 +263,7 @@ class _Unavailable:
 
 
 class _WatchedModel:
-    """The model at the page's pace, with the wait for it on show."""
+    """The model at the page's pace, with the wait for it shown."""
 
     def __init__(self, session: Session, config: RunConfig) -> None:
         self.name = config.model.name
@@ -292,7 +294,7 @@ class _WatchedModel:
 
 
 class _WatchedRunner:
-    """The runner, with the progress of each run of the project's own tests, and each search, on show."""
+    """The runner, with the progress of each run of the project's own tests, and each search, shown."""
 
     def __init__(self, session: Session) -> None:
         self._session = session

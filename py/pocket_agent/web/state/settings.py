@@ -45,7 +45,7 @@ _FIRST_POLICY = f"protect_tests = true\n\n{_EXAMPLE_RULE}"
 
 @dataclass(frozen=True)
 class RunConfig:
-    """A model, and how far it may go."""
+    """A model and its limits."""
 
     model: Model
     max_steps: int
@@ -153,7 +153,7 @@ class Settings:
 
     @property
     def protects_tests(self) -> bool:
-        """In so many words."""
+        """Whether the policy says so explicitly."""
         with suppress(InputError):
             return bool(self.policy.protect_tests)
         return False

@@ -6,7 +6,7 @@ from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.workspace.files import Workspace
 
-_MOST = 100
+_MAX_SUSPECTS = 100
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def suspects_in(event: ev.Event, files: Workspace) -> list[Suspect] | None:
     if not isinstance(listed := (data or {}).get("suspects"), list):
         return None
     found = []
-    for each in listed[:_MOST]:
+    for each in listed[:_MAX_SUSPECTS]:
         match each:
             case {"path": str(path), "line": int(line), "score": int(score) | float(score)} if (
                 path in files and 0 < line <= len(files[path]) and 0 < score <= 1

@@ -11,7 +11,7 @@ from pocket_agent.workspace.text import listed, plain_text
 
 
 def misplaced_tests(tests: TestRun, project: Project, original: Workspace) -> list[str]:
-    """Advice. Only changed files count: what a project left out when it was opened is its own affair."""
+    """Advice. Only changed files count: a project may leave out its own tests on purpose."""
     language = LANGUAGES[project.language]
     names = (*tests.unrun, *tests.set_aside, *(result.name for result in tests.results))
     found = {name.partition("::")[0] for name in names}
