@@ -20,7 +20,7 @@ from pocket_agent.core.events import (
     TaskMode,
 )
 from pocket_agent.core.executor import Executor
-from pocket_agent.core.limits import BUDGET, MAX_STEPS, MOST
+from pocket_agent.core.limits import BUDGET, MAX_COUNT, MAX_STEPS
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import Agent, end, end_on_failure, run_first_tests
 from pocket_agent.core.messages import Reply, ToolResult, ToolSpec, ToolUse
@@ -127,7 +127,7 @@ async def run_agent(
     """Run the log from where it stands. Cancel the task to stop, and call this again to continue."""
     limits = _limits(log, model.name, max_steps, budget, max_cost)
     limits = replace(limits, added_tools=_tools_to_add(log, getattr(model, "needs_tools", ())))
-    if context is not None and not (isinstance(context, int) and 1 <= context <= MOST):
+    if context is not None and not (isinstance(context, int) and 1 <= context <= MAX_COUNT):
         raise InputError(f"The context window is {context!r:.40}. Give a number of tokens, or leave it out.")
     if limits.missing_tools:
         _logger.warning("Calls to %a will fail. Pass these tools to load_trace.", limits.missing_tools)
@@ -222,7 +222,7 @@ def _limits(log: Log, model: str, max_steps: int, budget: int | None, max_cost: 
     before, waits = log.agent or AgentStarted("", None, None), bool(log.pending)
     return AgentStarted(
         model,
-        min(log.steps + max_steps, MOST),
+        min(log.steps + max_steps, MAX_COUNT),
         _total(budget, log.tokens, before.budget, waits),
         missing_tools(log),
         _total(max_cost, log.usage.cost or 0.0, before.max_cost, waits),
@@ -232,7 +232,7 @@ def _limits(log: Log, model: str, max_steps: int, budget: int | None, max_cost: 
 def _total(given: _Amount | None, spent: _Amount, earlier: _Amount | None, waits: bool) -> _Amount | None:
     if given is not None and given <= spent:
         given = min(earlier, spent + given) if earlier and (earlier > spent or waits) else spent + given
-    return given and min(given, MOST)
+    return given and min(given, MAX_COUNT)
 
 
 @contextmanager

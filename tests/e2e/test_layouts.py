@@ -1,4 +1,4 @@
-"""Links, and tests that pytest passes over, in the page."""
+"""Links, and tests that pytest does not collect, in the page."""
 
 import pytest
 from playwright.async_api import expect

@@ -8,7 +8,7 @@ from pocket_agent.core import events as ev
 from pocket_agent.demos import all_bugs, demo_with
 from pocket_agent.demos.bugs import swap_lines
 from pocket_agent.demos.examples import material
-from pocket_agent.policy.cheats import MOST_IN_A_FILE, suspicions
+from pocket_agent.policy.cheats import MAX_IN_A_FILE, suspicions
 from pocket_agent.policy.tokens import LARGEST_FILE
 from pocket_agent.runs import start_run
 from pocket_agent.workspace.edits import Edit
@@ -383,7 +383,7 @@ def test_the_quoted_line_is_short_and_hides_nothing():
 
 def test_a_file_gets_one_warning_a_line_and_only_a_few():
     found = after_writing(new_log(), "calc.py", "import pytest; sys._getframe()\n" * 50)
-    assert [each.line for each in found] == list(range(1, MOST_IN_A_FILE + 1))
+    assert [each.line for each in found] == list(range(1, MAX_IN_A_FILE + 1))
 
 
 @pytest.mark.parametrize(

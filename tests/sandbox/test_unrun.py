@@ -1,4 +1,4 @@
-"""Files that hold tests which pytest passes over are named, and run when that is asked for."""
+"""Files that hold tests which pytest does not collect are named, and run when that is asked for."""
 
 from dataclasses import replace
 

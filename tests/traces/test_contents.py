@@ -79,7 +79,7 @@ async def test_damaged_changes_are_refused_with_the_step_and_the_file(damage, ca
 
 async def test_a_small_trace_cannot_stand_for_any_amount_of_memory(monkeypatch):
     trace = pa.dump_trace(await edited(10))
-    monkeypatch.setattr(contents, "MOST_BYTES", 1_000_000)
+    monkeypatch.setattr(contents, "MAX_BYTES", 1_000_000)
     with pytest.raises(pa.InputError, match="past 1 MB in all"):
         pa.load_trace(trace)
 

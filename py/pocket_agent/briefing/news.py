@@ -5,7 +5,7 @@ import math
 from pocket_agent.briefing.opening import opening
 from pocket_agent.briefing.system import permissions
 from pocket_agent.core.events import MessageSent, ModelReplied, Noticed
-from pocket_agent.core.limits import MOST
+from pocket_agent.core.limits import MAX_COUNT
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Usage
 from pocket_agent.models.text_calls import has_call_as_text
@@ -61,7 +61,7 @@ def _limit(log: Log) -> str:
     if budget and last.total and (affordable := math.ceil((budget - log.tokens) / last.total)) < left:
         left, what = affordable, f"token budget ({budget - log.tokens:,} tokens left)"
     if log.agent.max_cost and last.cost:
-        affordable = math.ceil(min((log.agent.max_cost - (log.usage.cost or 0)) / last.cost, MOST))
+        affordable = math.ceil(min((log.agent.max_cost - (log.usage.cost or 0)) / last.cost, MAX_COUNT))
         left, what = (affordable, "cost limit") if affordable < left else (left, what)
     if left > FEW_STEPS:
         return _ROOM_AGAIN

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from pocket_agent.integrations.inspect.batch import Batch
     from pocket_agent.integrations.inspect.scores import Run
 
-_MOST_SEEDS = 10_000
+_MAX_SEEDS = 10_000
 
 
 @click.command("eval", cls=Reporting, blank={"models": [], "skipped": [], "error": None})
@@ -124,9 +124,9 @@ def parse_seeds(text: str) -> list[int]:
     for part in text.split(","):
         found = re.fullmatch(r"\s*(\d{1,12})\s*(?:(?:[-\u2013]|\.\.)\s*(\d{1,12})\s*)?", part)
         span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
-        if not 0 < len(span) <= _MOST_SEEDS:
+        if not 0 < len(span) <= _MAX_SEEDS:
             raise InputError(
-                f"--seeds is {text!r:.40}. Give a range such as 1-20, of at most {_MOST_SEEDS:,}."
+                f"--seeds is {text!r:.40}. Give a range such as 1-20, of at most {_MAX_SEEDS:,}."
             )
         seeds += span
     return seeds

@@ -34,7 +34,7 @@ from pocket_agent.cli.run_options import (
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_summary, show_tests
 from pocket_agent.core.events import ErrorInfo, RunEnded, Status, TaskMode
-from pocket_agent.core.limits import BUDGET, MOST
+from pocket_agent.core.limits import BUDGET, MAX_COUNT
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import end
 from pocket_agent.errors import InputError, RunError
@@ -79,7 +79,7 @@ _TRY_THE_SOLVER = " With no key, --protocol solver searches for small fixes."
 @max_cost_option
 @click.option(
     "--context",
-    type=click.IntRange(1, MOST),
+    type=click.IntRange(1, MAX_COUNT),
     metavar="TOKENS",
     help="The model's context window. Default: the provider's figure.",
 )

@@ -13,7 +13,7 @@ from pocket_agent.workspace.results import TestRun, describe_scope, describe_unr
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _EDIT_LABELS = {"create": " (new file)", "delete": " (deleted)", "edit": ""}
-_MOST_NAMES = 10
+_MAX_NAMES = 10
 
 
 def show_tests(screen: Screen, project: Project, tests: TestRun) -> None:
@@ -54,10 +54,10 @@ def show_diffs(screen: Screen, edits: Sequence[Edit]) -> None:
 
 
 def show_names(screen: Screen, label: str, names: Sequence[str], style: str) -> None:
-    for name in names[:_MOST_NAMES]:
+    for name in names[:_MAX_NAMES]:
         screen.line(f"    {label}: {shorten(name, 300)}", style)
-    if len(names) > _MOST_NAMES:
-        screen.line(f"    {label}: {len(names) - _MOST_NAMES:,} more", style)
+    if len(names) > _MAX_NAMES:
+        screen.line(f"    {label}: {len(names) - _MAX_NAMES:,} more", style)
 
 
 def show_warnings(screen: Screen, messages: Iterable[str], margin: str = "") -> None:

@@ -10,7 +10,7 @@ MAX_STEPS = 25
 BUDGET = 500_000
 """Tokens, in and out. Each step sends the whole conversation again, so they add up quickly."""
 
-MOST = 10**15
+MAX_COUNT = 10**15
 """No count in a log is larger, so that JavaScript reads each one exactly."""
 
 WARN_AT = 3

@@ -24,7 +24,7 @@ __all__ = ["open_cluster"]
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 """How long a cluster may be without any worker."""
-MOST_HELD = 256 * 2**20
+MAX_HELD = 256 * 2**20
 """Bytes of files that a worker keeps."""
 
 _Contents = dict[str, bytes | str]
@@ -140,7 +140,7 @@ class Worker:
         """Each content with its hash, so that a file is hashed once."""
 
     async def answer(self, request: Request) -> Any:
-        if sum(map(len, self._sent)) > MOST_HELD:  # The worker is about to drop its files too.
+        if sum(map(len, self._sent)) > MAX_HELD:  # The worker is about to drop its files too.
             self._sent.clear()
         packed, contents = _pack(request, self._sent)
         new = {name: content for name, content in contents.items() if content not in self._sent}
@@ -169,7 +169,7 @@ def answer_on_worker(task: bytes) -> bytes | None:
     (sources, packed, contents), kept, worker = pickle.loads(task), _WorkerState, get_worker()
     key = worker.get_current_task()
     with kept.lock:
-        if contents and sum(map(len, kept.held.values())) > MOST_HELD:
+        if contents and sum(map(len, kept.held.values())) > MAX_HELD:
             kept.held.clear()
         kept.held.update(contents)
         try:

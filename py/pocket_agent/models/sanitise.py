@@ -7,7 +7,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pocket_agent.core.limits import MOST
+from pocket_agent.core.limits import MAX_COUNT
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import (
     Fragment,
@@ -70,7 +70,7 @@ def _opaque(opaque: Opaque | None) -> Opaque | None:
 
 def _usage(usage: Usage | None) -> Usage | None:
     counts = (usage.input, usage.output, usage.cached, usage.cache_written) if usage else ()
-    if usage and all(type(count) is int and 0 <= count <= MOST for count in counts):
+    if usage and all(type(count) is int and 0 <= count <= MAX_COUNT for count in counts):
         return replace(usage, cost=as_dollars(usage.cost))
     return None
 

@@ -19,7 +19,7 @@ from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.patterns import matches
 from pocket_agent.workspace.text import plain_text, reveal
 
-MOST_IN_A_FILE = 5
+MAX_IN_A_FILE = 5
 _LONGEST_QUOTE = 120
 _REASONS = {
     "framework": ("test_framework", "reaches into the test framework"),
@@ -84,7 +84,7 @@ def suspicions(log: Log, edits: Sequence[Edit]) -> tuple[Suspicion, ...]:
                 continue
             if shortcut is None or copies_a_test(shortcut, tested, old_tokens):
                 flagged.setdefault(line, rule)
-        for line in sorted(list(flagged)[:MOST_IN_A_FILE]):
+        for line in sorted(list(flagged)[:MAX_IN_A_FILE]):
             (kind, reason), text = _REASONS[flagged[line]], new.lines[line - 1]
             quote = reveal(text[:_LONGEST_QUOTE]) + "..." * (len(text) > _LONGEST_QUOTE)
             found.append(Suspicion(kind, edit.path, line, f"{reason}: {quote}"))

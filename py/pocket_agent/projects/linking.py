@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from pocket_agent.errors import InputError
 from pocket_agent.projects.skipping import Reason, Skipped, printable
-from pocket_agent.workspace.links import MOST_HOPS, MOST_LINKS, Links, places
+from pocket_agent.workspace.links import MAX_HOPS, MAX_LINKS, Links, places
 
 
 def follow(link: str, written: Mapping[str, str]) -> str | Reason:
@@ -21,7 +21,7 @@ def follow(link: str, written: Mapping[str, str]) -> str | Reason:
         elif (target := written.get("/".join([*here, part]))) is not None:
             if re.match(r"/|[A-Za-z]:", target):
                 return Reason.LINK_OUTSIDE
-            if (hops := hops + 1) > MOST_HOPS:
+            if (hops := hops + 1) > MAX_HOPS:
                 return Reason.LINK_LOOP
             ahead += target.split("/")[::-1]
         elif part not in ("", "."):
@@ -45,7 +45,7 @@ def keep_links(
             is_skipped = shown in holds_skipped or not skipped_places.isdisjoint(places(shown))
             left_out[link] = Reason.LINK_TO_SKIPPED if is_skipped else Reason.LINK_TO_NOTHING
     links = Links({link: end for link, end in ends.items() if link not in left_out})
-    if len(links) <= MOST_LINKS:
+    if len(links) <= MAX_LINKS:
         left_out |= {link: Reason.LINK_LOOP for link in links if links.loops(link)}
         links = Links({link: end for link, end in links.items() if link not in left_out})
     try:

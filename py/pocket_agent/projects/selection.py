@@ -27,7 +27,7 @@ from pocket_agent.projects.skipping import (
     reason_by_listing,
     reason_by_name,
 )
-from pocket_agent.workspace.links import MOST_LINKS, places
+from pocket_agent.workspace.links import MAX_LINKS, places
 
 _ROOT_MARKERS = {".git", "pyproject.toml", "setup.py", "setup.cfg", "package.json", "PKG-INFO"}
 _SOURCE_FOLDERS = {"src", "lib", *(name for language in LANGUAGES.values() for name in language.test_folders)}
@@ -128,7 +128,7 @@ class FileSelection:
         by_size: dict[int, list[str]] = {}
         for path in met.union(link.path for link in self._git.links):
             by_size.setdefault(len(path.encode()), []).append(path)
-        for link in self._git.links[: MOST_LINKS + 1]:
+        for link in self._git.links[: MAX_LINKS + 1]:
             *folders, _ = places(link.path)
             if link.path in met or any(folder in skipped or folder in files for folder in folders):
                 continue

@@ -1,7 +1,7 @@
 """A test run's time limits. They are shortened after many timeouts, or the rest would take minutes."""
 
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import MOST_TIMEOUTS_IN_A_ROW, TestOutcome
+from pocket_agent.workspace.results import MAX_TIMEOUTS_IN_A_ROW, TestOutcome
 
 MAX_TIMEOUTS = 20
 MAX_LOST_WORKERS = 20
@@ -25,8 +25,8 @@ class TimeLimits:
             self._in_a_row, self._timeouts = self._in_a_row + 1, self._timeouts + 1
         elif outcome != "skipped":
             self._in_a_row = 0
-        if not self.shortened and self._in_a_row == MOST_TIMEOUTS_IN_A_ROW:
-            self.shortened = f"{MOST_TIMEOUTS_IN_A_ROW} timeouts in a row"
+        if not self.shortened and self._in_a_row == MAX_TIMEOUTS_IN_A_ROW:
+            self.shortened = f"{MAX_TIMEOUTS_IN_A_ROW} timeouts in a row"
         if not self.shortened and self._timeouts == MAX_TIMEOUTS:
             self.shortened = f"{MAX_TIMEOUTS} timeouts"
 

@@ -15,7 +15,7 @@ from pocket_agent.workspace.text import listed, plural
 
 _Turn = tuple[str, list[ToolUse]]
 
-_MOST_NARROWED = 3
+_MAX_NARROWED = 3
 _PYTHON_ONLY = "The Solver works on Python only. For this project, choose a real model."
 _GREEN = "No test fails."
 _NOT_PROOF = "Passing tests are not proof that a change is right, so read the diff."
@@ -93,7 +93,7 @@ class SolverModel:
         # A search stops soon after its first find, so another file may hold a fix that it never came to.
         seen = {fix.path for fix in found} | now.searches.keys()
         paths = [path for path, _, _ in now.suspects or () if path not in seen and can("search_fixes", path)]
-        if found and paths and len(now.searches) <= _MOST_NARROWED:
+        if found and paths and len(now.searches) <= _MAX_NARROWED:
             return f"I have no other change there, so I will search {paths[0]}.", [
                 call("search_fixes", path=paths[0], **self._limit)
             ]

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 SEARCH_SECONDS = 60
 LONGEST_SEARCH = 600
 
-_MOST_SUSPECTS = 10
+_MAX_SUSPECTS = 10
 _NOTHING_FAILS = "No test fails, so there is no fault to look for."
 
 
@@ -34,7 +34,7 @@ async def locate_fault(context: Context) -> Outcome:
     if not any(result.red for result in tests.results):
         return Outcome(_NOTHING_FAILS, data={"suspects": []})
     found: list[Suspect] = await context._sandbox("locate_fault")(context._project, tests, paths)
-    shown = found[:_MOST_SUSPECTS]
+    shown = found[:_MAX_SUSPECTS]
     lines = [
         f"{each.score:.2f} {each.path}:{each.line} ({each.failing:,} failing, {each.passing:,} passing) "
         f"{each.text.strip()[:200]}"

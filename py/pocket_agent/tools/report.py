@@ -6,7 +6,7 @@ from pocket_agent.tools.paging import page
 from pocket_agent.workspace.results import TestResult, TestRun, describe_unrun, in_words, tally
 from pocket_agent.workspace.text import clip, listed, plural
 
-MOST_DETAILED = 10
+MAX_DETAILED = 10
 SELECT_IT = "Run this test alone to see more."
 
 
@@ -48,7 +48,7 @@ def report(
             return text
         return f"{result.outcome.upper()} {result.name[:300]} (as before)"
 
-    parts += (detailed := page(map(account, red[:MOST_DETAILED]), room * 5 // 6))
+    parts += (detailed := page(map(account, red[:MAX_DETAILED]), room * 5 // 6))
     if rest := red[len(detailed) :]:
         names = page((result.name[:200] for result in rest), room // 6)
         more = f"\n... and {len(rest) - len(names):,} more" if len(rest) > len(names) else ""

@@ -9,7 +9,7 @@ from pocket_agent.core.tool import Context, Outcome
 from pocket_agent.errors import ToolError
 from pocket_agent.tools.define import built_in
 from pocket_agent.tools.paging import PAGE
-from pocket_agent.tools.report import MOST_DETAILED, report
+from pocket_agent.tools.report import MAX_DETAILED, report
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.results import may_be_cut_short
 from pocket_agent.workspace.text import clip
@@ -27,7 +27,7 @@ async def run_tests(
     selection = [_locate(context.files, entry.strip()) for entry in selection if entry.strip()]
     earlier = context.known_results
     tests = await context.run_tests(selection)
-    red = [result for result in tests.results if result.red][:MOST_DETAILED]
+    red = [result for result in tests.results if result.red][:MAX_DETAILED]
     failures = [{"name": r.name, "outcome": r.outcome, "message": clip(r.message, 1200)} for r in red]
     data = {"passing": tests.passing, "total": len(tests.results), "failures": failures}
     facts = [] if may_be_cut_short(tests) else [f"{tests.passing} / {len(tests.results)}"]

@@ -14,8 +14,8 @@ from pocket_agent.tools.reading import folder_prefix
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import is_binary, plain_text, split_lines
 
-_MOST_MATCHES = 100
-_MOST_CONTEXT = 20
+_MAX_MATCHES = 100
+_MAX_CONTEXT = 20
 _LONGEST_LINE = 200
 _REGEX_MARKS = r"\\[bdsw.(]|\.[*+]|\w\|\w|^\^"
 
@@ -30,7 +30,7 @@ async def search(
     regex: Annotated[bool, "Take text as a Python regular expression, and not as it is."] = False,
     ignore_case: bool = False,
     path: Annotated[str, "Search only this file or folder, or the files that fit a pattern like *.py."] = "",
-    context: Annotated[int, f"How many lines to show around each match, up to {_MOST_CONTEXT}."] = 0,
+    context: Annotated[int, f"How many lines to show around each match, up to {_MAX_CONTEXT}."] = 0,
 ) -> Outcome:
     """Find the lines that hold some text, in all files or in some."""
     if not text or "\n" in text:
@@ -43,7 +43,7 @@ async def search(
     else:
         matches = list(_literally(text, texts, ignore_case))
         counts = Counter(index for index, _, _ in matches)
-    groups = list(_rows(matches[:_MOST_MATCHES], paths, texts, max(0, min(context, _MOST_CONTEXT))))
+    groups = list(_rows(matches[:_MAX_MATCHES], paths, texts, max(0, min(context, _MAX_CONTEXT))))
     shown = len(page(("\n".join(map("".join, rows)) for rows in groups), PAGE - 1000))
     rest, remarks = Counter(counts) - Counter(index for index, _, _ in matches[:shown]), []
     if path and not paths:

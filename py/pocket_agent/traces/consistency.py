@@ -14,8 +14,8 @@ from pocket_agent.workspace.files import Workspace, normalise
 from pocket_agent.workspace.patterns import compiled
 
 # Many paths can share one content, so a small trace could stand for a huge project.
-MOST_FILES = 20_000
-MOST_BYTES = 200_000_000
+MAX_FILES = 20_000
+MAX_BYTES = 200_000_000
 
 
 def check_start(log: Log) -> None:
@@ -126,5 +126,5 @@ def _check_policy(policy: Policy) -> None:
 
 
 def _check_size(files: Workspace) -> None:
-    if len(files.real) > MOST_FILES or sum(map(len, files.real.values())) > MOST_BYTES:
-        raise InputError(f"The project has over {MOST_FILES:,} files or {MOST_BYTES // 10**6} MB.")
+    if len(files.real) > MAX_FILES or sum(map(len, files.real.values())) > MAX_BYTES:
+        raise InputError(f"The project has over {MAX_FILES:,} files or {MAX_BYTES // 10**6} MB.")

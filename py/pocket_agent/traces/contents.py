@@ -11,7 +11,7 @@ from pocket_agent.workspace.text import is_binary
 
 SMALL = 2000
 """Bytes. Up to here a content is stored whole, which is easier to read."""
-MOST_BYTES = 2_000_000_000
+MAX_BYTES = 2_000_000_000
 """Of all contents together. Changes are cheap to store, so a small trace could stand for any amount."""
 
 _COST_OF_A_CHANGE = 50
@@ -57,8 +57,8 @@ class Contents:
         content = self._stored[name]
         data = self._changed(content) if "base" in content else _bytes_of(content)
         self._size += len(data)
-        if self._size > MOST_BYTES:
-            raise InputError(f"takes the versions of the files past {MOST_BYTES // 10**6:,} MB in all")
+        if self._size > MAX_BYTES:
+            raise InputError(f"takes the versions of the files past {MAX_BYTES // 10**6:,} MB in all")
         if digest(data) != name:
             raise InputError("does not match its hash, so it was changed after the run")
         return data

@@ -15,7 +15,7 @@ REPEATS = 5
 """On each side, so a test that passes half the time goes unnoticed once in 1,024 times."""
 SECONDS = 30
 """After so long on one side, no further repeat starts."""
-_MOST_NAMES = 100
+_MAX_NAMES = 100
 
 Passes = list[bool]
 """Whether a test passed, each time that it ran on the same files."""
@@ -105,7 +105,7 @@ async def _repeat(runner: Runner, run: Observed, names: list[str], reuse_worker:
     files = list(dict.fromkeys(name.partition("::")[0] for name in chosen))
     # A rewound worker is several times quicker, and this one will have run nothing but these files.
     project = replace(run.project, lineage=OwnWorker()) if reuse_worker else run.project
-    repeats = await _rounds(runner, project, files if chosen[_MOST_NAMES:] else chosen, chosen)
+    repeats = await _rounds(runner, project, files if chosen[_MAX_NAMES:] else chosen, chosen)
     # A test that is steady alone, but not as it was among the others, may only depend on them.
     doubtful = [name for name in chosen if set(repeats[name]) == {not passes[name][0]}]
     repeats |= await _rounds(runner, run.project, (), doubtful)

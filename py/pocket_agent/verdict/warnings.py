@@ -13,8 +13,8 @@ from pocket_agent.workspace.edits import Edit, renames
 from pocket_agent.workspace.results import describe_unrun
 from pocket_agent.workspace.text import listed, plural
 
-_MOST_LISTED = 50
-_MOST_FLAKY = 5
+_MAX_LISTED = 50
+_MAX_FLAKY = 5
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ def warnings_of(log: Log) -> tuple[RunWarning, ...]:
 
 def _flaky(log: Log) -> Iterator[str]:
     flaky = log.checked.flaky if log.checked else ()
-    for test in flaky[:_MOST_FLAKY]:
+    for test in flaky[:_MAX_FLAKY]:
         sides = {"on the original files": test.before, "on the final ones": test.after}
         counts = " and ".join(f"{sum(runs)} of {len(runs)} {where}" for where, runs in sides.items() if runs)
         is_new = len(test.before) > 1 and len(set(test.before)) == 1 and log.files != log.start.project.files
         cause = " The changes may be why it varies." if is_new else ""
         yield f"{test.name[:300]} is flaky, so it is neither fixed nor broken. It passed {counts}.{cause}"
-    if others := [test.name for test in flaky[_MOST_FLAKY:]]:
+    if others := [test.name for test in flaky[_MAX_FLAKY:]]:
         yield f"These are flaky too: {_listed(others)}."
 
 
@@ -115,4 +115,4 @@ def _describe_change(edit: Edit, moved_to: dict[str, str]) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    return listed([name[:300] for name in names], _MOST_LISTED)
+    return listed([name[:300] for name in names], _MAX_LISTED)

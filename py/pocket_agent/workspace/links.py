@@ -6,10 +6,10 @@ from itertools import accumulate, islice
 
 from pocket_agent.errors import InputError
 
-MOST_LINKS = 1_000
-MOST_HOPS = 40
+MAX_LINKS = 1_000
+MAX_HOPS = 40
 """In one path, as on Linux."""
-MOST_NAMES = 20_000
+MAX_NAMES = 20_000
 """That links add. They multiply: twenty folders with two links each can give one file a million."""
 
 
@@ -62,8 +62,8 @@ class Links(Mapping[str, str]):
 
     def check(self, files: Collection[str]) -> None:
         """Raises unless a disk could hold these links beside these files, and a walk of it would end."""
-        if len(self) > MOST_LINKS:
-            raise InputError(f"There are over {MOST_LINKS:,} links.")
+        if len(self) > MAX_LINKS:
+            raise InputError(f"There are over {MAX_LINKS:,} links.")
         paths = [*files, *self]
         taken = {place for path in paths for place in places(path)[:-1]}.union(files)
         for link, target in self.items():
@@ -72,12 +72,12 @@ class Links(Mapping[str, str]):
             if self.resolve(target) != target or self.loops(link):
                 raise InputError(f"The link {link[:200]!a} loops, or ends at another link.")
         others = (name for path in paths for name in islice(self._names(path), 1, None))
-        if any(islice(others, MOST_NAMES, None)):
-            raise InputError(f"The links give the files over {MOST_NAMES:,} more names.")
+        if any(islice(others, MAX_NAMES, None)):
+            raise InputError(f"The links give the files over {MAX_NAMES:,} more names.")
 
     def _names(self, real: str, hops: int = 0) -> Iterator[str]:
         yield real
-        for place in places(real) if hops < MOST_HOPS else ():
+        for place in places(real) if hops < MAX_HOPS else ():
             for link in self._by_target.get(place, ()):
                 yield from (name + real[len(place) :] for name in self._names(link, hops + 1))
 

@@ -14,7 +14,7 @@ TestOutcome = Literal["passed", "failed", "error", "timeout", "crashed", "skippe
 OUTCOMES: tuple[TestOutcome, ...] = get_args(TestOutcome)
 RED: tuple[TestOutcome, ...] = ("failed", "error", "timeout", "crashed", "not_run")
 
-MOST_TIMEOUTS_IN_A_ROW = 5
+MAX_TIMEOUTS_IN_A_ROW = 5
 """After this many, a run shortens its time limit. What it cuts short is `not_run`."""
 
 SESSION = "(test session)"
@@ -122,9 +122,9 @@ def unrun_among(project: Project, paths: Sequence[str]) -> tuple[str, ...]:
 def describe_unrun(tests: TestRun) -> str:
     """Empty if there are none."""
     paths = listed([path[:200] for path in tests.unrun], 10)
-    return paths and f"The tests in {paths} were not run: pytest passes over that name or place."
+    return paths and f"The tests in {paths} were not run: pytest does not collect that name or place."
 
 
 def may_be_cut_short(tests: TestRun) -> bool:
     """Which of such a run's tests get a result depends on the machine's speed."""
-    return tests.counts["timeout"] >= MOST_TIMEOUTS_IN_A_ROW
+    return tests.counts["timeout"] >= MAX_TIMEOUTS_IN_A_ROW

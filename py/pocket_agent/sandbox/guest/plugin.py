@@ -22,7 +22,7 @@ from .selection import Selection
 
 MAX_MESSAGE = 3000
 MAX_PRINTED = 600
-MOST_DETAILED = 3
+MAX_DETAILED = 3
 """Of the failures in a selection, so many get their full diff, locals and logs."""
 NAMES_PER_EVENT = 200
 
@@ -64,7 +64,7 @@ class Reporter:
         self._error: BaseException | None = None
         self._skipped_by_source = self._is_exhausted = False
         self._reports: list[pytest.TestReport] = []
-        self._details_left = MOST_DETAILED if selection.is_chosen else 0
+        self._details_left = MAX_DETAILED if selection.is_chosen else 0
         self._compared: tuple[object, object] | None = None
 
     def abort(self, error: BaseException) -> None:

@@ -17,7 +17,7 @@ from pocket_agent.projects.github_address import GitHubAddress
 from pocket_agent.projects.importing import Imported, import_tree, select_files
 from pocket_agent.projects.limits import LEAVE_OUT, MAX_PATH_LENGTH, MB
 from pocket_agent.projects.skipping import Reason, printable, reason_by_name
-from pocket_agent.workspace.links import MOST_LINKS
+from pocket_agent.workspace.links import MAX_LINKS
 from pocket_agent.workspace.text import plural
 
 MAX_CONNECTIONS = 6
@@ -78,7 +78,7 @@ class GitHub:
             files = await select_files(await self._entries(listing), include)
         except InputError as error:
             raise InputError(str(error).replace(LEAVE_OUT, _SMALLER)) from None
-        if 0 < len(links) <= MOST_LINKS:
+        if 0 < len(links) <= MAX_LINKS:
             await self._fetch_all([partial(self._blob, listing, link) for link in links])
             # What a link such as `.env` leads to is skipped as well.
             files = await select_files(await self._entries(listing), include)
