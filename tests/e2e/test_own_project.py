@@ -52,13 +52,13 @@ async def open_zip(page, site_url):
 
 async def test_a_model_fixes_a_zip_and_git_applies_the_patch_even_after_a_reload(page, site_url, tmp_path):
     await open_zip(page, site_url)
-    await expect(page.get_by_text("The mock knows only the demo's bugs")).to_be_visible()
+    await expect(page.get_by_text("a script that knows only the demo's bugs")).to_be_visible()
     await expect(region(page, "Test results")).to_contain_text("Unsupported in a browser (1)")
     with ProviderServer(
         ScriptedModel([call("search", text="a - b"), FIX, FINISH]), key="sk-test-key"
     ) as server:
         await use_server(page, server)
-        await expect(page.get_by_text("The mock knows only the demo's bugs")).to_be_hidden()
+        await expect(page.get_by_text("a script that knows only the demo's bugs")).to_be_hidden()
         await expect(await run_to_end(page)).to_contain_text("✓ Verified")
     await expect(region(page, "Trace")).to_contain_text("calc.py:2: return a - b")
 
@@ -105,7 +105,7 @@ async def test_a_large_trace_in_a_picked_folder_is_skipped(page, site_url, tmp_p
 async def test_what_the_project_needs_is_not_said_over_a_loaded_trace(page, site_url):
     await visit(page, site_url)
     await pick(page, "Open project", "calc.zip", zip_of(FILES | {"requirements.txt": b"six\n"}))
-    needs = [page.get_by_text(text) for text in ("Its tests need 1 package", "The mock knows only")]
+    needs = [page.get_by_text(text) for text in ("Its tests need 1 package", "a script that knows only")]
     for notice in needs:
         await expect(notice).to_be_visible()
     await pick(page, "Load trace", "run.json", dump_trace(new_log()).encode())

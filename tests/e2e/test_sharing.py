@@ -49,6 +49,7 @@ async def test_a_copied_link_opens_the_exercise_in_another_browser(new_context, 
     teacher = await (await new_context(permissions=["clipboard-read", "clipboard-write"])).new_page()
     dialog = await open_share(teacher, site_url, FILES)
     await expect(dialog).to_contain_text("The link holds the files, so anyone who has it can read them.")
+    await field(dialog, "Name").fill("Week 1")
     await button(dialog, "Copy link").click()
     await expect(dialog.get_by_role("status")).to_have_text("Copied.")
     link = await teacher.evaluate("navigator.clipboard.readText()")
@@ -56,6 +57,7 @@ async def test_a_copied_link_opens_the_exercise_in_another_browser(new_context, 
 
     await page.goto(link)
     await expect_the_exercise(page)
+    await expect(region(page, "Files")).to_contain_text("Week 1")
     assert page.url == site_url
 
 

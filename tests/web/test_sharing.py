@@ -5,10 +5,11 @@ from dataclasses import asdict
 
 import pytest
 
-from pocket_agent import InputError
+from pocket_agent import InputError, dump_trace, load_project
 from pocket_agent.projects.exercise import pack
+from pocket_agent.web.state.imports import Importer
 from pocket_agent.web.state.links import Link, has_exercise
-from pocket_agent.web.state.sharing import share
+from pocket_agent.web.state.sharing import share, spoiler_warning
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from tests.projects.packing import picked
@@ -82,7 +83,7 @@ async def test_what_is_too_large_for_a_link_goes_as_a_file_with_its_task(open_ta
     await teacher.loader.open_project(project, task="Read the data", mode="feature")
     shared = await share(teacher.page)
     assert not shared.fragment
-    teacher.downloads.exercise(shared.document)
+    teacher.downloads.exercise(shared.exercise.project.name, shared.document)
     saved = picked("renamed (1).json", teacher.browser.downloads["big.exercise.json"])
     await getattr(student.importer, how)([saved])
     assert (shown(student), student.page.log.project) == (("big", "Read the data", "feature"), project)
@@ -164,3 +165,37 @@ async def test_a_link_that_was_escaped_on_its_way_opens(open_tab):
     escaped = f"{LINK[:40]}%0D%0A%20{LINK[40:]}".replace("=", "%3D")
     assert has_exercise(escaped) and not has_exercise("files")
     assert shown(await open_tab(fragment=escaped))[0] == "week-1"
+
+
+async def test_share_warns_of_a_solved_exercise_and_not_of_writing_one(open_tab, runner):
+    tab = await open_tab(Browser(runner))
+    await tab.loader.new_project("python")
+    for body, warning in ("a * b", ""), ("b + a", "All tests pass, so there is nothing to fix"):
+        tab.type_in("main.py", f"def add(a, b):\n    return {body}\n")
+        await tab.editing.save()
+        await tab.page.session.wait()
+        assert tab.page.log.tests.green == bool(warning)
+        assert spoiler_warning(tab.page).partition(".")[0] == warning
+
+
+async def test_work_by_hand_on_an_exercise_is_named_and_offered_after_a_reset(open_tab):
+    tab = await open_tab(fragment=LINK)
+    await work_in(tab)
+    assert "the changes to calc.py" in spoiler_warning(tab.page)
+    worked = tab.page.session.saving.info
+    assert (worked.title, worked.state.partition(",")[0]) == ("week-1: Add a sum", "Edited by hand")
+    await tab.loader.reset()
+    assert "Your work on week-1 is kept in History." in tab.said
+    await tab.loader.open_saved(worked.id)
+    assert b"# Mine" in tab.page.log.files["calc.py"]
+
+
+async def test_a_file_that_is_given_to_the_wrong_opener_is_named(open_tab, tmp_path):
+    tab = await open_tab(fragment=LINK)
+    (exercise := tmp_path / "week-1.exercise.json").write_bytes((await share(tab.page)).document)
+    with pytest.raises(InputError, match="is a shared exercise, not a trace"):
+        await tab.loader.load_trace(exercise.name, exercise.read_bytes())
+    with pytest.raises(InputError, match="is a shared exercise, which only the page opens"):
+        load_project(exercise)
+    with pytest.raises(InputError, match="use Load trace"):
+        await Importer(tab.page).open([picked("run.json", dump_trace(tab.page.log))])

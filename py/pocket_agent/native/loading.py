@@ -66,6 +66,8 @@ async def _import_path(path: Path, include: Collection[str]) -> Imported:
         raise InputError(f"{printable(str(path))} is neither a folder nor a regular file. {_FORMS}")
     if path.suffix in (".py", ".js", ".mjs"):
         return replace(await import_tree([_entry(path)], name=path.stem, include=include), folder=path.parent)
+    if path.name.endswith(".exercise.json"):
+        raise InputError(f"{printable(path.name)} is a shared exercise, which only the page opens. {_FORMS}")
     archive = File(path.name, status.st_size, partial(_read, path, MAX_ARCHIVE_BYTES + 1))
     return await import_archive(archive, include=include)
 

@@ -127,9 +127,9 @@ async def import_root(
     files, skipped = await _read(root, selection, pacer, published=published)
     if not files:
         why = f" Skipped: {'; '.join(describe_skipped(skipped))}." if skipped else ""
-        raise InputError(
-            f"The project is empty: it has no files to import.{why} Open a folder with code and tests."
-        )
+        is_trace = [item.reason for item in skipped] == [Reason.TRACE]
+        advice = "To see its run, use Load trace." if is_trace else "Open a folder with code and tests."
+        raise InputError(f"The project is empty: it has no files to import.{why} {advice}")
     await pacer.pause()
     language = recognise_language(files)
     await pacer.pause()

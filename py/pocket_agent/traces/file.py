@@ -96,6 +96,8 @@ def _document(text: str) -> JsonObject:
         raise InputError(f"The trace {error} Export or copy it again.") from None
     if str(document.get("schema_version")).startswith("ATIF"):
         raise InputError(f"This is an ATIF export, which is for other tools and cannot be loaded. {_ADVICE}")
+    if document.get("format") == "pocket-agent-exercise":
+        raise InputError("This is a shared exercise, not a trace. Open it on the page, with Open project.")
     if document.get("format") != FORMAT:
         raise InputError(f'{_NOT_A_TRACE}: it lacks "format": "{FORMAT}". {_ADVICE}')
     return document

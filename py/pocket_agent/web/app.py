@@ -226,7 +226,9 @@ class App:
 
     async def _copy_link(self) -> None:
         url = address.url_of(self.page.project.link)
-        self.page.notices.show(f"{'Copied' if await dom.copy_text(url) else 'Copy this link'}: {url}")
+        text = "Copied" if await dom.copy_text(url) else "Copy this link"
+        scope = ", for this computer only" if address.is_on_disk() else ""
+        self.page.notices.show(f"{text}{scope}: {url}")
 
     def _open_prompt(self, step: str = "") -> None:
         mode = self.page.mode

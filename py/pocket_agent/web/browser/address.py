@@ -20,6 +20,10 @@ def was_reloaded() -> bool:
     return bool(performance.getEntriesByType("navigation")[0].type != "navigate")
 
 
+def is_on_disk() -> bool:
+    return bool(location.protocol == "file:")
+
+
 def url_of(link: Link | None) -> str:
     return re.split("[?#]", str(location.href))[0] + (f"?{link.query}" if link else "")
 

@@ -4,19 +4,15 @@ import asyncio
 from dataclasses import astuple, replace
 from typing import get_args
 
-from js import location
-
 from pocket_agent.demos.mock.model import STRATEGIES
 from pocket_agent.models.http.presets import OPENROUTER, Effort
 from pocket_agent.models.providers import PROVIDERS, check_connection
 from pocket_agent.web.browser.actions import listen, route, spawn
+from pocket_agent.web.browser.address import is_on_disk
 from pocket_agent.web.browser.dom import button, field, fill, h
 from pocket_agent.web.browser.transport import FetchTransport
 from pocket_agent.web.state.choice import Choice
 from pocket_agent.web.state.settings import KEYLESS, LEARNER, MOCK, SETTINGS, SOLVER, Settings
-
-_ON_DISK = location.protocol == "file:"
-"""A sign-in cannot return to a file."""
 
 _ABOUT = {
     MOCK: "The mock is a script that knows only the demo's bugs.",
@@ -138,7 +134,8 @@ class ModelForm:
         choice = self.choice
         self.say()
         self._suggest()
-        self._sign_in.hidden = self.owner != SETTINGS or choice.preset not in (None, OPENROUTER) or _ON_DISK
+        is_offered = self.owner == SETTINGS and choice.preset in (None, OPENROUTER)
+        self._sign_in.hidden = not is_offered or is_on_disk()  # A sign-in cannot return to a file.
         self._scripted.hidden, self._remote.hidden = choice.provider != MOCK, not choice.preset
         if not choice.preset:
             where = f"{_ABOUT.get(choice.provider, '')} Nothing leaves this tab."

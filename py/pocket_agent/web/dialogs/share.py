@@ -11,7 +11,7 @@ from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.state.downloads import Downloads
 from pocket_agent.web.state.editing import Editing
 from pocket_agent.web.state.page import PageState
-from pocket_agent.web.state.sharing import share
+from pocket_agent.web.state.sharing import share, spoiler_warning
 from pocket_agent.workspace.text import listed, plural
 
 _SHORT_LINK = 2_000
@@ -23,6 +23,8 @@ class ShareDialog:
         self._dialog = Dialog({"copy": self._copy, "download": self._download})
         self._link = h("input", id="shared-link", readonly=True)
         self._status = h("span.muted", role="status")
+        self._name = h("input", id="shared-name", maxlength=100, autocomplete="off")
+        listen(self._name, "change", lambda _: self._rename())
         listen(self._link, "focus", lambda _: self._link.select())
 
     async def open(self) -> None:
@@ -30,8 +32,8 @@ class ShareDialog:
             return
         self._shared = shared = await share(self._page)
         exercise, site = shared.exercise, address.url_of(None)
-        paths, no_link = list(exercise.project.files.real), self._why_no_link(site)
-        self._link.value = "" if no_link else site + shared.fragment
+        paths, no_link = list(exercise.project.files.real), self._why_no_link()
+        self._name.value, self._link.value = exercise.project.name, site + shared.fragment
         holder = "The download" if no_link else "The link"
         fill(self._status)
         self._dialog.open(
@@ -45,6 +47,7 @@ class ShareDialog:
             h("p.muted", f"{plural(len(paths), 'file')}: {listed(paths, 12)}."),
             h("p.muted", f"Task, in {exercise.mode} mode: {exercise.task or TASK}"),
             *(h("p.aside.warning", text) for text in self._warnings()),
+            field("Name", self._name),
             not no_link and field("Link", self._link, self._advice(site)),
             h(
                 "div.row",
@@ -54,8 +57,17 @@ class ShareDialog:
             ),
         )
 
-    def _why_no_link(self, site: str) -> str:
-        if not site.startswith(("http:", "https:")):
+    def _rename(self) -> None:
+        renamed = self._shared.renamed(self._name.value)
+        if self._shared.fragment and not renamed.fragment:
+            self._name.value = self._shared.exercise.project.name
+            fill(self._status, "That name would make the link too long.")
+            return
+        self._shared, self._link.value = renamed, address.url_of(None) + renamed.fragment
+        fill(self._status)
+
+    def _why_no_link(self) -> str:
+        if address.is_on_disk():
             return "This page was opened from a file, so a link to it would work for nobody else."
         return "" if self._shared.fragment else "This project is too large for a link."
 
@@ -68,18 +80,16 @@ class ShareDialog:
         return advice
 
     def _warnings(self) -> Iterator[str]:
-        page, files = self._page, self._shared.exercise.project.files
+        page = self._page
         if left_out := [f"{path} ({why})" for path, why in self._shared.left_out.items()]:
             yield f"Left out: {listed(left_out, 8)}."
-        if changed := [edit.path for edit in files.changes_since(page.project.original) if edit.after]:
-            yield f"It includes the changes to {listed(changed)}. Do they give the answer away?"
+        if warning := spoiler_warning(page):
+            yield warning
         if page.log.project.dependencies:
             yield "Installed packages are left out. List them in requirements.txt, and the page offers them."
         if page.project.link:
-            yield (
-                "A shared demo opens as an ordinary project, without its hidden tests. "
-                "For the demo itself, use Copy link under More."
-            )
+            advice = "" if address.is_on_disk() else " For the demo itself, use Copy link under More."
+            yield f"A shared demo opens as an ordinary project, without its hidden tests.{advice}"
 
     async def _copy(self) -> None:
         if await copy_text(self._link.value):
@@ -89,4 +99,4 @@ class ShareDialog:
             fill(self._status, "The browser refused. The link is selected, so copy it yourself.")
 
     def _download(self) -> None:
-        Downloads(self._page).exercise(self._shared.document)
+        Downloads(self._page).exercise(self._shared.exercise.project.name, self._shared.document)

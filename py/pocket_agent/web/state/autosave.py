@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
 
+from pocket_agent.briefing.system import TASK
 from pocket_agent.core.log import Log
 from pocket_agent.errors import InputError
 from pocket_agent.projects.limits import Pacer
@@ -212,7 +213,8 @@ def project_name(log: Log) -> str:
 
 
 def _title(log: Log) -> str:
-    return f"{project_name(log)}: {log.start.task[:80]}" if log.agent else project_name(log)
+    has_task = log.agent or log.start.task != TASK
+    return f"{project_name(log)}: {log.start.task[:80]}" if has_task else project_name(log)
 
 
 def _verdict(log: Log) -> tuple[str, bool]:
@@ -227,7 +229,8 @@ def _verdict(log: Log) -> tuple[str, bool]:
 
 def _state(log: Log) -> str:
     if not log.agent:
-        return "Not run yet"
+        tests = f", {log.tests.headline}" if log.tests and log.tests_are_current else ""
+        return f"Edited by hand{tests}" if log.changes else "Not run yet"
     unended = "waiting for review" if log.pending else "unfinished"
     models = [name[:60] for name, _ in groupby(models_of(log) or [log.agent.model])]
     status = log.ended.status.replace("_", " ") if log.ended else unended

@@ -55,8 +55,8 @@ class Downloads:
         if page.shown_original is page.project.original:
             page.project.downloaded = page.shown.files
 
-    def exercise(self, document: bytes) -> None:
-        self._download("", ".exercise.json", document)
+    def exercise(self, name: str, document: bytes) -> None:
+        self.page.browser.download(f"{_stem(name)}.exercise.json", document)
 
     def _record(self, side: str) -> Log:
         mode = self.page.mode
@@ -65,8 +65,12 @@ class Downloads:
         return mode.record if isinstance(mode, Replay) else self.page.log
 
     def _download(self, side: str, suffix: str, data: bytes) -> None:
-        stem = re.sub(r"[^\w.-]+", "-", self._record(side).start.project.name)[:80].strip(".-") or "project"
+        stem = _stem(self._record(side).start.project.name)
         self.page.browser.download(f"{stem}{side and '-'}{side}{suffix}", data)
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", name)[:80].strip(".-") or "project"
 
 
 def _patch(before: Workspace, after: Workspace) -> bytes:

@@ -246,6 +246,7 @@ class ProjectLoader:
         if not text:
             return True
         if changed or drafts.unsaved or drafts.amendments:
+            text += " The files would go back to how they were when first opened." if starts_over else ""
             return bool(await page.browser.ask("Replace your changes?", text, "Replace"))
         return bool(await page.browser.ask("Stop the run?", text, "Stop and continue"))
 
@@ -344,8 +345,10 @@ class ProjectLoader:
             session.run_tests()
 
     def _offer_to_reopen(self, old: Session, why: str = "") -> None:
-        if old.log.agent and old.saving.id and not old.saving.failed:
-            text = f"{why} The last run of {project_name(old.log)} is kept in History.".strip()
+        has_work = old.log.agent or (old.log.changes and self.page.session.saving.replaces is not old.saving)
+        if has_work and old.saving.id and not old.saving.failed:
+            what = "The last run of" if old.log.agent else "Your work on"
+            text = f"{why} {what} {project_name(old.log)} is kept in History.".strip()
             offer = Offer("Open it again", "open_saved", old.saving.id)
             self.page.notices.show(text, offer, topic="kept", visible_while=self.page.while_unchanged())
 

@@ -195,7 +195,8 @@ class PageState:
         is_python = self.log.project.language == "python"
         other = "let the Solver search for a fix with no key, " if is_python else ""
         self.notices.show(
-            f"The mock knows only the demo's bugs. Fix this project by hand, {other}or choose a real model.",
+            "The default model is a script that knows only the demo's bugs. "
+            f"Fix this project by hand, {other}or choose a real model.",
             Offer("Use the Solver", "use_solver") if is_python else None,
             Offer("Choose a model", "settings"),
             topic="mock",
