@@ -4,12 +4,12 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 NPM := npm --no-audit --no-fund
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: bench run test test-all test-slow test-extras test-browsers test-install conformance lint site wheel setup setup-dev setup-extras chromium
+.PHONY: animation bench run test test-all test-slow test-extras test-browsers test-install conformance lint site wheel setup setup-dev setup-extras chromium
 
 run: setup
 	$(BIN)/pocket-agent serve
 
-# A few minutes: the engine, the sandbox, the command, and the main job in a real browser.
+# The engine, the sandbox, the command, and the main job in a real browser.
 test: chromium
 	$(BIN)/pytest -m 'not (slow or browsers or install or conformance)'
 
@@ -37,6 +37,10 @@ conformance: chromium
 
 bench: chromium setup-extras
 	$(BIN)/python -m benchmarks $(ONLY)
+
+animation: chromium
+	$(PIP) pillow
+	$(BIN)/python docs/record_run.py
 
 lint: setup-extras
 	$(BIN)/ruff check .
