@@ -64,7 +64,7 @@ async def test_the_first_screen_has_at_most_twenty_controls_and_loads_no_editor(
     assert [url for url in requests if "vendor/editor.js" in url] == []
     async with page.context.expect_page() as manual:
         await page.get_by_role("link", name="Manual").click()
-    await (await manual.value).get_by_role("link", name="The page").click()
+    await (await manual.value).get_by_role("link", name="The page", exact=True).click()
     await expect((await manual.value).get_by_role("cell", name="Run tests", exact=True)).to_be_visible()
 
 
