@@ -1,5 +1,6 @@
 """Share, and what a link to an exercise may and may not do to the page that opens it."""
 
+import json
 import random
 from dataclasses import asdict
 
@@ -199,3 +200,9 @@ async def test_a_file_that_is_given_to_the_wrong_opener_is_named(open_tab, tmp_p
         load_project(exercise)
     with pytest.raises(InputError, match="use Load trace"):
         await Importer(tab.page).open([picked("run.json", dump_trace(tab.page.log))])
+
+
+async def test_an_exercise_file_opens_with_its_fields_in_any_order(open_tab):
+    tab, data = await open_tab(), document(name="week-1", files=FILES, task="Add a sum")
+    await tab.importer.open([picked("Week.Exercise.JSON", json.dumps(json.loads(data), sort_keys=True))])
+    assert shown(tab) == ("week-1", "Add a sum", "fix")

@@ -10,6 +10,7 @@ from typing import cast
 
 from pocket_agent.errors import InputError
 from pocket_agent.projects.entries import Entry, File, Folder, Link, Unusable
+from pocket_agent.projects.exercise import SUFFIX
 from pocket_agent.projects.importing import Imported, import_archive, import_tree
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_FILE_BYTES
 from pocket_agent.projects.skipping import PEEK_BYTES, Reason, printable
@@ -66,7 +67,7 @@ async def _import_path(path: Path, include: Collection[str]) -> Imported:
         raise InputError(f"{printable(str(path))} is neither a folder nor a regular file. {_FORMS}")
     if path.suffix in (".py", ".js", ".mjs"):
         return replace(await import_tree([_entry(path)], name=path.stem, include=include), folder=path.parent)
-    if path.name.endswith(".exercise.json"):
+    if path.name.lower().endswith(SUFFIX):
         raise InputError(f"{printable(path.name)} is a shared exercise, which only the page opens. {_FORMS}")
     archive = File(path.name, status.st_size, partial(_read, path, MAX_ARCHIVE_BYTES + 1))
     return await import_archive(archive, include=include)

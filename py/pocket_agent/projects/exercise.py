@@ -25,6 +25,7 @@ from pocket_agent.workspace.project import LanguageName, Project, find_tests
 from pocket_agent.workspace.text import reveal
 
 FORMAT, VERSION = "pocket-agent-exercise", 1
+SUFFIX = ".exercise.json"
 MAX_LINK_LENGTH = 32_000
 MAX_LINK_BYTES = MB
 """What a link may unpack to."""
@@ -102,11 +103,11 @@ def unpack(packed: str) -> bytes:
 
 
 async def exercise_file(entries: Sequence[Entry]) -> bytes | None:
-    """The document, if what was picked is one exercise file. It is known by its start, whatever its name."""
+    """The document, if what was picked is one exercise file. It is known by its name or by its start."""
     match entries:
-        case [File(size=size, read=read, peek=peek)] if peek and size <= MAX_ARCHIVE_BYTES:
+        case [File(path=path, size=size, read=read, peek=peek)] if peek and size <= MAX_ARCHIVE_BYTES:
             with suppress(OSError):
-                return await read() if _START.match(await peek()) else None
+                return await read() if path.lower().endswith(SUFFIX) or _START.match(await peek()) else None
     return None
 
 
