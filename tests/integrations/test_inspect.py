@@ -104,7 +104,7 @@ async def test_a_limit_of_inspect_ends_the_run_as_budget_and_keeps_its_work(limi
     assert (summary.status, summary.error, summary.steps, summary.tokens) == ("budget", None, steps, tokens)
     assert (sample.limit.type, sample.error, sample.scores["verdict"].value) == (kind, None, "I")
     assert trace.files["calc.py"] == FIXED.encode()
-    assert f"the {kind} limit" in ending(trace.ended)
+    assert f"its {kind} limit" in ending(trace.ended)
 
 
 async def test_the_working_limit_leaves_out_the_queue_for_a_sandbox():
