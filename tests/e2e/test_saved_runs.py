@@ -174,7 +174,7 @@ async def test_newer_runs_never_push_out_one_that_is_open_in_any_tab(new_context
         await button(racing, "Close race").click()
         await button(racing, "Stop the race").click()
     await expect(racing.get_by_text("History keeps the 12 newest runs, and has deleted")).to_be_visible()
-    await until_saved(racing, ["stopped"] * 12 + ["seed 2Not run yet", "seed 1Not run yet"])
+    await until_saved(racing, ["stopped"] * 12 + ["seed 2Edited by hand", "seed 1Edited by hand"])
     for page in idle, racing:
         await reload(page)
         await expect(button(page, "mine.txt new")).to_be_visible()
