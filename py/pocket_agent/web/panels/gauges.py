@@ -54,7 +54,7 @@ class Gauges:
         fill(
             self._counters,
             h("span", f"Step {log.steps}" + (f" of {limit}" if limit else "")),
-            h("span", f"{tokens} tokens{' (estimated)' if log.usage.estimated else ''}"),
+            h("span", f"{tokens} tokens{' (estimated)' if log.tokens_estimated else ''}"),
             cost and h("span", cost, cap and f" of {dollars(cap)}"),
             budget
             and h("meter", value=log.tokens, max=budget, high=budget * 0.8, optimum=0, aria_label="Budget"),

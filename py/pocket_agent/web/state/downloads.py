@@ -56,7 +56,9 @@ class Downloads:
             page.project.downloaded = page.shown.files
 
     def exercise(self, name: str, document: bytes) -> None:
-        self.page.browser.download(f"{_stem(name)}.exercise.json", document)
+        from pocket_agent.projects.exercise import SUFFIX
+
+        self.page.browser.download(_stem(name) + SUFFIX, document)
 
     def _record(self, side: str) -> Log:
         mode = self.page.mode
