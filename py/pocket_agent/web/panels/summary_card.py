@@ -36,7 +36,7 @@ def summary_card(log: Log, *, recorded: bool = False) -> Element:
         *(h("p.aside.failure", sentence) for sentence in found.tampering),
         *(warning(each.message) for each in found.warnings),
         project.demo and not project.hidden_tests and h("p", _HIDDEN_TESTS_OFF),
-        recorded and h("p", "This is what the record says. Press Verify to check it."),
+        recorded and h("p", "This is what the record says. Only Verify checks it."),
         h("dl", *(h("div", h("dt", name), h("dd", str(value))) for name, value in figures.items())),
         *(claim or ()),
         *(_untested(recorded) if stale else _outcomes(found)),
