@@ -20,6 +20,7 @@ async function boot(files) {
   return pyodide.pyimport("_pocket_guest.installer.jobs").Installer(
     (event) => postMessage({ event }),
     (pin, pack) => postMessage({ pin, pack }, [pack]),
+    await files.relay.text(),
   );
 }
 

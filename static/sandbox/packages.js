@@ -6,19 +6,22 @@ import { fetchFile, inflate } from "./runtime.js";
 const CACHE = "pocket-agent-packages";
 const notes = new Map();
 
-/** A frame with the network. It is given requirements, and never a key or a project. */
-export function openInstaller() {
+/**
+ * A frame with the network. It is given requirements, and never a key or a project.
+ * In a terminal it can reach only `relay`, which makes its requests: see native/relay.py.
+ */
+export function openInstaller(relay = "") {
   return new Frame({
-    connectTo: "https: http:",
-    runtimes: { python: installerRuntime },
+    connectTo: relay || "https: http:",
+    runtimes: { python: () => installerRuntime(relay) },
     onPack: (pin, pack) => packs.set(pin, new Blob([pack])),
   });
 }
 
-async function installerRuntime() {
+async function installerRuntime(relay) {
   const code = fetchFile("../vendor/runtime/installer.bin").then(inflate);
   const [files, installer] = await Promise.all([pythonRuntime("installer.js"), code]);
-  return { ...files, "installer.bin": installer };
+  return { ...files, "installer.bin": installer, relay: new Blob([relay]) };
 }
 
 /** A frame without the network, for trying the installer's drafts. They go when it does. */

@@ -7,7 +7,6 @@ import sys
 from typing import get_args
 
 import pytest
-from playwright.async_api import Page
 
 import pocket_agent as pa
 from tests.cli.terminal import shop
@@ -164,19 +163,6 @@ async def test_install_gives_a_project_whose_tests_have_what_it_declares_and_wha
     assert [(each.name, each.passed) for each in (await runner.run_tests(project)).results] == [
         ("test_it.py::test", True)
     ]
-
-
-async def test_an_install_ends_even_if_the_browser_never_confirms_its_clean_up(runner, monkeypatch):
-    unroute_all = Page.unroute_all
-
-    async def never_answered(page, **options):
-        await unroute_all(page, **options)
-        await asyncio.Future()
-
-    monkeypatch.setattr(Page, "unroute_all", never_answered)
-    with PackageIndex(wheel("lib_three")) as index:
-        project = await runner.install(pa.Project({"a.py": ""}), ["lib-three"], index_url=index.url)
-    assert project.dependencies == ("lib-three==1.0",)
 
 
 def test_the_library_loads_nothing_of_the_command_or_the_page():

@@ -9,21 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from platformdirs import user_cache_dir
-from playwright.async_api import Error, Page, Route
+from playwright.async_api import Error, Page
 
 from pocket_agent.errors import SandboxError
-from pocket_agent.models.http.urls import is_loopback
-from pocket_agent.native.chromium import unless_frozen, wait_briefly
+from pocket_agent.native.chromium import unless_frozen
 from pocket_agent.native.server import shared_buffer
 from pocket_agent.packages.sources import Sources
 from pocket_agent.sandbox.frame import Frame
 
 SETTING = "POCKET_AGENT_CACHE"
-TIMEOUT_SECONDS = 30
 
-_OPEN = """async () => {
+_OPEN = """async (relay) => {
     const { openInstaller, openTrials } = await import('./packages.js');
-    Object.assign(window, { installer: openInstaller(), trials: openTrials() });
+    Object.assign(window, { installer: openInstaller(relay), trials: openTrials() });
 }"""
 _PUT = """async ([pin, address]) => {
     (await import('./host.js')).packs.set(pin, new Blob([await (await fetch(address)).arrayBuffer()]));
@@ -46,19 +44,15 @@ class FolderCache:
 
     @contextlib.asynccontextmanager
     async def frames(self) -> AsyncIterator[tuple[Frame, Frame]]:
-        own = self._page.url.removesuffix("sandbox/")
+        from pocket_agent.native.relay import open_relay  # httpx is slow to import.
 
-        def is_outside(url: str) -> bool:
-            return url.startswith("http") and not url.startswith(own)
-
-        await self._ask(_OPEN)
-        await unless_frozen(self._page.route(is_outside, _relay))
-        try:
-            yield self._frame_named("installer"), self._frame_named("trials")
-        finally:
-            with contextlib.suppress(Error, SandboxError):
-                await self._ask("installer.close(), trials.close()")
-                await wait_briefly(self._page.unroute_all(behavior="ignoreErrors"))
+        with open_relay() as relay:
+            await self._ask(_OPEN, relay)
+            try:
+                yield self._frame_named("installer"), self._frame_named("trials")
+            finally:
+                with contextlib.suppress(SandboxError):
+                    await self._ask("installer.close(), trials.close()")
 
     async def holds(self, pin: str) -> bool:
         if pin not in self._held and (pack := self._read(pin)):
@@ -100,25 +94,3 @@ class FolderCache:
             return await unless_frozen(self._page.evaluate(script, argument))
         except Error as error:
             raise SandboxError(f"Packages could not be loaded ({error.message.splitlines()[0]}).") from None
-
-
-async def _relay(route: Route) -> None:
-    """Python makes the request, so that proxy and certificate settings hold, and CORS does not matter."""
-    import httpx
-
-    url = route.request.url
-    try:
-        async with httpx.AsyncClient(
-            follow_redirects=True, timeout=TIMEOUT_SECONDS, trust_env=not is_loopback(url)
-        ) as client:
-            answer = await client.get(url, headers={"accept": route.request.headers.get("accept", "*/*")})
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError):
-        await route.abort()
-        return
-    headers = {
-        "content-type": answer.headers.get("content-type", ""),
-        "x-final-url": str(answer.url),
-        "access-control-allow-origin": "*",
-        "access-control-expose-headers": "*",
-    }
-    await route.fulfill(status=answer.status_code, headers=headers, body=answer.content)

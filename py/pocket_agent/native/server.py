@@ -6,9 +6,9 @@ Playwright takes time that grows with the square of a message's size, so all tha
 import contextlib
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import ClassVar
 
@@ -26,28 +26,19 @@ def shared_buffer(data: bytes = b"") -> Iterator[tuple[str, bytearray]]:
         del _buffers[address]
 
 
-class _Handler(SimpleHTTPRequestHandler):
-    # Windows takes types from its registry, where .js is often plain text.
-    extensions_map: ClassVar[dict[str, str]] = {".js": "text/javascript"}  # type: ignore[misc]
+class QuietHandler(BaseHTTPRequestHandler):
+    """Logs nothing, and does not mind a browser that hangs up."""
+
     disable_nagle_algorithm = True
 
-    def do_GET(self) -> None:
-        if (data := _buffers.get(self.path)) is None:
-            super().do_GET()
-        else:
-            self._answer(data)
-
-    def do_PUT(self) -> None:
-        if (data := _buffers.get(self.path)) is None:
-            self.send_error(404)
-        else:
-            data[:] = self.rfile.read(int(self.headers["Content-Length"]))
-            self._answer(bytearray())
-
-    def _answer(self, body: bytearray) -> None:
-        self.send_response(200)
+    def answer(
+        self, body: bytes | bytearray, status: int = 200, headers: Mapping[str, str] | None = None
+    ) -> None:
+        self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Cache-Control", "no-store")
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
 
@@ -59,11 +50,34 @@ class _Handler(SimpleHTTPRequestHandler):
             super().handle()
 
 
+class _Handler(QuietHandler, SimpleHTTPRequestHandler):
+    # Windows takes types from its registry, where .js is often plain text.
+    extensions_map: ClassVar[dict[str, str]] = {".js": "text/javascript"}  # type: ignore[misc]
+
+    def do_GET(self) -> None:
+        if (data := _buffers.get(self.path)) is None:
+            super().do_GET()
+        else:
+            self.answer(data)
+
+    def do_PUT(self) -> None:
+        if (data := _buffers.get(self.path)) is None:
+            self.send_error(404)
+        else:
+            data[:] = self.rfile.read(int(self.headers["Content-Length"]))
+            self.answer(b"")
+
+
 @contextlib.contextmanager
-def serving(folder: Path) -> Iterator[str]:
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, directory=str(folder))) as server:
+def listening(handler: Callable[..., QuietHandler]) -> Iterator[str]:
+    """The origin of a server on a free loopback port."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def serving(folder: Path) -> contextlib.AbstractContextManager[str]:
+    return listening(partial(_Handler, directory=str(folder)))

@@ -10,6 +10,7 @@ from pyodide.ffi import to_js
 
 from ..channel import Channel
 from ..halves import describe_half
+from . import network
 from .catalogue import Catalogue
 from .distribution import Distribution
 from .index import Index
@@ -19,7 +20,10 @@ from .wheel import Wheel
 
 
 class Installer:
-    def __init__(self, post: Callable[[str], None], send_pack: Callable[[str, object], None]) -> None:
+    def __init__(
+        self, post: Callable[[str], None], send_pack: Callable[[str, object], None], relay: str
+    ) -> None:
+        network.relay = relay
         self._channel, self._send_pack = Channel(post), send_pack
         self._catalogue: Catalogue | None = None
         self._wheels: dict[str, Wheel] = {}

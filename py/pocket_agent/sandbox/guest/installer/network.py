@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from pyodide.http import pyfetch
 
@@ -12,8 +12,11 @@ MAX_SIZE = 150 * MB
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, */*;q=0.01"
 _OPTIONS: dict[str, Any] = {"credentials": "omit", "referrerPolicy": "no-referrer"}
-# The terminal follows redirects itself, and says here where they led.
+# The relay follows redirects itself, and says here where they led.
 _FINAL_URL = "x-final-url"
+
+relay = ""
+"""In a terminal, the address that makes each request for this worker. See native/relay.py."""
 
 
 class Unavailable(Exception):
@@ -38,7 +41,7 @@ def host(url: str) -> str:
 
 async def get(url: str, on_megabyte: Callable[[int], None] | None = None) -> Response:
     """Raises `OSError` if there is no answer that may be read."""
-    response = await pyfetch(url, headers={"Accept": _ACCEPT}, **_OPTIONS)
+    response = await pyfetch(_address(url), headers={"Accept": _ACCEPT}, **_OPTIONS)
     body, stream = bytearray(), response.js_response.body
     reader = stream and stream.getReader()
     while reader and (chunk := await _next_chunk(reader)):
@@ -56,10 +59,14 @@ async def get(url: str, on_megabyte: Callable[[int], None] | None = None) -> Res
 async def explain_network_error(url: str) -> str:
     """Why `get` failed. A browser hides an answer that has no CORS headers."""
     try:
-        await pyfetch(url, mode="no-cors", **_OPTIONS)
+        await pyfetch(_address(url), mode="no-cors", **_OPTIONS)
     except OSError:
         return f"there is no network connection to {host(url)}"
     return f"{host(url)} does not let web pages read it (CORS)"
+
+
+def _address(url: str) -> str:
+    return f"{relay}?{quote(url)}" if relay else url
 
 
 async def _next_chunk(reader: Any) -> bytes:

@@ -1,0 +1,37 @@
+from urllib.parse import quote
+
+import httpx
+import pytest
+
+from pocket_agent.native.relay import open_relay
+from tests.package_index import PackageIndex, wheel
+
+
+def get(address, url):
+    return httpx.get(f"{address}?{quote(url)}", trust_env=False)
+
+
+def test_the_relay_follows_a_redirect_and_says_where_it_led():
+    with PackageIndex(wheel("lib")) as index, open_relay() as relay:
+        answer = get(relay, f"{index.url.replace('simple', 'moved')}/lib/")
+    assert "lib-1.0-py3-none-any.whl" in answer.text
+    assert answer.headers["x-final-url"] == f"{index.url}/lib/"
+
+
+def test_the_relay_asks_for_nothing_without_its_secret():
+    with PackageIndex(wheel("lib")) as index, open_relay() as relay:
+        assert get(relay[:-1], f"{index.url}/lib/").status_code == 404
+    assert index.requests == []
+
+
+def test_the_relay_gives_no_answer_for_a_file_on_disk(tmp_path):
+    (tmp_path / "private.txt").write_text("private")
+    with open_relay() as relay, pytest.raises(httpx.RemoteProtocolError):
+        get(relay, (tmp_path / "private.txt").as_uri())
+
+
+def test_the_relay_goes_through_the_proxy_that_the_environment_names(monkeypatch):
+    with PackageIndex() as proxy, open_relay() as relay:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/simple"))
+        get(relay, "http://index.invalid/simple/a%20b/?c=d")
+    assert [path for path, _ in proxy.requests] == ["http://index.invalid/simple/a%20b/?c=d"]
