@@ -4,6 +4,7 @@ import httpx
 import pytest
 
 from pocket_agent.native.relay import open_relay
+from pocket_agent.native.sandbox import BrowserFrame, host_page
 from tests.package_index import PackageIndex, wheel
 
 
@@ -35,3 +36,14 @@ def test_the_relay_goes_through_the_proxy_that_the_environment_names(monkeypatch
         monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/simple"))
         get(relay, "http://index.invalid/simple/a%20b/?c=d")
     assert [path for path, _ in proxy.requests] == ["http://index.invalid/simple/a%20b/?c=d"]
+
+
+async def test_the_installers_frame_can_reach_nothing_but_the_relay(browser):
+    with PackageIndex(wheel("lib")) as index:
+        async with host_page(browser) as page, BrowserFrame(page).runner().packages.cache.frames():
+            await page.evaluate("installer.prepare('python')")
+            frame = page.frame_locator("iframe")
+            await frame.locator("meta").wait_for(state="attached")
+            fetch = "(_, url) => fetch(url).then(() => 'answered', () => 'refused')"
+            assert await frame.locator("meta").evaluate(fetch, f"{index.url}/lib/") == "refused"
+    assert index.requests == []
