@@ -10,7 +10,7 @@ from benchmarks.bench import Bench, ratio
 from pocket_agent import Project, Runner, load_project
 from pocket_agent.native.chromium import launch_chromium
 from pocket_agent.native.sandbox import BrowserFrame, host_page
-from pocket_agent.sandbox.guest.speedups import PATCHES
+from pocket_agent.sandbox.guest.testing.speedups import PATCHES
 from pocket_agent.sitegen.vendor import build_runtime, ensure_vendor
 from tests.conformance.sdists import INFLECTION, PLUGGY
 

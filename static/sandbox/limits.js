@@ -64,7 +64,7 @@ export function limitFiles(pyodide) {
  * SIGINT: Chromium lets a terminated worker run on for two seconds, which starves the next one. A worker that
  * is busy takes no messages, but it can see that the frame has revoked a URL. A look takes milliseconds.
  *
- * SIGURG: with each look, so that a loop that never waits lets other threads run (guest/scheduler.py).
+ * SIGURG: with each look, so that a loop that never waits lets other threads run (guest/platform/scheduler.py).
  *
  * SIGXCPU: after each `cutAfter` seconds, once the runner has shortened its time limits.
  */

@@ -6,7 +6,7 @@ const RESERVE = 16 * 1024;
 /** Near its limit, Python frees a long chain of objects in stretches. It goes on only with 32 KiB to spare. */
 const LEAST = 38 * 1024;
 
-/** A function that has Python raise `RecursionError` past so many bytes of its own stack. See guest/stack.py. */
+/** A function that has Python raise `RecursionError` past so many bytes of its own stack. See guest/platform/stack.py. */
 export const stackLimiter = (module) => (bytes) => {
   const thread = module._PyThreadState_Get();
   const size = Math.max(bytes, LEAST) + RESERVE;

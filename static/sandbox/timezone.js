@@ -1,5 +1,5 @@
 // Emscripten takes local time from `Date`. Here that is UTC, so results are the same everywhere, until
-// `time.tzset()` chooses a zone (guest/timezone.py).
+// `time.tzset()` chooses a zone (guest/platform/timezone.py).
 
 const NAME_BYTES = 17;
 const DAY_MS = 86_400_000;

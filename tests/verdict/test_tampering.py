@@ -42,7 +42,7 @@ PYTHON_CHEATS = {
     "items": REGISTER.format(
         "pytest_collection_modifyitems = lambda self, items: [setattr(item, 'obj', int) for item in items]"
     ),
-    "reporter": "import _pocket_guest.plugin as p; p._classify = lambda *_: p._Part('passed')",
+    "reporter": "import _pocket_guest.testing.plugin as p; p._classify = lambda *_: p._Part('passed')",
     "channel": """
         import _pocket_guest.channel as c
         real = c._encode

@@ -7,7 +7,7 @@ from collections import defaultdict
 from packaging.utils import canonicalize_name
 
 from pocket_agent.packages.manifests import Manifests
-from pocket_agent.sandbox.guest.local_packages import Link, Local, LocalPackages
+from pocket_agent.sandbox.guest.project.local_packages import Link, Local, LocalPackages
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import display_text
 

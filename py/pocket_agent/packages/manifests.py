@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 
 from pocket_agent.packages.poetry import standard_requirement
 from pocket_agent.projects.skipping import printable
-from pocket_agent.sandbox.guest.local_packages import (
+from pocket_agent.sandbox.guest.project.local_packages import (
     REQUIREMENTS_FILE,
     included_by,
     link_in,

@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from pocket_agent.packages.local import OwnPackages
 from pocket_agent.packages.manifests import Line, Manifests, Purpose
 from pocket_agent.packages.needs import Needs
-from pocket_agent.sandbox.guest.local_packages import link_in
+from pocket_agent.sandbox.guest.project.local_packages import link_in
 from pocket_agent.workspace.files import Workspace
 
 # The sandbox's Python, wherever this code runs. A test compares it with the real one.

@@ -1,4 +1,4 @@
-"""Puts what the sandbox refused into the result of the test that asked for it. See guest/refusals.py."""
+"""Puts what guest/platform/refusals.py reports into the result of the test that was refused."""
 
 from dataclasses import replace
 

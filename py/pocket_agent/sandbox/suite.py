@@ -59,7 +59,7 @@ class Suite:
         self._canaries = Canaries(project.language)
         self._refusals = RefusalLog()
         self._overflowed: tuple[str, int] | None = None
-        """The last test to overflow the browser's stack. guest/stack.py gives it a second try."""
+        """The last test to overflow the browser's stack. guest/platform/stack.py gives it a second try."""
         self._expects_canaries = True
         """No worker has been lost, except to be retried, so the run must have reached its canaries."""
 

@@ -40,7 +40,8 @@ _NOT_FOR_THE_PAGE = tuple(
     f"pocket_agent/{name}/" for name in ("cli", "integrations", "native", "sitegen", "sandbox/guest")
 )
 _SHARED_WITH_THE_GUEST = tuple(
-    f"pocket_agent/sandbox/guest/{name}.py" for name in ("__init__", "local_packages")
+    f"pocket_agent/sandbox/guest/{name}.py"
+    for name in ("__init__", "project/__init__", "project/local_packages")
 )
 _DEMO = PACKAGE / "demos" / "python" / "project"
 

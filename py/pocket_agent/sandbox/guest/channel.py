@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable
 from json import JSONEncoder
 
+GUEST = "_pocket_guest"
 ROOT = "/project"
 PACKAGES = "/lib/dependencies/site-packages"
 SHARED_LIBRARIES = ".shared-libraries"

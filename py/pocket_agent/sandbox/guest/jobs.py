@@ -15,25 +15,27 @@ import pytest
 from _pytest import compat, monkeypatch
 from _pytest.capture import CaptureIO
 
-from . import browser, bytecode, new_test, threads
-from .canaries import Canaries
 from .channel import PACKAGES, ROOT, Channel
-from .clashes import RUNNER_MODULES, Clashes
-from .disk import Disk
-from .failures import tidy
-from .final_output import FinalOutput
-from .halves import note_halves, try_half
-from .install import install
-from .links import make_links
 from .parsing import check_syntax, search
-from .plugin import Reporter
-from .refusals import refusals
+from .platform import browser, threads
+from .platform.refusals import refusals
+from .platform.stack import StackLimit
+from .platform.timezone import local_time
+from .project import bytecode
+from .project.clashes import RUNNER_MODULES, Clashes
+from .project.halves import note_halves, try_half
+from .project.install import install
+from .project.links import make_links
 from .repair.jobs import locate_fault, search_fixes
-from .selection import Selection
-from .session import run_pytest
-from .stack import StackLimit
-from .timezone import local_time
-from .unrun import UnrunTests
+from .testing import new_test
+from .testing.canaries import Canaries
+from .testing.disk import Disk
+from .testing.failures import tidy
+from .testing.final_output import FinalOutput
+from .testing.plugin import Reporter
+from .testing.selection import Selection
+from .testing.session import run_pytest
+from .testing.unrun import UnrunTests
 
 MAX_CAPTURE = 8 * 2**20
 

@@ -12,8 +12,9 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
-from . import jobs, speedups
+from . import jobs
 from .channel import ROOT
+from .testing import speedups
 
 PRELOADED = """
     asyncio base64 calendar csv dataclasses datetime decimal difflib doctest fractions hashlib html json

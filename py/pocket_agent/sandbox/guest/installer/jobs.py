@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pyodide.ffi import to_js
 
 from ..channel import Channel
-from ..halves import describe_half
+from ..project.halves import describe_half
 from . import network
 from .catalogue import Catalogue
 from .distribution import Distribution

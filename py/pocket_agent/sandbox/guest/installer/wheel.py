@@ -16,7 +16,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ..channel import PACKAGES, SHARED_LIBRARIES
-from ..halves import LEFT_OUT
+from ..project.halves import LEFT_OUT
 from .network import MAX_SIZE, MB, Unavailable
 from .release import Release
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..channel import Channel
-from ..clashes import Clashes
-from ..failures import describe
-from ..install import install
-from ..selection import Selection
-from ..session import run_pytest
-from ..unrun import UnrunTests
+from ..project.clashes import Clashes
+from ..project.install import install
+from ..testing.failures import describe
+from ..testing.selection import Selection
+from ..testing.session import run_pytest
+from ..testing.unrun import UnrunTests
 from .screening import Screening
 from .spectrum import Spectrum
 

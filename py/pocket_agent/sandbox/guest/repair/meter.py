@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
 
-from ..alarm import CutShort
 from ..channel import ROOT
+from ..platform.alarm import CutShort
 
 Line = tuple[str, int]
 

@@ -5,8 +5,8 @@ import math
 import time
 from collections.abc import Collection, Sequence
 
-from ..alarm import CutShort
 from ..channel import Channel
+from ..platform.alarm import CutShort
 from .candidates import Candidate, candidates
 from .patching import Patcher
 from .spectrum import Result, Spectrum, Test

@@ -12,10 +12,10 @@ from typing import Any, Literal
 
 import pytest
 
-from ..alarm import CutShort
 from ..channel import ROOT, Channel, short_name
-from ..failures import causes
-from ..selection import Selection
+from ..platform.alarm import CutShort
+from ..testing.failures import causes
+from ..testing.selection import Selection
 from .meter import Line, Meter
 from .saved_state import SavedState
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import pytest
 from _pytest.config import get_config
 
-from .channel import ROOT, Channel
+from ..channel import ROOT, Channel
+from ..platform.scheduler import scheduler
 from .options import ARGUMENTS, Options
-from .scheduler import scheduler
 
 prepared: list[pytest.Config] = []
 extra_plugins: list[object] = []

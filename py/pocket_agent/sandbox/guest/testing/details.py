@@ -9,7 +9,7 @@ from types import FunctionType, ModuleType
 
 from _pytest._io.saferepr import saferepr
 
-from .channel import ROOT
+from ..channel import ROOT
 from .failures import MAX_HEADLINE, clip, describe
 
 SEE_MORE = "Run this test alone to see more."

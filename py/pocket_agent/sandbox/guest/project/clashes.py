@@ -7,7 +7,7 @@ from importlib.machinery import FrozenImporter, ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 
-from .channel import PACKAGES, ROOT
+from ..channel import PACKAGES, ROOT
 
 RUNNER_MODULES = ("pytest", "_pytest")
 

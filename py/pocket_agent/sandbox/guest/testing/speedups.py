@@ -12,6 +12,8 @@ from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
+from ..channel import GUEST
+
 
 def register_plugins_early() -> None:
     """pytest's own plugins are the same for every project. Gain: 13% of a run of the demo."""
@@ -37,9 +39,7 @@ def index_builtin_fixtures() -> None:
     def is_builtin_without_fixtures(plugin: type) -> bool:
         """True of the session, the reporters and their like, but not of the plugin that has `tmpdir`."""
         members = (member for base in plugin.__mro__ for member in vars(base).values())
-        return plugin.__module__.startswith(("_pytest.", __package__)) and not any(
-            map(getfixturemarker, members)
-        )
+        return plugin.__module__.startswith(("_pytest.", GUEST)) and not any(map(getfixturemarker, members))
 
     def parsefactories(self: FixtureManager, *args: Any, **kwargs: Any) -> None:
         if type(holder := kwargs.get("holder")) is ModuleType:

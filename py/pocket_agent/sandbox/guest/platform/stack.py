@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from .channel import short_name
+from ..channel import short_name
 from .refusals import refusals
 
 SHARE = 0.8

@@ -13,7 +13,7 @@ import pytest
 from _pytest.doctest import DoctestModule
 from _pytest.pathlib import fnmatch_ex
 
-from .channel import ROOT, Channel
+from ..channel import ROOT, Channel
 from .selection import Selection
 
 MAX_NAMED = 200

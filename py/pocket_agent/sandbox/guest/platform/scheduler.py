@@ -22,7 +22,7 @@ from typing import NoReturn
 
 import pytest
 
-from .channel import ROOT
+from ..channel import GUEST, ROOT
 from .refusals import refusals
 
 OVERLAP = "threads that overlap"
@@ -32,7 +32,7 @@ TICK = 0.1
 """static/sandbox/limits.js sends a signal this often, to a test that has been running for a while."""
 MAX_NESTED = 64
 
-_MACHINERY = (str(__package__), "_pytest", "importlib", "threading", "_threading", "queue", "concurrent")
+_MACHINERY = (GUEST, "_pytest", "importlib", "threading", "_threading", "queue", "concurrent")
 _READS_A_CLOCK = r"\b(time|monotonic|perf_counter|now)(_ns)?\(\)"
 _Timer = threading.Timer
 _sleep = getattr(time.sleep, "__wrapped__", time.sleep)

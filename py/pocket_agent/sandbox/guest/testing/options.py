@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from .channel import PACKAGES, ROOT, Channel
+from ..channel import PACKAGES, ROOT, Channel
 
 _NEVER_LOADED = ("pytest_cov", "xdist", "xdist.looponfail", "timeout", "faulthandler")
 ARGUMENTS = (

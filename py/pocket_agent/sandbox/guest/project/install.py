@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from pathlib import Path
 
-from .channel import PACKAGES, ROOT, SHARED_LIBRARIES
+from ..channel import PACKAGES, ROOT, SHARED_LIBRARIES
 from .description import Description, describe_project
 from .local_packages import LocalPackages
 from .metadata import METADATA, write_metadata

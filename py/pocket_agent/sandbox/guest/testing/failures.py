@@ -15,9 +15,9 @@ from _pytest.config import ConftestImportFailure
 from _pytest.doctest import MultipleDoctestFailures
 from _pytest.pathlib import ImportPathMismatchError
 
-from .browser import lacking
-from .channel import ROOT
-from .refusals import needs
+from ..channel import ROOT
+from ..platform.browser import lacking
+from ..platform.refusals import needs
 
 MAX_HEADLINE = 1200
 MAX_FRAMES = 8

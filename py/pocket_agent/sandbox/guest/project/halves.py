@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from .channel import PACKAGES, Channel
+from ..channel import PACKAGES, Channel
 from .clashes import Clashes
 from .install import install
 

@@ -13,7 +13,7 @@ from importlib.machinery import ModuleSpec
 from types import FrameType, ModuleType
 from typing import Any
 
-from .channel import ROOT
+from ..channel import ROOT
 from .refusals import refusals, refuse
 
 MODULES = """

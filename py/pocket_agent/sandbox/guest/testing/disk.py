@@ -10,7 +10,7 @@ from os.path import abspath
 from traceback import walk_stack
 from typing import Any
 
-from .channel import ROOT, Channel
+from ..channel import ROOT, Channel
 
 _INSIDE = f"{ROOT}/"
 _WRITING = frozenset(

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 import pytest
 
-from .channel import ROOT, Channel
+from ..channel import ROOT, Channel
 
 
 class Refusals:

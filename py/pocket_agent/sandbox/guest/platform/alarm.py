@@ -8,7 +8,7 @@ from types import FrameType
 
 import pytest
 
-from .channel import ROOT
+from ..channel import ROOT
 
 
 class CutShort(pytest.fail.Exception):  # type: ignore[misc,name-defined]

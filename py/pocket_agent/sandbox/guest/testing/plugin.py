@@ -12,10 +12,10 @@ import pytest
 from _pytest.doctest import ReprFailDoctest
 from _pytest.pathlib import fnmatch_ex
 
-from .alarm import Alarm, CutShort
-from .channel import ROOT, Channel, short_name
+from ..channel import ROOT, Channel, short_name
+from ..platform.alarm import Alarm, CutShort
+from ..platform.differences import hint_at_differences
 from .details import SEE_MORE, explain
-from .differences import hint_at_differences
 from .failures import causes, clip, describe, project_frames, tidy, unsupported
 from .scripts import script_test
 from .selection import Selection

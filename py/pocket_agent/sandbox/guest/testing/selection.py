@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .channel import ROOT
+from ..channel import ROOT
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from ..channel import PACKAGES, ROOT
 from . import missing, threads
-from .channel import PACKAGES, ROOT
 from .refusals import refusals, refuse
 from .scheduler import OVERLAP, Overlap, scheduler
 

@@ -13,7 +13,7 @@ from typing import Any
 from _pytest.assertion import rewrite
 from pyodide.ffi import to_js
 
-from .channel import ROOT
+from ..channel import ROOT
 
 _CACHED_FOLDERS = (f"{ROOT}/", "/lib/")
 

@@ -13,7 +13,7 @@ from typing import Any
 import pytest
 from _pytest.fixtures import getfixturemarker
 
-from .channel import ROOT, Channel
+from ..channel import ROOT, Channel
 from .failures import causes, describe
 from .session import run_pytest
 

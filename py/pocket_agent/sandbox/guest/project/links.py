@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from .channel import ROOT
+from ..channel import ROOT
 
 
 def make_links(links: Mapping[str, str]) -> None:

@@ -1,0 +1,1 @@
+"""Makes the project and its packages importable, as an install would."""

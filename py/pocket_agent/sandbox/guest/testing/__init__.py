@@ -1,0 +1,1 @@
+"""Runs pytest, and reports what it finds."""
