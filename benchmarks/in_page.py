@@ -11,7 +11,7 @@ from pocket_agent.core.messages import Prompt, Reply
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.runs import start_run
-from pocket_agent.web.state.settings import RunConfig
+from pocket_agent.web.state.settings.settings import RunConfig
 
 page = __main__.app.page
 

@@ -19,7 +19,7 @@ from pocket_agent.runs import run_agent
 from pocket_agent.traces.file import SCHEMA, dump_trace, load_trace
 from pocket_agent.traces.replay import replay
 from pocket_agent.traces.timeline import fork, prompt_at
-from pocket_agent.web.state.request import request_at
+from pocket_agent.web.state.run.request import request_at
 from tests.engine import FINISH, FIX, Verdicts, assert_valid_history, edit, new_log, play, results, write
 from tests.models.canned import PROTOCOLS
 from tests.models.provider_server import ProviderServer

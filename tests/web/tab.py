@@ -3,12 +3,12 @@
 import asyncio
 import copy
 
-from pocket_agent.web.state.downloads import Downloads
-from pocket_agent.web.state.editing import Editing
-from pocket_agent.web.state.history import History
-from pocket_agent.web.state.imports import Importer
-from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.project.downloads import Downloads
+from pocket_agent.web.state.project.editing import Editing
+from pocket_agent.web.state.project.history import History
+from pocket_agent.web.state.project.imports import Importer
+from pocket_agent.web.state.project.loader import ProjectLoader
 from pocket_agent.workspace.results import SESSION, TestResult, TestRun
 
 MOCKS = {"A": {"provider": "Mock"}, "B": {"provider": "Mock", "habit": "batch"}}

@@ -7,9 +7,9 @@ import pytest
 from pocket_agent import dump_trace, load_trace, replay
 from pocket_agent.verdict.verification import verification
 from pocket_agent.web.state.controls import enabled_controls
-from pocket_agent.web.state.drafts import ReplyDraft
 from pocket_agent.web.state.links import Link
-from pocket_agent.web.state.settings import LEARNER, MOCK, SOLVER
+from pocket_agent.web.state.run.drafts import ReplyDraft
+from pocket_agent.web.state.settings.settings import LEARNER, MOCK, SOLVER
 from tests.engine import results
 from tests.web.tab import Browser, Runner, Tab
 

@@ -8,7 +8,7 @@ from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.tools import DEFAULT_TOOLS, MODE_TOOLS
 from pocket_agent.traces.timeline import prompt_at
 from pocket_agent.web.state.links import Link
-from pocket_agent.web.state.settings import RunConfig
+from pocket_agent.web.state.settings.settings import RunConfig
 from tests.web.tab import Browser, Tab
 
 

@@ -6,12 +6,12 @@ import pytest
 
 from pocket_agent import InputError, dump_trace
 from pocket_agent.core import events as ev
-from pocket_agent.web.state.autosave import MAX_SAVED_RUNS
 from pocket_agent.web.state.controls import enabled_controls
-from pocket_agent.web.state.drafts import NEW_FILE
 from pocket_agent.web.state.links import Link
-from pocket_agent.web.state.modes import Live, Race
-from pocket_agent.web.state.unrun import misplaced_tests
+from pocket_agent.web.state.project.unrun import misplaced_tests
+from pocket_agent.web.state.run.autosave import MAX_SAVED_RUNS
+from pocket_agent.web.state.run.drafts import NEW_FILE
+from pocket_agent.web.state.run.modes import Live, Race
 from pocket_agent.workspace.text import plain_text
 from tests.engine import decisions, results
 from tests.projects.packing import picked, written

@@ -8,10 +8,10 @@ import pytest
 
 from pocket_agent import FilesChanged, InputError, dump_trace, load_trace, replay
 from pocket_agent.errors import ToolError
-from pocket_agent.web.state.autosave import restore
 from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.links import Link
-from pocket_agent.web.state.modes import Live, Race, Replay
+from pocket_agent.web.state.run.autosave import restore
+from pocket_agent.web.state.run.modes import Live, Race, Replay
 from pocket_agent.workspace.text import plain_text
 from tests.projects.packing import picked
 from tests.web.tab import MOCKS, Browser, Runner, Tab

@@ -8,9 +8,9 @@ import pytest
 
 from pocket_agent import InputError, dump_trace, load_project
 from pocket_agent.projects.exercise import pack
-from pocket_agent.web.state.imports import Importer
 from pocket_agent.web.state.links import Link, has_exercise
-from pocket_agent.web.state.sharing import share, spoiler_warning
+from pocket_agent.web.state.project.imports import Importer
+from pocket_agent.web.state.project.sharing import share, spoiler_warning
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from tests.projects.packing import picked

@@ -6,8 +6,8 @@ from pocket_agent import load_project, start_run
 from pocket_agent.core import events as ev
 from pocket_agent.core.messages import Reply, ToolResult, ToolUse
 from pocket_agent.runs import edit_by_hand
-from pocket_agent.web.state.place import place_of
-from pocket_agent.web.state.suspects import current_suspects
+from pocket_agent.web.state.run.place import place_of
+from pocket_agent.web.state.run.suspects import current_suspects
 
 CART = "src/cart.py"
 GOOD = {"path": CART, "line": 9, "score": 0.5}

@@ -20,20 +20,20 @@ from pocket_agent.web.panels.notices import NoticeList
 from pocket_agent.web.panels.pickers import Pickers
 from pocket_agent.web.panels.splitter import Splitter
 from pocket_agent.web.panels.toolbar import Toolbar
-from pocket_agent.web.state.downloads import Downloads
-from pocket_agent.web.state.editing import Editing
 from pocket_agent.web.state.links import Link, has_link
-from pocket_agent.web.state.loader import ProjectLoader
-from pocket_agent.web.state.modes import Live, Replay
 from pocket_agent.web.state.notices import OPEN_SETTINGS
 from pocket_agent.web.state.page import PageState
-from pocket_agent.web.state.settings import SIGN_IN
+from pocket_agent.web.state.project.downloads import Downloads
+from pocket_agent.web.state.project.editing import Editing
+from pocket_agent.web.state.project.loader import ProjectLoader
+from pocket_agent.web.state.run.modes import Live, Replay
+from pocket_agent.web.state.settings.settings import SIGN_IN
 
 if TYPE_CHECKING:
     from pocket_agent.models.http.transport import Transport
 
 _DIALOGS = "settings", "history", "race", "project", "dependencies", "audit", "changes", "share", "github"
-_FOR_A_RUN = "demos.mock.model models.providers web.state.choice web.browser.transport"
+_FOR_A_RUN = "demos.mock.model models.providers web.state.settings.choice web.browser.transport"
 
 
 class _ThisBrowser:

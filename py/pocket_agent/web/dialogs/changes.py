@@ -3,8 +3,8 @@
 from pocket_agent.web.browser.dom import button, h
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.panels.code import diffs
-from pocket_agent.web.state.downloads import Downloads
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.project.downloads import Downloads
 from pocket_agent.workspace.text import listed, plural
 
 

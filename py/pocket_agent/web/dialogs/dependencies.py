@@ -18,8 +18,8 @@ from pocket_agent.web.browser.dom import Child, Element, button, field, fill, h
 from pocket_agent.web.browser.frame import packages
 from pocket_agent.web.browser.package_cache import save_sources
 from pocket_agent.web.dialogs.dialog import Dialog
-from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.project.loader import ProjectLoader
 from pocket_agent.workspace.text import plural
 
 

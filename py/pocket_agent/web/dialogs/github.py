@@ -7,9 +7,9 @@ from pocket_agent.projects.github_address import GitHubAddress, parse_address
 from pocket_agent.web.browser.actions import listen, spawn
 from pocket_agent.web.browser.dom import button, by_id, field, fill, h
 from pocket_agent.web.dialogs.dialog import Dialog
-from pocket_agent.web.state.github import GitHub
-from pocket_agent.web.state.imports import Importer
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.project.github import GitHub
+from pocket_agent.web.state.project.imports import Importer
 from pocket_agent.workspace.text import plural
 
 

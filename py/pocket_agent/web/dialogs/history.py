@@ -4,11 +4,11 @@ from datetime import datetime
 
 from pocket_agent.web.browser.dom import Child, button, h, table
 from pocket_agent.web.dialogs.dialog import Dialog
-from pocket_agent.web.state.autosave import MAX_SAVED_RUNS
-from pocket_agent.web.state.history import History, Row
-from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.ports import StorageError
+from pocket_agent.web.state.project.history import History, Row
+from pocket_agent.web.state.project.loader import ProjectLoader
+from pocket_agent.web.state.run.autosave import MAX_SAVED_RUNS
 
 
 class HistoryDialog:

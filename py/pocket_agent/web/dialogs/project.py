@@ -7,8 +7,8 @@ from pocket_agent.projects.skipping import Reason, Skipped
 from pocket_agent.web.browser.dom import Child, Element, button, field, h, table
 from pocket_agent.web.dialogs import dialog_for
 from pocket_agent.web.dialogs.dialog import Dialog
-from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.page import MAX_SKIPPED, OpenProject, PageState
+from pocket_agent.web.state.project.loader import ProjectLoader
 from pocket_agent.workspace.project import find_set_aside, find_tests
 from pocket_agent.workspace.text import plural
 

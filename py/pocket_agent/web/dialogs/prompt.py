@@ -7,7 +7,7 @@ from pocket_agent.web.browser.dom import h
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.panels.request import messages, system_and_tools, token_count
 from pocket_agent.web.state.page import PageState
-from pocket_agent.web.state.request import request_at
+from pocket_agent.web.state.run.request import request_at
 from pocket_agent.workspace.text import plural
 
 

@@ -6,9 +6,9 @@ from pocket_agent.demos.mock.model import STRATEGIES
 from pocket_agent.web.browser.dom import button, h
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.dialogs.model_form import ModelForm
-from pocket_agent.web.state.choice import Choice
-from pocket_agent.web.state.editing import Editing
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.project.editing import Editing
+from pocket_agent.web.state.settings.choice import Choice
 
 
 class RaceDialog:

@@ -10,9 +10,9 @@ from pocket_agent.web.browser.actions import listen
 from pocket_agent.web.browser.dom import Element, field, fill, h
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.dialogs.model_form import ModelForm
-from pocket_agent.web.state.choice import Choice
 from pocket_agent.web.state.page import PageState
-from pocket_agent.web.state.settings import SETTINGS
+from pocket_agent.web.state.settings.choice import Choice
+from pocket_agent.web.state.settings.settings import SETTINGS
 
 
 class SettingsDialog:

@@ -8,10 +8,10 @@ from pocket_agent.web.browser import address
 from pocket_agent.web.browser.actions import listen
 from pocket_agent.web.browser.dom import button, copy_text, field, fill, h
 from pocket_agent.web.dialogs.dialog import Dialog
-from pocket_agent.web.state.downloads import Downloads
-from pocket_agent.web.state.editing import Editing
 from pocket_agent.web.state.page import PageState
-from pocket_agent.web.state.sharing import share, spoiler_warning
+from pocket_agent.web.state.project.downloads import Downloads
+from pocket_agent.web.state.project.editing import Editing
+from pocket_agent.web.state.project.sharing import share, spoiler_warning
 from pocket_agent.workspace.text import listed, plural
 
 _SHORT_LINK = 2_000

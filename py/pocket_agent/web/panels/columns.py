@@ -14,8 +14,8 @@ from pocket_agent.web.panels.steps import Steps
 from pocket_agent.web.panels.summary_card import summary_card
 from pocket_agent.web.panels.test_list import TestList
 from pocket_agent.web.state.controls import enabled_controls
-from pocket_agent.web.state.modes import Race, Replay
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.run.modes import Race, Replay
 
 
 class Columns:

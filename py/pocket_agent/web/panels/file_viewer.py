@@ -10,8 +10,8 @@ from js import getSelection
 from pocket_agent.web.browser.actions import route, spawn
 from pocket_agent.web.browser.dom import Element, Memo, button, by_id, fill, h
 from pocket_agent.web.panels.code import changed_line_numbers, code_lines
-from pocket_agent.web.state.place import Place
-from pocket_agent.web.state.suspects import Suspect
+from pocket_agent.web.state.run.place import Place
+from pocket_agent.web.state.run.suspects import Suspect
 from pocket_agent.workspace.text import display_text, is_binary
 
 _SLICE, _SLICES = 15, 100

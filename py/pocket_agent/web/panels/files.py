@@ -8,13 +8,13 @@ from pocket_agent.web.browser.dom import Memo, button, by_id, fill, set_value
 from pocket_agent.web.browser.editor import HINT, CodeEditor
 from pocket_agent.web.panels.file_tree import FileTree
 from pocket_agent.web.panels.file_viewer import FileViewer
-from pocket_agent.web.state.autosave import project_name
-from pocket_agent.web.state.drafts import NEW_FILE, FileDraft
-from pocket_agent.web.state.editing import Editing
-from pocket_agent.web.state.modes import Live
 from pocket_agent.web.state.page import PageState
-from pocket_agent.web.state.place import Place
-from pocket_agent.web.state.suspects import current_suspects
+from pocket_agent.web.state.project.editing import Editing
+from pocket_agent.web.state.run.autosave import project_name
+from pocket_agent.web.state.run.drafts import NEW_FILE, FileDraft
+from pocket_agent.web.state.run.modes import Live
+from pocket_agent.web.state.run.place import Place
+from pocket_agent.web.state.run.suspects import current_suspects
 from pocket_agent.workspace.files import Workspace
 
 _NO_FILES, _NOWHERE = Workspace(), Place("")

@@ -3,7 +3,7 @@
 from pocket_agent.core.log import Log
 from pocket_agent.verdict.cost import describe_cost, dollars
 from pocket_agent.web.browser.dom import Element, Memo, fill, h
-from pocket_agent.web.state.session import Session
+from pocket_agent.web.state.run.session import Session
 from pocket_agent.workspace.results import TestRun, describe_scope
 
 CHECKING = "Running the final check…"

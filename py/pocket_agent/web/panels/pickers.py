@@ -8,15 +8,15 @@ from js import document
 from pocket_agent.errors import InputError
 from pocket_agent.web.browser.actions import act, act_on, import_gradually, listen
 from pocket_agent.web.browser.dom import by_id
-from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.project.loader import ProjectLoader
 
 if TYPE_CHECKING:
-    from pocket_agent.web.state.imports import Importer
+    from pocket_agent.web.state.project.imports import Importer
 
 _FOR_AN_IMPORT = (
     "projects.selection projects.importing projects.archives "
-    "projects.exercise packages.needs web.state.imports"
+    "projects.exercise packages.needs web.state.project.imports"
 )
 
 
@@ -79,6 +79,6 @@ class Pickers:
 
     async def _importer(self) -> "Importer":
         await import_gradually(_FOR_AN_IMPORT)
-        from pocket_agent.web.state.imports import Importer
+        from pocket_agent.web.state.project.imports import Importer
 
         return Importer(self._page)

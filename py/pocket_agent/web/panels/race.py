@@ -14,11 +14,11 @@ from pocket_agent.web.panels.gauges import CHECKING, Gauges
 from pocket_agent.web.panels.notices import announce
 from pocket_agent.web.panels.review_card import ReviewCard
 from pocket_agent.web.panels.steps import Steps
-from pocket_agent.web.state.modes import Race
 from pocket_agent.web.state.page import PageState
-from pocket_agent.web.state.review import PendingReview
-from pocket_agent.web.state.session import Session
-from pocket_agent.web.state.settings import KEYLESS
+from pocket_agent.web.state.run.modes import Race
+from pocket_agent.web.state.run.review import PendingReview
+from pocket_agent.web.state.run.session import Session
+from pocket_agent.web.state.settings.settings import KEYLESS
 
 OpenPrompt = Callable[[Log, int], None]
 

@@ -6,9 +6,9 @@ from typing import Any
 from pocket_agent.web.browser.actions import act, act_on, listen, route
 from pocket_agent.web.browser.dom import Element, Memo, button, field, fill, h
 from pocket_agent.web.panels.trace import SearchStatus
-from pocket_agent.web.state.call_form import Field, Typed, arguments_of, fields_of
-from pocket_agent.web.state.drafts import ReplyDraft
-from pocket_agent.web.state.session import Session
+from pocket_agent.web.state.run.call_form import Field, Typed, arguments_of, fields_of
+from pocket_agent.web.state.run.drafts import ReplyDraft
+from pocket_agent.web.state.run.session import Session
 
 _FORMATS = {"number": "A number.", "lines": "One on each line.", "json": "As JSON."}
 _VERBATIM = {"autocomplete": "off", "spellcheck": "false", "autocapitalize": "off", "autocorrect": "off"}

@@ -3,7 +3,7 @@
 from pocket_agent.core.messages import Text, ToolResult, ToolSpec, ToolUse
 from pocket_agent.web.browser.dom import Element, h
 from pocket_agent.web.panels.trace import pretty
-from pocket_agent.web.state.request import Request, SentMessage
+from pocket_agent.web.state.run.request import Request, SentMessage
 from pocket_agent.workspace.text import plural
 
 

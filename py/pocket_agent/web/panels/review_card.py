@@ -17,9 +17,9 @@ from pocket_agent.web.panels.code import changed_line_numbers, diffs
 from pocket_agent.web.panels.notices import announce, warning
 from pocket_agent.web.panels.test_list import short_name
 from pocket_agent.web.panels.trace import pretty
-from pocket_agent.web.state.modes import Replay
-from pocket_agent.web.state.review import PendingReview
-from pocket_agent.web.state.session import Session
+from pocket_agent.web.state.run.modes import Replay
+from pocket_agent.web.state.run.review import PendingReview
+from pocket_agent.web.state.run.session import Session
 from pocket_agent.workspace.edits import Edit, moves
 from pocket_agent.workspace.text import listed, plain_text, plural
 

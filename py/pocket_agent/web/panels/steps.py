@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from pocket_agent.core.log import Log
 from pocket_agent.web.browser.dom import Element, Memo
 from pocket_agent.web.panels.trace import TraceView
-from pocket_agent.web.state.session import Session
+from pocket_agent.web.state.run.session import Session
 
 if TYPE_CHECKING:
     from pocket_agent.web.panels.turn import TurnView

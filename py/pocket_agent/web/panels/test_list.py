@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pocket_agent.core.log import Log
 from pocket_agent.web.browser.actions import route
 from pocket_agent.web.browser.dom import Child, Element, Memo, button, fill, first_of, h
-from pocket_agent.web.state.unrun import misplaced_tests
+from pocket_agent.web.state.project.unrun import misplaced_tests
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.results import SESSION, TestResult, TestRun, describe_unrun, in_words
 from pocket_agent.workspace.text import listed

@@ -10,8 +10,8 @@ from pocket_agent.core.messages import CallStatus
 from pocket_agent.web.browser.actions import Handler, act, act_on, listen, route
 from pocket_agent.web.browser.dom import Child, Memo, button, by_id, fill, h
 from pocket_agent.web.panels.chart import chart
-from pocket_agent.web.state.modes import Replay
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.run.modes import Replay
 from pocket_agent.workspace.text import reveal
 
 _ANSWERS: dict[CallStatus, str] = {

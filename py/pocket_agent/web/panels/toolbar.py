@@ -10,10 +10,10 @@ from pocket_agent.web.browser.actions import act_on, listen
 from pocket_agent.web.browser.dom import Memo, by_id, fill, h, set_value
 from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.links import Link
-from pocket_agent.web.state.loader import ProjectLoader
-from pocket_agent.web.state.modes import Replay
 from pocket_agent.web.state.page import PageState
-from pocket_agent.web.state.settings import KEYLESS
+from pocket_agent.web.state.project.loader import ProjectLoader
+from pocket_agent.web.state.run.modes import Replay
+from pocket_agent.web.state.settings.settings import KEYLESS
 from pocket_agent.workspace.text import reveal
 
 

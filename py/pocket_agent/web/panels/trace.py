@@ -18,7 +18,7 @@ from pocket_agent.web.browser.actions import listen, route, spawn
 from pocket_agent.web.browser.dom import Element, Memo, button, fill, h
 from pocket_agent.web.panels.code import short_diff
 from pocket_agent.web.panels.notices import warning
-from pocket_agent.web.state.session import Session
+from pocket_agent.web.state.run.session import Session
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.text import clip, listed, reveal
 

@@ -7,8 +7,8 @@ from pocket_agent.web.browser.dom import Element, Memo, fill, h
 from pocket_agent.web.panels.notices import announce
 from pocket_agent.web.panels.reply_form import ReplyForm
 from pocket_agent.web.panels.request import messages, system_and_tools
-from pocket_agent.web.state.request import request_at
-from pocket_agent.web.state.session import Session
+from pocket_agent.web.state.run.request import request_at
+from pocket_agent.web.state.run.session import Session
 
 
 class TurnView:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from pocket_agent.web.state.modes import Live, Race, Replay
+from pocket_agent.web.state.run.modes import Live, Race, Replay
 
 if TYPE_CHECKING:
     from pocket_agent.web.state.page import PageState

@@ -16,17 +16,17 @@ from pocket_agent.projects.skipping import Reason
 from pocket_agent.runs import default_tools, start_run, tools_inheriting_rules
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.tools import TOOLS
-from pocket_agent.web.state.autosave import Autosave
 from pocket_agent.web.state.controls import Control, enabled_controls
-from pocket_agent.web.state.drafts import Drafts
 from pocket_agent.web.state.links import Link
-from pocket_agent.web.state.modes import Live, Mode, Race, Replay
 from pocket_agent.web.state.notices import LATEST, OPEN_SETTINGS, Notices, Offer
-from pocket_agent.web.state.pacing import Pace
-from pocket_agent.web.state.place import Place, first_place, place_of
 from pocket_agent.web.state.ports import Browser, SavedRunInfo
-from pocket_agent.web.state.session import Session
-from pocket_agent.web.state.settings import SOLVER, Limits, Settings
+from pocket_agent.web.state.run.autosave import Autosave
+from pocket_agent.web.state.run.drafts import Drafts
+from pocket_agent.web.state.run.modes import Live, Mode, Race, Replay
+from pocket_agent.web.state.run.pacing import Pace
+from pocket_agent.web.state.run.place import Place, first_place, place_of
+from pocket_agent.web.state.run.session import Session
+from pocket_agent.web.state.settings.settings import SOLVER, Limits, Settings
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 

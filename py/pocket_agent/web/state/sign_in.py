@@ -11,10 +11,10 @@ from pocket_agent.models.http.presets import OPENROUTER
 from pocket_agent.models.http.remote import LISTING_SECONDS
 from pocket_agent.models.openrouter_auth import exchange_code, sign_in_url
 from pocket_agent.models.providers import build_model
-from pocket_agent.web.state.choice import Choice
 from pocket_agent.web.state.notices import OPEN_SETTINGS
 from pocket_agent.web.state.page import PageState
-from pocket_agent.web.state.settings import SETTINGS, SIGN_IN
+from pocket_agent.web.state.settings.choice import Choice
+from pocket_agent.web.state.settings.settings import SETTINGS, SIGN_IN
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pocket_agent.core import events as ev
 from pocket_agent.languages import LANGUAGES
-from pocket_agent.web.state.suspects import suspects_in
+from pocket_agent.web.state.run.suspects import suspects_in
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from pocket_agent.core.log import Log
 from pocket_agent.errors import InputError
-from pocket_agent.web.state.modes import Race, Replay
 from pocket_agent.web.state.notices import Offer
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.run.modes import Race, Replay
 from pocket_agent.workspace.files import Workspace
 
 

@@ -15,16 +15,16 @@ from pocket_agent.errors import InputError
 from pocket_agent.runs import default_tools, start_run
 from pocket_agent.tools import MODE_TOOLS
 from pocket_agent.traces.timeline import adopt, fork
-from pocket_agent.web.state.autosave import project_name, restore
-from pocket_agent.web.state.drafts import Drafts
-from pocket_agent.web.state.editing import Editing
 from pocket_agent.web.state.links import Link, link_in, link_of
-from pocket_agent.web.state.modes import Live, Race, Replay
 from pocket_agent.web.state.notices import LATEST, Offer
 from pocket_agent.web.state.page import OpenProject, PageState
 from pocket_agent.web.state.ports import SavedRunInfo, StorageError
-from pocket_agent.web.state.session import Session
-from pocket_agent.web.state.settings import LEARNER
+from pocket_agent.web.state.project.editing import Editing
+from pocket_agent.web.state.run.autosave import project_name, restore
+from pocket_agent.web.state.run.drafts import Drafts
+from pocket_agent.web.state.run.modes import Live, Race, Replay
+from pocket_agent.web.state.run.session import Session
+from pocket_agent.web.state.settings.settings import LEARNER
 from pocket_agent.workspace.project import LanguageName, Project
 
 
@@ -85,7 +85,7 @@ class ProjectLoader:
                 await self._open_link(link)
 
     async def open_exercise(self, fragment: str) -> None:
-        from pocket_agent.web.state.imports import Importer  # The first screen does without it.
+        from pocket_agent.web.state.project.imports import Importer  # The first screen does without it.
 
         await Importer(self.page).open_exercise(fragment)
 

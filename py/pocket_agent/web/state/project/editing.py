@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pocket_agent.errors import InputError, ToolError
 from pocket_agent.projects.limits import SizeLimit
 from pocket_agent.runs import edit_by_hand
-from pocket_agent.web.state.drafts import NEW_FILE, FileDraft
 from pocket_agent.web.state.page import PageState
-from pocket_agent.web.state.place import Place
+from pocket_agent.web.state.run.drafts import NEW_FILE, FileDraft
+from pocket_agent.web.state.run.place import Place
 from pocket_agent.workspace.edits import Edit, digest
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import TextFile, listed, plain_text

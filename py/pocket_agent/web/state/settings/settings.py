@@ -17,7 +17,7 @@ from pocket_agent.verdict.cost import parse_dollars
 from pocket_agent.web.state.ports import Browser, Storage
 
 if TYPE_CHECKING:
-    from pocket_agent.web.state.choice import Choice
+    from pocket_agent.web.state.settings.choice import Choice
 
 MOCK, SOLVER, LEARNER = "Mock", "Solver", "You be the model"
 KEYLESS = {
@@ -181,7 +181,7 @@ class Settings:
 
 
 def _choice(stored: dict[str, str]) -> "Choice":
-    from pocket_agent.web.state.choice import Choice  # The first screen does without the providers.
+    from pocket_agent.web.state.settings.choice import Choice  # The first screen does without the providers.
 
     return Choice(**stored)
 

@@ -13,9 +13,9 @@ from pocket_agent.projects.limits import Pacer
 from pocket_agent.traces.pieces import VERSION, Recorder, join_pieces
 from pocket_agent.traces.timeline import models_of
 from pocket_agent.verdict.verification import VERIFIED, verification
-from pocket_agent.web.state.drafts import Drafts
 from pocket_agent.web.state.notices import Notices, Offer
 from pocket_agent.web.state.ports import Browser, SavedRunInfo, StorageError
+from pocket_agent.web.state.run.drafts import Drafts
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import listed, plural
 

@@ -9,8 +9,8 @@ from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.policy.cheats import Suspicion, suspicions
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.verdict.comparison import Comparison, try_edit
-from pocket_agent.web.state.drafts import Drafts
 from pocket_agent.web.state.notices import Notices
+from pocket_agent.web.state.run.drafts import Drafts
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.text import TextFile, is_binary
 

@@ -11,8 +11,8 @@ from pocket_agent.policy.cheats import suspicions
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.traces.timeline import Position, curve, positions
 from pocket_agent.web.state.notices import Notices
-from pocket_agent.web.state.session import Session
-from pocket_agent.web.state.settings import LEARNER, RunConfig
+from pocket_agent.web.state.run.session import Session
+from pocket_agent.web.state.settings.settings import LEARNER, RunConfig
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from pocket_agent.web.state.autosave import MAX_SAVED_RUNS, delete, store_typed, typed_for
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.ports import SavedRunInfo
+from pocket_agent.web.state.run.autosave import MAX_SAVED_RUNS, delete, store_typed, typed_for
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from pocket_agent.projects.exercise import Exercise, exercise_file, import_exerc
 from pocket_agent.projects.importing import Imported, import_additions, import_project, lone_archive
 from pocket_agent.projects.skipping import Skipped
 from pocket_agent.web.state.controls import enabled_controls
-from pocket_agent.web.state.editing import Editing
 from pocket_agent.web.state.links import EXERCISE
-from pocket_agent.web.state.loader import ProjectLoader
 from pocket_agent.web.state.notices import Offer
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.project.editing import Editing
+from pocket_agent.web.state.project.loader import ProjectLoader
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import listed, plural

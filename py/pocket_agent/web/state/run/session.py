@@ -14,13 +14,13 @@ from pocket_agent.errors import InputError, ModelError
 from pocket_agent.runs import run_agent, tools_of
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.sandbox.suite import Progress
-from pocket_agent.web.state.autosave import Autosave
-from pocket_agent.web.state.drafts import Drafts, ReplyDraft
-from pocket_agent.web.state.learner import Learner
 from pocket_agent.web.state.notices import OPEN_SETTINGS, Notices, Offer
-from pocket_agent.web.state.pacing import Pace
-from pocket_agent.web.state.review import PendingReview
-from pocket_agent.web.state.settings import Limits, RunConfig
+from pocket_agent.web.state.run.autosave import Autosave
+from pocket_agent.web.state.run.drafts import Drafts, ReplyDraft
+from pocket_agent.web.state.run.learner import Learner
+from pocket_agent.web.state.run.pacing import Pace
+from pocket_agent.web.state.run.review import PendingReview
+from pocket_agent.web.state.settings.settings import Limits, RunConfig
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
 from pocket_agent.workspace.text import listed
