@@ -3,11 +3,12 @@
 import { keepOffline } from "./offline.js";
 import { startPyScript } from "./pyscript.js";
 import { startPython } from "./python.js";
-import { prestart } from "./sandbox/host.js";
+import { openFrame, prestart } from "./sandbox/host.js";
 import { downloadRuntime } from "./sandbox/runtime.js";
 
 // Python has no `import()` of its own.
 globalThis.importEditor = () => import("./vendor/editor.js");
+globalThis.pocketSandbox = { openFrame, importPackages: () => import("./sandbox/packages.js") };
 
 export async function start(build, progress, fail) {
   const download = downloadRuntime((loaded, total) => {

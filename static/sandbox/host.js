@@ -209,5 +209,3 @@ export function openFrame() {
   prestarted = undefined;
   return frame;
 }
-
-globalThis.pocketSandbox = { openFrame, importPackages: () => import("./packages.js") };

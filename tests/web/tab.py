@@ -4,6 +4,7 @@ import asyncio
 import copy
 
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.project import startup
 from pocket_agent.web.state.project.downloads import Downloads
 from pocket_agent.web.state.project.editing import Editing
 from pocket_agent.web.state.project.history import History
@@ -106,7 +107,7 @@ class Tab:
         self.loader, self.editing, self.importer = ProjectLoader(page), Editing(page), Importer(page)
         self.history, self.downloads = History(page), Downloads(page)
         page.pace.set_speed("step")
-        await self.loader.start(query, before_shuffling, reloaded=reloaded, fragment=fragment)
+        await startup.start(page, query, before_shuffling, reloaded=reloaded, fragment=fragment)
         await self.settle()
         return self
 

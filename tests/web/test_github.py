@@ -11,7 +11,7 @@ from pocket_agent.native.transport import HttpxTransport
 from pocket_agent.projects.github_address import parse_address
 from pocket_agent.projects.limits import MAX_FILE_BYTES
 from pocket_agent.projects.skipping import Reason
-from pocket_agent.web.state import github
+from pocket_agent.web.state.project import github
 from pocket_agent.web.state.project.github import MAX_CONNECTIONS, GitHub
 from tests.engine import CALC, TESTS
 from tests.github_server import REPOSITORY, GitHubServer, rate_limit

@@ -6,10 +6,9 @@ import pytest
 
 from pocket_agent import dump_trace, load_trace, replay
 from pocket_agent.verdict.verification import verification
-from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.run.drafts import ReplyDraft
-from pocket_agent.web.state.settings.settings import LEARNER, MOCK, SOLVER
+from pocket_agent.web.state.settings.stored import LEARNER, MOCK, SOLVER
 from tests.engine import results
 from tests.web.tab import Browser, Runner, Tab
 
@@ -70,9 +69,9 @@ async def test_the_mask_lasts_while_the_learner_runs_and_closes_the_ways_round_i
     await play(tab)
     await send(tab, "list_files")
     ways = {"edit", "replay", "message"}
-    assert (tab.page.masked, enabled_controls(tab.page) & ways) == (True, set())
+    assert (tab.page.masked, tab.page.controls & ways) == (True, set())
     await tab.page.stop()
-    assert (tab.page.masked, enabled_controls(tab.page) & ways) == (False, ways)
+    assert (tab.page.masked, tab.page.controls & ways) == (False, ways)
 
 
 async def test_the_engine_answers_a_bad_reply_and_the_form_is_cleared_only_by_a_good_one(tab):

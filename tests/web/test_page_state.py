@@ -6,7 +6,6 @@ import pytest
 
 from pocket_agent import InputError, dump_trace
 from pocket_agent.core import events as ev
-from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.project.unrun import misplaced_tests
 from pocket_agent.web.state.run.autosave import MAX_SAVED_RUNS
@@ -35,11 +34,11 @@ def type_for_the_review(tab):
 
 async def test_the_controls_follow_from_the_state(tab):
     always = {"race", "reset", "demo_link", "export", "auto_approve"}
-    assert enabled_controls(tab.page) - always == {"run", "run_tests", "edit", "project"}
+    assert tab.page.controls - always == {"run", "run_tests", "edit", "project"}
     await tab.run()
-    assert enabled_controls(tab.page) - always == {"stop", "run_tests", "edit", "replay", "message"}
+    assert tab.page.controls - always == {"stop", "run_tests", "edit", "replay", "message"}
     await tab.page.replay()
-    assert enabled_controls(tab.page) - always == {"stop", "fork", "close"}
+    assert tab.page.controls - always == {"stop", "fork", "close"}
 
 
 async def test_an_undo_under_a_review_of_the_same_file_rejects_it_with_the_note_and_keeps_the_amendment(tab):

@@ -8,7 +8,6 @@ import pytest
 
 from pocket_agent import FilesChanged, InputError, dump_trace, load_trace, replay
 from pocket_agent.errors import ToolError
-from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.run.autosave import restore
 from pocket_agent.web.state.run.modes import Live, Race, Replay
@@ -111,7 +110,7 @@ class Person:
         self.tab.browser.agrees = self.random.random() < 0.7
         print(control, action.__name__, action.__code__.co_firstlineno, type(page.mode).__name__)
         before, count = (page.log, page.mode, page.session.pending), len(page.log.events)
-        if control and control not in enabled_controls(page):
+        if control and control not in page.controls:
             with pytest.raises(InputError, match="cannot be done just now"):
                 await action()
             assert (page.log, page.mode, page.session.pending) == before

@@ -11,6 +11,7 @@ from pocket_agent.projects.exercise import pack
 from pocket_agent.web.state.links import Link, has_exercise
 from pocket_agent.web.state.project.imports import Importer
 from pocket_agent.web.state.project.sharing import share, spoiler_warning
+from pocket_agent.web.state.project.startup import open_exercise
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from tests.projects.packing import picked
@@ -146,10 +147,10 @@ async def test_a_link_pasted_into_an_open_tab_asks_unless_nothing_has_been_done(
     elif work == "a project":
         await tab.loader.open_project(Project(Workspace(FILES)))
     log, tab.browser.agrees = tab.page.log, False
-    await tab.loader.open_exercise(LINK)
+    await open_exercise(tab.page, LINK)
     assert (tab.page.log is log, len(tab.browser.asked)) == ((False, 0) if work == "nothing" else (True, 1))
     tab.browser.agrees = True
-    await tab.loader.open_exercise(LINK)
+    await open_exercise(tab.page, LINK)
     assert shown(tab) == ("week-1", "Add a sum", "feature")
 
 
@@ -158,7 +159,7 @@ async def test_a_link_that_is_cut_short_says_so_and_changes_nothing(open_tab):
     assert "cut short" in tab.said and tab.page.project.link == Link()
     log = tab.page.log
     with pytest.raises(InputError, match="cut short"):
-        await tab.loader.open_exercise(LINK[:-20])
+        await open_exercise(tab.page, LINK[:-20])
     assert tab.page.log is log and not tab.browser.asked
 
 

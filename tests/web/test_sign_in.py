@@ -8,7 +8,7 @@ from pocket_agent.errors import InputError
 from pocket_agent.models.openrouter_auth import exchange_code, sign_in_url
 from pocket_agent.native.transport import HttpxTransport
 from pocket_agent.web.state.ports import StorageError
-from pocket_agent.web.state.settings.settings import SETTINGS, SIGN_IN
+from pocket_agent.web.state.settings.stored import SETTINGS, SIGN_IN
 from pocket_agent.web.state.sign_in import finish_sign_in, start_sign_in
 from tests.models.canned import Canned, refusal
 from tests.models.openrouter import KEY, OpenRouter

@@ -23,11 +23,12 @@ from pocket_agent.web.panels.toolbar import Toolbar
 from pocket_agent.web.state.links import Link, has_link
 from pocket_agent.web.state.notices import OPEN_SETTINGS
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.project import startup
 from pocket_agent.web.state.project.downloads import Downloads
 from pocket_agent.web.state.project.editing import Editing
 from pocket_agent.web.state.project.loader import ProjectLoader
 from pocket_agent.web.state.run.modes import Live, Replay
-from pocket_agent.web.state.settings.settings import SIGN_IN
+from pocket_agent.web.state.settings.stored import SIGN_IN
 
 if TYPE_CHECKING:
     from pocket_agent.models.http.transport import Transport
@@ -61,7 +62,7 @@ class App:
         page, query = self.page, address.query()
         page.pace.set_speed(dict(parse_qsl(query)).get("speed", ""))
         before_shuffling, fragment = address.query_before_shuffling(), address.take_exercise()
-        await self.loader.start(query, before_shuffling, reloaded=reloaded, fragment=fragment)
+        await startup.start(page, query, before_shuffling, reloaded=reloaded, fragment=fragment)
         if page.project.link == Link() or not page.session.saving.id:  # The address says so already.
             self._is_new("address", page.project.link, page.project.before_shuffling)
         self._columns = Columns(page)
@@ -93,7 +94,7 @@ class App:
         """A link that differs from the address only in its fragment does not load the page again."""
         if fragment := address.take_exercise():
             close_all()
-            await self.loader.open_exercise(fragment)
+            await startup.open_exercise(self.page, fragment)
 
     def _draw(self) -> None:
         """A fault in drawing must not reach the run whose event led here, nor lead back here."""

@@ -12,7 +12,8 @@ from pocket_agent.web.browser.address import is_on_disk
 from pocket_agent.web.browser.dom import button, field, fill, h
 from pocket_agent.web.browser.transport import FetchTransport
 from pocket_agent.web.state.settings.choice import Choice
-from pocket_agent.web.state.settings.settings import KEYLESS, LEARNER, MOCK, SETTINGS, SOLVER, Settings
+from pocket_agent.web.state.settings.settings import Settings
+from pocket_agent.web.state.settings.stored import KEYLESS, LEARNER, MOCK, SETTINGS, SOLVER
 
 _ABOUT = {
     MOCK: "The mock is a script that knows only the demo's bugs.",

@@ -12,7 +12,7 @@ from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.dialogs.model_form import ModelForm
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.settings.choice import Choice
-from pocket_agent.web.state.settings.settings import SETTINGS
+from pocket_agent.web.state.settings.stored import SETTINGS
 
 
 class SettingsDialog:

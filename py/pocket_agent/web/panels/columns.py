@@ -13,7 +13,6 @@ from pocket_agent.web.panels.review_card import ReviewCard, recorded_card
 from pocket_agent.web.panels.steps import Steps
 from pocket_agent.web.panels.summary_card import summary_card
 from pocket_agent.web.panels.test_list import TestList
-from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.run.modes import Race, Replay
 
@@ -42,7 +41,7 @@ class Columns:
         self._gauges.show(log, session)
         tests = session.tests if session else log.tests
         self._tests.show(None if page.masked else tests, log, page.shown_original)
-        self._tests.allow_changes("project" in enabled_controls(page))
+        self._tests.allow_changes("project" in page.controls)
         self._review.show(session)
         if is_new("recorded", replay and log):
             fill(by_id("recorded"), replay and recorded_card(replay))

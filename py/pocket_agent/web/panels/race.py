@@ -18,7 +18,7 @@ from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.run.modes import Race
 from pocket_agent.web.state.run.review import PendingReview
 from pocket_agent.web.state.run.session import Session
-from pocket_agent.web.state.settings.settings import KEYLESS
+from pocket_agent.web.state.settings.stored import KEYLESS
 
 OpenPrompt = Callable[[Log, int], None]
 

@@ -8,12 +8,11 @@ from pocket_agent.demos import DEMOS
 from pocket_agent.demos.examples import EXAMPLES
 from pocket_agent.web.browser.actions import act_on, listen
 from pocket_agent.web.browser.dom import Memo, by_id, fill, h, set_value
-from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.project.loader import ProjectLoader
 from pocket_agent.web.state.run.modes import Replay
-from pocket_agent.web.state.settings.settings import KEYLESS
+from pocket_agent.web.state.settings.stored import KEYLESS
 from pocket_agent.workspace.text import reveal
 
 
@@ -37,7 +36,7 @@ class Toolbar:
     def show(self) -> None:
         page, mode, is_new = self._page, self._page.mode, self._is_new
         loaded = mode.record.start if isinstance(mode, Replay) and mode.loaded else None
-        if is_new("controls", enabled := enabled_controls(page)):
+        if is_new("controls", enabled := page.controls):
             for element in document.querySelectorAll("[data-control]"):
                 is_off = element.dataset.control not in enabled
                 element.toggleAttribute(

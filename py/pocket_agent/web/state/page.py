@@ -26,7 +26,8 @@ from pocket_agent.web.state.run.modes import Live, Mode, Race, Replay
 from pocket_agent.web.state.run.pacing import Pace
 from pocket_agent.web.state.run.place import Place, first_place, place_of
 from pocket_agent.web.state.run.session import Session
-from pocket_agent.web.state.settings.settings import SOLVER, Limits, Settings
+from pocket_agent.web.state.settings.settings import Limits, Settings
+from pocket_agent.web.state.settings.stored import SOLVER
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 
@@ -99,6 +100,13 @@ class PageState:
         return isinstance(self.mode, Live) and bool(self.session.learner)
 
     @property
+    def controls(self) -> frozenset[Control]:
+        working = self.busy or any(session.working for session in self.sessions)
+        return enabled_controls(
+            self.mode, self.session, working=working, masked=self.masked, is_demo=bool(self.project.link)
+        )
+
+    @property
     def shown(self) -> Log:
         """What the three columns show."""
         return self.mode.past if isinstance(self.mode, Replay) else self.log
@@ -128,7 +136,7 @@ class PageState:
                 self.changed()
 
     def require(self, control: Control) -> None:
-        if control not in enabled_controls(self):
+        if control not in self.controls:
             raise InputError("That cannot be done just now. Stop the run, or close the replay or the race.")
 
     async def run(self) -> None:

@@ -14,7 +14,7 @@ from pocket_agent.models.providers import build_model
 from pocket_agent.web.state.notices import OPEN_SETTINGS
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.settings.choice import Choice
-from pocket_agent.web.state.settings.settings import SETTINGS, SIGN_IN
+from pocket_agent.web.state.settings.stored import SETTINGS, SIGN_IN
 
 
 @dataclass(frozen=True)

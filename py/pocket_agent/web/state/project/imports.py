@@ -11,7 +11,6 @@ from pocket_agent.projects.entries import Entry, File
 from pocket_agent.projects.exercise import Exercise, exercise_file, import_exercise, unpack
 from pocket_agent.projects.importing import Imported, import_additions, import_project, lone_archive
 from pocket_agent.projects.skipping import Skipped
-from pocket_agent.web.state.controls import enabled_controls
 from pocket_agent.web.state.links import EXERCISE
 from pocket_agent.web.state.notices import Offer
 from pocket_agent.web.state.page import PageState
@@ -36,7 +35,7 @@ class Importer:
         page = self.page
         is_whole = lone_archive(entries) or (len(entries) == 1 and not isinstance(entries[0], File))
         answer, is_project = _OPEN, (is_whole and page.project.link) or await exercise_file(entries)
-        if "edit" in enabled_controls(page) and not is_project:
+        if "edit" in page.controls and not is_project:
             text = f"Add {listed([entry.path[:80] for entry in entries])} to {page.log.project.name}?"
             answer = await page.browser.ask("Add, or open?", text, _ADD, _OPEN)
         if answer:

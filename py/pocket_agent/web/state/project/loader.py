@@ -13,7 +13,6 @@ from pocket_agent.demos.examples import Example, find_example
 from pocket_agent.demos.starters import starter
 from pocket_agent.errors import InputError
 from pocket_agent.runs import default_tools, start_run
-from pocket_agent.tools import MODE_TOOLS
 from pocket_agent.traces.timeline import adopt, fork
 from pocket_agent.web.state.links import Link, link_in, link_of
 from pocket_agent.web.state.notices import LATEST, Offer
@@ -24,76 +23,26 @@ from pocket_agent.web.state.run.autosave import project_name, restore
 from pocket_agent.web.state.run.drafts import Drafts
 from pocket_agent.web.state.run.modes import Live, Race, Replay
 from pocket_agent.web.state.run.session import Session
-from pocket_agent.web.state.settings.settings import LEARNER
+from pocket_agent.web.state.settings.stored import LEARNER
 from pocket_agent.workspace.project import LanguageName, Project
 
 
 @dataclass(frozen=True)
 class ProjectLoader:
-    page: PageState
+    """An `open_` method is an action, and asks before anything is lost. A `show_` method does neither."""
 
-    async def start(self, query: str, before_shuffling: str, *, reloaded: bool, fragment: str = "") -> None:
-        """A reload or a return restores the last run. A link opens fresh, and offers it."""
-        page, tab, problem = self.page, self.page.browser.tab, ""
-        try:
-            link = link_in(query)
-        except InputError as error:
-            link, problem = Link(), str(error)
-        last, race, task = page.browser.storage.get("run"), tab.get("race"), tab.get("task")
-        task_mode = next((mode for mode in MODE_TOOLS if mode == tab.get("task_mode")), None)
-        reloaded, is_linked = reloaded and not fragment, bool(link or fragment)
-        run = tab.get("run") if reloaded else "" if is_linked else tab.get("run") or last
-        fragment = tab.get("exercise") if reloaded else fragment
-        nothing, provider = page.project, page.settings.temporary if run == tab.get("run") else None
-        for name in "run", "race", "exercise":
-            tab.set(name, "")  # Whatever opens now sets them again.
-        try:
-            if run:
-                await self._open_saved(run, provider)
-        except InputError as error:
-            problem = f"Your last run could not be restored. {error}"
-        try:
-            if fragment and page.project is nothing:
-                await self.open_exercise(fragment)
-        except InputError as error:
-            problem = str(error)
-        if page.project is nothing:
-            try:
-                await self._open_link(link or Link())
-            except InputError as error:
-                problem = f"{error} The first demo is open instead."
-                await self._open_link(Link())
-        if reloaded:
-            page.task = task or page.task
-            if task_mode and page.task_mode:
-                page.choose_task_mode(task_mode)
-            page.project.before_shuffling = link_in(before_shuffling) if page.project.link == link else None
-        try:
-            if race and (reloaded or not is_linked):
-                await self._open_race(race)
-        except InputError as error:
-            problem = str(error)
-        if problem:
-            page.notices.show(problem, is_problem=True)
-        if last and not run:
-            page.notices.spawn(self._offer(last))
-        page.changed()
+    page: PageState
 
     async def open_link(self, link: Link) -> None:
         async with self.page.action():
             if await self.may_replace():
-                await self._open_link(link)
-
-    async def open_exercise(self, fragment: str) -> None:
-        from pocket_agent.web.state.project.imports import Importer  # The first screen does without it.
-
-        await Importer(self.page).open_exercise(fragment)
+                await self.show_link(link)
 
     async def shuffle(self) -> None:
         async with self.page.action("demo_link"):
             link, before = self.page.project.link, self.page.project.before_shuffling
             if link and await self.may_replace(starts_over=True):
-                await self._open_link(Link(link.demo, next_seed(link.demo, link.seed)), self._typed_task())
+                await self.show_link(Link(link.demo, next_seed(link.demo, link.seed)), self._typed_task())
                 self.page.project.before_shuffling = before or link
 
     async def restore_shuffle(self, query: str) -> None:
@@ -101,7 +50,7 @@ class ProjectLoader:
         async with self.page.action("demo_link"):
             before = self.page.project.link
             if (link := link_in(query)) and await self.may_replace():
-                await self._open_link(link, self._typed_task())
+                await self.show_link(link, self._typed_task())
                 self.page.project.before_shuffling = before
 
     async def reset(self) -> None:
@@ -115,7 +64,7 @@ class ProjectLoader:
                 log = start_run(files, task=page.task, mode=page.task_mode)
                 await self._open(project, log, provider=page.settings.temporary)
                 return
-            await self._open_link(project.before_shuffling or project.link, self._typed_task())
+            await self.show_link(project.before_shuffling or project.link, self._typed_task())
             if project.before_shuffling:
                 page.notices.show(
                     f"Reset restored the bugs that you opened, in place of seed {project.link.seed}'s.",
@@ -169,12 +118,12 @@ class ProjectLoader:
             if run == self.page.session.saving.id:
                 await self.page.leave_mode()
             elif await self.may_replace():
-                await self._open_saved(run)
+                await self.show_saved(run)
 
     async def open_race(self, race: str) -> None:
         async with self.page.action():
             if await self.page.leave_mode():
-                await self._open_race(race)
+                await self.show_race(race)
 
     async def load_trace(self, name: str, data: bytes) -> None:
         from pocket_agent.traces.file import load_trace
@@ -256,7 +205,7 @@ class ProjectLoader:
         given = example.task if example else TASK
         return "" if self.page.task == given else self.page.task
 
-    async def _open_link(self, link: Link, task: str = "") -> None:
+    async def show_link(self, link: Link, task: str = "") -> None:
         example = find_example(link.example) if link.example else None
         project = example.project(link.demo) if example else load_demo(link.demo, link.seed)
         task = task or (example.task if example else TASK)
@@ -275,7 +224,7 @@ class ProjectLoader:
         text = f"{'What to do' if example.provider else 'What to watch for'}: {example.watch_for}"
         page.notices.show(text, offer, topic="project", visible_while=page.while_in_view())
 
-    async def _open_saved(self, run: str, provider: str | None = None) -> None:
+    async def show_saved(self, run: str, provider: str | None = None) -> None:
         page = self.page
         if isinstance(page.mode, Race):  # A side must have written its last event before it is read.
             await page.mode.stop()
@@ -285,7 +234,7 @@ class ProjectLoader:
         project = OpenProject(saved.original, link_of(saved.log, saved.original), skipped=saved.info.skipped)
         await self._open(project, saved.log, saved.info, saved.drafts, provider=provider)
 
-    async def _open_race(self, race: str) -> None:
+    async def show_race(self, race: str) -> None:
         page, runs = self.page, []
         with contextlib.suppress(StorageError):
             runs = [run for run in await page.browser.database.recent() if run.race == race]
@@ -351,11 +300,3 @@ class ProjectLoader:
             text = f"{why} {what} {project_name(old.log)} is kept in History.".strip()
             offer = Offer("Open it again", "open_saved", old.saving.id)
             self.page.notices.show(text, offer, topic="kept", visible_while=self.page.while_unchanged())
-
-    async def _offer(self, run: str) -> None:
-        with contextlib.suppress(StorageError):
-            if info := next(
-                (each for each in await self.page.browser.database.recent() if each.id == run), None
-            ):
-                text = f"You have a saved run: {info.title} ({info.state})."
-                self.page.notices.show(text, Offer("Open it", "open_saved", run), topic="saved")

@@ -12,7 +12,8 @@ from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.traces.timeline import Position, curve, positions
 from pocket_agent.web.state.notices import Notices
 from pocket_agent.web.state.run.session import Session
-from pocket_agent.web.state.settings.settings import LEARNER, RunConfig
+from pocket_agent.web.state.settings.settings import RunConfig
+from pocket_agent.web.state.settings.stored import LEARNER
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 

@@ -12,7 +12,7 @@ from pocket_agent.models.prices import known_model, price_table
 from pocket_agent.models.providers import PROVIDERS, Provider, build_model, origin
 from pocket_agent.verdict.cost import dollars
 from pocket_agent.web.state.run.learner import Learner
-from pocket_agent.web.state.settings.settings import LEARNER, MOCK, SOLVER, parse_count
+from pocket_agent.web.state.settings.stored import LEARNER, MOCK, SOLVER, parse_count
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,9 @@
-"""What the person has chosen: the model and its key, its limits, its tools and the policy."""
+"""Turns what is stored into a model, its limits, its tools and the policy."""
 
 import json
-import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from pocket_agent.core.limits import BUDGET, MAX_STEPS
@@ -14,33 +13,19 @@ from pocket_agent.errors import InputError
 from pocket_agent.runs import parse_policy
 from pocket_agent.tools import DEFAULT_TOOLS
 from pocket_agent.verdict.cost import parse_dollars
-from pocket_agent.web.state.ports import Browser, Storage
+from pocket_agent.web.state.ports import Browser
+from pocket_agent.web.state.settings.stored import (
+    FIRST_POLICY,
+    MOCK,
+    POLICY,
+    SETTINGS,
+    Keys,
+    Stored,
+    parse_count,
+)
 
 if TYPE_CHECKING:
     from pocket_agent.web.state.settings.choice import Choice
-
-MOCK, SOLVER, LEARNER = "Mock", "Solver", "You be the model"
-KEYLESS = {
-    MOCK: "Scripted mock, no key needed",
-    SOLVER: "Solver: a search, not a language model",
-    LEARNER: "You are the model",
-}
-"""The providers that live in this tab, each with how the page announces it."""
-
-SETTINGS = "settings"
-"""The owner of the key in Settings. Each side of a race is one too, since two may use one origin."""
-SIGN_IN = "sign_in"
-"""Where the tab keeps a sign-in that is under way."""
-
-_EXAMPLE_RULE = """\
-# [[rule]]
-# decision = "deny"   # allow, ask or deny
-# tool = "read"       # read, edit, run, a tool's name, or *
-# path = "secrets/"   # gitignore-style
-"""
-POLICY = f"# protect_tests = true   # or false. Without it, the mode decides\n\n{_EXAMPLE_RULE}"
-_FIRST_POLICY = f"protect_tests = true\n\n{_EXAMPLE_RULE}"
-"""The first release stored this for everyone. It is nobody's choice, so it must not overrule a mode."""
 
 
 @dataclass(frozen=True)
@@ -69,45 +54,6 @@ class Limits(NamedTuple):
         return self.budget or (None if scripted else BUDGET)
 
 
-@dataclass
-class Stored:
-    """Kept in localStorage as typed, so a key is never among them."""
-
-    choice: dict[str, str] = field(default_factory=dict)
-    max_steps: str = str(MAX_STEPS)
-    budget: str = ""
-    max_output: str = ""
-    max_cost: str = ""
-    policy: str = POLICY
-    extra_tools: list[str] = field(default_factory=list)
-    providers: dict[str, dict[str, str]] = field(default_factory=dict)
-    """The choice as it last was under each provider."""
-
-
-@dataclass(frozen=True)
-class Keys:
-    """API keys. Each is kept for this tab alone, under the origin that it was entered for."""
-
-    tab: Storage
-
-    def own(self, owner: str, origin: str) -> str:
-        return self._all().get(f"{owner} {origin}", "")
-
-    def usable(self, owner: str, origin: str) -> str:
-        return self.own(owner, origin) or self.own(SETTINGS, origin)
-
-    def remember(self, owner: str, origin: str, key: str) -> None:
-        keys = {name: value for name, value in (self._all() | {f"{owner} {origin}": key}).items() if value}
-        self.tab.set("keys", json.dumps(keys) if keys else "")
-
-    def forget_all(self) -> None:
-        self.tab.set("keys", "")
-        self.tab.set(SIGN_IN, "")
-
-    def _all(self) -> dict[str, str]:
-        return dict(json.loads(self.tab.get("keys") or "{}"))
-
-
 class Settings:
     def __init__(self, browser: Browser) -> None:
         self.browser, self.keys = browser, Keys(browser.tab)
@@ -115,7 +61,7 @@ class Settings:
             self.stored = Stored(**json.loads(browser.storage.get("settings") or "{}"))
         except (ValueError, TypeError):
             self.stored = Stored()
-        if self.stored.policy == _FIRST_POLICY:
+        if self.stored.policy == FIRST_POLICY:
             self.stored.policy = POLICY
         self.temporary = browser.tab.get("provider")
         """A keyless provider that stands in for the stored choice, which it leaves as it is."""
@@ -184,11 +130,3 @@ def _choice(stored: dict[str, str]) -> "Choice":
     from pocket_agent.web.state.settings.choice import Choice  # The first screen does without the providers.
 
     return Choice(**stored)
-
-
-def parse_count(what: str, text: str) -> int | None:
-    if not (text := text.strip()):
-        return None
-    if not re.fullmatch(r"[1-9][0-9]{0,11}|[1-9][0-9]{0,2}([, _][0-9]{3}){1,3}", text):
-        raise InputError(f"{what} is {text!r}. Use a whole number from 1 up, or leave it empty.")
-    return int(re.sub(r"\D", "", text))
