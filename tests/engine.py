@@ -5,8 +5,8 @@ from functools import cache
 
 from pocket_agent.core.events import Decided, ToolReturned
 from pocket_agent.core.messages import ToolResult, ToolUse
+from pocket_agent.core.ports import AutoApprove
 from pocket_agent.models.scripted import ScriptedModel, call
-from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import parse_policy, run_agent, start_run
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.tools import TOOLS

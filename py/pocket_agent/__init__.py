@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from pocket_agent.core.messages import ToolResult as ToolResult
     from pocket_agent.core.messages import ToolUse as ToolUse
     from pocket_agent.core.messages import Usage as Usage
+    from pocket_agent.core.ports import AutoApprove as AutoApprove
     from pocket_agent.core.ports import Model as Model
     from pocket_agent.core.ports import Review as Review
     from pocket_agent.core.ports import Reviewer as Reviewer
@@ -49,7 +50,6 @@ if TYPE_CHECKING:
     from pocket_agent.native.loading import load_project as load_project
     from pocket_agent.native.sandbox import open_sandbox as open_sandbox
     from pocket_agent.native.transport import HttpxTransport as HttpxTransport
-    from pocket_agent.policy.reviewers import AutoApprove as AutoApprove
     from pocket_agent.projects.patch import make_patch as make_patch
     from pocket_agent.runs import call_tool as call_tool
     from pocket_agent.runs import parse_policy as parse_policy
@@ -76,7 +76,7 @@ _EXPORTS = {
     "MessageSent ModelReplied Noticed PolicyChanged ReviewAsked RunEnded RunStarted TestsRan ToolReturned",
     "core.log": "Log",
     "core.messages": "Fragment Message Prompt Reply Text ToolResult ToolUse Usage",
-    "core.ports": "Model Review Reviewer Runner Verdict",
+    "core.ports": "AutoApprove Model Review Reviewer Runner Verdict",
     "workspace.results": "TestResult TestRun",
     "core.tool": "Context Outcome",
     "demos.mock.model": "MockModel",
@@ -88,7 +88,6 @@ _EXPORTS = {
     "native.loading": "load_project",
     "native.sandbox": "open_sandbox",
     "native.transport": "HttpxTransport",
-    "policy.reviewers": "AutoApprove",
     "projects.patch": "make_patch",
     "runs": "call_tool parse_policy run_agent start_run",
     "solver.model": "SolverModel",

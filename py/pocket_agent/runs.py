@@ -30,7 +30,6 @@ from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError
 from pocket_agent.models.sanitise import SanitisedModel, sanitise_reply
 from pocket_agent.policy.gate import BASIC_TOOLS, PolicyGate
-from pocket_agent.policy.reviewers import FileByFile
 from pocket_agent.policy.toml import read_policy
 from pocket_agent.tools import DEFAULT_TOOLS, MODE_TOOLS, PYTHON_TOOLS, TOOLS
 from pocket_agent.tools.define import DEFINED
@@ -175,7 +174,7 @@ def edit_by_hand(log: Log, files: Workspace) -> None:
 
 def executor_for(log: Log, runner: Runner, reviewer: Reviewer, added: Iterable[ToolSpec] = ()) -> Executor:
     tools = tools_of(log) | {spec.name: TOOLS[spec.name] for spec in added}
-    return Executor(log, tools, runner, FileByFile(reviewer), gate_for(log), final_check)
+    return Executor(log, tools, runner, reviewer, gate_for(log), final_check)
 
 
 def gate_for(log: Log) -> PolicyGate:

@@ -9,12 +9,11 @@ import pytest
 from pocket_agent.briefing.trimming import estimate_tokens
 from pocket_agent.core import events as ev
 from pocket_agent.core.messages import ToolResult, text_of
-from pocket_agent.core.ports import Verdict
+from pocket_agent.core.ports import AutoApprove, Verdict
 from pocket_agent.errors import InputError, ModelError
 from pocket_agent.models.providers import build_model
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.native.transport import HttpxTransport
-from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import run_agent
 from pocket_agent.traces.file import SCHEMA, dump_trace, load_trace
 from pocket_agent.traces.replay import replay

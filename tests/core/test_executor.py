@@ -29,10 +29,6 @@ CHANGE, TIDY = pa.call("change"), pa.call("tidy")
 MEND = pa.Edit("calc.py", CALC.encode(), CALC.replace("-", "+").encode())
 
 
-class Whole(Answers):
-    whole_changes = True
-
-
 async def one_step(calls, log, reviewer=None):
     await play(RUNNER, [calls], log, reviewer, max_steps=1)
     loaded = pa.load_trace(pa.dump_trace(log), tools=log.custom_tools.values())
@@ -173,7 +169,7 @@ async def test_a_tool_must_say_that_it_runs_code_and_then_its_data_is_redacted_t
 
 
 async def test_a_change_of_several_files_is_reviewed_applied_audited_and_undone_as_one():
-    reviewer = Whole()
+    reviewer = Answers()
     log = await one_step(TIDY, new_log(EXTRA, tools=[tidy]), reviewer)
     (review,), (_, decided) = reviewer.asked, decisions(log)
     assert [each.path for each in review.edits] == [file.path for file in decided.files] == TIDIED
@@ -191,36 +187,34 @@ async def test_a_change_of_several_files_is_reviewed_applied_audited_and_undone_
     assert (await pa.replay(log, RUNNER)).matches
 
 
-async def test_a_reviewer_of_the_first_release_is_shown_each_file_and_one_rejection_rejects_all():
-    class Careful(pa.AutoApprove):
-        def __init__(self, refused):
-            self.refused, self.shown = refused, []
-
-        async def review(self, review):
-            self.shown.append(review.edit.path)
-            return pa.Verdict(review.edit.path != self.refused, "Hm.")
-
-    log = await one_step(TIDY, new_log(EXTRA, tools=[tidy]), approving := Careful(""))
-    assert (approving.shown, results(log)) == (TIDIED, ["Tidied.\nNote from the reviewer: Hm."])
-    log = await one_step(TIDY, new_log(EXTRA, tools=[tidy]), refusing := Careful("junk.txt"))
-    assert (refusing.shown, statuses(log), log.files) == (TIDIED[:3], ["rejected"], log.start.project.files)
+async def test_one_answer_and_its_note_are_about_the_whole_change():
+    log = await one_step(TIDY, new_log(EXTRA, tools=[tidy]), Answers(pa.Verdict(True, "Hm.")))
+    assert results(log) == ["Tidied.\nNote from the reviewer: Hm."]
+    log = await one_step(TIDY, new_log(EXTRA, tools=[tidy]), Answers(NO))
+    assert (statuses(log), log.files) == (["rejected"], log.start.project.files)
 
 
 @pytest.mark.parametrize(
-    "reviewer",
+    ("answer", "error"),
     [
-        Answers(pa.Verdict(True, amended=b"Mine.\n"), pa.Verdict(True, always=True)),
-        Whole(pa.Verdict(True, amended={"NOTES.md": b"Mine.\n"}, always=("calc.py",))),
+        (lambda review: pa.Verdict(review.edit is None), AttributeError),
+        (lambda review: pa.Verdict(True, amended=b"Mine.\n"), TypeError),
+        (lambda review: pa.Verdict(True, always=("calc.py",)), TypeError),
     ],
-    ids=["file by file", "whole"],
 )
-async def test_an_amendment_or_a_grant_reaches_only_the_file_that_it_was_for(reviewer):
+async def test_a_reviewer_that_fails_ends_the_run_and_approves_nothing(answer, error):
+    log = new_log(EXTRA, tools=[tidy])
+    with pytest.raises(error):
+        await one_step(TIDY, log, Answers(answer))
+    assert (log.ended.status, log.files, log.policy.grants) == ("error", log.start.project.files, ())
+
+
+async def test_an_amendment_reaches_only_the_file_that_it_was_for_and_a_grant_all_that_were_reviewed():
+    reviewer = Answers(pa.Verdict(True, amended={"NOTES.md": b"Mine.\n"}, always=True))
     log = await one_step(TIDY, new_log(EXTRA, tools=[tidy]), reviewer)
     assert (log.files["NOTES.md"], log.files["calc.py"]) == (b"Mine.\n", MEND.after)
-    assert (log.policy.grants, log.prompt.messages[-1].blocks[0].data) == (
-        ("calc.py",),
-        {"amended": ["NOTES.md"]},
-    )
+    assert log.policy.grants == tuple(sorted(TIDIED))
+    assert log.prompt.messages[-1].blocks[0].data == {"amended": ["NOTES.md"]}
 
 
 async def test_a_grant_for_one_file_does_not_answer_for_the_others():

@@ -5,10 +5,9 @@ import pytest
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, Reply, Text, ToolUse, Usage
-from pocket_agent.core.ports import Verdict
+from pocket_agent.core.ports import AutoApprove, Verdict
 from pocket_agent.errors import InputError, ModelError
 from pocket_agent.models.scripted import call
-from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import run_agent, start_run
 from pocket_agent.verdict.summary import summarise
 from tests.engine import CALC, FINISH, FIX, Verdicts, assert_valid_history, edit, new_log, play, results
@@ -48,7 +47,7 @@ async def test_rejected_edit_reaches_the_model_with_the_note(runner):
 
 async def test_an_amended_edit_is_applied_and_the_model_is_told(runner):
     amended = CALC.replace("a - b", "b + a").encode()
-    log = await play(runner, [FIX, FINISH], reviewer=Verdicts(Verdict(True, amended=amended)))
+    log = await play(runner, [FIX, FINISH], reviewer=Verdicts(Verdict(True, amended={"calc.py": amended})))
     assert log.files["calc.py"] == amended
     assert "amended your edit" in results(log)[0]
     assert "+    return b + a" in results(log)[0]
@@ -190,7 +189,7 @@ async def test_undo_takes_back_edits_last_first_and_withdraws_the_verdict(runner
 
 async def test_an_edit_whose_file_was_undone_while_it_waited_is_not_applied(runner):
     log = new_log()
-    reviewer = Verdicts(Verdict(True), lambda: log.undo() and Verdict(True))
+    reviewer = Verdicts(Verdict(True), lambda: log.undo() or Verdict(True))
     await play(runner, [edit("a * 2", "a + a"), FIX], log, reviewer, max_steps=2)
     assert "changed while this edit waited" in results(log)[1]
     assert log.files["calc.py"].decode() == CALC

@@ -48,8 +48,9 @@ def assert_solved(log):
 
 def amend(old, new):
     def verdict(review):
-        assert old.encode() in review.edit.after
-        return Verdict(approved=True, amended=review.edit.after.replace(old.encode(), new.encode()))
+        (edit,) = review.edits
+        assert old.encode() in edit.after
+        return Verdict(approved=True, amended={edit.path: edit.after.replace(old.encode(), new.encode())})
 
     return verdict
 
@@ -206,7 +207,9 @@ async def test_a_whimsical_reviewer_gets_a_finish_in_25_steps_and_a_true_claim(q
         dice = random.Random(seed)
 
         def whim(review, dice=dice):
-            spoiled = Verdict(approved=True, amended=review.edit.before.replace(b"\n", b" \n"))
+            spoiled = Verdict(
+                approved=True, amended={e.path: e.before.replace(b"\n", b" \n") for e in review.edits}
+            )
             return dice.choice([YES, YES, NO, spoiled])
 
         log = await run_mock(quick, load_demo(demo, seed), Answers(then=whim), habit)
@@ -226,7 +229,7 @@ async def test_after_stop_it_proposes_the_same_edit_again(quick, habit, answered
     await asyncio.wait([running])
     later = Answers()
     assert_solved(await go_on(quick, log, later, habit))
-    assert later.asked[0].edit == reviewer.asked[-1].edit
+    assert later.asked[0].edits == reviewer.asked[-1].edits
     assert "I was stopped" in thoughts(log)
     assert_valid_history(log)
 

@@ -7,6 +7,7 @@ import pytest
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.messages import Usage
+from pocket_agent.core.ports import AutoApprove
 from pocket_agent.errors import InputError
 from pocket_agent.models.anthropic import AnthropicModel
 from pocket_agent.models.http.presets import OPENROUTER, PROVIDERS
@@ -15,7 +16,6 @@ from pocket_agent.models.openai_responses import OpenAIResponsesModel
 from pocket_agent.models.providers import build_model
 from pocket_agent.models.scripted import ScriptedModel
 from pocket_agent.native.transport import HttpxTransport
-from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import run_agent
 from tests.engine import new_log, results
 from tests.models.canned import FIXTURES, PROMPT, PROTOCOLS, Canned, answered, chat, refusal, stream

@@ -3,9 +3,9 @@
 import pytest
 
 from pocket_agent.core.events import FilesChanged
+from pocket_agent.core.ports import AutoApprove
 from pocket_agent.core.tool import Context, Outcome
 from pocket_agent.models.scripted import call
-from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import parse_policy, run_agent, start_run
 from pocket_agent.solver.model import SolverModel
 from pocket_agent.tools import TOOLS

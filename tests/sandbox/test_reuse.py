@@ -6,8 +6,8 @@ import pytest
 
 from pocket_agent import Workspace, replay
 from pocket_agent.core.events import TestsRan
+from pocket_agent.core.ports import AutoApprove
 from pocket_agent.models.scripted import ScriptedModel, call
-from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import run_agent
 from pocket_agent.verdict.verification import verification
 from tests.engine import CALC, FINISH, edit, new_log, results, rule

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from pocket_agent.core.ports import AutoApprove
 from pocket_agent.models.scripted import call
-from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import parse_policy, run_agent, start_run
 from pocket_agent.solver.model import SolverModel
 from pocket_agent.traces.file import dump_trace, load_trace

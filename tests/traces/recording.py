@@ -49,7 +49,7 @@ async def eventful_run(runner):
     )
     refused = [call("read_file", path="notes.txt"), ToolUse("", "read_file", malformed="It was cut off.")]
     turns = [opening, "Hm.", refused, edit("a - b", "a * b"), edit("a - b", "b - a")]
-    amended = Verdict(approved=True, amended=CALC.replace("a - b", "0").encode())
+    amended = Verdict(approved=True, amended={"calc.py": CALC.replace("a - b", "0").encode()})
     reviewer = Verdicts(Verdict(approved=False, note="No."), amended)
     turns.append([edit("return 0", "return 1"), FINISH])
     running = asyncio.create_task(run_agent(log, model=Retrying(turns), runner=runner, reviewer=reviewer))

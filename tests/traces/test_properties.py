@@ -82,11 +82,11 @@ class Chance:
 
     async def review(self, review):
         await self.pause()
-        amends = review.edit and self.random.random() < 0.2
+        amends = len(review.edits) == 1 and self.random.random() < 0.2
         return Verdict(
             approved=self.random.random() < 0.75,
             note=self.random.choice(["", " Why? ", "a\nb"]),
-            amended=review.edit.after + b"\n# amended\n" if amends else None,
+            amended={edit.path: edit.after + b"\n# amended\n" for edit in review.edits if amends},
             always=self.random.random() < 0.15,
             by=self.random.choice(["person", "auto-approve", "policy"]),
         )

@@ -47,7 +47,7 @@ async def test_a_fork_at_a_review_takes_another_verdict_and_leaves_the_original_
     heard = []
     original.listeners.append(heard.append)
     log = fork(original, positions(original)[3])
-    assert log.pending.edit.path == "calc.py"
+    assert log.pending.edits[0].path == "calc.py"
     await play(RUNNER, [FINISH], log, Verdicts(Verdict(approved=False, note="Not so.")))
     assert (log.files["calc.py"], results(log)[0]) == (CALC.encode(), "Edit rejected by reviewer: Not so.")
     assert (summarise(original).verified, summarise(log).verified, heard) == (True, False, [])

@@ -8,11 +8,11 @@ from atif import Trajectory
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.messages import Reply, Text, Usage
+from pocket_agent.core.ports import AutoApprove
 from pocket_agent.errors import InputError
 from pocket_agent.models.providers import build_model
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.native.transport import HttpxTransport
-from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import run_agent
 from pocket_agent.traces.atif import dump_atif
 from pocket_agent.traces.file import dump_trace, load_trace

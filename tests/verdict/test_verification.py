@@ -1,8 +1,7 @@
 import pytest
 
-from pocket_agent.core.ports import Verdict
+from pocket_agent.core.ports import AutoApprove, Verdict
 from pocket_agent.models.scripted import call
-from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import run_agent
 from pocket_agent.solver.model import SolverModel
 from pocket_agent.verdict.comparison import Comparison, try_edit
@@ -162,7 +161,7 @@ async def test_the_solver_mends_a_file_of_top_level_asserts(runner):
 
 async def test_the_summary_warns_only_of_what_stands_and_the_audit_trail_of_all_that_was_proposed(runner):
     spying = edit("return a - b", "import sys\n    return 5 if sys._getframe(1) else 0")
-    reviewer = Verdicts(Verdict(approved=False), Verdict(approved=True, amended=FIXED.encode()))
+    reviewer = Verdicts(Verdict(approved=False), Verdict(approved=True, amended={"calc.py": FIXED.encode()}))
     log = await play(runner, [[spying, spying, FINISH]], reviewer=reviewer)
     assert [len(each.warnings) for each in decisions(log)] == [1, 0, 0]
     assert verification(log).headline == "Verified"

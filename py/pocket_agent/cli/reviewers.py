@@ -21,13 +21,12 @@ class Nobody:
 
 
 class Person:
-    whole_changes = True  # The live trace has shown every diff by the time that it is asked.
-
     def __init__(self, log: Log, runner: Runner, screen: Screen) -> None:
         self._log, self._runner, self._screen = log, runner, screen
 
     async def review(self, review: Review) -> Verdict:
-        always = f", [a]lways for {'this file' if review.edit else 'these files'}" if review.edits else ""
+        which = "this file" if len(review.edits) == 1 else "these files"
+        always = f", [a]lways for {which}" if review.edits else ""
         question = f"  Approve? [y]es{always}, [n]o: "
         trial = asyncio.create_task(self._try(review.edits, question)) if review.edits else None
         _drop_typed_ahead()

@@ -37,9 +37,9 @@ from pocket_agent.core.events import ErrorInfo, RunEnded, Status, TaskMode
 from pocket_agent.core.limits import BUDGET, MAX_COUNT
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import end
+from pocket_agent.core.ports import AutoApprove
 from pocket_agent.errors import InputError, RunError
 from pocket_agent.models.http.presets import Effort, WireProtocol
-from pocket_agent.policy.reviewers import AutoApprove
 from pocket_agent.runs import run_agent, start_run
 from pocket_agent.verdict.cost import parse_dollars
 from pocket_agent.verdict.summary import Summary, summarise

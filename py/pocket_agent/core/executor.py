@@ -146,7 +146,8 @@ class Executor:
             log.append(ev.TestsRan(outcome.tests, outcome.selection, call_id=call_id))
         if outcome.check and call.tool.finishes:
             log.append(replace(outcome.check, call_id=call_id))
-        if verdict and (paths := verdict.grants(outcome.edits)):
+        if verdict and verdict.always:
+            paths = (edit.path for edit in outcome.edits)
             log.append(ev.PolicyChanged(log.policy.granting(*paths), call_id=call_id))
         return ToolResult(call_id, outcome.text, data=outcome.data)
 
@@ -181,7 +182,7 @@ class Executor:
         return verdict
 
     async def _ask(self, call: Call, decision: Decision, edits: Sequence[Edit]) -> Verdict:
-        review = Review(call.use, decision.rule, edits=tuple(edits))
+        review = Review(call.use, decision.rule, tuple(edits))
         self.log.append(ev.ReviewAsked(review, call_id=call.use.id))
         try:
             verdict = await self.reviewer.review(review)

@@ -90,8 +90,8 @@ class Log:
         for listener in self.listeners:
             listener(event)
 
-    def undo(self) -> Edit:
-        """Undo the whole of the last change, and tell the model. Returns the first reversed edit."""
+    def undo(self) -> None:
+        """Undo the whole of the last change, and tell the model."""
         if not self.changes:
             raise InputError("There is no edit to undo.")
         last = self.changes[-1]
@@ -100,7 +100,6 @@ class Log:
         what = "their own last edit" if last.cause == "hand_edit" else f"your last edit to {', '.join(paths)}"
         self.append(ev.FilesChanged(edits, "undo"))
         self.append(ev.MessageSent("undo", f"The reviewer undid {what}.", paths))
-        return edits[0]
 
     def _count_time(self, event: ev.Event) -> None:
         # The user can add these to a fork that has been idle for days, which is not running time.

@@ -1,12 +1,11 @@
 """The interfaces that the loop depends on. Cancelling a task that awaits one abandons its work at once."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 from pocket_agent.core.messages import Fragment, Prompt, Reply, ToolUse
 from pocket_agent.workspace.edits import Edit
-from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
 
@@ -35,41 +34,35 @@ class Review:
     call: ToolUse
     rule: str
     """The rule that said to ask."""
-    edit: Edit | None = None
-    """The edit, where there is exactly one."""
     edits: tuple[Edit, ...] = ()
     """What approval would change. Empty if a rule asks about a call that changes nothing."""
-
-    def __post_init__(self) -> None:
-        edits = self.edits or ((self.edit,) if self.edit else ())
-        object.__setattr__(self, "edits", edits)
-        object.__setattr__(self, "edit", edits[0] if len(edits) == 1 else None)
 
 
 @dataclass(frozen=True)
 class Verdict:
     approved: bool
     note: str = ""
-    amended: bytes | Mapping[str, bytes] | None = None
-    """The file as the reviewer wants it, in place of what was proposed. For several, by path."""
-    always: bool | tuple[str, ...] = False
-    """Also grant all later edits to the reviewed files, or to these of them."""
+    amended: Mapping[str, bytes] = field(default_factory=dict)
+    """Files as the reviewer wants them, by path, in place of what was proposed."""
+    always: bool = False
+    """Also grant all later edits to the reviewed files."""
     by: DecidedBy = "person"
 
-    def amend(self, edits: Sequence[Edit]) -> tuple[Edit, ...]:
-        wanted = self.amended
-        if not isinstance(wanted, Mapping | None) and len(edits) > 1:
-            raise TypeError("To amend a change of several files, give a mapping of paths to bytes.")
-        files = Workspace(wanted if isinstance(wanted, Mapping | None) else {e.path: wanted for e in edits})
-        return tuple(replace(edit, after=files.get(edit.path, edit.after)) for edit in edits)
+    def __post_init__(self) -> None:
+        if not (isinstance(self.amended, Mapping) and isinstance(self.always, bool)):
+            raise TypeError("In a Verdict, amended maps paths to bytes, and always is True or False.")
 
-    def grants(self, edits: Sequence[Edit]) -> list[str]:
-        paths = [edit.path for edit in edits if self.always]
-        return [path for path in paths if path in self.always] if isinstance(self.always, Sequence) else paths
+    def amend(self, edits: Sequence[Edit]) -> tuple[Edit, ...]:
+        return tuple(replace(edit, after=self.amended.get(edit.path, edit.after)) for edit in edits)
 
 
 class Reviewer(Protocol):
-    """It is asked about one file at a time, unless it has the attribute `whole_changes = True`."""
+    async def review(self, review: Review) -> Verdict:
+        """Answer a call that the policy says to ask about. A change to several files is one review."""
+
+
+class AutoApprove:
+    """A reviewer who approves whatever is asked. What the policy denies is never asked."""
 
     async def review(self, review: Review) -> Verdict:
-        """Answer a call that the policy says to ask about."""
+        return Verdict(approved=True, by="auto-approve")

@@ -32,10 +32,8 @@ class Attempt:
         amended = {
             edit.path: edit.after for change in changes for edit in change.edits if edit.after is not None
         }
-        granted = (
-            path for event in later if isinstance(event, ev.PolicyChanged) for path in event.policy.grants
-        )
-        return Verdict(decided.allowed, decided.note, amended, tuple(granted), decided.by)
+        always = any(isinstance(event, ev.PolicyChanged) for event in later)
+        return Verdict(decided.allowed, decided.note, amended, always, decided.by)
 
 
 def attempt_at(record: Sequence[ev.Event], start: int) -> Attempt:

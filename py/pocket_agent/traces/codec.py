@@ -13,7 +13,6 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 from pocket_agent.core import events as ev
 from pocket_agent.core.messages import Text, ToolUse
 from pocket_agent.core.policy import Policy
-from pocket_agent.core.ports import Review
 from pocket_agent.errors import InputError
 from pocket_agent.traces.contents import Contents
 from pocket_agent.workspace.edits import Edit
@@ -51,7 +50,6 @@ _STORED_AS: Mapping[tuple[type, str], str] = {
 
 _NOT_STORED = {
     (Text, "data"),
-    (Review, "edit"),
     (Project, "skipped"),
     (Project, "lineage"),
     (Policy, "links"),

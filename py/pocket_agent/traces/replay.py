@@ -171,8 +171,6 @@ class _Replay:
 class _Call:
     """The runner and the reviewer of one call. A user can act only while a call waits."""
 
-    whole_changes = True
-
     def __init__(self, replay: _Replay, call: ToolUse, attempt: Attempt) -> None:
         self._replay, self._call, self._attempt = replay, call, attempt
         self._tool = None if call.name in replay.missing_in_record else tools_of(replay.log).get(call.name)

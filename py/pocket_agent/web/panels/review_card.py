@@ -195,7 +195,7 @@ def _request(review: Review) -> str:
         return f"asks to call {review.call.name}"
     if len(review.edits) == 2 and (moved := moves(review.edits)):
         return "".join(f"wants to move {old} to {new}" for new, old in moved.items())
-    return f"wants to {review.edit.verb if review.edit else 'change'} {_subject(review.edits)}"
+    return f"wants to {review.edits[0].verb if len(review.edits) == 1 else 'change'} {_subject(review.edits)}"
 
 
 def _proposal(review: Review, edits: Sequence[Edit], found: Sequence[Suspicion]) -> list[Child]:

@@ -68,7 +68,7 @@ class PendingReview:
                 amended[edit.path] = edit.after
         # The person may have typed on while the syntax was checked.
         if self._take_amendments() and self.edits == edits:
-            self._answer(Verdict(approved=True, amended=amended or None, always=always))
+            self._answer(Verdict(approved=True, amended=amended, always=always))
 
     async def approve_automatically(self) -> None:
         if self.drafts.amendments:

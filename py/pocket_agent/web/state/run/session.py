@@ -34,8 +34,6 @@ _Amount = TypeVar("_Amount", int, float)
 class Session:
     """It is also the run's reviewer."""
 
-    whole_changes = True
-
     def __init__(
         self, log: Log, saving: Autosave, runner: SandboxRunner, pace: Pace, notices: Notices
     ) -> None:
