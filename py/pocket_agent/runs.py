@@ -2,7 +2,7 @@
 
 import inspect
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
@@ -29,7 +29,7 @@ from pocket_agent.core.ports import Model, OnFragment, Reviewer, Runner
 from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError
 from pocket_agent.models.sanitise import SanitisedModel, sanitise_reply
-from pocket_agent.policy.gate import BASIC_TOOLS, PolicyGate
+from pocket_agent.policy.gate import PolicyGate
 from pocket_agent.policy.toml import read_policy
 from pocket_agent.tools import DEFAULT_TOOLS, MODE_TOOLS, PYTHON_TOOLS, TOOLS
 from pocket_agent.tools.define import DEFINED
@@ -55,12 +55,6 @@ def default_tools(project: Project, mode: TaskMode | None = None) -> tuple[str, 
 
 def _usable(tools: Iterable[str], project: Project) -> tuple[str, ...]:
     return tuple(name for name in tools if project.language == "python" or name not in PYTHON_TOOLS)
-
-
-def tools_inheriting_rules(tools: Iterable[str], named: Collection[str]) -> tuple[str, ...]:
-    """The tools that inherit rules. For compatibility, a first-release tool chosen by name does not."""
-    exempt = {*DEFAULT_TOOLS, *{"write_file", "write_test", "run_python"}.intersection(named)}
-    return tuple(name for name in tools if name not in exempt and TOOLS[name].kind in BASIC_TOOLS)
 
 
 def parse_policy(toml: str) -> Policy:
@@ -93,19 +87,7 @@ def start_run(
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two of the run's tools are called {twice[0]}. Rename one, or leave it out.")
     own = tuple(tool.name for tool in custom)
-    covered = tools_inheriting_rules(
-        (name for name in names if name not in own), () if tools is None else names
-    )
-    start = RunStarted(
-        project,
-        task.strip() or TASK,
-        system,
-        specs,
-        policy or Policy(),
-        own,
-        mode=mode,
-        inherit_rules=covered,
-    )
+    start = RunStarted(project, task.strip() or TASK, system, specs, policy or Policy(), own, mode=mode)
     return Log([replace(start, system=system_prompt(start)) if system is SYSTEM else start], custom)
 
 

@@ -54,7 +54,7 @@ async def test_a_person_rejects_the_wrong_edit_approves_the_rest_and_the_bar_tur
     for name, value in ("Steps", 15), ("Edits approved", 4), ("Edits rejected", 1), ("Tests fixed", 4):
         await expect(figure(summary, name)).to_have_text(str(value))
     trace = await exported(page)
-    assert (trace["version"], len(trace["events"]) > 50) == (2, True)
+    assert (trace["version"], len(trace["events"]) > 50) == (3, True)
     assert [url for url in requests if not url.startswith((site_url, "blob:", "data:"))] == []
 
     await button(page, "Reset sandbox").click()

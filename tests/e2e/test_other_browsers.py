@@ -134,7 +134,7 @@ def test_the_single_file_runs_javascript_and_the_solver_and_exports_in_firefox(s
         assert "Verified" in named(driver, "section, [role=region]", "Run summary").text
         named(driver, "button", "Export trace").click()
         saved = wait(driver, lambda: [path for path in tmp_path.glob("*.json") if path.stat().st_size])
-        assert json.loads(saved[0].read_bytes())["version"] == 2
+        assert json.loads(saved[0].read_bytes())["version"] == 3
         assert "saves your settings and runs" in driver.find_element(By.ID, "offline-status").text
         driver.refresh()
         assert "Verified" in named(driver, "section, [role=region]", "Run summary").text

@@ -70,7 +70,7 @@ async def test_the_bar_turns_green_and_the_run_is_exported_and_outlasts_a_reload
     await button(page, "Reject").click()
     await field(page, "Auto-approve").check()
     await expect((await ended(page)).get_by_role("heading")).to_have_text("✓ Verified")
-    assert (await exported(page))["version"] == 2
+    assert (await exported(page))["version"] == 3
     assert b"+++ b/src/cart.py" in await downloaded(page, "Download patch")
     await reload(page)
     await expect(bar(page)).to_have_text("11 / 11 passing")

@@ -4,8 +4,10 @@ import pytest
 
 from pocket_agent.core.ports import Verdict
 from pocket_agent.models.scripted import call
+from pocket_agent.workspace.edits import Edit
 from tests.engine import (
     CALC,
+    FINISH,
     FIX,
     Verdicts,
     add_test,
@@ -20,6 +22,7 @@ from tests.engine import (
     statuses,
     write,
 )
+from tests.library.own_tools import returning
 
 TEST_FILE = "tests/test_calc.py"
 WEAKEN = edit("== 5", "== -1", TEST_FILE)
@@ -148,9 +151,17 @@ async def test_an_allow_that_names_propose_edit_covers_nothing_more(runner):
     assert asked == ["write_file", "delete_file"]
 
 
-async def test_a_tool_of_the_first_release_that_is_named_answers_only_to_its_own_rules(runner):
-    policy, tools = rule("deny", "propose_edit"), ["propose_edit", "write_file"]
-    assert await outcomes(runner, [FIX, write("b.py")], "fix", policy, tools=tools) == ["denied", "ok"]
+async def test_a_tool_that_is_named_or_ones_own_is_no_way_round_a_deny(runner):
+    own = returning(Edit("b.py", b"b = 1\n", b""), kind="edit")
+    policy, tools = rule("deny", "propose_edit"), ["propose_edit", "write_file", own]
+    calls = [FIX, write("b.py"), call(own.name)]
+    assert await outcomes(runner, calls, "fix", policy, tools=tools) == ["denied"] * 3
+
+
+async def test_a_rule_about_run_tests_does_not_hold_up_finish(runner):
+    assert await asked_about(runner, [call("run_tests"), FINISH], "fix", rule("ask", "run_tests")) == [
+        "run_tests"
+    ]
 
 
 @pytest.mark.parametrize("tool", ["run_tests", "run"])

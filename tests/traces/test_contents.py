@@ -97,7 +97,7 @@ def its_call(document):
     of_type(document, "model_replied")[7]["reply"]["blocks"][1]["arguments"]["replace"] = "pass"
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 3])
 @pytest.mark.parametrize(
     "by_hand",
     [

@@ -128,7 +128,7 @@ def test_a_trace_that_is_cut_anywhere_is_called_cut_off(encoding):
         (b'{"name": "left-pad"}', "not a trace"),
         (b"\x89PNG\r\n\x1a\n\xff", "not text"),
         (b"PK\3\4", "archive"),
-        (b'{"format": "pocket-agent-trace", "version": 3, "novel": 1}', "newer .* version 3"),
+        (b'{"format": "pocket-agent-trace", "version": 4, "novel": 1}', "newer .* version 4"),
         (b'{"format": "pocket-agent-trace", "version": "1"}', "version is not a whole number"),
         (b'{"format": "pocket-agent-trace", "version": 1}', "must contain"),
         (b'{"a": 1,\n "b" 2}', "line 2, column 6"),

@@ -1,11 +1,10 @@
 """The system prompt. It never changes during a run: caches and signed thinking depend on that."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from pocket_agent.core.events import RunStarted, TaskMode
-from pocket_agent.core.policy import Policy, Rule
-from pocket_agent.policy.gate import BASIC_TOOLS
+from pocket_agent.core.policy import BASIC_TOOLS, Policy, Rule
 from pocket_agent.policy.protection import Protection, protection_in
 from pocket_agent.tools.paging import page
 
@@ -116,7 +115,7 @@ def permissions(start: RunStarted, policy: Policy) -> str:
             linked = replace(policy, links=start.project.files.links)
             shown = (path for path in chosen if may_name(linked, path.partition("::")[0]))
             lines.append(f"Only the tests that the person chose are run: {', '.join(page(shown, 500))}")
-        lines += _rules(policy, start.inherit_rules)
+        lines += _rules(policy)
     return "\n".join(f"- {line}" for line in lines)
 
 
@@ -125,7 +124,7 @@ def may_name(policy: Policy, path: str) -> bool:
     return all(policy.decide(tool, "read", path).action != "deny" for tool in ("read_file", "list_files"))
 
 
-def _rules(policy: Policy, inherit_rules: Collection[str]) -> list[str]:
+def _rules(policy: Policy) -> list[str]:
     denies = [rule for rule in policy.rules if rule.decision == "deny"]
     hiding = [rule for rule in denies if rule.paths and rule.tool in _SHOWS_FILES]
     hidden = {path for rule in hiding for path in rule.paths}
@@ -133,7 +132,7 @@ def _rules(policy: Policy, inherit_rules: Collection[str]) -> list[str]:
     def worded(rule: Rule) -> str:
         kinds = {"*": "every tool", "read": "reading", "edit": "every edit", "run": "running code"}
         what = kinds.get(rule.tool, rule.tool)
-        if inherit_rules and rule.tool in BASIC_TOOLS.values():
+        if rule.tool in BASIC_TOOLS.values():
             what += " and the tools like it"
         where = "some files" if hidden.intersection(rule.paths) else " ".join(rule.paths)
         return f"{what} on {where}" if where else what

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -18,9 +17,7 @@ from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model
 from pocket_agent.errors import ApiKeyError, InputError
 from pocket_agent.models.http.presets import Effort
-from pocket_agent.policy.gate import BASIC_TOOLS
-from pocket_agent.runs import parse_policy, tools_inheriting_rules, tools_of
-from pocket_agent.tools import TOOLS
+from pocket_agent.runs import parse_policy
 from pocket_agent.workspace.project import Project
 
 OFFLINE = ("mock", "solver")
@@ -110,15 +107,7 @@ def load_run(
         log = fork(load_trace(data))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    # Nor may the trace say which of its tools a rule about propose_edit or run_tests leaves out.
-    exempt = set(tools_inheriting_rules(tools_of(log).keys() & TOOLS, ())).difference(log.start.inherit_rules)
-    more = (
-        replace(rule, tool=name)
-        for rule in policy.rules
-        for name in sorted(exempt)
-        if rule.decision != "allow" and rule.tool == BASIC_TOOLS[TOOLS[name].kind]
-    )
-    adopt(log, replace(policy, rules=(*policy.rules, *more)))
+    adopt(log, policy)
     return log
 
 

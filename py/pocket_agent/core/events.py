@@ -40,8 +40,6 @@ class RunStarted(_Timed):
     migrated_from: int | None = None
     """The version of the older trace format in which the run was first recorded."""
     mode: TaskMode | None = None
-    inherit_rules: tuple[str, ...] = ()
-    """Tools that inherit the deny and ask rules of `propose_edit` or `run_tests`, by their kind."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The user's rules for what the agent may do."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -10,6 +11,8 @@ Action = Literal["allow", "ask", "deny"]
 Kind = Literal["read", "edit", "run"]
 
 STRONGEST_FIRST: tuple[Action, ...] = ("deny", "ask", "allow")
+BASIC_TOOLS: Mapping[Kind, str] = {"edit": "propose_edit", "run": "run_tests"}
+"""A deny or an ask on one of these covers its whole kind, so that more tools never weaken a policy."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,8 @@ class Rule:
         object.__setattr__(self, "paths", Patterns(self.paths))  # So that they are compiled once.
 
     def covers(self, tool: str, kind: Kind, path: str) -> bool:
-        if self.tool not in (tool, kind, "*"):
+        is_like = self.decision != "allow" and self.tool == BASIC_TOOLS.get(kind)
+        if self.tool not in (tool, kind, "*") and not is_like:
             return False
         return not self.paths or (bool(path) and matches(self.paths, path))
 
@@ -50,14 +54,13 @@ class Policy:
     links: Links = field(default_factory=Links, compare=False, repr=False)
     """The project's symlinks, set by the log. A deny or ask on one path to a file covers every path."""
 
-    def decide(self, tool: str, kind: Kind, path: str = "", *, like: str = "") -> Decision:
-        """The strongest matching rule wins. Deny and ask rules for the tool named `like` also apply."""
-        paths = self.links.names(path)
+    def decide(self, tool: str, kind: Kind, path: str = "") -> Decision:
+        """The strongest matching rule wins."""
+        paths = self.links.names(path) if self.links else [path]
         for action in STRONGEST_FIRST:
-            names = (tool, like) if like and action != "allow" else (tool,)
-            cases = [(name, each) for name in names for each in (paths[:1] if action == "allow" else paths)]
+            names = paths[:1] if action == "allow" else paths
             for number, rule in enumerate(self.rules, 1):
-                if rule.decision == action and any(rule.covers(name, kind, each) for name, each in cases):
+                if rule.decision == action and any(rule.covers(tool, kind, name) for name in names):
                     return Decision(action, f"rule {number}: {rule}", path)
         if kind == "edit":
             return Decision("ask", "default: changing asks", path)

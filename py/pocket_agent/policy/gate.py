@@ -1,13 +1,13 @@
 """Combines the user's rules with test protection, and hides denied files from the model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from pocket_agent.core.events import Decided
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import CallStatus
-from pocket_agent.core.policy import STRONGEST_FIRST, Action, Decision, Kind, Policy, Rule
+from pocket_agent.core.policy import BASIC_TOOLS, STRONGEST_FIRST, Action, Decision, Kind, Policy, Rule
 from pocket_agent.core.ports import Verdict
 from pocket_agent.core.tool import Call, Outcome, Tool
 from pocket_agent.policy.audit import audit
@@ -16,9 +16,6 @@ from pocket_agent.policy.redaction import mask_secrets, secrets_in
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import display_text
-
-BASIC_TOOLS: Mapping[Kind, str] = {"edit": "propose_edit", "run": "run_tests"}
-"""A policy that was written for a run with only these tools must not be weakened by more of their kind."""
 
 
 @dataclass(frozen=True)
@@ -33,9 +30,9 @@ class PolicyGate:
             changed = dict.fromkeys(paths) | {edit.path: edit for edit in edits}
             editing = partial(self.editing, tool.name, adds_tests=tool.adds_tests)
             return _strongest(editing(path, edit) for path, edit in changed.items())
-        policy, like = self._policy_for(tool), self._like(tool.name, tool.kind)
+        policy = self._policy_for(tool)
         decisions = [
-            *(policy.decide(tool.name, _kind_before_edits(tool), path, like=like) for path in paths),
+            *(policy.decide(tool.name, _kind_before_edits(tool), path) for path in paths),
             *map(self._reading, call.paths),
         ]
         decisions += _denials(policy.decide(tool.name, tool.kind, path) for path in paths)
@@ -93,28 +90,28 @@ class PolicyGate:
     def editing(
         self, tool: str, path: str, edit: Edit | None = None, *, adds_tests: bool = False
     ) -> Decision:
-        decisions = [self.log.policy.decide(tool, "edit", path, like=self._like(tool, "edit"))]
+        decisions = [self.log.policy.decide(tool, "edit", path)]
         # Whether an edit applies tells what a file holds, and a move takes a file away from its rules.
         if (reading := self._reading(path)).action == "deny" or (edit and edit.after is None):
             decisions.append(reading)
         if not adds_tests and (protected := protect(self.log, path, edit)):
             decisions.append(protected)
-        if adds_tests and (like := self._like(tool, "run")):  # It runs the new test, and shows the output.
-            decisions.append(self.log.policy.decide(like, "run"))
+        if adds_tests:  # It runs the new test, and shows the output.
+            decisions.append(self.log.policy.decide(BASIC_TOOLS["run"], "run"))
         return _strongest(decisions)
-
-    def _like(self, tool: str, kind: Kind) -> str:
-        added = [each.name for each in self.log.tools[len(self.log.start.tools) :]]
-        return BASIC_TOOLS.get(kind, "") if tool in (*self.log.start.inherit_rules, *added) else ""
 
     def _policy_for(self, tool: Tool) -> Policy:
         """A run must be able to end, so only a rule that names that tool itself can deny it."""
         policy = self.log.policy
         if not tool.finishes:
             return policy
-        rules = (
-            r if r.decision != "deny" or r.tool == tool.name else replace(r, tool="") for r in policy.rules
-        )
+
+        def binds(rule: Rule) -> bool:
+            return rule.tool == tool.name or (
+                rule.decision != "deny" and rule.tool not in BASIC_TOOLS.values()
+            )
+
+        rules = (rule if binds(rule) else replace(rule, tool="") for rule in policy.rules)
         # The others stay, covering nothing, since rules go by their numbers.
         return replace(policy, rules=tuple(rules))
 

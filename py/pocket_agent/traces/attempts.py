@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.messages import ToolResult
 from pocket_agent.core.ports import Verdict
 
 
@@ -15,10 +14,6 @@ class Attempt:
     own: dict[int, ev.Event]
     """The events that the call itself caused, by their indices in the record."""
     end: int
-
-    @property
-    def result(self) -> ToolResult | None:
-        return next((each.result for each in self.own.values() if isinstance(each, ev.ToolReturned)), None)
 
     def verdict(self, asked_at: int) -> Verdict | None:
         """What the reviewer must have answered. None if the run was stopped first."""

@@ -34,8 +34,7 @@ def difference(
                 or tests_difference(
                     "the run on the original code",
                     recorded.on_original_code,
-                    # The first release made no such run. A record that lacks it claims less, not more.
-                    recorded.on_original_code and replayed.on_original_code,
+                    replayed.on_original_code,
                 )
             )
         case ev.ToolReturned(), ev.ToolReturned():
@@ -96,8 +95,7 @@ def verdict_difference(record: Log, replay: Log) -> str:
     unreported = set(new.tests.flaky).difference(old.tests.flaky)
     if not record.checked.outside_unfinished:
         unreported |= set(replay.checked.broken_outside).difference(record.checked.broken_outside)
-    # The first release looked for neither.
-    if old.verified and (not new.verified or (unreported and not record.start.migrated_from)):
+    if old.verified and (not new.verified or unreported):
         return f'The verdict is "{old.headline}" in the record, but "{new.headline}" in the replay.'
     return ""
 

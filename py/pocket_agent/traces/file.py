@@ -14,7 +14,7 @@ from pocket_agent.core.log import Log
 from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError, ToolError
 from pocket_agent.json_text import JsonObject
-from pocket_agent.traces import version_1
+from pocket_agent.traces import version_1, version_2
 from pocket_agent.traces.codec import decode
 from pocket_agent.traces.consistency import check_start, extend
 from pocket_agent.traces.contents import Contents
@@ -25,7 +25,7 @@ from pocket_agent.workspace.text import clip
 SCHEMA = Path(__file__).with_name("trace.schema.json")
 LARGEST = 1_000_000_000
 
-MIGRATIONS: Mapping[int, Callable[[JsonObject], JsonObject]] = {1: version_1.migrate}
+MIGRATIONS: Mapping[int, Callable[[JsonObject], JsonObject]] = {1: version_1.migrate, 2: version_2.migrate}
 """For each older version, what turns its document into one of the next."""
 
 _NOT_A_TRACE = "This is not a trace of Pocket Coding Agent"

@@ -10,7 +10,7 @@ from pocket_agent.traces.text import write_json
 from pocket_agent.workspace.edits import digest
 
 FORMAT = "pocket-agent-trace"
-VERSION = 2
+VERSION = 3
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,9 @@ from pocket_agent.core.tool import Context, Outcome, Tool
 from pocket_agent.errors import InputError, ToolError
 from pocket_agent.json_text import JsonObject
 from pocket_agent.runs import executor_for, gate_for, missing_tools, tools_of
-from pocket_agent.tools.reading import list_files
 from pocket_agent.traces.attempts import Attempt, attempt_at, is_interrupted_result
 from pocket_agent.traces.consistency import extend
 from pocket_agent.traces.differences import describe, difference, tests_difference, verdict_difference
-from pocket_agent.traces.version_1 import flat_listing
 
 _OLDER_RELEASE = "This trace is from an older release, whose behaviour may have been corrected since."
 
@@ -220,9 +218,6 @@ class _Call:
             await self._wait()
             raise
         await self._wait()  # A custom tool may have waited for something other than the runner.
-        recorded = self._attempt.result
-        if tool is list_files and recorded and "folders" not in (recorded.data or {}):
-            outcome = flat_listing(context.files, arguments.get("folder", ""))
         self._facts = outcome.facts
         return outcome
 

@@ -7,12 +7,8 @@ the one place that reads them.
 import re
 from dataclasses import dataclass, field
 
-from pocket_agent.core.tool import Outcome
 from pocket_agent.errors import InputError
 from pocket_agent.json_text import JsonObject
-from pocket_agent.tools.paging import listing, page
-from pocket_agent.tools.reading import folder_prefix
-from pocket_agent.workspace.files import Workspace
 
 _INTERRUPTED = "This call was not carried out: the run ended first"
 _STOPPED_IN_REVIEW = "The run was stopped before an answer came."
@@ -110,15 +106,6 @@ class _Run:
                 self.attempt[-1]["call_id"] = call["id"]
         result.update(status=status, data=data)
         event["call_id"] = result["call_id"]
-
-
-def flat_listing(files: Workspace, folder: str) -> Outcome:
-    """What `list_files` gave in the first release, for a replay to compare its records with."""
-    prefix = folder_prefix(files, folder)
-    paths = [path for path in files if path.startswith(prefix)]
-    shown = page(paths)
-    remarks = ["[More files left out.]"] * (shown != paths)
-    return listing([(path, "") for path in shown], remarks, {"paths": shown, "truncated": shown != paths})
 
 
 def data_in(tool: str, text: str) -> JsonObject | None:

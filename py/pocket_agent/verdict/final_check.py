@@ -25,8 +25,8 @@ async def final_check(log: Log, runner: Runner, claim: str) -> FinalCheck:
         # Only the hidden tests are selected, and nobody can have meant to set one of those aside.
         project = replace(start.as_evidence(), files=variant, set_aside=() if selection else start.set_aside)
         tests = await runner.run_tests(project, selection)
-        if log.start.migrated_from and (tests.tampering or tests.rewritten):
-            # The first release did not look for these, so its first run cannot excuse them.
+        if log.start.migrated_from == 1 and (tests.tampering or tests.rewritten):
+            # Format 1 did not record these, so its first run cannot excuse them.
             tests = new_findings(await runner.run_tests(start.as_evidence()), tests)
         return Observed(project, tests)
 

@@ -6,7 +6,7 @@ Anything that also happened in the first run is excused: a project may be a pyte
 from dataclasses import replace
 
 from pocket_agent.core.log import Log
-from pocket_agent.policy.gate import BASIC_TOOLS
+from pocket_agent.core.policy import BASIC_TOOLS
 from pocket_agent.policy.protection import protection_in
 from pocket_agent.policy.roles import FileRole
 from pocket_agent.workspace.results import TestRun

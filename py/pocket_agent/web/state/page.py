@@ -6,14 +6,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 
-from pocket_agent.briefing.system import system_prompt
 from pocket_agent.core import events as ev
 from pocket_agent.core.events import TaskMode
 from pocket_agent.core.log import Log
 from pocket_agent.demos.examples import Example, find_example
 from pocket_agent.errors import InputError
 from pocket_agent.projects.skipping import Reason
-from pocket_agent.runs import default_tools, start_run, tools_inheriting_rules
+from pocket_agent.runs import default_tools, start_run
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.tools import TOOLS
 from pocket_agent.web.state.controls import Control, enabled_controls
@@ -274,10 +273,7 @@ class PageState:
         skipped = tuple((path, str(Reason[why])) for path, why in self.project.skipped.items())
         project, mode = replace(project or self.current_project, skipped=skipped), self.task_mode
         tools = [name for name in TOOLS if name in self.settings.tools]
-        start = start_run(project, task=self.task, tools=tools, policy=self.settings.policy, mode=mode).start
-        ticked = set(tools).difference(default_tools(project, mode))
-        start = replace(start, inherit_rules=tools_inheriting_rules(tools, ticked))
-        return Log([replace(start, system=system_prompt(start))])
+        return start_run(project, task=self.task, tools=tools, policy=self.settings.policy, mode=mode)
 
     def choose_task_mode(self, mode: TaskMode) -> None:
         self.task_mode = mode
