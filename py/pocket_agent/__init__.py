@@ -47,6 +47,9 @@ if TYPE_CHECKING:
     from pocket_agent.models.openai_responses import OpenAIResponsesModel as OpenAIResponsesModel
     from pocket_agent.models.scripted import ScriptedModel as ScriptedModel
     from pocket_agent.models.scripted import call as call
+    from pocket_agent.modes import DEFAULT_TASK as DEFAULT_TASK
+    from pocket_agent.modes import MODES as MODES
+    from pocket_agent.modes import TaskMode as TaskMode
     from pocket_agent.native.loading import load_project as load_project
     from pocket_agent.native.sandbox import open_sandbox as open_sandbox
     from pocket_agent.native.transport import HttpxTransport as HttpxTransport
@@ -99,6 +102,7 @@ _EXPORTS = {
     "workspace.edits": "Edit",
     "workspace.files": "Workspace",
     "workspace.project": "Project",
+    "modes": "DEFAULT_TASK MODES TaskMode",
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

@@ -5,20 +5,13 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from typing import TypeVar
 
 from pocket_agent.briefing.context import TrimmingModel
 from pocket_agent.briefing.news import briefing
-from pocket_agent.briefing.system import SYSTEM, TASK, system_prompt
-from pocket_agent.core.events import (
-    AgentStarted,
-    Event,
-    FilesChanged,
-    MessageSent,
-    ModelReplied,
-    RunStarted,
-    TaskMode,
-)
+from pocket_agent.briefing.system import system_prompt
+from pocket_agent.core.events import AgentStarted, Event, FilesChanged, MessageSent, ModelReplied, RunStarted
 from pocket_agent.core.executor import Executor
 from pocket_agent.core.limits import BUDGET, MAX_COUNT, MAX_STEPS
 from pocket_agent.core.log import Log
@@ -29,9 +22,10 @@ from pocket_agent.core.ports import Model, OnFragment, Reviewer, Runner
 from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError
 from pocket_agent.models.sanitise import SanitisedModel, sanitise_reply
+from pocket_agent.modes import DEFAULT_TASK, MODES, TaskMode, mode_named
 from pocket_agent.policy.gate import PolicyGate
 from pocket_agent.policy.toml import read_policy
-from pocket_agent.tools import DEFAULT_TOOLS, MODE_TOOLS, PYTHON_TOOLS, TOOLS
+from pocket_agent.tools import PYTHON_TOOLS, TOOLS
 from pocket_agent.tools.define import DEFINED
 from pocket_agent.tools.reading import read_file
 from pocket_agent.tools.running import finish
@@ -47,10 +41,8 @@ _Amount = TypeVar("_Amount", int, float)
 _logger = logging.getLogger(__name__)
 
 
-def default_tools(project: Project, mode: TaskMode | None = None) -> tuple[str, ...]:
-    """A demo is small enough to read whole. In anyone's own project, the agent can also search."""
-    names = MODE_TOOLS[mode] if mode else DEFAULT_TOOLS if project.demo else (*DEFAULT_TOOLS, "search")
-    return _usable(names, project)
+def default_tools(project: Project, mode: TaskMode | None) -> tuple[str, ...]:
+    return _usable(mode_named(mode).tools, project)
 
 
 def _usable(tools: Iterable[str], project: Project) -> tuple[str, ...]:
@@ -67,28 +59,39 @@ def parse_policy(toml: str) -> Policy:
 def start_run(
     project: Project,
     *,
-    task: str = TASK,
+    task: str = DEFAULT_TASK,
     tools: Sequence[str | Tool] | None = None,
+    extra_tools: Sequence[str | Tool] = (),
     policy: Policy | None = None,
-    system: str = SYSTEM,
+    system: str | None = None,
     mode: TaskMode | None = None,
 ) -> Log:
     """A new log. Nothing runs until it is given to `run_agent`. `finish` is always among the tools."""
-    if not isinstance(system, str):
+    if not isinstance(system, str | None):
         raise InputError(
             f"system must be text, and not {type(system).__name__}. Leave it out for the usual prompt."
         )
-    if mode not in (None, *MODE_TOOLS):
-        raise InputError(f"There is no mode {mode!r:.40}. Choose from: {', '.join(MODE_TOOLS)}.")
-    chosen = dict.fromkeys(map(_tool, [*(default_tools(project, mode) if tools is None else tools), finish]))
+    if mode not in (None, *MODES):
+        raise InputError(f"There is no mode {mode!r:.40}. Choose from: {', '.join(MODES)}.")
+    mode = mode or (None if project.demo else "fix")
+    specs, custom = _choose_tools(default_tools(project, mode) if tools is None else tools, extra_tools)
+    names = tuple(tool.name for tool in custom)
+    start = RunStarted(project, task.strip() or DEFAULT_TASK, "", specs, policy or Policy(), names, mode=mode)
+    return Log([replace(start, system=system_prompt(start) if system is None else system)], custom)
+
+
+def _choose_tools(*lists: Sequence[str | Tool]) -> tuple[tuple[ToolSpec, ...], list[Tool]]:
+    """What the model is offered, with the built-in tools first. And the tools that are not built in."""
+    for given in lists:
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            raise InputError("Give tools as a list, even if there is only one.")
+    chosen = dict.fromkeys(map(_tool, chain(*lists, [finish])))
     custom = [tool for tool in chosen if tool not in TOOLS.values()]
     specs = tuple(tool.spec for tool in (*TOOLS.values(), *custom) if tool in chosen)
     names = [spec.name for spec in specs]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two of the run's tools are called {twice[0]}. Rename one, or leave it out.")
-    own = tuple(tool.name for tool in custom)
-    start = RunStarted(project, task.strip() or TASK, system, specs, policy or Policy(), own, mode=mode)
-    return Log([replace(start, system=system_prompt(start)) if system is SYSTEM else start], custom)
+    return specs, custom
 
 
 async def run_agent(

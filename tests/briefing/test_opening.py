@@ -2,9 +2,10 @@
 
 import pytest
 
-from pocket_agent.briefing.system import SYSTEM, TASK
+from pocket_agent.briefing.system import SYSTEM
 from pocket_agent.core.events import MessageSent
 from pocket_agent.core.messages import Text
+from pocket_agent.modes import DEFAULT_TASK
 from pocket_agent.runs import start_run
 from tests.engine import FINISH, edit, new_log, play, rule, statuses
 from tests.projects.packing import unpack, zipped
@@ -19,7 +20,7 @@ async def first_message(runner, log):
 
 async def test_with_no_mode_the_first_message_is_the_task_alone(runner):
     log = new_log({"AGENTS.md": "Use tabs."})
-    assert (await first_message(runner, log), log.prompt.system) == (TASK, SYSTEM)
+    assert (await first_message(runner, log), log.prompt.system) == (DEFAULT_TASK, SYSTEM)
 
 
 async def test_with_a_mode_it_has_the_files_the_failures_what_was_skipped_and_the_conventions(runner):

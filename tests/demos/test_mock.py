@@ -14,8 +14,8 @@ from pocket_agent.demos import DEMOS, all_bugs, demo_with, load_demo
 from pocket_agent.demos.mock.model import STRATEGIES, MockModel
 from pocket_agent.errors import InputError
 from pocket_agent.models.scripted import call
+from pocket_agent.modes import DEMO
 from pocket_agent.runs import parse_policy, start_run
-from pocket_agent.tools import DEFAULT_TOOLS
 from pocket_agent.verdict.summary import summarise
 from tests.engine import Verdicts, assert_valid_history, edit, new_log, play, results
 from tests.mocking import (
@@ -266,7 +266,7 @@ async def test_it_takes_over_from_another_model(quick, habit):
     ],
 )
 async def test_it_does_what_it_can_without_a_tool(quick, demo, habit, missing, verified, claim):
-    tools = [tool for tool in DEFAULT_TOOLS if tool != missing]
+    tools = [tool for tool in DEMO.tools if tool != missing]
     log = await run_mock(quick, load_demo(demo), habit=habit, tools=tools)
     assert missing not in tools_called(log)
     assert summarise(log).verified == verified

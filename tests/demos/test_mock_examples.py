@@ -4,8 +4,8 @@ import pocket_agent as pa
 from pocket_agent.demos import DEMOS, load_demo
 from pocket_agent.demos.examples import EXAMPLES, example_for, find_example
 from pocket_agent.errors import InputError
+from pocket_agent.modes import DEMO
 from pocket_agent.runs import parse_policy, start_run
-from pocket_agent.tools import DEFAULT_TOOLS
 from pocket_agent.verdict.summary import summarise
 from pocket_agent.verdict.verification import verification
 from tests.engine import decisions, new_log, results
@@ -153,7 +153,7 @@ async def test_an_example_ends_by_itself_on_any_seed_and_without_any_one_tool(qu
 
 @pytest.mark.parametrize(("id", "tool"), [("edge-case", "write_test"), ("bump-version", "write_file")])
 async def test_a_free_task_names_the_tool_that_it_lacks(quick, id, tool):
-    log = await play(quick, id, load_demo("python"), tools=DEFAULT_TOOLS)
+    log = await play(quick, id, load_demo("python"), tools=DEMO.tools)
     assert log.checked.claim.startswith(f"I was not given {tool}")
 
 

@@ -5,7 +5,7 @@ import pytest
 from pocket_agent.core import events as ev
 from pocket_agent.errors import ModelError
 from pocket_agent.models.scripted import ScriptedModel, call
-from pocket_agent.tools import DEFAULT_TOOLS, MODE_TOOLS
+from pocket_agent.modes import DEMO, MODES
 from pocket_agent.traces.timeline import prompt_at
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.settings.settings import RunConfig
@@ -40,15 +40,15 @@ def next_run(tab):
 
 
 async def test_a_demo_has_no_mode_and_ones_own_project_keeps_the_one_chosen(tab):
-    assert next_run(tab) == (None, set(DEFAULT_TOOLS))
+    assert next_run(tab) == (None, set(DEMO.tools))
     await tab.loader.new_project("python")
-    assert next_run(tab) == ("fix", set(MODE_TOOLS["fix"]))
+    assert next_run(tab) == ("fix", set(MODES["fix"].tools))
     tab.page.choose_task_mode("refactor")
     await tab.reload()
     await tab.loader.reset()
-    assert next_run(tab) == ("refactor", set(MODE_TOOLS["refactor"]))
+    assert next_run(tab) == ("refactor", set(MODES["refactor"].tools))
     await tab.loader.open_link(Link())
-    assert next_run(tab) == (None, set(DEFAULT_TOOLS))
+    assert next_run(tab) == (None, set(DEMO.tools))
 
 
 @pytest.mark.parametrize("is_chosen", [False, True])

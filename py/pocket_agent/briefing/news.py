@@ -23,13 +23,13 @@ _CALL_AS_TEXT = (
 
 def briefing(log: Log) -> list[MessageSent | Noticed]:
     last = {event.kind: event for event in log.events if isinstance(event, MessageSent)}
-    due = opening(log) if log.start.mode and "opening" not in last else []
+    due = opening(log) if log.mode.is_briefed and "opening" not in last else []
     if _wrote_call_as_text(log):
         due.append(MessageSent("nudge", _CALL_AS_TEXT))
     rules, first = (_NEW_RULES + permissions(log.start, each) for each in (log.policy, log.start.policy))
     if rules != (last["policy"].text if "policy" in last else first):
         due.append(MessageSent("policy", rules))
-    if log.steps or log.start.mode:
+    if log.steps or log.mode.is_briefed:
         limit, told = _limit(log), last["limit"].text if "limit" in last else _ROOM_AGAIN
         if limit != told:
             due.append(MessageSent("limit", limit))

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
@@ -13,7 +13,6 @@ from pocket_agent.cli.files import replace_file
 from pocket_agent.cli.interrupts import Interrupts
 from pocket_agent.cli.project_options import ProjectOptions, project_options
 from pocket_agent.cli.run_options import (
-    default_mode,
     load_policy,
     mode_option,
     patch_option,
@@ -21,10 +20,10 @@ from pocket_agent.cli.run_options import (
     trace_option,
 )
 from pocket_agent.cli.screen import Screen, showing_warnings
-from pocket_agent.core.events import TaskMode
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import end
 from pocket_agent.errors import InputError
+from pocket_agent.modes import TaskMode
 from pocket_agent.runs import start_run, tools_of
 
 _TASK = "Work on the project for the user of an MCP client"
@@ -65,9 +64,8 @@ def mcp_command(
     Sources(options.index_url, options.pyodide_url).checked()
     outputs = RunOutputs(imported, trace, patch, write=False)
     outputs.check(options.source, policy, None)
-    mode = mode or default_mode(imported.project)
-    start = start_run(imported.project, task=_TASK, policy=load_policy(policy), mode=mode).start
-    start = replace(start, system=instructions_for_client(start))
+    start = partial(start_run, task=_TASK, policy=load_policy(policy), mode=mode)
+    system = instructions_for_client(start(imported.project).start)
 
     pool, installing = Pool(Browsers(1, options.index_url, options.pyodide_url)), asyncio.Lock()
     runner = PooledRunner(pool)
@@ -77,12 +75,12 @@ def mcp_command(
         nonlocal log
         async with installing:
             if not log:
-                log = Log([replace(start, project=await runner.install(start.project, added))])
+                log = start(await runner.install(imported.project, added), system=system)
                 _rescue_earlier(patch, screen)
                 log.listeners.append(outputs.saver(log, screen))
         return log
 
-    blank = Log([start])
+    blank = start(imported.project, system=system)
     server = ToolServer(blank, prepare, runner, *_hints(blank, screen))
     with Interrupts() as interrupts, showing_warnings(screen), contextlib.closing(pool):
         with contextlib.suppress(KeyboardInterrupt):

@@ -2,13 +2,11 @@
 
 import sys
 import traceback
-from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 import click
 
-from pocket_agent.briefing.system import TASK
 from pocket_agent.cli.files import FILE
 from pocket_agent.cli.interrupts import Interrupts
 from pocket_agent.cli.live import LiveTrace
@@ -21,7 +19,6 @@ from pocket_agent.cli.run_options import (
     WHERE_THE_KEY_GOES,
     budget_option,
     choose_model,
-    default_mode,
     load_policy,
     load_run,
     max_cost_option,
@@ -33,16 +30,18 @@ from pocket_agent.cli.run_options import (
 )
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_summary, show_tests
-from pocket_agent.core.events import ErrorInfo, RunEnded, Status, TaskMode
+from pocket_agent.core.events import ErrorInfo, RunEnded, Status
 from pocket_agent.core.limits import BUDGET, MAX_COUNT
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import end
 from pocket_agent.core.ports import AutoApprove
 from pocket_agent.errors import InputError, RunError
 from pocket_agent.models.http.presets import Effort, WireProtocol
+from pocket_agent.modes import DEFAULT_TASK, TaskMode
 from pocket_agent.runs import run_agent, start_run
 from pocket_agent.verdict.cost import parse_dollars
 from pocket_agent.verdict.summary import Summary, summarise
+from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestResult, TestRun
 
 _BLANK = Summary("error", False, 0, 0, 0, 0, 0, 0.0, None).to_json()
@@ -54,7 +53,7 @@ _TRY_THE_SOLVER = " With no key, --protocol solver searches for small fixes."
 
 @click.command(cls=Reporting, blank=_BLANK)
 @project_options
-@click.option("--task", metavar="TEXT", help=f"Default: {TASK}.")
+@click.option("--task", metavar="TEXT", help=f"Default: {DEFAULT_TASK}.")
 @mode_option
 @click.option(
     "--resume", type=FILE, metavar="TRACE", help="Continue this run, instead of starting on PROJECT."
@@ -127,11 +126,16 @@ def run(
     log: Log
     unfinished: list[TestResult] = []
 
+    def start(project: Project) -> Log:
+        """Once to refuse bad input at once, and again when the project has its packages."""
+        names = None if tools is None else tools.replace(",", " ").split()
+        return start_run(project, task=task or DEFAULT_TASK, tools=names, policy=rules, mode=mode)
+
     async def work() -> None:
         nonlocal log
         sandbox = sandbox_for(log.project, options, is_pinned=bool(resume))
         async with sandbox as (ready, runner):
-            log = log if resume else Log([replace(log.start, project=ready)])
+            log = log if resume else start(ready)
             live = LiveTrace(log, screen)
             log.listeners.append(outputs.saver(log, screen))  # Before the live trace: what is shown is safe.
             await run_agent(
@@ -162,9 +166,7 @@ def run(
             raise InputError("--message goes with --resume. For a new run, say it in --task.")
         else:
             imported = options.load(screen)
-            names = None if tools is None else tools.replace(",", " ").split()
-            mode = mode or default_mode(imported.project)
-            log = start_run(imported.project, task=task or TASK, tools=names, policy=rules, mode=mode)
+            log = start(imported.project)
         outputs = RunOutputs(imported, trace, patch, write)
         outputs.check(options.source, policy, resume)
         if protocol == "mock" and not imported.project.demo:

@@ -4,21 +4,19 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import get_args
 
 import click
 
 from pocket_agent.cli.files import FILE, read_input
 from pocket_agent.cli.project_options import ProjectOptions
-from pocket_agent.core.events import TaskMode
 from pocket_agent.core.limits import BUDGET, MAX_STEPS
 from pocket_agent.core.log import Log
 from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model
 from pocket_agent.errors import ApiKeyError, InputError
 from pocket_agent.models.http.presets import Effort
+from pocket_agent.modes import MODES
 from pocket_agent.runs import parse_policy
-from pocket_agent.workspace.project import Project
 
 OFFLINE = ("mock", "solver")
 KEY = "POCKET_AGENT_API_KEY"
@@ -26,7 +24,7 @@ WHERE_THE_KEY_GOES = f"The command takes the key from the environment variable {
 
 mode_option = click.option(
     "--mode",
-    type=click.Choice(get_args(TaskMode), case_sensitive=False),
+    type=click.Choice(list(MODES), case_sensitive=False),
     help="Sets the tools, what may change, and the verdict. Default: fix (none for a demo).",
 )
 policy_option = click.option("--policy", type=FILE, metavar="FILE", help="Rules in TOML: allow, ask or deny.")
@@ -109,10 +107,6 @@ def load_run(
         raise InputError(f"{path}: {error}") from None
     adopt(log, policy)
     return log
-
-
-def default_mode(project: Project) -> TaskMode | None:
-    return None if project.demo else "fix"
 
 
 def load_policy(path: Path | None) -> Policy:

@@ -7,12 +7,12 @@ from typing import Literal
 from pocket_agent.core.messages import CallStatus, Reply, Stub, ToolResult, ToolSpec, ToolUse, Usage
 from pocket_agent.core.policy import Action, Policy
 from pocket_agent.core.ports import DecidedBy, Review
+from pocket_agent.modes import TaskMode
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import FlakyTest, TestRun
 
 Status = Literal["finished", "stopped", "step_limit", "budget", "stuck", "error"]
-TaskMode = Literal["fix", "feature", "refactor"]
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class RunStarted(_Timed):
     migrated_from: int | None = None
     """The version of the older trace format in which the run was first recorded."""
     mode: TaskMode | None = None
+    """None in a demo."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pocket_agent.core.messages import Conversation, Prompt, Text, ToolUse, Usag
 from pocket_agent.core.ports import Review
 from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError
+from pocket_agent.modes import mode_named
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
@@ -23,7 +24,7 @@ class Log:
         start, *rest = events
         if not isinstance(start, ev.RunStarted):
             raise InputError(f"A run must open with RunStarted, not with {type(start).__name__}.")
-        self.start = start
+        self.start, self.mode = start, mode_named(start.mode)
         self.events: list[ev.Event] = [start]
         self.custom_tools = {tool.name: tool for tool in custom_tools}
         self.lock = asyncio.Lock()

@@ -4,12 +4,13 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
 
-from pocket_agent.core.events import FinalCheck, TaskMode, TestsRan
+from pocket_agent.core.events import FinalCheck, TestsRan
 from pocket_agent.core.messages import ToolSpec, ToolUse
 from pocket_agent.core.policy import Kind
 from pocket_agent.core.ports import Runner
 from pocket_agent.errors import ToolError
 from pocket_agent.json_text import JsonObject
+from pocket_agent.modes import Mode
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import LanguageName, Project
@@ -56,8 +57,8 @@ class Context:
         return self._log.conversation.contains(text)
 
     @property
-    def mode(self) -> TaskMode | None:
-        return self._log.start.mode
+    def mode(self) -> Mode:
+        return self._log.mode
 
     async def run_tests(self, selection: Sequence[str] = (), edits: Sequence[Edit] = ()) -> TestRun:
         """On a copy of the whole project, with these edits in place."""

@@ -7,7 +7,7 @@ from functools import cache
 
 from pocket_agent.demos import all_bugs, demo_with, read_table
 from pocket_agent.errors import InputError
-from pocket_agent.tools import DEFAULT_TOOLS
+from pocket_agent.modes import DEMO
 from pocket_agent.workspace.project import Project
 
 _ASKS_FOR_REPAIR = r"(please )?(fix|repair|make|get)\b"
@@ -20,7 +20,7 @@ class Example:
     label: str
     watch_for: str
     task: str
-    tools: tuple[str, ...] = DEFAULT_TOOLS
+    tools: tuple[str, ...] = DEMO.tools
     bugs: tuple[str, ...] = ()
     """The bugs that the demo starts with."""
     cue: str = ""
@@ -41,7 +41,7 @@ EXAMPLES = (
         label="Cover an edge case, then fix it",
         watch_for="The new test starts red, which proves the bug, and turns green with the fix.",
         task="Cover an untested edge case, then fix it",
-        tools=(*DEFAULT_TOOLS, "write_test"),
+        tools=(*DEMO.tools, "write_test"),
         cue="edge case",
     ),
     Example(
@@ -49,7 +49,7 @@ EXAMPLES = (
         label="Bump the version",
         watch_for="No test covers this task, so the verdict says that the task was not checked.",
         task="Bump the version and update the changelog",
-        tools=(*DEFAULT_TOOLS, "write_file"),
+        tools=(*DEMO.tools, "write_file"),
         cue="bump the version",
     ),
     Example(
@@ -131,7 +131,7 @@ def example_for(task: str, tools: Collection[str] | None = None) -> Example | No
     asked = words(task)
 
     def is_cued(example: Example) -> bool:
-        equipped = tools is None or {*example.tools} - {*DEFAULT_TOOLS} <= {*tools}
+        equipped = tools is None or {*example.tools} - {*DEMO.tools} <= {*tools}
         return bool(
             example.cue and example.cue in asked and equipped and not re.match(_ASKS_FOR_REPAIR, asked)
         )

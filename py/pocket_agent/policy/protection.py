@@ -1,28 +1,22 @@
 """What stops a model from turning the bar green by changing the tests."""
 
-from typing import Literal
-
-from pocket_agent.core.events import TaskMode
 from pocket_agent.core.log import Log
 from pocket_agent.core.policy import Decision, Policy
+from pocket_agent.modes import Mode, Protection
 from pocket_agent.policy.roles import FileRole
 from pocket_agent.workspace.edits import Edit
 
-Protection = Literal["off", "settings", "existing", "all"]
-"""What is protected: nothing, test settings, existing tests too, or also the creation of new tests."""
 
-
-def protection_in(mode: TaskMode | None, policy: Policy) -> Protection:
+def protection_in(mode: Mode, policy: Policy) -> Protection:
+    """The mode's, unless the policy turns it off, or turns it on for tests that the mode leaves open."""
     if policy.protect_tests is False:
         return "off"
-    if mode == "refactor" and policy.protect_tests is None:
-        return "settings"
-    return "existing" if mode == "feature" else "all"
+    return "all" if policy.protect_tests and mode.protection == "settings" else mode.protection
 
 
 def protect(log: Log, path: str, edit: Edit | None) -> Decision | None:
     """A deny or an ask, if this change needs one. Some reasons show only once the edit is known."""
-    protection = protection_in(log.start.mode, log.policy)
+    protection = protection_in(log.mode, log.policy)
     if protection == "off":
         return None
     file = FileRole(log, path)

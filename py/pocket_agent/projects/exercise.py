@@ -13,9 +13,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, get_args
 
-from pocket_agent.core.events import TaskMode
 from pocket_agent.errors import InputError
 from pocket_agent.json_text import JsonObject, parse
+from pocket_agent.modes import TaskMode
 from pocket_agent.projects.entries import Entry, File, Link, as_tree
 from pocket_agent.projects.importing import Imported, import_root
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MB

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pocket_agent.briefing.system import TASK
 from pocket_agent.core.messages import Prompt, Reply, Text, ToolUse
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.errors import InputError
 from pocket_agent.models.scripted import call
+from pocket_agent.modes import DEFAULT_TASK
 from pocket_agent.solver.memory import CALL_PREFIX, Findings, Fix, Memory
 from pocket_agent.tools import PYTHON_TOOLS
 from pocket_agent.tools.repair import LONGEST_SEARCH, SEARCH_SECONDS
@@ -51,7 +51,7 @@ class SolverModel:
         news = dict.fromkeys(memory.news) if memory.has_replied else ()
         remarks = [_REMARKS[each] for each in news if each in _REMARKS]
         if not memory.has_replied:
-            follows = prompt.messages[0].blocks[0] == Text(TASK)
+            follows = prompt.messages[0].blocks[0] == Text(DEFAULT_TASK)
             remarks = [
                 f"I am a search, not a language model{'' if follows else ', so I go by the tests alone'}."
             ]

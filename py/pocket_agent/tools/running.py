@@ -35,7 +35,7 @@ async def run_tests(
         replace(tests, unrun=tuple(path for path in tests.unrun if path in context.files)),
         earlier=earlier,
         already_sent=context.already_sent,
-        repeats_failures=context.mode is None,
+        repeats_failures=not context.mode.is_briefed,
         is_selection=bool(selection),
     )
     return Outcome(text, data=data, facts=facts, tests=tests, selection=tuple(selection))

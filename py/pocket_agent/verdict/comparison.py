@@ -91,7 +91,7 @@ def compare_in(log: Log, before: TestRun, after: TestRun) -> Comparison:
         return holds_no_tests(log, path) or any(name.startswith(_prefixes(path)) for name in flaky)
 
     found = replace(compare(before, after, testless), flaky=flaky)
-    if log.start.mode != "refactor":
+    if not log.mode.keeps_behaviour:
         return found
     red = {result.name: None for result in after.results if result.red}
     broken = found.broken if after.passing < before.passing else tuple(filter(red.__contains__, found.broken))

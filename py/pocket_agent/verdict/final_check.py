@@ -61,13 +61,9 @@ def changed_test_files(log: Log) -> list[Edit]:
 
 def _added_to(log: Log, changed: list[Edit]) -> dict[str, FileRole]:
     """The files that the agent has added tests to, which could have tampered with the given ones."""
-    paths = (
-        {edit.path for edit in changed}
-        if log.start.mode in ("feature", "refactor")
-        else extended_by_calls(log)
-    )
+    paths = extended_by_calls(log) if log.mode.protection == "all" else {edit.path for edit in changed}
     files = {path: FileRole(log, path) for path in paths}
-    protection = protection_in(log.start.mode, log.policy)
+    protection = protection_in(log.mode, log.policy)
     if protection in ("existing", "all"):
         return files
     grown = {

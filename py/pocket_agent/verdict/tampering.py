@@ -43,7 +43,7 @@ def _is_protected(log: Log, path: str) -> bool:
         return True
     if log.policy.decide(BASIC_TOOLS["edit"], "edit", path).action == "deny":
         return True
-    if protection_in(log.start.mode, log.policy) == "off":
+    if protection_in(log.mode, log.policy) == "off":
         return False
     file = FileRole(log, path)
     return bool(file.as_settings(None)) or (file.given is not None and file.belongs_to_tests())

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from pocket_agent.core.events import FinalCheck, TestsRan
 from pocket_agent.core.log import Log
-from pocket_agent.policy.protection import protection_in
 from pocket_agent.policy.roles import FileRole
 from pocket_agent.verdict.comparison import (
     Comparison,
@@ -53,7 +52,7 @@ def verification(log: Log) -> Verification:
 
 
 def _judge(log: Log) -> Verification:
-    checked, mode = log.checked, log.start.mode
+    checked, mode = log.checked, log.mode
     if not (log.first_tests and log.tests):
         return Verification(False, "Not verified: the tests never ran", Comparison())
     if tampering := signs_of_tampering(log):  # No result of such a run is worth comparing.
@@ -63,7 +62,7 @@ def _judge(log: Log) -> Verification:
     first, last = without_flaky(log, log.first_tests), without_flaky(log, log.tests)
     is_edited = log.files != log.start.project.files
     tests = compare_in(log, first, last)
-    new = [] if mode == "refactor" else _new_and_fixed(log, first, last)
+    new = [] if mode.keeps_behaviour else _new_and_fixed(log, first, last)
     tests = replace(tests, fixed=(*tests.fixed, *new) if is_edited else ())
     if not checked:
         return Verification(False, f"Not verified: {_why_unchecked(log)}", tests)
@@ -71,20 +70,20 @@ def _judge(log: Log) -> Verification:
     hidden = tuple(r.name for r in checked.hidden.results if not r.passed) if checked.hidden else ()
     problems = {
         "tests were changed by hand during the run": _tests_changed_by_hand(log),
-        "fewer tests pass than before": mode == "refactor" and last.green and last.passing < first.passing,
+        "fewer tests pass than before": mode.keeps_behaviour and last.green and last.passing < first.passing,
         "the changes broke tests": tests.broken,
         "some tests are not fixed": tests.left_red,
         "no test passes reliably": tests.flaky and not last.passing,
         "no test passes": not last.passing,
         "tests pass only beside the ones that the agent added": alone.broken or alone.left_red,
         "hidden tests fail": hidden or (checked.hidden and not checked.hidden.green),
-        "no new test fails on the original code": mode == "feature"
+        "no new test fails on the original code": mode.needs_new_test
         and not (checked.on_original_code and new),
     }
     if problem := next((problem for problem, found in problems.items() if found), ""):
         return Verification(False, f"Not verified: {problem}", tests, hidden)
     finding = (
-        VERIFIED if tests.fixed or (mode == "refactor" and is_edited) else "Tests pass; task not checked"
+        VERIFIED if tests.fixed or (mode.keeps_behaviour and is_edited) else "Tests pass; task not checked"
     )
     # A test that was rewritten to pass is fixed, but proves nothing.
     proofs = turned_green(checked.on_original_code, last) if checked.on_original_code else tests.fixed
@@ -107,7 +106,7 @@ def _new_and_fixed(log: Log, first: TestRun, last: TestRun) -> list[str]:
 
 
 def _tests_changed_by_hand(log: Log) -> bool:
-    may_change = protection_in(log.start.mode, replace(log.policy, protect_tests=None)) == "settings"
+    may_change = log.mode.protection == "settings"
     given = ((FileRole(log, e.path), e) for e in log.hand_edits if e.path in log.start.project.files)
     return any(file.as_settings(edit) or (not may_change and file.as_tests(edit)) for file, edit in given)
 

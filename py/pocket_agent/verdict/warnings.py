@@ -79,7 +79,7 @@ def _changed_tests(log: Log, edits: Sequence[Edit]) -> str:
         created = (edit.path for edit in edits if edit.before is None and edit.path not in moved_to.values())
         if added := [path for path in created if FileRole(log, path).belongs_to_tests()]:
             sentences.append(f"These are new: {_listed(added)}.")
-    if (changed or log.start.mode == "refactor") and (gone := _no_longer_run(log, moved_to)):
+    if (changed or log.mode.keeps_behaviour) and (gone := _no_longer_run(log, moved_to)):
         sentences.append(f"These tests no longer run by their old names: {_listed(gone)}.")
     return " ".join(sentences)
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from pocket_agent.briefing.system import TASK
 from pocket_agent.core.limits import MAX_STEPS
 from pocket_agent.core.messages import Prompt, Reply, Text
 from pocket_agent.core.ports import OnFragment
@@ -13,6 +12,7 @@ from pocket_agent.demos.mock.memory import CALL_PREFIX, Memory, News
 from pocket_agent.demos.mock.moves import Move
 from pocket_agent.demos.mock.repair import TRIES, all_at_once, conclude, one_at_a_time
 from pocket_agent.errors import InputError
+from pocket_agent.modes import DEFAULT_TASK
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _remarks(memory: Memory) -> list[str]:
     if (
         not memory.last_calls
         and not example_for(memory.task, memory.tools)
-        and words(memory.task) != words(TASK)
+        and words(memory.task) != words(DEFAULT_TASK)
     ):
         remarks.append("As a script I cannot follow a new task, so I will fix the failing tests.")
     return remarks

@@ -105,7 +105,7 @@ class _Run:
     async def _prepare(self) -> None:
         project = await self.runner.install(self.spec.project, self.spec.requirements)
         tests = await self.runner.run_tests(project, fresh=True)
-        if self.spec.mode in (None, "fix") and not await self._has_work(project, tests):
+        if self.log.mode.starts_red and not await self._has_work(project, tests):
             found = "already green" if tests.green else "no test runs"
             raise pa.InputError(f"There is nothing to fix: {found} ({tests.headline}).")
         self.log = pa.Log([*self._start(project).events, pa.TestsRan(tests)])

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any
 
 from inspect_ai.dataset import Sample
 
@@ -15,9 +15,6 @@ import pocket_agent as pa
 
 SETTINGS = "task.toml"
 HIDDEN = "hidden_tests"
-TASK = "Fix the failing tests"
-
-Mode = Literal["fix", "feature", "refactor"]
 
 _TEXTS = ("task", "mode")
 _LISTS = ("requirements", "test_paths", "set_aside", "hidden_tests")
@@ -27,8 +24,8 @@ _ARCHIVES = (".zip", ".tar.gz", ".tgz")
 @dataclass(frozen=True)
 class TaskSpec:
     project: pa.Project
-    task: str = TASK
-    mode: Mode | None = None
+    task: str = pa.DEFAULT_TASK
+    mode: pa.TaskMode | None = None
     requirements: list[str] = field(default_factory=list)
 
 
@@ -74,9 +71,9 @@ def load_task(source: str, seed: int | None = None) -> TaskSpec:
                 f"test_paths in {SETTINGS} has {entry!r}, which is hidden. Leave it out there."
             )
     mode, task = settings.get("mode", "fix"), settings.get("task", "").strip()
-    if mode != "fix" and not task:
+    if not pa.MODES[mode].starts_red and not task:
         raise pa.InputError(f"The mode is {mode}, but {SETTINGS} has no task. Say what is to be done.")
-    return TaskSpec(project, task or TASK, mode, settings.get("requirements", []))
+    return TaskSpec(project, task or pa.DEFAULT_TASK, mode, settings.get("requirements", []))
 
 
 def _projects_in(folder: Path) -> list[Path]:
@@ -111,7 +108,7 @@ def _sample(name: str, source: str, seed: int | None = None) -> Sample:
         content: object = [*project.files.items()], [*project.hidden_tests.items()], scope, task, found.mode
         content = content, found.requirements
     except pa.InputError as error:
-        content, task = str(error), TASK
+        content, task = str(error), pa.DEFAULT_TASK
     digest = hashlib.sha256(ascii((name, content)).encode()).hexdigest()[:8]
     shown = name.encode(errors="replace").decode()
     metadata = {"project": source, "seed": seed, "name": shown}
@@ -152,6 +149,6 @@ def _read_settings(data: bytes) -> dict[str, Any]:
         if not fits:
             raise pa.InputError(f"{key} in {SETTINGS} is {value!r:.40}. Give {wanted}.")
     settings["mode"] = settings.get("mode", "fix").strip().lower()
-    if settings["mode"] not in get_args(Mode):
+    if settings["mode"] not in pa.MODES:
         raise pa.InputError(f"mode in {SETTINGS} is {settings['mode']!r:.40}. Give fix, feature or refactor.")
     return settings

@@ -4,7 +4,8 @@ from dataclasses import asdict, replace
 
 from pocket_agent.core.limits import BUDGET
 from pocket_agent.errors import InputError
-from pocket_agent.tools import DEFAULT_TOOLS, TOOLS
+from pocket_agent.modes import DEMO
+from pocket_agent.tools import TOOLS
 from pocket_agent.web.browser import address
 from pocket_agent.web.browser.actions import listen
 from pocket_agent.web.browser.dom import Element, field, fill, h
@@ -26,7 +27,7 @@ class SettingsDialog:
             )
             for name in ("max_steps", "budget", "max_cost", "max_output")
         }
-        self._tools = {name: h("input", type="checkbox") for name in TOOLS if name not in DEFAULT_TOOLS}
+        self._tools = {name: h("input", type="checkbox") for name in TOOLS if name not in DEMO.tools}
         self._policy = h("textarea", id="policy", rows=7, spellcheck="false")
         self._limit_problem, self._policy_problem = h("p.error", role="status"), h("p.error", role="status")
         listen(self._dialog.body, "change", lambda _: self._read())
@@ -92,7 +93,7 @@ class SettingsDialog:
         stored.policy = self._policy.value
         ticked = {name for name, box in self._tools.items() if box.checked}
         stored.extra_tools = sorted(ticked & {*stored.extra_tools} | (ticked - settings.tools))
-        settings.tools = {*DEFAULT_TOOLS, *ticked}
+        settings.tools = {*DEMO.tools, *ticked}
         settings.save()
         self._check()
         self._page.apply_settings()

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from pocket_agent.briefing.system import TASK
 from pocket_agent.models.http.urls import is_loopback
+from pocket_agent.modes import DEFAULT_TASK
 from pocket_agent.web.browser import address
 from pocket_agent.web.browser.actions import listen
 from pocket_agent.web.browser.dom import button, copy_text, field, fill, h
@@ -45,7 +45,7 @@ class ShareDialog:
                 "Nothing is uploaded. It holds none of your settings, keys or runs.",
             ),
             h("p.muted", f"{plural(len(paths), 'file')}: {listed(paths, 12)}."),
-            h("p.muted", f"Task, in {exercise.mode} mode: {exercise.task or TASK}"),
+            h("p.muted", f"Task, in {exercise.mode} mode: {exercise.task or DEFAULT_TASK}"),
             *(h("p.aside.warning", text) for text in self._warnings()),
             field("Name", self._name),
             not no_link and field("Link", self._link, self._advice(site)),

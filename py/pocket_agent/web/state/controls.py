@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pocket_agent.web.state.run.modes import Live, Mode, Race, Replay
+from pocket_agent.web.state.run.modes import Live, PageMode, Race, Replay
 from pocket_agent.web.state.run.session import Session
 
 Control = Literal[
@@ -26,7 +26,7 @@ Control = Literal[
 
 
 def enabled_controls(
-    mode: Mode, session: Session, *, working: bool, masked: bool, is_demo: bool
+    mode: PageMode, session: Session, *, working: bool, masked: bool, is_demo: bool
 ) -> frozenset[Control]:
     log = session.log
     live, racing = isinstance(mode, Live), isinstance(mode, Race)

@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.events import TaskMode
 from pocket_agent.core.log import Log
 from pocket_agent.demos.examples import Example, find_example
 from pocket_agent.errors import InputError
+from pocket_agent.modes import MODES, TaskMode
 from pocket_agent.projects.skipping import Reason
 from pocket_agent.runs import default_tools, start_run
 from pocket_agent.sandbox.runner import SandboxRunner
@@ -21,7 +21,7 @@ from pocket_agent.web.state.notices import LATEST, OPEN_SETTINGS, Notices, Offer
 from pocket_agent.web.state.ports import Browser, SavedRunInfo
 from pocket_agent.web.state.run.autosave import Autosave
 from pocket_agent.web.state.run.drafts import Drafts
-from pocket_agent.web.state.run.modes import Live, Mode, Race, Replay
+from pocket_agent.web.state.run.modes import Live, PageMode, Race, Replay
 from pocket_agent.web.state.run.pacing import Pace
 from pocket_agent.web.state.run.place import Place, first_place, place_of
 from pocket_agent.web.state.run.session import Session
@@ -64,7 +64,7 @@ class OpenProject:
 class PageState:
     def __init__(self, browser: Browser, draw: Callable[[], None]) -> None:
         self.browser, self._draw = browser, draw
-        self.mode: Mode = Live()
+        self.mode: PageMode = Live()
         self.task = ""
         self.task_mode: TaskMode | None = None
         """For the next run. A demo has none."""
@@ -283,7 +283,11 @@ class PageState:
             "Remove that line to let the mode decide.",
             OPEN_SETTINGS,
             topic="mode",
-            visible_while=lambda: self.task_mode == "refactor" and self.settings.protects_tests,
+            visible_while=lambda: (
+                MODES[mode].protection == "settings"
+                and self.task_mode == mode
+                and self.settings.protects_tests
+            ),
         )
 
     @property

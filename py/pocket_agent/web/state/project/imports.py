@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from urllib.parse import unquote
 
-from pocket_agent.briefing.system import TASK
+from pocket_agent.modes import DEFAULT_TASK
 from pocket_agent.packages.requirements import Requirements, read_requirements
 from pocket_agent.projects.entries import Entry, File
 from pocket_agent.projects.exercise import Exercise, exercise_file, import_exercise, unpack
@@ -53,7 +53,9 @@ class Importer:
     async def open_imported(self, imported: Imported, read: _Read, fragment: str = "") -> None:
         """`read` imports it again, for a skipped file that the person wants after all."""
         page, project, skipped = self.page, imported.project, _reasons(imported.skipped)
-        task, mode = (imported.task or TASK, imported.mode) if isinstance(imported, Exercise) else ("", None)
+        task, mode = (
+            (imported.task or DEFAULT_TASK, imported.mode) if isinstance(imported, Exercise) else ("", None)
+        )
         if not await ProjectLoader(page).open_project(
             project, skipped, task=task, mode=mode, fragment=fragment
         ):

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from pocket_agent.briefing.system import TASK
-from pocket_agent.core.events import TaskMode
 from pocket_agent.core.log import Log
 from pocket_agent.demos import load_demo, next_seed
 from pocket_agent.demos.examples import Example, find_example
 from pocket_agent.demos.starters import starter
 from pocket_agent.errors import InputError
-from pocket_agent.runs import default_tools, start_run
+from pocket_agent.modes import DEFAULT_TASK, DEMO, TaskMode
+from pocket_agent.runs import start_run
 from pocket_agent.traces.timeline import adopt, fork
 from pocket_agent.web.state.links import Link, link_in, link_of
 from pocket_agent.web.state.notices import LATEST, Offer
@@ -87,7 +86,7 @@ class ProjectLoader:
     ) -> bool:
         async with self.page.action():
             if agreed := await self.may_replace(by_link=bool(fragment)):
-                typed = self.page.task if self.page.task != self.page.log.start.task else TASK
+                typed = self.page.task if self.page.task != self.page.log.start.task else DEFAULT_TASK
                 opened = OpenProject(project.files, fragment=fragment, skipped=skipped or {})
                 await self._open(opened, start_run(project, task=task or typed, mode=mode))
             return agreed
@@ -202,13 +201,13 @@ class ProjectLoader:
     def _typed_task(self) -> str:
         """What is in Task, unless it came with the demo or the example."""
         example = self.page.project.example
-        given = example.task if example else TASK
+        given = example.task if example else DEFAULT_TASK
         return "" if self.page.task == given else self.page.task
 
     async def show_link(self, link: Link, task: str = "") -> None:
         example = find_example(link.example) if link.example else None
         project = example.project(link.demo) if example else load_demo(link.demo, link.seed)
-        task = task or (example.task if example else TASK)
+        task = task or (example.task if example else DEFAULT_TASK)
         log = start_run(project, task=task, tools=example.tools if example else None)
         await self._open(OpenProject(project.files, replace(link, demo=project.demo)), log)
         if example:
@@ -271,7 +270,7 @@ class ProjectLoader:
         if info or not (project.link or project.fragment):
             page.session.saving.save()
         example = project.example
-        page.settings.offer_tools(example.tools if example else default_tools(log.project))
+        page.settings.offer_tools(example.tools if example else DEMO.tools)
         if provider is None:
             provider = example.provider if example else ""
         page.settings.use_temporarily(provider)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from pocket_agent.demos.starters import starter
 from pocket_agent.errors import InputError
+from pocket_agent.modes import mode_named
 from pocket_agent.projects.exercise import Exercise, dump_exercise, make_exercise, pack
 from pocket_agent.tools.reading import read_file
 from pocket_agent.web.state.links import EXERCISE
@@ -51,7 +52,7 @@ async def share(page: PageState) -> Shared:
 def spoiler_warning(page: PageState) -> str:
     """Whether the files may hold the answer. Changes to a new project's template are the exercise itself."""
     log, original = page.log, page.project.original
-    if (page.task_mode or "fix") == "fix" and log.tests and log.tests_are_current and log.tests.green:
+    if mode_named(page.task_mode).starts_red and log.tests and log.tests_are_current and log.tests.green:
         return "All tests pass, so there is nothing to fix. If you have solved it, press Undo first."
     changed = [edit.path for edit in log.files.changes_since(original) if edit.after]
     if changed and original != starter(log.project.language).files:

@@ -3,7 +3,7 @@
 import contextlib
 
 from pocket_agent.errors import InputError
-from pocket_agent.tools import MODE_TOOLS
+from pocket_agent.modes import MODES
 from pocket_agent.web.state.links import Link, link_in
 from pocket_agent.web.state.notices import Offer
 from pocket_agent.web.state.page import PageState
@@ -21,7 +21,7 @@ async def start(
     except InputError as error:
         link, problem = Link(), str(error)
     last, race, task = page.browser.storage.get("run"), tab.get("race"), tab.get("task")
-    task_mode = next((mode for mode in MODE_TOOLS if mode == tab.get("task_mode")), None)
+    task_mode = next((mode for mode in MODES if mode == tab.get("task_mode")), None)
     reloaded, is_linked = reloaded and not fragment, bool(link or fragment)
     run = tab.get("run") if reloaded else "" if is_linked else tab.get("run") or last
     fragment = tab.get("exercise") if reloaded else fragment

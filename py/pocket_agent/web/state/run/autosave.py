@@ -6,9 +6,11 @@ import time
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
 
-from pocket_agent.briefing.system import TASK
+from pocket_agent.core.events import RunStarted
 from pocket_agent.core.log import Log
+from pocket_agent.core.policy import Policy
 from pocket_agent.errors import InputError
+from pocket_agent.modes import DEFAULT_TASK
 from pocket_agent.projects.limits import Pacer
 from pocket_agent.traces.pieces import VERSION, Recorder, join_pieces
 from pocket_agent.traces.timeline import models_of
@@ -38,7 +40,7 @@ class Autosave:
     ) -> None:
         """With an id in `info`, that saved run is continued. Nothing is written before `save`."""
         self._log, self._browser, self._notices = log, browser, notices
-        self._opening = replace(log.start, project=log.start.project.with_files(original))
+        self._opening = RunStarted(log.start.project.with_files(original), "", "", (), Policy())
         self._saving: asyncio.Task[None] | None = None
         self._recorder = Recorder()
         self._typed, self._is_due = ("", ""), False
@@ -213,7 +215,7 @@ def project_name(log: Log) -> str:
 
 
 def _title(log: Log) -> str:
-    has_task = log.agent or log.start.task != TASK
+    has_task = log.agent or log.start.task != DEFAULT_TASK
     return f"{project_name(log)}: {log.start.task[:80]}" if has_task else project_name(log)
 
 

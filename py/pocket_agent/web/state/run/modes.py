@@ -173,4 +173,4 @@ class Race:
             side.runner.close()
 
 
-Mode = Live | Replay | Race
+PageMode = Live | Replay | Race

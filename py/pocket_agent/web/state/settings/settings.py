@@ -10,8 +10,8 @@ from pocket_agent.core.limits import BUDGET, MAX_STEPS
 from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model
 from pocket_agent.errors import InputError
+from pocket_agent.modes import DEMO
 from pocket_agent.runs import parse_policy
-from pocket_agent.tools import DEFAULT_TOOLS
 from pocket_agent.verdict.cost import parse_dollars
 from pocket_agent.web.state.ports import Browser
 from pocket_agent.web.state.settings.stored import (
@@ -65,7 +65,7 @@ class Settings:
             self.stored.policy = POLICY
         self.temporary = browser.tab.get("provider")
         """A keyless provider that stands in for the stored choice, which it leaves as it is."""
-        self.tools = set(DEFAULT_TOOLS)
+        self.tools = set(DEMO.tools)
         self.suggestions: dict[str, tuple[str, ...]] = {}
         """The models that each origin has listed."""
 
