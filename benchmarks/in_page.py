@@ -7,6 +7,7 @@ from js import document
 
 import __main__
 from pocket_agent.core.events import ModelReplied
+from pocket_agent.core.limits import Limits
 from pocket_agent.core.messages import Prompt, Reply
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.models.scripted import ScriptedModel, call
@@ -45,7 +46,7 @@ async def time_steps(count: int) -> list[float]:
         ["Let me read on.", call("read_file", path="src/cart.py", end_line=20 + n)] for n in range(count)
     )
     await page.replace_run(start_run(page.log.project))
-    page.session.start(RunConfig(LaidOut(reads), count, None))
+    page.session.start(RunConfig(LaidOut(reads), Limits(count)))
     await page.session.wait()
     assert page.log.steps == count
     return [event.at * 1000 for event in page.log.events if isinstance(event, ModelReplied)]

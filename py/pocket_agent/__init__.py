@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from pocket_agent.models.anthropic import AnthropicModel as AnthropicModel
     from pocket_agent.models.openai_chat import OpenAIChatModel as OpenAIChatModel
     from pocket_agent.models.openai_responses import OpenAIResponsesModel as OpenAIResponsesModel
+    from pocket_agent.models.profile import ModelProfile as ModelProfile
     from pocket_agent.models.scripted import ScriptedModel as ScriptedModel
     from pocket_agent.models.scripted import call as call
     from pocket_agent.modes import DEFAULT_TASK as DEFAULT_TASK
@@ -103,6 +104,7 @@ _EXPORTS = {
     "workspace.files": "Workspace",
     "workspace.project": "Project",
     "modes": "DEFAULT_TASK MODES TaskMode",
+    "models.profile": "ModelProfile",
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

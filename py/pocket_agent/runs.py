@@ -2,25 +2,35 @@
 
 import inspect
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
+from functools import partial
 from itertools import chain
 from typing import TypeVar
 
-from pocket_agent.briefing.context import TrimmingModel
+from pocket_agent.briefing.context import ContextWindow
 from pocket_agent.briefing.news import briefing
 from pocket_agent.briefing.system import system_prompt
-from pocket_agent.core.events import AgentStarted, Event, FilesChanged, MessageSent, ModelReplied, RunStarted
+from pocket_agent.core.events import (
+    AgentStarted,
+    Event,
+    FilesChanged,
+    MessageSent,
+    ModelReplied,
+    RunStarted,
+    TestsRan,
+)
 from pocket_agent.core.executor import Executor
-from pocket_agent.core.limits import BUDGET, MAX_COUNT, MAX_STEPS
+from pocket_agent.core.limits import BUDGET, MAX_COUNT, MAX_STEPS, Limits
 from pocket_agent.core.log import Log
-from pocket_agent.core.loop import Agent, end, end_on_failure, run_first_tests
+from pocket_agent.core.loop import Agent, end, end_on_failure
 from pocket_agent.core.messages import Reply, ToolResult, ToolSpec, ToolUse
 from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model, OnFragment, Reviewer, Runner
 from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError
+from pocket_agent.models.profile import profile_of
 from pocket_agent.models.sanitise import SanitisedModel, sanitise_reply
 from pocket_agent.modes import DEFAULT_TASK, MODES, TaskMode, mode_named
 from pocket_agent.policy.gate import PolicyGate
@@ -101,28 +111,37 @@ async def run_agent(
     runner: Runner,
     reviewer: Reviewer,
     message: str = "",
-    max_steps: int = MAX_STEPS,
+    max_steps: int | None = MAX_STEPS,
     budget: int | None = BUDGET,
     max_cost: float | None = None,
     context: int | None = None,
+    before_reply: Sequence[Callable[[Log], Awaitable[None]]] = (),
     on_fragment: OnFragment | None = None,
     on_event: OnEvent | None = None,
 ) -> Summary:
     """Run the log from where it stands. Cancel the task to stop, and call this again to continue."""
-    limits = _limits(log, model.name, max_steps, budget, max_cost)
-    limits = replace(limits, added_tools=_tools_to_add(log, getattr(model, "needs_tools", ())))
+    limits, profile = _totals(log, Limits(max_steps, budget, max_cost)), profile_of(model)
     if context is not None and not (isinstance(context, int) and 1 <= context <= MAX_COUNT):
         raise InputError(f"The context window is {context!r:.40}. Give a number of tokens, or leave it out.")
-    if limits.missing_tools:
-        _logger.warning("Calls to %a will fail. Pass these tools to load_trace.", limits.missing_tools)
+    added = _tools_to_add(log, profile.tools)
+    if missing := missing_tools(log):
+        _logger.warning("Calls to %a will fail. Pass these tools to load_trace.", missing)
+    executor = executor_for(log, runner, reviewer, added)
+    window = ContextWindow(log, executor.tools, profile, context)
+    first_tests = partial(_run_first_tests, runner)
+    agent = Agent(
+        log,
+        SanitisedModel(model, log),
+        executor,
+        before_reply=[first_tests, *before_reply, briefing, window.trim],
+        ask_with_less=window.ask_with_less,
+        on_fragment=on_fragment,
+    )
+    specs = tuple(tool.spec for tool in added)
     with _subscribed(log, on_event):
         if message.strip():
             log.append(MessageSent("person", message.strip()))
-        executor = executor_for(log, runner, reviewer, limits.added_tools)
-        context = context if getattr(model, "has_context_window", True) else None
-        ask_window = getattr(model, "ask_context_window", None)
-        trimming = TrimmingModel(SanitisedModel(model, log), log, executor.tools, context, ask_window)
-        await Agent(log, trimming, executor, briefing, on_fragment).run(limits)
+        await agent.run(AgentStarted(model.name, missing_tools=missing, added_tools=specs, **asdict(limits)))
     return summarise(log)
 
 
@@ -136,9 +155,10 @@ async def call_tool(
         reply = sanitise_reply(Reply((replace(call, id=call.id or f"direct_{log.steps + 1}"),)))
         with _subscribed(log, on_event), end_on_failure(log):
             started = AgentStarted("direct calls", None, None, missing_tools(log))
-            if log.ended or log.checked or not log.agent or replace(log.agent, at=started.at) != started:
+            is_going = not (log.ended or log.checked) and log.limits == Limits()
+            if not (log.agent and is_going and replace(log.agent, at=started.at) == started):
                 log.append(started)
-            await run_first_tests(log, runner)
+            await _run_first_tests(runner, log)
             log.append(ModelReplied(reply, 0.0))
             result = await executor_for(log, runner, reviewer).answer(reply.calls[0])
             if log.checked:
@@ -157,8 +177,8 @@ def edit_by_hand(log: Log, files: Workspace) -> None:
     log.append(MessageSent("hand_edit", text, tuple(edit.path for edit in seen)))
 
 
-def executor_for(log: Log, runner: Runner, reviewer: Reviewer, added: Iterable[ToolSpec] = ()) -> Executor:
-    tools = tools_of(log) | {spec.name: TOOLS[spec.name] for spec in added}
+def executor_for(log: Log, runner: Runner, reviewer: Reviewer, added: Iterable[Tool] = ()) -> Executor:
+    tools = tools_of(log) | {tool.name: tool for tool in added}
     return Executor(log, tools, runner, reviewer, gate_for(log), final_check)
 
 
@@ -168,10 +188,9 @@ def gate_for(log: Log) -> PolicyGate:
 
 def tools_of(log: Log) -> dict[str, Tool]:
     """The run's tools whose code is available. A newer built-in never replaces a custom namesake."""
-    sources = {
-        spec.name: log.custom_tools if spec.name in log.start.custom_tools else TOOLS for spec in log.tools
-    }
-    return {name: source[name] for name, source in sources.items() if name in source}
+    built_in = {name: tool for name, tool in TOOLS.items() if name not in log.start.custom_tools}
+    known = log.custom_tools | built_in
+    return {spec.name: known[spec.name] for spec in log.tools if spec.name in known}
 
 
 def missing_tools(log: Log) -> tuple[str, ...]:
@@ -179,11 +198,25 @@ def missing_tools(log: Log) -> tuple[str, ...]:
     return tuple(spec.name for spec in log.tools if spec.name not in available)
 
 
-def _tools_to_add(log: Log, needed: Iterable[str]) -> tuple[ToolSpec, ...]:
-    """A model can ask only for tools that change nothing, and the policy still decides each call."""
-    offered, needed = {spec.name for spec in log.tools}, set(needed)
-    usable = _usable(PYTHON_TOOLS, log.start.project)
-    return tuple(TOOLS[name].spec for name in usable if name in needed - offered)
+async def _run_first_tests(runner: Runner, log: Log) -> None:
+    """The verdict compares with these, so they run before any call does."""
+    if log.first_tests is None:
+        log.append(TestsRan(await runner.run_tests(log.project.as_evidence())))
+
+
+def _tools_to_add(log: Log, brought: Iterable[Tool]) -> list[Tool]:
+    """The log is given the code of a model's tools. Returns those that the run does not offer yet."""
+    tools = list(map(_tool, brought))
+    for tool in tools:
+        if tool.kind == "edit":
+            raise InputError(f"A model cannot bring {tool.name}, which edits. Give it to start_run.")
+        if TOOLS.get(tool.name, tool) is not tool:
+            raise InputError(f"The model's tool {tool.name} has the name of a built-in one. Rename it.")
+    log.custom_tools |= {tool.name: tool for tool in tools if tool.name not in {*TOOLS, *log.custom_tools}}
+    usable = set(_usable((tool.name for tool in tools), log.start.project)) - {
+        spec.name for spec in log.tools
+    }
+    return [tool for tool in tools if tool.name in usable]
 
 
 def _tool(given: object) -> Tool:
@@ -196,20 +229,18 @@ def _tool(given: object) -> Tool:
     return TOOLS[given]
 
 
-def _limits(log: Log, model: str, max_steps: int, budget: int | None, max_cost: float | None) -> AgentStarted:
+def _totals(log: Log, given: Limits) -> Limits:
     """Each start gives `max_steps` more steps. It gives more tokens or money once the last are spent."""
+    steps, budget, cost, waits = given.max_steps, given.budget, given.max_cost, bool(log.pending)
     # A step that waits for its review has been paid for, and can be finished with no more.
-    if max_steps < (0 if log.pending else 1) or (budget is not None and budget < 1):
+    if (steps is not None and steps < (0 if waits else 1)) or (budget is not None and budget < 1):
         raise InputError("The step limit and the token budget must each be at least 1.")
-    if max_cost is not None and not (isinstance(max_cost, int | float) and max_cost > 0):
-        raise InputError(f"The cost limit is {max_cost!r:.40}. Give US dollars above 0, or leave it out.")
-    before, waits = log.agent or AgentStarted("", None, None), bool(log.pending)
-    return AgentStarted(
-        model,
-        min(log.steps + max_steps, MAX_COUNT),
-        _total(budget, log.tokens, before.budget, waits),
-        missing_tools(log),
-        _total(max_cost, log.usage.cost or 0.0, before.max_cost, waits),
+    if cost is not None and not (isinstance(cost, int | float) and cost > 0):
+        raise InputError(f"The cost limit is {cost!r:.40}. Give US dollars above 0, or leave it out.")
+    return Limits(
+        None if steps is None else min(log.steps + steps, MAX_COUNT),
+        _total(budget, log.tokens, log.limits.budget, waits),
+        _total(cost, log.usage.cost or 0.0, log.limits.max_cost, waits),
     )
 
 

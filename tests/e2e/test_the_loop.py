@@ -28,9 +28,10 @@ IN_THE_PAGE = (
     "async (code) => (await (await import('./static/python.js')).startPython()).runPythonAsync(code)"
 )
 RUN_TIDY = """
+from pocket_agent.core.limits import Limits
 from pocket_agent.web.state.settings.settings import RunConfig
 await app.page.replace_run(pa.start_run(app.page.log.project, tools=[tidy]))
-app.page.session.start(RunConfig(pa.ScriptedModel([pa.call("tidy")]), 1, None))
+app.page.session.start(RunConfig(pa.ScriptedModel([pa.call("tidy")]), Limits(1)))
 """
 
 

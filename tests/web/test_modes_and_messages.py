@@ -3,6 +3,7 @@
 import pytest
 
 from pocket_agent.core import events as ev
+from pocket_agent.core.limits import Limits
 from pocket_agent.errors import ModelError
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.modes import DEMO, MODES
@@ -94,7 +95,7 @@ async def test_a_message_that_is_sent_during_a_refused_request_waits_for_the_nex
 
     reads = [call("read_file", path="tests/test_cart.py", end_line=100 + n) for n in range(7)]
     await tab.page.replace_run(tab.page.new_log())
-    tab.page.session.start(RunConfig(RefusingTwice([*reads, call("finish", summary="Done.")]), 25, None))
+    tab.page.session.start(RunConfig(RefusingTwice([*reads, call("finish", summary="Done.")]), Limits(25)))
     await tab.go_on()
     assert accepted == [prompt_at(tab.page.log, step) for step in range(1, 9)]
     assert heard(tab) == [(7, "Wait.")]

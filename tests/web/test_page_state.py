@@ -334,9 +334,9 @@ async def test_to_raise_the_budget_after_continue_gives_more(tab):
     await tab.run()
     await tab.page.resume()
     await tab.settle()
-    before = tab.page.log.agent.budget
+    before = tab.page.log.limits.budget
     tab.configure(budget="3,000")
-    assert (before > 3000, tab.page.log.agent.budget) == (True, before + 1000)
+    assert (before > 3000, tab.page.log.limits.budget) == (True, before + 1000)
 
 
 async def test_an_editor_that_is_saved_and_left_open_stays_while_the_agent_goes_on(tab):

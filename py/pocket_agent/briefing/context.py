@@ -1,60 +1,48 @@
 """Keeps a run within the model's context window."""
 
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from pocket_agent.briefing.trimming import NEAR, Trimming, estimate_fixed_tokens, estimate_tokens
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
-from pocket_agent.core.messages import Conversation, Fragment, Prompt, Reply
-from pocket_agent.core.ports import Model, OnFragment
+from pocket_agent.core.loop import Ask
+from pocket_agent.core.messages import Conversation, Prompt, Reply
 from pocket_agent.core.tool import Tool
 from pocket_agent.errors import ModelError
+from pocket_agent.models.profile import ModelProfile
 from pocket_agent.workspace.text import listed, plural
 
 SMALLEST_WINDOW = 4096
 """No model has less, so a short run never asks its provider."""
 
 
-class TrimmingModel:
-    """Any model, with the log trimmed before a prompt that nears the window, and after a refusal."""
+class ContextWindow:
+    """Trims the log before a prompt that nears the window, and after a refusal."""
 
     def __init__(
-        self,
-        model: Model,
-        log: Log,
-        tools: Mapping[str, Tool],
-        window: int | None,
-        ask_window: Callable[[], Awaitable[int | None]] | None,
+        self, log: Log, tools: Mapping[str, Tool], profile: ModelProfile, window: int | None
     ) -> None:
-        self.name = model.name
-        self._model, self._log, self._tools = model, log, tools
-        self._window, self._ask_window = window, None if window else ask_window
+        self._log, self._tools = log, tools
+        self._window = window if profile.has_context_window else None
+        self._ask_window = None if window else profile.ask_context_window
         self._scale = 1.0
         """How many tokens the provider counts, for each one that `estimate_tokens` does."""
+        self._sent: Prompt | None = None
         self._has_warned = False
 
-    async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
-        log = self._log
-        if self._ask_window and self._tokens(prompt) > SMALLEST_WINDOW * NEAR:
+    async def trim(self, log: Log) -> None:
+        self._calibrate()
+        if self._ask_window and self._tokens(log.prompt) > SMALLEST_WINDOW * NEAR:
             ask, self._ask_window = self._ask_window, None
             self._window = await ask()
-        if self._window and self._tokens(prompt) > self._window * NEAR:
-            self._warn_if_too_small(self._window, on_fragment)
+        if self._window and self._tokens(log.prompt) > self._window * NEAR:
+            self._warn_if_too_small(self._window)
             self._trim(log, self._window, refused=False)
-        try:
-            reply = await self._model.reply(log.prompt, on_fragment)
-        except ModelError as error:
-            if error.kind != "context_length":
-                raise
-            reply = await self._retry_with_less(error, on_fragment)
-        if reply.usage and not reply.usage.estimated:
-            # A lower count may mean that the server cut the prompt, so it is not believed.
-            self._scale = max(1.0, reply.usage.input / estimate_tokens(log.prompt))
-        return reply
+        self._sent = log.prompt
 
-    async def _retry_with_less(self, error: ModelError, on_fragment: OnFragment) -> Reply:
+    async def ask_with_less(self, ask: Ask, error: ModelError) -> Reply:
         """A copy of the log is trimmed first, so that a refusal which no trim fixes loses nothing."""
         known = len(self._log.events)
         trial, window = Log(self._log.events), self._window or float("inf")
@@ -64,15 +52,21 @@ class TrimmingModel:
             if not self._trim(trial, window, refused=True):
                 break
             try:
-                reply = await self._model.reply(trial.prompt, on_fragment)
+                reply = await ask(trial.prompt)
             except ModelError as again:
                 error = again
                 continue
-            self._window, self._ask_window = int(window), None
+            self._window, self._ask_window, self._sent = int(window), None, trial.prompt
             for event in trial.events[known:]:
                 self._log.append(replace(event, at=time.time()))
             return reply
         raise error
+
+    def _calibrate(self) -> None:
+        replies = (event.reply for event in reversed(self._log.events) if isinstance(event, ev.ModelReplied))
+        if self._sent and (usage := next(replies).usage) and not usage.estimated:
+            # A lower count may mean that the server cut the prompt, so it is not believed.
+            self._scale = max(1.0, usage.input / estimate_tokens(self._sent))
 
     def _tokens(self, prompt: Prompt) -> int:
         return round(estimate_tokens(prompt) * self._scale)
@@ -94,7 +88,7 @@ class TrimmingModel:
             log.append(ev.MessageSent("context", note))
         return True
 
-    def _warn_if_too_small(self, window: int, on_fragment: OnFragment) -> None:
+    def _warn_if_too_small(self, window: int) -> None:
         fixed = round(estimate_fixed_tokens(self._log.prompt) * self._scale)
         if fixed > window * 0.6 and not self._has_warned:
             self._has_warned = True
@@ -102,7 +96,7 @@ class TrimmingModel:
                 f"The system prompt, the tools and the first message take about {fixed:,} tokens, and are "
                 f"never trimmed. A context window of {window:,} is too small to work in. Use a larger one."
             )
-            on_fragment(Fragment("warning", text))
+            self._log.append(ev.Noticed("warning", text))
 
 
 def _dropped_steps_note(log: Log) -> str:

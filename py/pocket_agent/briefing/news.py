@@ -21,7 +21,7 @@ _CALL_AS_TEXT = (
 )
 
 
-def briefing(log: Log) -> list[MessageSent | Noticed]:
+async def briefing(log: Log) -> None:
     last = {event.kind: event for event in log.events if isinstance(event, MessageSent)}
     due = opening(log) if log.mode.is_briefed and "opening" not in last else []
     if _wrote_call_as_text(log):
@@ -33,13 +33,14 @@ def briefing(log: Log) -> list[MessageSent | Noticed]:
         limit, told = _limit(log), last["limit"].text if "limit" in last else _ROOM_AGAIN
         if limit != told:
             due.append(MessageSent("limit", limit))
-    return [*due, *_notices(log)]
+    for message in due:
+        log.append(message)
+    if (text := cost_limit_warning(log)) and not _has_noticed(log, text):
+        log.append(Noticed("warning", text))
 
 
-def _notices(log: Log) -> list[Noticed]:
-    text = cost_limit_warning(log)
-    is_new = text and not any(isinstance(event, Noticed) and event.text == text for event in log.events)
-    return [Noticed("warning", text)] if is_new else []
+def _has_noticed(log: Log, text: str) -> bool:
+    return any(isinstance(event, Noticed) and event.text == text for event in log.events)
 
 
 def _wrote_call_as_text(log: Log) -> bool:
@@ -52,16 +53,15 @@ def _wrote_call_as_text(log: Log) -> bool:
 
 
 def _limit(log: Log) -> str:
-    assert log.agent
-    steps, budget = log.agent.max_steps, log.agent.budget
+    steps, budget = log.limits.max_steps, log.limits.budget
     left, what = (steps - log.steps if steps else math.inf), "step limit"
     replies = (event.reply for event in reversed(log.events) if isinstance(event, ModelReplied))
     # The next step costs at least as much as the last, since it sends the whole conversation again.
     last = next((reply.usage for reply in replies if reply.usage), Usage(0, 0))
     if budget and last.total and (affordable := math.ceil((budget - log.tokens) / last.total)) < left:
         left, what = affordable, f"token budget ({budget - log.tokens:,} tokens left)"
-    if log.agent.max_cost and last.cost:
-        affordable = math.ceil(min((log.agent.max_cost - (log.usage.cost or 0)) / last.cost, MAX_COUNT))
+    if log.limits.max_cost and last.cost:
+        affordable = math.ceil(min((log.limits.max_cost - (log.usage.cost or 0)) / last.cost, MAX_COUNT))
         left, what = (affordable, "cost limit") if affordable < left else (left, what)
     if left > FEW_STEPS:
         return _ROOM_AGAIN

@@ -16,7 +16,7 @@ from pocket_agent.cli.reporting import Reporting, conclude, json_option
 from pocket_agent.cli.run_options import OFFLINE, budget_option, max_cost_option, max_steps_option
 from pocket_agent.cli.screen import Screen, shorten, showing_warnings
 from pocket_agent.core.events import ErrorInfo
-from pocket_agent.core.limits import BUDGET
+from pocket_agent.core.limits import Limits
 from pocket_agent.errors import InputError
 from pocket_agent.json_text import JsonObject
 from pocket_agent.verdict.cost import dollars, parse_dollars
@@ -93,7 +93,7 @@ def eval_command(
     samples = read_tasks(tasks, () if seeds is None else parse_seeds(seeds))
     batch = Batch(samples, epochs, log_dir.resolve())
     for name in map(str.strip, models):
-        tokens = budget or (None if name in OFFLINE else BUDGET)
+        tokens = Limits(budget=budget).with_default_budget(is_free=name in OFFLINE).budget
         batch.add(name, Settings(max_steps, tokens, cost, time_limit, str(sources).strip()), _prices)
     use_sandboxes(sandboxes, scheduler=scheduler, index_url=index_url, pyodide_url=pyodide_url)
     # A lost cluster is reported in our words.

@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from dataclasses import asdict
 from pathlib import Path
 from typing import get_args
 
@@ -31,7 +32,7 @@ from pocket_agent.cli.run_options import (
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_summary, show_tests
 from pocket_agent.core.events import ErrorInfo, RunEnded, Status
-from pocket_agent.core.limits import BUDGET, MAX_COUNT
+from pocket_agent.core.limits import MAX_COUNT, Limits
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import end
 from pocket_agent.core.ports import AutoApprove
@@ -144,12 +145,10 @@ def run(
                 runner=RunnerWithProgress(runner, unfinished),
                 reviewer=AutoApprove() if yes else Person(log, runner, screen) if asks else Nobody(),
                 message=message or "",
-                max_steps=max_steps,
-                budget=budget or (None if protocol in OFFLINE else BUDGET),
-                max_cost=dollars,
                 context=context,
                 on_fragment=live.on_fragment,
                 on_event=live.show,
+                **asdict(limits),
             )
 
     with Interrupts() as interrupts:
@@ -158,6 +157,7 @@ def run(
 
         model = choose_model(protocol, model_name, base_url, max_output, effort)
         dollars = None if max_cost is None else parse_dollars("--max-cost", max_cost)
+        limits = Limits(max_steps, budget, dollars).with_default_budget(is_free=protocol in OFFLINE)
         rules = load_policy(policy)
         if resume:
             log = load_run(resume, rules, options, {"--task": task, "--mode": mode, "--tools": tools}, write)

@@ -1,7 +1,8 @@
-"""A run's default limits, and the detection of a model that is stuck."""
+"""A run's limits, and the detection of a model that is stuck."""
 
 import json
 from collections import Counter
+from dataclasses import dataclass, replace
 
 from pocket_agent.core.messages import ToolUse
 from pocket_agent.workspace.files import Workspace
@@ -18,6 +19,19 @@ STUCK_AT = 5
 MAX_REPLIES_WITHOUT_CALL = 3
 
 _Key = tuple[str, str, int]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """None is no limit."""
+
+    max_steps: int | None = None
+    budget: int | None = None
+    max_cost: float | None = None
+    """In US dollars."""
+
+    def with_default_budget(self, *, is_free: bool) -> "Limits":
+        return replace(self, budget=self.budget or (None if is_free else BUDGET))
 
 
 class Repeats:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import assert_never
 
 from pocket_agent.core import events as ev
-from pocket_agent.core.limits import Repeats
+from pocket_agent.core.limits import Limits, Repeats
 from pocket_agent.core.messages import Conversation, Prompt, Text, ToolUse, Usage
 from pocket_agent.core.ports import Review
 from pocket_agent.core.tool import Tool
@@ -36,6 +36,8 @@ class Log:
         self.policy = replace(start.policy, links=self.files.links)
         self.tools = start.tools
         self.agent: ev.AgentStarted | None = None
+        self.limits = Limits()
+        """Totals for the whole run."""
         self.first_tests: TestRun | None = None
         self.tests: TestRun | None = None
         self.tests_are_current = False
@@ -77,7 +79,7 @@ class Log:
 
     @property
     def out_of_money(self) -> bool:
-        limit = self.agent and self.agent.max_cost
+        limit = self.limits.max_cost
         return bool(limit and (self.usage.cost or 0) >= limit)
 
     @property
@@ -114,10 +116,11 @@ class Log:
         match event:
             case ev.AgentStarted():
                 self.agent, self.ended, self.checked = event, None, None
+                self.limits = Limits(event.max_steps, event.budget, event.max_cost)
                 self.tools += event.added_tools
                 self.repeats = Repeats()
             case ev.LimitsChanged(steps, budget, cost):
-                self.agent = self.agent and replace(self.agent, max_steps=steps, budget=budget, max_cost=cost)
+                self.limits = Limits(steps, budget, cost)
             case ev.TestsRan(tests, selection):
                 self._update_tests(tests, partial=bool(selection))
             case ev.ModelReplied(reply):

@@ -2,18 +2,21 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.executor import Executor
 from pocket_agent.core.log import Log
-from pocket_agent.core.messages import Fragment, ToolResult
-from pocket_agent.core.ports import Model, OnFragment, Runner
-from pocket_agent.errors import RunError
+from pocket_agent.core.messages import Fragment, Prompt, Reply, ToolResult
+from pocket_agent.core.ports import Model, OnFragment
+from pocket_agent.errors import ModelError, RunError
 
 NUDGE = "Your reply called no tool. Call a tool to go on, or call finish if you are done."
+
+Ask = Callable[[Prompt], Awaitable[Reply]]
 
 
 @dataclass(frozen=True)
@@ -21,15 +24,16 @@ class Agent:
     log: Log
     model: Model
     executor: Executor
-    briefing: Callable[[Log], Iterable[ev.MessageSent | ev.Noticed]]
-    """What the model, or the user, should be told before the next reply."""
+    before_reply: Sequence[Callable[[Log], Awaitable[None]]]
+    """Each may add to the log. In order: the first test run, the user's steering, the briefing, trimming."""
+    ask_with_less: Callable[[Ask, ModelError], Awaitable[Reply]]
+    """Asks again with a shorter prompt, once the provider has refused one as too long."""
     on_fragment: OnFragment | None = None
 
-    async def run(self, limits: ev.AgentStarted) -> None:
+    async def run(self, started: ev.AgentStarted) -> None:
         """Take steps until there is a reason not to. To stop, cancel the task: the log stays valid."""
-        self.log.append(limits)
+        self.log.append(started)
         with suppress(RunError), end_on_failure(self.log):
-            await run_first_tests(self.log, self.executor.runner)
             while not (status := self.reason_to_end()):
                 await self.step()
                 if not self.log.checked:
@@ -49,8 +53,7 @@ class Agent:
             self.log.append(ev.MessageSent("warning", warning))
 
     def reason_to_end(self) -> ev.Status | None:
-        limits = self.log.agent
-        assert limits
+        limits = self.log.limits
         if self.log.checked:
             return "finished"
         if self.log.unanswered_calls:
@@ -64,10 +67,15 @@ class Agent:
         return None
 
     async def ask_model(self) -> None:
-        for message in self.briefing(self.log):
-            self.log.append(message)
-        began = time.monotonic()
-        reply = await self.model.reply(self.log.prompt, self.forward_fragment)
+        for prepare in self.before_reply:
+            await prepare(self.log)
+        ask, began = partial(self.model.reply, on_fragment=self.forward_fragment), time.monotonic()
+        try:
+            reply = await ask(self.log.prompt)
+        except ModelError as error:
+            if error.kind != "context_length":
+                raise
+            reply = await self.ask_with_less(ask, error)
         self.log.append(ev.ModelReplied(reply, time.monotonic() - began))
 
     def forward_fragment(self, fragment: Fragment) -> None:
@@ -75,12 +83,6 @@ class Agent:
             self.log.append(ev.Noticed(fragment.kind, fragment.text, fragment.usage))
         if self.on_fragment:
             self.on_fragment(fragment)
-
-
-async def run_first_tests(log: Log, runner: Runner) -> None:
-    """The verdict compares with these, so they run before any call does."""
-    if log.first_tests is None:
-        log.append(ev.TestsRan(await runner.run_tests(log.project.as_evidence())))
 
 
 @contextmanager

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pocket_agent.core.messages import Prompt, Reply, Text, ToolUse
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.errors import InputError
+from pocket_agent.models.profile import ModelProfile
 from pocket_agent.models.scripted import call
 from pocket_agent.modes import DEFAULT_TASK
 from pocket_agent.solver.memory import CALL_PREFIX, Findings, Fix, Memory
-from pocket_agent.tools import PYTHON_TOOLS
-from pocket_agent.tools.repair import LONGEST_SEARCH, SEARCH_SECONDS
+from pocket_agent.tools.repair import LONGEST_SEARCH, SEARCH_SECONDS, locate_fault, search_fixes
 from pocket_agent.workspace.text import listed, plural
 
 _Turn = tuple[str, list[ToolUse]]
@@ -35,9 +35,8 @@ class SolverModel:
     """Repairs small bugs in Python by search. It needs no key, and sees only what any model sees."""
 
     name = "solver (search)"
-    needs_tools = PYTHON_TOOLS
-    has_context_window = False
-    """The conversation is its only memory, and costs it nothing, so it is never trimmed."""
+    # The conversation is its only memory, and costs it nothing, so it is never trimmed.
+    profile = ModelProfile(tools=(locate_fault, search_fixes), has_context_window=False)
 
     def __init__(self, *, seconds: int = SEARCH_SECONDS) -> None:
         """`seconds` is the time limit of each search."""
@@ -65,7 +64,9 @@ class SolverModel:
         def can(tool: str, path: str = "") -> bool:
             return tool in memory.tools and (tool, path) not in now.failed
 
-        if not memory.tools.issuperset(self.needs_tools):  # Any run of Python is given them.
+        if not memory.tools.issuperset(
+            tool.name for tool in self.profile.tools
+        ):  # Any run of Python is given them.
             return _PYTHON_ONLY, [call("finish", summary=f"I changed nothing. {_PYTHON_ONLY}")]
         if not (now.tests or now.has_timeouts) and can("run_tests"):
             return f"I will run the tests, to see what {'still ' * bool(memory.applied)}fails.", [

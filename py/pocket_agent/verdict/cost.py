@@ -33,14 +33,14 @@ def describe_usage(usage: Usage) -> str:
 
 def cost_limit_warning(log: Log) -> str:
     """Why the cost limit does not bind the model that is running, if it does not."""
-    if not (log.agent and log.agent.max_cost):
+    if not (log.agent and log.limits.max_cost):
         return ""
     for event in reversed(log.events):
         if isinstance(event, ev.AgentStarted):
             break
         if isinstance(event, ev.ModelReplied) and event.reply.usage and event.reply.usage.cost is None:
             return (
-                f"The cost limit of {dollars(log.agent.max_cost)} cannot hold: no price is known for "
+                f"The cost limit of {dollars(log.limits.max_cost)} cannot hold: no price is known for "
                 f"the replies of {log.agent.model[:80]}. The limits on steps and tokens still do."
             )
     return ""

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any
 
 import inspect_ai.model as im
 from inspect_ai.event import ModelEvent
@@ -53,12 +52,14 @@ class InspectModel:
         self._turns: dict[str, im.ChatMessageAssistant] = {}
         """By the ids of their calls. A turn goes back as it came, with its signed reasoning."""
 
-    def __getattr__(self, name: str) -> Any:
-        """What the Solver asks of its run."""
-        return getattr(self._keyless, name)
+    @property
+    def profile(self) -> pa.ModelProfile:
+        if isinstance(self._keyless, pa.SolverModel):
+            return self._keyless.profile
+        return pa.ModelProfile(ask_context_window=None if self._keyless else self._ask_context_window)
 
-    async def ask_context_window(self) -> int | None:
-        info = None if self._keyless else im.get_model_info(self._model)
+    async def _ask_context_window(self) -> int | None:
+        info = im.get_model_info(self._model)
         return info.input_tokens if info else None
 
     async def reply(self, prompt: pa.Prompt, on_fragment: Callable[[pa.Fragment], None]) -> pa.Reply:

@@ -100,7 +100,10 @@ class SettingsDialog:
 
     def _check(self) -> None:
         checks = (
-            (self._limit_problem, lambda: (self._settings.limits, self._settings.choice.window)),
+            (
+                self._limit_problem,
+                lambda: (self._settings.limits, self._settings.max_output, self._settings.choice.window),
+            ),
             (self._policy_problem, lambda: self._settings.policy),
         )
         for place, read in checks:

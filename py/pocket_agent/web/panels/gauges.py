@@ -34,7 +34,7 @@ class Gauges:
             fill(self._scope, scope and f"Scope: {scope}")
         if self._is_new("note", note := _note(log, session)):
             fill(self._note, note or "\N{NO-BREAK SPACE}")
-        if self._is_new("counters", log.agent, log.steps, log.usage):
+        if self._is_new("counters", log.agent, log.limits, log.steps, log.usage):
             self._draw_counters(log)
 
     def _draw_bar(self, passing: int, total: int | None, state: str) -> None:
@@ -48,9 +48,9 @@ class Gauges:
         if not log.agent:
             fill(self._counters, h("span", "Step 0"))
             return
-        limit, budget = log.agent.max_steps, log.agent.budget
+        limit, budget = log.limits.max_steps, log.limits.budget
         tokens = f"{log.tokens:,}" + (f" of {budget:,}" if budget else "")
-        cost, cap = describe_cost(log), log.agent.max_cost
+        cost, cap = describe_cost(log), log.limits.max_cost
         fill(
             self._counters,
             h("span", f"Step {log.steps}" + (f" of {limit}" if limit else "")),

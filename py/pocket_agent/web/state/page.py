@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from pocket_agent.core import events as ev
+from pocket_agent.core.limits import Limits
 from pocket_agent.core.log import Log
 from pocket_agent.demos.examples import Example, find_example
 from pocket_agent.errors import InputError
@@ -25,7 +26,7 @@ from pocket_agent.web.state.run.modes import Live, PageMode, Race, Replay
 from pocket_agent.web.state.run.pacing import Pace
 from pocket_agent.web.state.run.place import Place, first_place, place_of
 from pocket_agent.web.state.run.session import Session
-from pocket_agent.web.state.settings.settings import Limits, Settings
+from pocket_agent.web.state.settings.settings import Settings
 from pocket_agent.web.state.settings.stored import SOLVER
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project

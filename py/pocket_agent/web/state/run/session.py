@@ -3,10 +3,12 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from pocket_agent.core import events as ev
+from pocket_agent.core.limits import Limits
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, Prompt, Reply
 from pocket_agent.core.ports import OnFragment, Review, Verdict
@@ -20,7 +22,7 @@ from pocket_agent.web.state.run.drafts import Drafts, ReplyDraft
 from pocket_agent.web.state.run.learner import Learner
 from pocket_agent.web.state.run.pacing import Pace
 from pocket_agent.web.state.run.review import PendingReview
-from pocket_agent.web.state.settings.settings import Limits, RunConfig
+from pocket_agent.web.state.settings.settings import RunConfig, limits_for
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
 from pocket_agent.workspace.text import listed
@@ -91,15 +93,14 @@ class Session:
         assert not self.working
         work = run_agent(
             self.log,
-            model=_WatchedModel(self, config),
+            model=config.model,
             runner=_WatchedRunner(self),
             reviewer=self,
             message=message,
-            max_steps=config.max_steps,
-            budget=config.budget,
-            max_cost=config.max_cost,
             context=config.context,
+            before_reply=[partial(self._steer, config, self.log.steps - bool(self.log.pending))],
             on_fragment=self._stream,
+            **asdict(config.limits),
         )
         self.config, self._agent = config, self.notices.spawn(work)
         self._agent.add_done_callback(self._on_task_done)
@@ -117,22 +118,23 @@ class Session:
 
     def ask_again(self, make_config: Callable[[], RunConfig], *, is_fork: bool) -> None:
         """Put a saved review to the person. Only a fork gets new limits, and may change its model."""
-        agent, self.auto_approve = self.log.agent, False
+        agent, limits, self.auto_approve = self.log.agent, self.log.limits, False
         assert agent
         try:
             config = make_config()
         except InputError as error:
             problem = f"{error} Correct this in Settings, then press Continue."
-            config = RunConfig(_Unavailable(agent.model, problem), 1, agent.budget, max_cost=agent.max_cost)
+            config = RunConfig(_Unavailable(agent.model, problem), replace(limits, max_steps=1))
         if config.model.name != agent.model and not is_fork:
             problem = (
                 f"This run was made with {agent.model[:60]}, and Settings now has {config.model.name}. "
                 "It stops after this review. Continue then uses the model in Settings."
             )
             self.notices.show(problem, OPEN_SETTINGS, visible_while=lambda: self.running)
-            config = RunConfig(_Unavailable(agent.model, problem), 1, agent.budget, max_cost=agent.max_cost)
-        if agent.max_steps and not is_fork:
-            config = replace(config, max_steps=max(0, agent.max_steps - self.log.steps))
+            config = RunConfig(_Unavailable(agent.model, problem), replace(limits, max_steps=1))
+        if limits.max_steps and not is_fork:
+            left = max(0, limits.max_steps - self.log.steps)
+            config = replace(config, limits=replace(config.limits, max_steps=left))
         self.start(config)
 
     def change_limits(self, old: Limits | None, new: Limits) -> None:
@@ -140,14 +142,11 @@ class Session:
         log, config = self.log, self.config
         if not (self.running and config and log.agent and not log.ended):
             return
-        steps = _adjusted(log.agent.max_steps, old.steps if old else None, new.steps)
-        scripted = config.scripted
-        budget = _adjusted(
-            log.agent.budget, old.budget_for(scripted) if old else None, new.budget_for(scripted)
-        )
-        cost = _adjusted(log.agent.max_cost, old.cost_for(scripted) if old else None, new.cost_for(scripted))
-        if (steps, budget, cost) != (log.agent.max_steps, log.agent.budget, log.agent.max_cost):
-            log.append(ev.LimitsChanged(steps, budget, cost))
+        was = limits_for(old, scripted=config.scripted) if old else Limits()
+        now = limits_for(new, scripted=config.scripted)
+        totals = tuple(map(_adjusted, astuple(log.limits), astuple(was), astuple(now)))
+        if totals != astuple(log.limits):
+            log.append(ev.LimitsChanged(*totals))
 
     def run_tests(self) -> None:
         """Bring the bar up to date, with no agent."""
@@ -177,6 +176,16 @@ class Session:
         self._pending.start_trial()
         self.notices.changed()
         return await self._pending.verdict
+
+    async def _steer(self, config: RunConfig, first_step: int, log: Log) -> None:
+        """Keep to the page's pace, pass on what the person has said, and show the wait for the reply."""
+        if log.steps > first_step and not self.learner:  # The step that a button asked for comes at once.
+            await self.pace.wait(scripted=config.scripted)
+        for text in list(self.drafts.queued):
+            log.append(ev.MessageSent("person", text))
+        if self.learner or not config.scripted:
+            self.asked_at = time.monotonic()
+            self.notices.changed()
 
     async def _run_tests(self) -> None:
         log, files = self.log, None
@@ -213,6 +222,8 @@ class Session:
         self.notices.changed()
 
     def _follow(self, event: ev.Event) -> None:
+        if isinstance(event, ev.ModelReplied | ev.RunEnded):
+            self.asked_at, self.fragments = None, []
         asked, self._asked = self._asked, self.log.pending
         if asked and not self.log.pending:
             self._keep_typed(asked, event)
@@ -258,37 +269,6 @@ class _Unavailable:
 
     async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
         raise ModelError("settings", self.problem)
-
-
-class _WatchedModel:
-    """The model at the page's pace, with the wait for it shown."""
-
-    def __init__(self, session: Session, config: RunConfig) -> None:
-        self.name = config.model.name
-        self._session, self._config = session, config
-        self.ask_context_window = getattr(config.model, "ask_context_window", None)
-        self.needs_tools = getattr(config.model, "needs_tools", ())
-        self._started = bool(session.log.pending)  # Only the step that a button asked for comes at once.
-        self._asked_after: int | None = None
-
-    async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
-        session, model = self._session, self._config.model
-        # A step that is asked for again has a trimmed prompt, which is not yet the log's.
-        if self._asked_after != session.log.steps:
-            if self._started and not session.learner:
-                await session.pace.wait(scripted=self._config.scripted)
-            self._started, self._asked_after = True, session.log.steps
-            for text in list(session.drafts.queued):
-                session.log.append(ev.MessageSent("person", text))
-                prompt = session.log.prompt
-        if self._config.scripted and not session.learner:
-            return await model.reply(prompt, on_fragment)
-        session.asked_at = time.monotonic()
-        session.notices.changed()
-        try:
-            return await model.reply(prompt, on_fragment)
-        finally:
-            session.asked_at, session.fragments = None, []
 
 
 class _WatchedRunner:

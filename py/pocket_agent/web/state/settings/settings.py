@@ -3,10 +3,10 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING
 
-from pocket_agent.core.limits import BUDGET, MAX_STEPS
+from pocket_agent.core.limits import MAX_STEPS, Limits
 from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model
 from pocket_agent.errors import InputError
@@ -33,25 +33,14 @@ class RunConfig:
     """A model and its limits."""
 
     model: Model
-    max_steps: int
-    budget: int | None
+    limits: Limits
     scripted: bool = False
     """It needs no provider, so it costs nothing."""
-    max_cost: float | None = None
     context: int | None = None
 
 
-class Limits(NamedTuple):
-    steps: int
-    budget: int | None
-    output: int | None
-    cost: float | None
-
-    def cost_for(self, scripted: bool) -> float | None:
-        return None if scripted else self.cost
-
-    def budget_for(self, scripted: bool) -> int | None:
-        return self.budget or (None if scripted else BUDGET)
+def limits_for(typed: Limits, *, scripted: bool) -> Limits:
+    return replace(typed, max_cost=None if scripted else typed.max_cost).with_default_budget(is_free=scripted)
 
 
 class Settings:
@@ -110,9 +99,12 @@ class Settings:
         return Limits(
             parse_count("The step limit", stored.max_steps) or MAX_STEPS,
             parse_count("The token budget", stored.budget),
-            parse_count("The output limit", stored.max_output),
             parse_dollars("The cost limit", stored.max_cost) if stored.max_cost.strip() else None,
         )
+
+    @property
+    def max_output(self) -> int | None:
+        return parse_count("The output limit", self.stored.max_output)
 
     def offer_tools(self, tools: Sequence[str]) -> None:
         """A project or an example brings its tools, and those that the person turned on stay on."""
@@ -121,9 +113,8 @@ class Settings:
     def config(self, chosen: dict[str, str] | None = None, owner: str = SETTINGS) -> RunConfig:
         choice, limits = _choice(chosen or self.chosen), self.limits
         key, scripted = self.keys.usable(owner, choice.origin), not choice.preset
-        model = choice.build(key, self.browser.create_transport(), limits.output)
-        budget, cost = limits.budget_for(scripted), limits.cost_for(scripted)
-        return RunConfig(model, limits.steps, budget, scripted, cost, choice.window)
+        model = choice.build(key, self.browser.create_transport(), self.max_output)
+        return RunConfig(model, limits_for(limits, scripted=scripted), scripted, choice.window)
 
 
 def _choice(stored: dict[str, str]) -> "Choice":
