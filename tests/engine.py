@@ -7,9 +7,9 @@ from pocket_agent.core.events import Decided, ToolReturned
 from pocket_agent.core.messages import ToolResult, ToolUse
 from pocket_agent.core.ports import AutoApprove
 from pocket_agent.models.scripted import ScriptedModel, call
-from pocket_agent.runs import parse_policy, run_agent, start_run
+from pocket_agent.runs import run_agent, start_run
 from pocket_agent.sandbox.runner import SandboxRunner
-from pocket_agent.tools import TOOLS
+from pocket_agent.toolbox import TOOLS, parse_policy
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 

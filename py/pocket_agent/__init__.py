@@ -35,7 +35,6 @@ if TYPE_CHECKING:
     from pocket_agent.core.ports import Reviewer as Reviewer
     from pocket_agent.core.ports import Runner as Runner
     from pocket_agent.core.ports import Verdict as Verdict
-    from pocket_agent.core.tool import Context as Context
     from pocket_agent.core.tool import Outcome as Outcome
     from pocket_agent.demos.mock.model import MockModel as MockModel
     from pocket_agent.errors import InputError as InputError
@@ -56,16 +55,25 @@ if TYPE_CHECKING:
     from pocket_agent.native.transport import HttpxTransport as HttpxTransport
     from pocket_agent.projects.patch import make_patch as make_patch
     from pocket_agent.runs import call_tool as call_tool
-    from pocket_agent.runs import parse_policy as parse_policy
     from pocket_agent.runs import run_agent as run_agent
     from pocket_agent.runs import start_run as start_run
+    from pocket_agent.sandbox.frame import WorkerEvent as WorkerEvent
+    from pocket_agent.sandbox.ports import Jobs as Jobs
+    from pocket_agent.sandbox.ports import Sandbox as Sandbox
+    from pocket_agent.sandbox.ports import SandboxWrapper as SandboxWrapper
+    from pocket_agent.sandbox.progress import Progress as Progress
     from pocket_agent.solver.model import SolverModel as SolverModel
+    from pocket_agent.toolbox import parse_policy as parse_policy
+    from pocket_agent.tools.context import Context as Context
     from pocket_agent.tools.define import tool as tool
+    from pocket_agent.tools.paging import page as page
     from pocket_agent.traces.file import dump_trace as dump_trace
     from pocket_agent.traces.file import load_trace as load_trace
     from pocket_agent.traces.replay import ReplayReport as ReplayReport
     from pocket_agent.traces.replay import replay as replay
     from pocket_agent.traces.timeline import fork as fork
+    from pocket_agent.verdict.comparison import compare as compare
+    from pocket_agent.verdict.comparison import turned_green as turned_green
     from pocket_agent.verdict.summary import Summary as Summary
     from pocket_agent.verdict.summary import summarise as summarise
     from pocket_agent.workspace.edits import Edit as Edit
@@ -73,6 +81,8 @@ if TYPE_CHECKING:
     from pocket_agent.workspace.project import Project as Project
     from pocket_agent.workspace.results import TestResult as TestResult
     from pocket_agent.workspace.results import TestRun as TestRun
+    from pocket_agent.workspace.text import listed as listed
+    from pocket_agent.workspace.text import plural as plural
 
 # Each is imported on first use: the page lacks the native modules, and must start quickly.
 _EXPORTS = {
@@ -82,7 +92,8 @@ _EXPORTS = {
     "core.messages": "Fragment Message Prompt Reply Text ToolResult ToolUse Usage",
     "core.ports": "AutoApprove Model Review Reviewer Runner Verdict",
     "workspace.results": "TestResult TestRun",
-    "core.tool": "Context Outcome",
+    "core.tool": "Outcome",
+    "tools.context": "Context",
     "demos.mock.model": "MockModel",
     "errors": "InputError ModelError SandboxError ToolError",
     "models.anthropic": "AnthropicModel",
@@ -93,7 +104,8 @@ _EXPORTS = {
     "native.sandbox": "open_sandbox",
     "native.transport": "HttpxTransport",
     "projects.patch": "make_patch",
-    "runs": "call_tool parse_policy run_agent start_run",
+    "runs": "call_tool run_agent start_run",
+    "toolbox": "parse_policy",
     "solver.model": "SolverModel",
     "tools.define": "tool",
     "traces.file": "dump_trace load_trace",
@@ -105,6 +117,12 @@ _EXPORTS = {
     "workspace.project": "Project",
     "modes": "DEFAULT_TASK MODES TaskMode",
     "models.profile": "ModelProfile",
+    "sandbox.ports": "Jobs Sandbox SandboxWrapper",
+    "sandbox.progress": "Progress",
+    "sandbox.frame": "WorkerEvent",
+    "verdict.comparison": "compare turned_green",
+    "workspace.text": "listed plural",
+    "tools.paging": "page",
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

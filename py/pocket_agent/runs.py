@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import partial
-from itertools import chain
 from typing import TypeVar
 
 from pocket_agent.briefing.context import ContextWindow
@@ -25,21 +24,19 @@ from pocket_agent.core.executor import Executor
 from pocket_agent.core.limits import BUDGET, MAX_COUNT, MAX_STEPS, Limits
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import Agent, end, end_on_failure
-from pocket_agent.core.messages import Reply, ToolResult, ToolSpec, ToolUse
+from pocket_agent.core.messages import Reply, ToolResult, ToolUse
 from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model, OnFragment, Reviewer, Runner
 from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError
 from pocket_agent.models.profile import profile_of
 from pocket_agent.models.sanitise import SanitisedModel, sanitise_reply
-from pocket_agent.modes import DEFAULT_TASK, MODES, TaskMode, mode_named
+from pocket_agent.modes import DEFAULT_TASK, MODES, TaskMode
 from pocket_agent.policy.gate import PolicyGate
-from pocket_agent.policy.toml import read_policy
-from pocket_agent.tools import PYTHON_TOOLS, TOOLS
-from pocket_agent.tools.define import DEFINED
+from pocket_agent.sandbox.progress import OnProgress, reporting_to
+from pocket_agent.toolbox import TOOLS, choose_tools, default_tools, tools_to_add
+from pocket_agent.tools.context import open_context
 from pocket_agent.tools.reading import read_file
-from pocket_agent.tools.running import finish
-from pocket_agent.verdict.final_check import final_check
 from pocket_agent.verdict.summary import Summary, summarise
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
@@ -49,21 +46,6 @@ OnEvent = Callable[[Event], object]
 _Amount = TypeVar("_Amount", int, float)
 
 _logger = logging.getLogger(__name__)
-
-
-def default_tools(project: Project, mode: TaskMode | None) -> tuple[str, ...]:
-    return _usable(mode_named(mode).tools, project)
-
-
-def _usable(tools: Iterable[str], project: Project) -> tuple[str, ...]:
-    return tuple(name for name in tools if project.language == "python" or name not in PYTHON_TOOLS)
-
-
-def parse_policy(toml: str) -> Policy:
-    """A rule may name a built-in tool, or one that `@tool` has made by now."""
-    pathless = {"run", *(name for name, tool in TOOLS.items() if tool.kind == "run" and not tool.paths)}
-    pathless -= {tool.name for tool in DEFINED} | {tool.kind for tool in DEFINED if tool.paths}
-    return read_policy(toml, [*TOOLS, *sorted({tool.name for tool in DEFINED} - TOOLS.keys())], pathless)
 
 
 def start_run(
@@ -84,24 +66,10 @@ def start_run(
     if mode not in (None, *MODES):
         raise InputError(f"There is no mode {mode!r:.40}. Choose from: {', '.join(MODES)}.")
     mode = mode or (None if project.demo else "fix")
-    specs, custom = _choose_tools(default_tools(project, mode) if tools is None else tools, extra_tools)
+    specs, custom = choose_tools(default_tools(project, mode) if tools is None else tools, extra_tools)
     names = tuple(tool.name for tool in custom)
     start = RunStarted(project, task.strip() or DEFAULT_TASK, "", specs, policy or Policy(), names, mode=mode)
     return Log([replace(start, system=system_prompt(start) if system is None else system)], custom)
-
-
-def _choose_tools(*lists: Sequence[str | Tool]) -> tuple[tuple[ToolSpec, ...], list[Tool]]:
-    """What the model is offered, with the built-in tools first. And the tools that are not built in."""
-    for given in lists:
-        if isinstance(given, str) or not isinstance(given, Iterable):
-            raise InputError("Give tools as a list, even if there is only one.")
-    chosen = dict.fromkeys(map(_tool, chain(*lists, [finish])))
-    custom = [tool for tool in chosen if tool not in TOOLS.values()]
-    specs = tuple(tool.spec for tool in (*TOOLS.values(), *custom) if tool in chosen)
-    names = [spec.name for spec in specs]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"Two of the run's tools are called {twice[0]}. Rename one, or leave it out.")
-    return specs, custom
 
 
 async def run_agent(
@@ -118,17 +86,18 @@ async def run_agent(
     before_reply: Sequence[Callable[[Log], Awaitable[None]]] = (),
     on_fragment: OnFragment | None = None,
     on_event: OnEvent | None = None,
+    on_progress: OnProgress | None = None,
 ) -> Summary:
     """Run the log from where it stands. Cancel the task to stop, and call this again to continue."""
     limits, profile = _totals(log, Limits(max_steps, budget, max_cost)), profile_of(model)
     if context is not None and not (isinstance(context, int) and 1 <= context <= MAX_COUNT):
         raise InputError(f"The context window is {context!r:.40}. Give a number of tokens, or leave it out.")
-    added = _tools_to_add(log, profile.tools)
+    added = tools_to_add(log, profile.tools)
     if missing := missing_tools(log):
         _logger.warning("Calls to %a will fail. Pass these tools to load_trace.", missing)
-    executor = executor_for(log, runner, reviewer, added)
+    executor = executor_for(log, runner, reviewer, added, on_progress)
     window = ContextWindow(log, executor.tools, profile, context)
-    first_tests = partial(_run_first_tests, runner)
+    first_tests = partial(_run_first_tests, runner, on_progress)
     agent = Agent(
         log,
         SanitisedModel(model, log),
@@ -158,7 +127,7 @@ async def call_tool(
             is_going = not (log.ended or log.checked) and log.limits == Limits()
             if not (log.agent and is_going and replace(log.agent, at=started.at) == started):
                 log.append(started)
-            await _run_first_tests(runner, log)
+            await _run_first_tests(runner, None, log)
             log.append(ModelReplied(reply, 0.0))
             result = await executor_for(log, runner, reviewer).answer(reply.calls[0])
             if log.checked:
@@ -177,9 +146,15 @@ def edit_by_hand(log: Log, files: Workspace) -> None:
     log.append(MessageSent("hand_edit", text, tuple(edit.path for edit in seen)))
 
 
-def executor_for(log: Log, runner: Runner, reviewer: Reviewer, added: Iterable[Tool] = ()) -> Executor:
-    tools = tools_of(log) | {tool.name: tool for tool in added}
-    return Executor(log, tools, runner, reviewer, gate_for(log), final_check)
+def executor_for(
+    log: Log,
+    runner: Runner,
+    reviewer: Reviewer,
+    added: Iterable[Tool] = (),
+    on_progress: OnProgress | None = None,
+) -> Executor:
+    tools, gate = tools_of(log) | {tool.name: tool for tool in added}, gate_for(log)
+    return Executor(log, tools, reviewer, gate, partial(open_context, gate, runner, on_progress))
 
 
 def gate_for(log: Log) -> PolicyGate:
@@ -198,35 +173,12 @@ def missing_tools(log: Log) -> tuple[str, ...]:
     return tuple(spec.name for spec in log.tools if spec.name not in available)
 
 
-async def _run_first_tests(runner: Runner, log: Log) -> None:
+async def _run_first_tests(runner: Runner, on_progress: OnProgress | None, log: Log) -> None:
     """The verdict compares with these, so they run before any call does."""
     if log.first_tests is None:
-        log.append(TestsRan(await runner.run_tests(log.project.as_evidence())))
-
-
-def _tools_to_add(log: Log, brought: Iterable[Tool]) -> list[Tool]:
-    """The log is given the code of a model's tools. Returns those that the run does not offer yet."""
-    tools = list(map(_tool, brought))
-    for tool in tools:
-        if tool.kind == "edit":
-            raise InputError(f"A model cannot bring {tool.name}, which edits. Give it to start_run.")
-        if TOOLS.get(tool.name, tool) is not tool:
-            raise InputError(f"The model's tool {tool.name} has the name of a built-in one. Rename it.")
-    log.custom_tools |= {tool.name: tool for tool in tools if tool.name not in {*TOOLS, *log.custom_tools}}
-    usable = set(_usable((tool.name for tool in tools), log.start.project)) - {
-        spec.name for spec in log.tools
-    }
-    return [tool for tool in tools if tool.name in usable]
-
-
-def _tool(given: object) -> Tool:
-    if isinstance(given, Tool):
-        return given
-    if callable(given):
-        raise InputError(f"{getattr(given, '__name__', given)} is not a tool yet. Put @tool above it.")
-    if not isinstance(given, str) or given not in TOOLS:
-        raise InputError(f"There is no tool called {given!r}. Choose from: {', '.join(TOOLS)}.")
-    return TOOLS[given]
+        with reporting_to(on_progress):
+            tests = await runner.run_tests(log.project.as_evidence())
+        log.append(TestsRan(tests))
 
 
 def _totals(log: Log, given: Limits) -> Limits:

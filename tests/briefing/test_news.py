@@ -3,7 +3,7 @@
 from pocket_agent.core.events import MessageSent, ModelReplied, PolicyChanged
 from pocket_agent.core.messages import Reply, Usage
 from pocket_agent.models.scripted import call
-from pocket_agent.runs import parse_policy
+from pocket_agent.toolbox import parse_policy
 from tests.engine import assert_valid_history, new_log, play
 
 

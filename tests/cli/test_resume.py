@@ -10,7 +10,8 @@ from pocket_agent import dump_trace
 from pocket_agent.cli.project_options import ProjectOptions
 from pocket_agent.cli.run_options import load_run
 from pocket_agent.core.messages import Text
-from pocket_agent.runs import gate_for, parse_policy
+from pocket_agent.runs import gate_for
+from pocket_agent.toolbox import parse_policy
 from tests.cli.terminal import OUTPUTS, command, model_at, provider, shop, terminal, trace_in
 from tests.engine import FINISH, FIX, FIXED, edit, new_log, play, rule, statuses
 from tests.mocking import replies

@@ -15,7 +15,8 @@ from pocket_agent.demos.mock.model import STRATEGIES, MockModel
 from pocket_agent.errors import InputError
 from pocket_agent.models.scripted import call
 from pocket_agent.modes import DEMO
-from pocket_agent.runs import parse_policy, start_run
+from pocket_agent.runs import start_run
+from pocket_agent.toolbox import parse_policy
 from pocket_agent.verdict.summary import summarise
 from tests.engine import Verdicts, assert_valid_history, edit, new_log, play, results
 from tests.mocking import (

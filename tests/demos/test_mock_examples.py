@@ -5,7 +5,8 @@ from pocket_agent.demos import DEMOS, load_demo
 from pocket_agent.demos.examples import EXAMPLES, example_for, find_example
 from pocket_agent.errors import InputError
 from pocket_agent.modes import DEMO
-from pocket_agent.runs import parse_policy, start_run
+from pocket_agent.runs import start_run
+from pocket_agent.toolbox import parse_policy
 from pocket_agent.verdict.summary import summarise
 from pocket_agent.verdict.verification import verification
 from tests.engine import decisions, new_log, results

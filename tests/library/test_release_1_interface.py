@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import pocket_agent as pa
 from pocket_agent.cli.main import main
-from pocket_agent.tools import TOOLS
+from pocket_agent.toolbox import TOOLS
 
 MODEL = "model, *, transport, api_key='', base_url='', max_output_tokens=None"
 SIGNATURES = {

@@ -4,11 +4,12 @@ import pytest
 
 from pocket_agent.core.events import FilesChanged
 from pocket_agent.core.ports import AutoApprove
-from pocket_agent.core.tool import Context, Outcome
+from pocket_agent.core.tool import Outcome
 from pocket_agent.models.scripted import call
-from pocket_agent.runs import parse_policy, run_agent, start_run
+from pocket_agent.runs import run_agent, start_run
 from pocket_agent.solver.model import SolverModel
-from pocket_agent.tools import TOOLS
+from pocket_agent.toolbox import TOOLS, parse_policy
+from pocket_agent.tools.context import Context
 from pocket_agent.tools.define import tool
 from pocket_agent.traces.file import dump_trace, load_trace
 from pocket_agent.traces.replay import replay

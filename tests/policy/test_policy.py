@@ -12,7 +12,7 @@ from pocket_agent.core import events as ev
 from pocket_agent.core.ports import Verdict
 from pocket_agent.errors import InputError
 from pocket_agent.models.scripted import call
-from pocket_agent.runs import parse_policy
+from pocket_agent.toolbox import parse_policy
 from pocket_agent.traces.file import dump_trace, load_trace
 from pocket_agent.workspace.patterns import compiled
 from tests.engine import CALC, FIX, Verdicts, decisions, edit, new_log, play, results, rule

@@ -6,8 +6,9 @@ import pytest
 
 from pocket_agent.core.ports import AutoApprove
 from pocket_agent.models.scripted import call
-from pocket_agent.runs import parse_policy, run_agent, start_run
+from pocket_agent.runs import run_agent, start_run
 from pocket_agent.solver.model import SolverModel
+from pocket_agent.toolbox import parse_policy
 from pocket_agent.traces.file import dump_trace, load_trace
 from pocket_agent.verdict.summary import summarise
 from pocket_agent.workspace.files import Workspace

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pocket_agent.tools import TOOLS
+from pocket_agent.toolbox import TOOLS
 from pocket_agent.web.state.run.call_form import arguments_of, fields_of
 
 EDIT = {"path": "a.py", "find": "x", "replace": ""}

@@ -8,7 +8,7 @@ import click
 
 from pocket_agent.cli.files import FILE, check_outputs, read_input, write_output
 from pocket_agent.cli.interrupts import Interrupts
-from pocket_agent.cli.progress import RunnerWithProgress
+from pocket_agent.cli.progress import ProgressBar
 from pocket_agent.cli.project_options import index_option, pyodide_option
 from pocket_agent.cli.reporting import Reporting, conclude, json_option
 from pocket_agent.cli.screen import Screen
@@ -44,7 +44,7 @@ def replay_command(trace: Path, atif: Path | None, index_url: str, pyodide_url: 
     async def compare() -> "ReplayReport":
         async with open_sandbox(index_url, pyodide_url) as runner:
             await restore_for(log.start.project, runner.packages)
-            return await replay(log, RunnerWithProgress(runner, []))
+            return await replay(log, runner, on_progress=ProgressBar().show)
 
     with Interrupts() as interrupts:
         log = load_trace(read_input(trace, LARGEST))

@@ -11,7 +11,7 @@ import click
 from pocket_agent.cli.files import FILE
 from pocket_agent.cli.interrupts import Interrupts
 from pocket_agent.cli.live import LiveTrace
-from pocket_agent.cli.progress import RunnerWithProgress
+from pocket_agent.cli.progress import ProgressBar
 from pocket_agent.cli.project_options import ProjectOptions, project_options, sandbox_for
 from pocket_agent.cli.reporting import Reporting, conclude, json_option
 from pocket_agent.cli.reviewers import Nobody, Person
@@ -43,7 +43,7 @@ from pocket_agent.runs import run_agent, start_run
 from pocket_agent.verdict.cost import parse_dollars
 from pocket_agent.verdict.summary import Summary, summarise
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import TestResult, TestRun
+from pocket_agent.workspace.results import TestRun
 
 _BLANK = Summary("error", False, 0, 0, 0, 0, 0, 0.0, None).to_json()
 _MOCK = (
@@ -125,7 +125,7 @@ def run(
     screen = Screen(stderr=as_json or (asks and not sys.stdout.isatty()))
 
     log: Log
-    unfinished: list[TestResult] = []
+    bar = ProgressBar()
 
     def start(project: Project) -> Log:
         """Once to refuse bad input at once, and again when the project has its packages."""
@@ -142,12 +142,13 @@ def run(
             await run_agent(
                 log,
                 model=model,
-                runner=RunnerWithProgress(runner, unfinished),
+                runner=runner,
                 reviewer=AutoApprove() if yes else Person(log, runner, screen) if asks else Nobody(),
                 message=message or "",
                 context=context,
                 on_fragment=live.on_fragment,
                 on_event=live.show,
+                on_progress=bar.show,
                 **asdict(limits),
             )
 
@@ -187,9 +188,9 @@ def run(
                 raise
             traceback.print_exc()  # A fault of ours. The log has it, and the work so far is still kept.
         done, failed = outputs.keep(log, interrupted=summarise(log).status == "stopped")
-        if unfinished:
+        if bar.unfinished and log.ended and log.ended.status in ("stopped", "error"):
             screen.line("The last test run did not end. Its results so far:", "bold")
-            show_tests(screen, log.project, TestRun(tuple(unfinished)))
+            show_tests(screen, log.project, TestRun(bar.unfinished))
         _report(log, done, failed, as_json=as_json)
 
 

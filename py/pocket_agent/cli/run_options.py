@@ -16,7 +16,7 @@ from pocket_agent.core.ports import Model
 from pocket_agent.errors import ApiKeyError, InputError
 from pocket_agent.models.http.presets import Effort
 from pocket_agent.modes import MODES
-from pocket_agent.runs import parse_policy
+from pocket_agent.toolbox import parse_policy
 
 OFFLINE = ("mock", "solver")
 KEY = "POCKET_AGENT_API_KEY"

@@ -3,14 +3,15 @@
 import click
 
 from pocket_agent.cli.interrupts import Interrupts
-from pocket_agent.cli.progress import RunnerWithProgress
+from pocket_agent.cli.progress import ProgressBar
 from pocket_agent.cli.project_options import ProjectOptions, project_options, sandbox_for
 from pocket_agent.cli.reporting import Reporting, conclude, describe_failure, json_option
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_tests
 from pocket_agent.errors import RunError
 from pocket_agent.json_text import JsonObject
-from pocket_agent.workspace.results import TestResult, TestRun
+from pocket_agent.sandbox.progress import reporting_to
+from pocket_agent.workspace.results import TestRun
 
 
 def _report(tests: TestRun) -> JsonObject:
@@ -30,20 +31,21 @@ def test(options: ProjectOptions, as_json: bool) -> None:
     Exit status: 0 if the tests are green, 1 if not, 2 for unusable input.
     """
     screen, error = Screen(stderr=as_json), None
-    unfinished: list[TestResult] = []
+    bar = ProgressBar()
 
     async def run_tests() -> TestRun:
         async with sandbox_for(project, options) as (ready, runner):
-            return await RunnerWithProgress(runner, unfinished).run_tests(ready.as_evidence())
+            with reporting_to(bar.show):
+                return await runner.run_tests(ready.as_evidence())
 
     with Interrupts() as interrupts:
         project = options.load(screen).project
         try:
             tests = interrupts.run(run_tests)
         except (KeyboardInterrupt, RunError) as failure:
-            if not unfinished:
+            if not bar.unfinished:
                 raise
-            tests, error = TestRun(tuple(unfinished)), describe_failure(failure)
+            tests, error = TestRun(bar.unfinished), describe_failure(failure)
     if not as_json:
         show_tests(screen, project, tests)
     conclude(_report(tests), as_json=as_json, success=tests.green and not error, error=error)

@@ -3,20 +3,19 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Literal, Protocol
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import CallStatus, ToolResult, ToolUse
 from pocket_agent.core.policy import Decision
-from pocket_agent.core.ports import Review, Reviewer, Runner, Verdict
-from pocket_agent.core.tool import Call, Context, Outcome, Tool
+from pocket_agent.core.ports import Review, Reviewer, Verdict
+from pocket_agent.core.tool import Call, Outcome, Tool
 from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.workspace.edits import Edit
-from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import clip
 
 RESULT_LIMIT = 20_000
@@ -33,9 +32,6 @@ class Gate(Protocol):
 
     def granted(self, call: Call, edits: Sequence[Edit]) -> bool:
         """Whether the user has approved all future edits to these files."""
-
-    def visible_files(self, call: Call) -> tuple[Workspace, int]:
-        """What the call may see, and how many more files it could see with approval."""
 
     def redact(self, call: Call, outcome: Outcome, *, failed: bool = False) -> Outcome:
         """The outcome, with the contents of denied files blanked out."""
@@ -55,10 +51,9 @@ class Refusal(ToolError):
 class Executor:
     log: Log
     tools: Mapping[str, Tool]
-    runner: Runner
     reviewer: Reviewer
     gate: Gate
-    final_check: Callable[[Log, Runner, str], Awaitable[ev.FinalCheck]]
+    context_for: Callable[[Call], AbstractContextManager[object]]
 
     async def answer(self, use: ToolUse) -> ToolResult:
         began = time.monotonic()
@@ -105,7 +100,8 @@ class Executor:
         """The tool does its work, on a view of the project that it cannot change."""
         before = self.log.files
         try:
-            outcome = await call.tool.run(self._context(call), call.arguments)
+            with self.context_for(call) as context:
+                outcome = await call.tool.run(context, call.arguments)
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             task = asyncio.current_task()
             stopped = isinstance(error, asyncio.CancelledError) and task and task.cancelling()
@@ -150,11 +146,6 @@ class Executor:
             paths = (edit.path for edit in outcome.edits)
             log.append(ev.PolicyChanged(log.policy.granting(*paths), call_id=call_id))
         return ToolResult(call_id, outcome.text, data=outcome.data)
-
-    def _context(self, call: Call) -> Context:
-        log, (files, withheld) = self.log, self.gate.visible_files(call)
-        final_check = partial(self.final_check, log)
-        return Context(files, withheld, call.tool, log, log.project, log.tests, self.runner, final_check)
 
     def _failure(self, call: Call, error: BaseException) -> ToolError:
         text = str(error)

@@ -23,7 +23,7 @@ class Model(Protocol):
 
 
 class Runner(Protocol):
-    """Runs project code where it can do no harm. It may also have the other methods of `SandboxRunner`."""
+    """Runs project code where it can do no harm. This is enough for a verdict: tools want a `Sandbox`."""
 
     async def run_tests(self, project: Project, selection: Sequence[str] = ()) -> TestRun:
         """Run the selected paths or test names, or else `project.test_paths`. Raises `SandboxError`."""

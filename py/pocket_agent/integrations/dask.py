@@ -1,4 +1,4 @@
-"""A `Runner` whose sandboxes are on the workers of a Dask cluster. Models and their keys stay here."""
+"""A `Sandbox` whose browsers are on the workers of a Dask cluster. Models and their keys stay here."""
 
 import asyncio
 import contextlib
@@ -12,12 +12,13 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from concurrent.futures import CancelledError, wait
 from typing import Any
 
+import cloudpickle
 import dask.config
 from distributed import Client, KilledWorker, get_worker
 from distributed.comm.addressing import get_address_host_port
 
 import pocket_agent as pa
-from pocket_agent.integrations.pool import Browser, Pool, PooledRunner, Request, Sandbox, in_background
+from pocket_agent.integrations.pool import Browser, Host, Pool, PooledRunner, Request, in_background
 
 __all__ = ["open_cluster"]
 
@@ -58,7 +59,7 @@ class Cluster:
         self._failure: tuple[float, str] = -math.inf, ""
         """When the cluster was last given up, and why. The calls in the queue need not each wait too."""
 
-    async def available(self) -> Sequence[Sandbox]:
+    async def available(self) -> Sequence[Host]:
         began, (failed_at, why) = time.monotonic(), self._failure
         if began < failed_at + CONNECT_SECONDS:
             raise pa.SandboxError(why)
@@ -197,7 +198,7 @@ def _pack(request: Request, hashes: Mapping[bytes | str, str]) -> tuple[bytes, _
     """A pickle in which hashes stand for long texts and for files, and what they stand for."""
     contents: _Contents = {}
 
-    class Packer(pickle.Pickler):
+    class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         def persistent_id(self, each: object) -> str | None:
             if not (isinstance(each, bytes | str) and len(each) > 64):
                 return None

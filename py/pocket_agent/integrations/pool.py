@@ -15,21 +15,18 @@ import pocket_agent as pa
 _Result = TypeVar("_Result")
 
 
-@dataclass(frozen=True)
-class Request:
-    """A call to one of a runner's methods. None has an effect, so any can be made again."""
-
-    method: str
-    arguments: tuple[object, ...]
-    options: dict[str, object]
+Request = Callable[[Any], Awaitable[Any]]
+"""A call to be made on the runner of `open_sandbox`. None has an effect, so any can be made again."""
 
 
-class Sandbox(Protocol):
+class Host(Protocol):
+    """Where one sandbox is."""
+
     async def answer(self, request: Request) -> Any: ...
 
 
-class Sandboxes(Protocol):
-    async def available(self) -> Sequence[Sandbox]:
+class Hosts(Protocol):
+    async def available(self) -> Sequence[Host]:
         """At least one, busy or not. Raises `SandboxError`."""
 
     async def close(self) -> None: ...
@@ -60,7 +57,7 @@ class Browser:
             self._opening = asyncio.ensure_future(self._stack.enter_async_context(sandbox))
         try:
             runner = await asyncio.shield(self._opening)  # A caller who gives up leaves it for the next.
-            return await getattr(runner, request.method)(*request.arguments, **request.options)
+            return await request(runner)
         except pa.SandboxError:
             await self.close()
             raise
@@ -70,7 +67,7 @@ class Browsers:
     def __init__(self, count: int, index_url: str = "", pyodide_url: str = "") -> None:
         self._all = [Browser(index_url, pyodide_url) for _ in range(count)]
 
-    async def available(self) -> Sequence[Sandbox]:
+    async def available(self) -> Sequence[Host]:
         return self._all
 
     async def close(self) -> None:
@@ -78,10 +75,10 @@ class Browsers:
 
 
 class Pool:
-    def __init__(self, sandboxes: Sandboxes) -> None:
+    def __init__(self, sandboxes: Hosts) -> None:
         self._sandboxes = sandboxes
-        self._busy: set[Sandbox] = set()
-        self._last_user: dict[Sandbox, PooledRunner] = {}
+        self._busy: set[Host] = set()
+        self._last_user: dict[Host, PooledRunner] = {}
         self._queue, self._freed = asyncio.Lock(), asyncio.Event()
 
     def size(self) -> int:
@@ -100,7 +97,7 @@ class Pool:
             self._busy.remove(sandbox)
             self._freed.set()
 
-    async def _take(self, user: "PooledRunner") -> Sandbox:
+    async def _take(self, user: "PooledRunner") -> Host:
         async with self._queue:
             while True:
                 self._freed.clear()
@@ -116,8 +113,8 @@ class Pool:
 
 
 @dataclass(eq=False)
-class PooledRunner:
-    """One run's `Runner`, with every method of the sandbox's own. It works on any event loop."""
+class PooledRunner(pa.SandboxWrapper):
+    """One run's sandbox. It works on any event loop."""
 
     pool: Pool
     waiting: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
@@ -127,35 +124,28 @@ class PooledRunner:
     async def run_tests(
         self, project: pa.Project, selection: Sequence[str] = (), *, fresh: bool = False
     ) -> pa.TestRun:
-        tests: pa.TestRun = await self._call("run_tests", project, selection, fresh=fresh)
-        return tests
+        return await super().run_tests(project.as_evidence() if fresh else project, selection)
 
     async def install(
         self, project: pa.Project, requirements: Sequence[str] = (), **sources: str
     ) -> pa.Project:
-        installed = await self._call("install", project, requirements, **sources)
+        installed = await self.forward(project, lambda to, it: to.install(it, requirements, **sources))
         return replace(project, dependencies=installed.dependencies)
 
-    def __getattr__(self, method: str) -> Callable[..., Awaitable[Any]]:
-        if method.startswith("_"):
-            raise AttributeError(method)
-        return partial(self._call, method)
-
-    async def _call(self, method: str, *arguments: object, **options: object) -> Any:
+    async def forward(
+        self, project: pa.Project, call: Callable[[Any, pa.Project], Awaitable[_Result]]
+    ) -> _Result:
         # A sandbox keeps a worker for projects of one name. No run may find what another has left in it.
-        own = (
-            replace(each, name=f"{each.name} {self._number}") if isinstance(each, pa.Project) else each
-            for each in arguments
-        )
-        request = Request(method, tuple(own), options)
+        own = replace(project, name=f"{project.name} {self._number}")
         turn = asyncio.Event()
         on_turn = partial(asyncio.get_running_loop().call_soon_threadsafe, turn.set)
-        answer = asyncio.wrap_future(in_background(self.pool.answer(self, request, on_turn)))
+        answer = asyncio.wrap_future(in_background(self.pool.answer(self, lambda to: call(to, own), on_turn)))
         answer.add_done_callback(lambda _: turn.set())
         try:
             with self.waiting():
                 await turn.wait()
-            return await answer
+            result: _Result = await answer
+            return result
         finally:
             answer.cancel()
 

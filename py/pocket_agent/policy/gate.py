@@ -50,7 +50,7 @@ class PolicyGate:
         if not policy.rules:
             return files, 0
         kind, scopes = _kind_before_edits(tool), () if tool.only_edits else call.paths or ("",)
-        readers = (self.reader.name, tool.name) if kind == "read" else (self.reader.name,)
+        readers: list[tuple[str, Kind]] = [(self.reader.name, "read"), (tool.name, kind)]
 
         def answered(rule: Rule, path: str) -> bool:
             """To approve a call about a folder, or the whole project, is to answer the rule that asked."""
@@ -59,7 +59,7 @@ class PolicyGate:
 
         def access(path: str) -> Action:
             remaining = replace(policy, rules=tuple(r for r in policy.rules if not answered(r, path)))
-            return _strongest(remaining.decide(name, "read", path) for name in readers).action
+            return _strongest(remaining.decide(*reader, path) for reader in readers).action
 
         others = (path for path in files.real if path not in call.paths)
         closed = {path: action for path in others if (action := access(path)) != "allow"}

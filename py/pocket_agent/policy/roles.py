@@ -25,6 +25,13 @@ def holds_no_tests(log: Log, path: str) -> bool:
     return data is not None and not (defines_tests or language.inline_tests(text, True))
 
 
+def folders_of_tests(log: Log) -> tuple[str, ...]:
+    """Helpers lie beside the tests, even in a folder like `unit_testcases`, which `FileRole` misses."""
+    is_test_file = LANGUAGES[log.start.project.language].is_test_file
+    folders = {path[: path.rfind("/") + 1] for path in log.files if is_test_file(path)}
+    return tuple(each for each in folders if re.search(r"(?i)(?<![a-z])test(s|ing|cases?|suites?)?/$", each))
+
+
 class FileRole:
     """Judged from the user's own files, which no tool call can influence, and by every symlink to it."""
 

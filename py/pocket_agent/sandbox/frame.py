@@ -5,6 +5,7 @@ import json
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from operator import index
 from typing import Protocol, Self
@@ -68,6 +69,13 @@ class WorkerEvent:
     skipped_by_source: bool = False
     stack: int = 0
     """If the browser's stack has overflowed: how many bytes of its own stack Python was using."""
+
+    @property
+    def data(self) -> object:
+        """The message as JSON. None if it is not that."""
+        with suppress(ValueError):
+            return parse(self.message)
+        return None
 
     @classmethod
     def parse(cls, line: str) -> "WorkerEvent":

@@ -1,22 +1,20 @@
-"""The `Runner` that keeps project code inside the isolated frame."""
+"""The `Sandbox` that keeps project code inside the isolated frame."""
 
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.sandbox.frame import Frame, Job, JobSpec, WorkerEvent
+from pocket_agent.sandbox.ports import Jobs, Matches, Result
+from pocket_agent.sandbox.progress import report
 from pocket_agent.sandbox.reuse import Reuse
-from pocket_agent.sandbox.suite import OnProgress, Suite
+from pocket_agent.sandbox.suite import Suite
 from pocket_agent.sandbox.time_limits import loading_limit
 from pocket_agent.workspace.project import LanguageName, Project
 from pocket_agent.workspace.results import TestRun
-
-if TYPE_CHECKING:
-    from pocket_agent.sandbox.repair import SearchProgress, SearchResult, Suspect
 
 MAX_OUTPUT = 20_000
 SEARCH_SECONDS = 5
@@ -24,8 +22,6 @@ DATA_ENDINGS = (".json", ".toml", ".ipynb")
 
 
 class SandboxRunner:
-    """Calls may overlap. Each may raise `SandboxError`."""
-
     def __init__(self, frame: Frame, restore: Callable[[Sequence[str]], Awaitable[None]]) -> None:
         """`restore` has the packages with the given pins ready for a job."""
         self._restore = restore
@@ -34,30 +30,17 @@ class SandboxRunner:
         self._closed = False
 
     async def run_tests(
-        self,
-        project: Project,
-        selection: Sequence[str] = (),
-        on_progress: OnProgress | None = None,
-        *,
-        fresh: bool = False,
+        self, project: Project, selection: Sequence[str] = (), *, fresh: bool = False
     ) -> TestRun:
-        """Run the selected paths or test names, or else `project.test_paths`, from a clean state.
-
-        The worker may be one that has run this project and was rewound. `fresh` asks for a new one.
-        """
+        """The worker may be one that has run this project and was rewound. `fresh` asks for a new one."""
         self._check_usable(project.language)
-        await self._restore(project.dependencies)
         project = project.as_evidence() if fresh else project
-        return await Suite(project, selection, on_progress).run(partial(self._start, project))
-
-    async def run_tests_within(self, project: Project, selection: Sequence[str], seconds: float) -> TestRun:
-        """As `run_tests`. What the time does not allow is `not_run`."""
-        self._check_usable(project.language)
+        suite = Suite(project, selection, report)
+        report(suite.progress)
         await self._restore(project.dependencies)
-        return await Suite(project, selection, None).run_within(partial(self._start, project), seconds)
+        return await suite.run(partial(self._start, project))
 
     async def check_syntax(self, project: Project, path: str) -> str:
-        """The file's syntax error, with its line. Empty if there is none, or if its syntax is not known."""
         self._check_usable(project.language)
         is_data = path.lower().endswith(DATA_ENDINGS)
         if path not in project.files or not (
@@ -72,11 +55,12 @@ class SandboxRunner:
         return answer if ending.kind == "done" else f"{path} is too deeply nested or too large to compile."
 
     async def search(
-        self, pattern: str, texts: Sequence[str], ignore_case: bool
-    ) -> tuple[list[tuple[int, int, int]], dict[int, int]]:
-        """The text, line and column of the first matches, and the count for each text. Raises `ToolError`."""
+        self, project: Project, pattern: str, paths: Sequence[str], ignore_case: bool
+    ) -> Matches:
         self._check_usable("python")
-        source = "\0".join(text.replace("\0", " ") for text in texts).encode(errors="replace")
+        source = "\0".join(project.files.text(path).replace("\0", " ") for path in paths).encode(
+            errors="replace"
+        )
         request = {"job": "search", "pattern": pattern, "ignore_case": ignore_case}
         limit = SEARCH_SECONDS + len(source) / 2_000_000
         answer, ending = await self._parse("python", request, source, limit)
@@ -87,7 +71,6 @@ class SandboxRunner:
         return matches, dict(counts)
 
     async def check_new_test(self, project: Project, path: str, name: str, code: str) -> str:
-        """Why appending `code` to `path` would do more than add one test called `name`. Empty if not."""
         self._check_usable(project.language)
         request = {"job": "check_new_test", "path": path, "name": name, "code": code}
         with await self._job_in(project, request, loading_limit(project, path)) as job:
@@ -97,7 +80,6 @@ class SandboxRunner:
         return f"With this code, {path} could not be loaded. {ending.message or 'Loading it timed out.'}"
 
     async def run_python(self, project: Project, code: str) -> str:
-        """What `code` prints when run from the project's root, with any traceback or timeout."""
         self._check_usable("python")
         request = {"job": "run_python", "code": code, "max_output": MAX_OUTPUT}
         with await self._job_in(replace(project, language="python"), request, project.timeout) as job:
@@ -105,29 +87,16 @@ class SandboxRunner:
         last = f"Timed out after {project.timeout:g} s." if ending.kind == "timeout" else ending.message
         return f"{output.rstrip()}\n{last}".lstrip("\n") if last else output
 
-    async def locate_fault(self, project: Project, tests: TestRun, paths: Sequence[str]) -> "list[Suspect]":
-        """The lines in `paths` that failing tests run, the most suspicious first. `tests` is the last run."""
-        from pocket_agent.sandbox.repair import locate_fault
-
-        self._check_usable("python")
+    async def run_jobs(self, project: Project, work: Callable[[Jobs], Awaitable[Result]]) -> Result:
+        self._check_usable(project.language)
         await self._restore(project.dependencies)
-        return await locate_fault(partial(self._start, project), project, tests, paths)
 
-    async def search_fixes(
-        self,
-        project: Project,
-        tests: TestRun,
-        paths: Sequence[str],
-        seconds: float,
-        on_progress: "Callable[[SearchProgress], None] | None" = None,
-    ) -> "SearchResult":
-        """Small changes to `paths` that turn some of `tests` green, and none red."""
-        from pocket_agent.sandbox.repair import FixSearch
+        async def run_tests(version: Project, selection: Sequence[str]) -> TestRun:
+            return await Suite(version, selection).run(partial(self._start, version))
 
-        self._check_usable("python")
-        await self._restore(project.dependencies)
-        start_job = partial(self._start, project)
-        return await FixSearch(start_job, self.run_tests, project, tests, paths, on_progress).run(seconds)
+        return await work(
+            Jobs(project, partial(self._start, project), loading_limit(project), run_tests, report)
+        )
 
     def close(self) -> None:
         """End every worker and remove the frame. Calls that are under way raise `SandboxError`."""

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pocket_agent.errors import SandboxError
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.sandbox.canaries import Canaries
 from pocket_agent.sandbox.frame import Job, WorkerEvent
+from pocket_agent.sandbox.progress import OnProgress, Progress
 from pocket_agent.sandbox.refusals import RefusalLog
 from pocket_agent.sandbox.time_limits import MAX_LOST_WORKERS, TimeLimits, loading_limit
 from pocket_agent.workspace.edits import digest
@@ -19,22 +20,13 @@ MAX_NOTES = 30
 _ENDINGS: dict[str, TestOutcome] = {"timeout": "timeout", "died": "crashed", "done": "error"}
 
 
-@dataclass(frozen=True)
-class Progress:
-    """An update on a test run that is still going."""
-
-    total: int
-    """All the tests that were collected."""
-    results: tuple[TestResult, ...]
-    """Only those that arrived since the last report. If the run is stopped, the rest come as `not_run`."""
-
-
-OnProgress = Callable[[Progress], None]
 StartJob = Callable[[Mapping[str, object], float], Job]
 
 
 class Suite:
-    def __init__(self, project: Project, selection: Sequence[str], on_progress: OnProgress | None) -> None:
+    def __init__(
+        self, project: Project, selection: Sequence[str], on_progress: OnProgress | None = None
+    ) -> None:
         self._project = project
         self._selection = list(selection)
         self._on_progress = on_progress
@@ -42,8 +34,7 @@ class Suite:
         self._lost_workers = 0
         self._results: dict[str, TestResult] = {}
         self._notes: dict[str, None] = {}
-        self._unreported: list[TestResult] = []
-        self._reported_total = 0
+        self._reported = 0, 0
         self._collected = False
         self._pending: dict[str, None] = {}
         """The tests that have no result yet, in order."""
@@ -63,14 +54,22 @@ class Suite:
         self._expects_canaries = True
         """No worker has been lost, except to be retried, so the run must have reached its canaries."""
 
-    async def run_within(self, start_job: StartJob, seconds: float) -> TestRun:
+    @property
+    def progress(self) -> Progress:
+        results, files = tuple(self._results.values()), None if self._selection else self._project.files
+        return Progress(
+            "Testing", len(results), len(results) + len(self._pending), results=results, files=files
+        )
+
+    async def run(self, start_job: StartJob) -> TestRun:
         try:
-            return await asyncio.wait_for(self.run(start_job), seconds)
+            async with asyncio.timeout(seconds := self._project.time_limit):
+                return await self._run(start_job)
         except TimeoutError:
             self._keep(TestResult(SESSION, "not_run", f"The run was ended after {seconds:g} s."))
             return TestRun(tuple(self._results.values()))
 
-    async def run(self, start_job: StartJob) -> TestRun:
+    async def _run(self, start_job: StartJob) -> TestRun:
         keep_going = True
         try:
             while keep_going:
@@ -83,8 +82,8 @@ class Suite:
                 self._report()
         except (asyncio.CancelledError, SandboxError):
             self._give_up("not_run", "Not run: the test run was stopped.")
-            self._collected = True  # So that the results are reported.
-            self._report()
+            if self._on_progress:
+                self._on_progress(replace(self.progress, is_stopped=True))
             raise
         return self._outcome()
 
@@ -263,13 +262,11 @@ class Suite:
             self._set_aside[result.name] = None  # A whole file, which has no tests to name.
             return
         earlier = self._results.get(result.name)
-        if earlier is None:
-            self._unreported.append(result)
         if earlier is None or (result.red and not earlier.red):
             self._results[result.name] = result
 
     def _report(self) -> None:
-        total = len(self._results) + len(self._pending)
-        if self._on_progress and self._collected and (self._unreported or total != self._reported_total):
-            results, self._unreported, self._reported_total = tuple(self._unreported), [], total
-            self._on_progress(Progress(total, results))
+        counts = len(self._results), len(self._pending)
+        if self._on_progress and self._collected and counts != self._reported:
+            self._reported = counts
+            self._on_progress(self.progress)

@@ -1,1 +1,1 @@
-"""The model that needs no key: a search for small fixes, and no language model."""
+"""The model that needs no key, and its two tools: a search for small fixes. It uses only public names."""

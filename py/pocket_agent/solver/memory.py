@@ -3,8 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from pocket_agent.core.messages import Prompt, Text, ToolResult, ToolUse
-from pocket_agent.models.http.wire_json import as_objects
+import pocket_agent as pa
 
 CALL_PREFIX = "solver_"
 
@@ -58,7 +57,7 @@ class Findings:
 
 
 class Memory:
-    def __init__(self, prompt: Prompt) -> None:
+    def __init__(self, prompt: pa.Prompt) -> None:
         self.tools = {tool.name for tool in prompt.tools}
         self.now = Findings()
         self.applied: list[tuple[Fix, int]] = []
@@ -68,19 +67,19 @@ class Memory:
         self.news: list[str] = []
         """What has happened since its last reply: the statuses of its edits, and the kinds of messages."""
         self.has_replied = False
-        calls: tuple[ToolUse, ...] = ()
+        calls: tuple[pa.ToolUse, ...] = ()
         for message in prompt.messages:
             if message.role == "assistant":
                 calls, self.news = message.calls, []
                 self.has_replied |= any(call.id.startswith(CALL_PREFIX) for call in calls)
                 continue
-            results = (block for block in message.blocks if isinstance(block, ToolResult))
+            results = (block for block in message.blocks if isinstance(block, pa.ToolResult))
             for call, result in zip(calls, results, strict=False):
                 self._take_result(call, result)
-            for text in (block for block in message.blocks if isinstance(block, Text)):
+            for text in (block for block in message.blocks if isinstance(block, pa.Text)):
                 self._take_message(text)
 
-    def _take_result(self, call: ToolUse, result: ToolResult) -> None:
+    def _take_result(self, call: pa.ToolUse, result: pa.ToolResult) -> None:
         path, now = str(call.arguments.get("path", "")), self.now
         if result.status == "interrupted":
             return
@@ -95,7 +94,8 @@ class Memory:
                 "total": int() | float() as total,
                 "failures": list(red),
             }:
-                failures = [(str(each.get("name")), str(each.get("outcome"))) for each in as_objects(red)]
+                found = (each for each in red if isinstance(each, dict))
+                failures = [(str(each.get("name")), str(each.get("outcome"))) for each in found]
                 now.tests = Tests(int(passing), int(total), failures)
             case "locate_fault", {"suspects": list(suspects)}:
                 now.suspects = [line for each in suspects if (line := _suspect(each))]
@@ -108,7 +108,7 @@ class Memory:
             case _:
                 now.failed[call.name, path] = result.content
 
-    def _take_edit(self, call: ToolUse, result: ToolResult) -> None:
+    def _take_edit(self, call: pa.ToolUse, result: pa.ToolResult) -> None:
         edit = [call.arguments.get(name) for name in ("path", "find", "replace")]
         fixes = (fix for search in self.now.searches.values() for fix in search.fixes)
         fix = next((fix for fix in fixes if [fix.path, fix.find, fix.replace] == edit), None)
@@ -121,7 +121,7 @@ class Memory:
         if not result.is_error:
             self.now = Findings()
 
-    def _take_message(self, message: Text) -> None:
+    def _take_message(self, message: pa.Text) -> None:
         match message.data:
             case {"kind": "undo" | "hand_edit" as kind, "paths": list(paths)}:
                 self.news.append(kind)

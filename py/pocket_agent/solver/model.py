@@ -1,19 +1,13 @@
 """The Solver's strategy: test, locate, search, propose, and again. The tools do all the finding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from pocket_agent.core.messages import Prompt, Reply, Text, ToolUse
-from pocket_agent.core.ports import OnFragment
-from pocket_agent.errors import InputError
-from pocket_agent.models.profile import ModelProfile
-from pocket_agent.models.scripted import call
-from pocket_agent.modes import DEFAULT_TASK
+import pocket_agent as pa
 from pocket_agent.solver.memory import CALL_PREFIX, Findings, Fix, Memory
-from pocket_agent.tools.repair import LONGEST_SEARCH, SEARCH_SECONDS, locate_fault, search_fixes
-from pocket_agent.workspace.text import listed, plural
+from pocket_agent.solver.tools import LONGEST_SEARCH, SEARCH_SECONDS, locate_fault, search_fixes
 
-_Turn = tuple[str, list[ToolUse]]
+_Turn = tuple[str, list[pa.ToolUse]]
 
 _MAX_NARROWED = 3
 _PYTHON_ONLY = "The Solver works on Python only. For this project, choose a real model."
@@ -36,27 +30,29 @@ class SolverModel:
 
     name = "solver (search)"
     # The conversation is its only memory, and costs it nothing, so it is never trimmed.
-    profile = ModelProfile(tools=(locate_fault, search_fixes), has_context_window=False)
+    profile = pa.ModelProfile(tools=(locate_fault, search_fixes), has_context_window=False)
 
     def __init__(self, *, seconds: int = SEARCH_SECONDS) -> None:
         """`seconds` is the time limit of each search."""
         if type(seconds) is not int or not 1 <= seconds <= LONGEST_SEARCH:
-            raise InputError(f"seconds is {seconds!r:.40}. Give a whole number from 1 to {LONGEST_SEARCH}.")
+            raise pa.InputError(
+                f"seconds is {seconds!r:.40}. Give a whole number from 1 to {LONGEST_SEARCH}."
+            )
         self._limit = {} if seconds == SEARCH_SECONDS else {"seconds": seconds}
 
-    async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
+    async def reply(self, prompt: pa.Prompt, on_fragment: Callable[[pa.Fragment], None]) -> pa.Reply:
         memory = Memory(prompt)
         thought, calls = self._next_turn(memory)
         news = dict.fromkeys(memory.news) if memory.has_replied else ()
         remarks = [_REMARKS[each] for each in news if each in _REMARKS]
         if not memory.has_replied:
-            follows = prompt.messages[0].blocks[0] == Text(DEFAULT_TASK)
+            follows = prompt.messages[0].blocks[0] == pa.Text(pa.DEFAULT_TASK)
             remarks = [
                 f"I am a search, not a language model{'' if follows else ', so I go by the tests alone'}."
             ]
         prefix = f"{CALL_PREFIX}{len(prompt.messages)}"
         calls = [replace(each, id=f"{prefix}_{number}") for number, each in enumerate(calls)]
-        return Reply((Text(" ".join([*remarks, thought])), *calls))
+        return pa.Reply((pa.Text(" ".join([*remarks, thought])), *calls))
 
     def _next_turn(self, memory: Memory) -> _Turn:
         now = memory.now
@@ -67,19 +63,19 @@ class SolverModel:
         if not memory.tools.issuperset(
             tool.name for tool in self.profile.tools
         ):  # Any run of Python is given them.
-            return _PYTHON_ONLY, [call("finish", summary=f"I changed nothing. {_PYTHON_ONLY}")]
+            return _PYTHON_ONLY, [pa.call("finish", summary=f"I changed nothing. {_PYTHON_ONLY}")]
         if not (now.tests or now.has_timeouts) and can("run_tests"):
             return f"I will run the tests, to see what {'still ' * bool(memory.applied)}fails.", [
-                call("run_tests")
+                pa.call("run_tests")
             ]
         if now.tests and not now.tests.failures:
             return _finish(memory, _GREEN if now.tests.total else "There are no tests to go by.")
-        search = call("search_fixes", **self._limit)
+        search = pa.call("search_fixes", **self._limit)
         if now.suspects is None and can("locate_fault"):
             thought = f"{_failures(now)}I will record which lines the failing tests run"
             if memory.applied and can("search_fixes"):  # By now the user has seen each step by itself.
-                return f"{thought}, and search again.", [call("locate_fault"), search]
-            return f"{thought}.", [call("locate_fault")]
+                return f"{thought}, and search again.", [pa.call("locate_fault"), search]
+            return f"{thought}.", [pa.call("locate_fault")]
         if "" not in now.searches and can("search_fixes"):
             lead = f"The most suspicious: {_lines(now)}. " if now.suspects else ""
             return f"{lead}I will try small changes, the likeliest first.", [search]
@@ -88,7 +84,7 @@ class SolverModel:
             if "propose_edit" in memory.tools:
                 return _propose(now, fix)
             change = (
-                f"This, at {fix.path}:{fix.line}, fixes {plural(fix.fixed, 'test')}: {fix.replace.strip()}"
+                f"This, at {fix.path}:{fix.line}, fixes {pa.plural(fix.fixed, 'test')}: {fix.replace.strip()}"
             )
             return _finish(memory, f"I was not given propose_edit, so I cannot make the change. {change}")
         # A search stops soon after its first find, so another file may hold a fix that it never came to.
@@ -96,15 +92,15 @@ class SolverModel:
         paths = [path for path, _, _ in now.suspects or () if path not in seen and can("search_fixes", path)]
         if found and paths and len(now.searches) <= _MAX_NARROWED:
             return f"I have no other change there, so I will search {paths[0]}.", [
-                call("search_fixes", path=paths[0], **self._limit)
+                pa.call("search_fixes", path=paths[0], **self._limit)
             ]
         return _give_up(memory, bool(found))
 
 
 def _propose(now: Findings, fix: Fix) -> _Turn:
     tried = sum(search.tried for search in now.searches.values())
-    effect = f"fixes {plural(fix.fixed, 'test')} ({_some(fix.tests)}) and breaks none"
-    thought = [f"I tried {plural(tried, 'change')}. This one, at {fix.path}:{fix.line}, {effect}."]
+    effect = f"fixes {pa.plural(fix.fixed, 'test')} ({_some(fix.tests)}) and breaks none"
+    thought = [f"I tried {pa.plural(tried, 'change')}. This one, at {fix.path}:{fix.line}, {effect}."]
     if fix.removes_code:
         thought.append("It removes code, which is my last resort: check that nothing needs it.")
     if fix.is_partial:
@@ -116,7 +112,7 @@ def _propose(now: Findings, fix: Fix) -> _Turn:
         thought.append(f"At least {count} different changes pass, and the tests cannot tell them apart.")
         thought.append(f"The next is at {other.path}:{other.line} ({_new_text(other)}).")
     reason = f"{fix.why}, at line {fix.line}. Found by search: it {effect}."
-    edit = call("propose_edit", path=fix.path, find=fix.find, replace=fix.replace, reason=reason)
+    edit = pa.call("propose_edit", path=fix.path, find=fix.find, replace=fix.replace, reason=reason)
     return " ".join([*thought, _NOT_PROOF]), [edit]
 
 
@@ -127,7 +123,9 @@ def _give_up(memory: Memory, has_found: bool) -> _Turn:
     elif not search:
         why = f"I could not search: {''.join(list(now.failed.values())[-1:])[:300]}"
     elif search.tried or search.timed_out:
-        tried = plural(search.tried, "small change") + (" before the time limit" if search.timed_out else "")
+        tried = pa.plural(search.tried, "small change") + (
+            " before the time limit" if search.timed_out else ""
+        )
         why = f"I tried {tried}, and found none that fixes a test without breaking another."
     else:
         why = "No failing test runs source that I may change, as with a syntax error or a missing module."
@@ -140,16 +138,16 @@ def _finish(memory: Memory, thought: str) -> _Turn:
     """It claims no more than it has seen."""
     places, parts = [f"{fix.path}:{fix.line}" for fix, _ in memory.applied], ["I changed nothing."]
     if places:
-        parts = [f"I made {plural(len(places), 'change')}, by search: {listed(places, 10)}."]
+        parts = [f"I made {pa.plural(len(places), 'change')}, by search: {pa.listed(places, 10)}."]
     if tests := memory.now.tests:
         parts.append(f"{tests.passing} of {tests.total} tests pass.")
     if unsure := [f"{fix.path}:{fix.line}" for fix, rivals in memory.applied if rivals]:
-        parts.append(f"Several different changes pass for {listed(unsure, 10)}.")
+        parts.append(f"Several different changes pass for {pa.listed(unsure, 10)}.")
     if places:
         parts.append(_NOT_PROOF)
     if thought != _GREEN:
         parts.append(thought)
-    return thought, [call("finish", summary=" ".join(parts))]
+    return thought, [pa.call("finish", summary=" ".join(parts))]
 
 
 def _new_text(fix: Fix) -> str:

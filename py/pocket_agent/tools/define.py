@@ -4,17 +4,19 @@ import inspect
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, get_args, get_type_hints, overload
+from typing import Annotated, TypedDict, Unpack, get_args, get_type_hints, overload
 from weakref import WeakSet
 
 from pocket_agent.core.messages import ToolSpec, ToolUse
 from pocket_agent.core.policy import Kind
-from pocket_agent.core.tool import Context, Outcome, Tool
+from pocket_agent.core.tool import Outcome, Tool
 from pocket_agent.errors import InputError
 from pocket_agent.json_text import JsonObject, plain_object, well_formed
+from pocket_agent.tools.context import Context
 from pocket_agent.tools.schema import ArgumentParser, object_schema, schema_of
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import normalise
+from pocket_agent.workspace.project import LanguageName
 
 Function = Callable[..., object]
 Path = Annotated[str, "A path relative to the project's root, such as src/cart.py."]
@@ -25,13 +27,24 @@ DEFINED: WeakSet[Tool] = WeakSet()
 """The tools of this program. A policy may name these, and any other name is a mistake."""
 
 
+class Traits(TypedDict, total=False):
+    """As the fields of `Tool` describe them."""
+
+    repeatable: bool
+    names_only: bool
+    only_edits: bool
+    adds_tests: bool
+    finishes: bool
+    language: LanguageName | None
+
+
 @overload
 def tool(
-    function: Function, /, *, kind: Kind = ..., paths: Sequence[str] | None = ..., repeatable: bool = ...
+    function: Function, /, *, kind: Kind = ..., paths: Sequence[str] | None = ..., **traits: Unpack[Traits]
 ) -> Tool: ...
 @overload
 def tool(
-    *, kind: Kind = ..., paths: Sequence[str] | None = ..., repeatable: bool = ...
+    *, kind: Kind = ..., paths: Sequence[str] | None = ..., **traits: Unpack[Traits]
 ) -> Callable[[Function], Tool]: ...
 def tool(
     function: Function | None = None,
@@ -39,7 +52,7 @@ def tool(
     *,
     kind: Kind = "read",
     paths: Sequence[str] | None = None,
-    repeatable: bool = True,
+    **traits: Unpack[Traits],
 ) -> Tool | Callable[[Function], Tool]:
     """The model reads the docstring, and the hints of all parameters but a `Context`.
 
@@ -48,7 +61,7 @@ def tool(
 
     def define(function: Function) -> Tool:
         try:
-            made = _tool_from(function, kind, paths, repeatable)
+            made = _tool_from(function, kind, paths, traits)
         except (InputError, NameError) as error:
             raise InputError(
                 f"{getattr(function, '__name__', function)!r} cannot be a tool: {error}"
@@ -59,15 +72,16 @@ def tool(
     return define if function is None else define(function)
 
 
-def built_in(kind: Kind, *, repeatable: bool = True, **traits: Any) -> Callable[[Function], Tool]:
-    """As `tool`, with the fields of `Tool` that only the product's own tools may set."""
-    return lambda function: replace(_tool_from(function, kind, None, repeatable), **traits)
-
-
-def _tool_from(function: Function, kind: Kind, paths: Sequence[str] | None, repeatable: bool) -> Tool:
+def _tool_from(function: Function, kind: Kind, paths: Sequence[str] | None, traits: Traits) -> Tool:
     name, description = _describe(function)
     if kind not in get_args(Kind):
         raise InputError(f"there is no kind {kind!r}. Use one of: {', '.join(get_args(Kind))}.")
+    for option in sorted(traits.keys() - Traits.__optional_keys__):
+        raise InputError(f"there is no option {option!r}.")
+    if traits.get("language") not in (None, *get_args(LanguageName)):
+        raise InputError(f"there is no language {traits['language']!r}. Choose python or javascript.")
+    if kind != "edit" and (traits.get("only_edits") or traits.get("adds_tests")):
+        raise InputError('only_edits and adds_tests go with kind="edit".')
     parameters = inspect.signature(function).parameters
     hints = get_type_hints(function, include_extras=True)
     for key, parameter in parameters.items():
@@ -89,10 +103,12 @@ def _tool_from(function: Function, kind: Kind, paths: Sequence[str] | None, repe
 
     async def run(context: Context, arguments: JsonObject) -> Outcome:
         answer = function(**dict.fromkeys(contexts, context), **nulls | arguments)
-        return _outcome(await answer if inspect.isawaitable(answer) else answer, repeatable)
+        return _outcome(
+            await answer if inspect.isawaitable(answer) else answer, traits.get("repeatable", True)
+        )
 
     check, paths = ArgumentParser(schema), _path_parameters(schema, paths)
-    defaults = {key: parameters[key].default for key in paths if key not in bare}
+    defaults = {key: parameters[key].default for key in paths if key in parameters and key not in bare}
 
     def parse(call: ToolUse) -> JsonObject:
         """The policy must see a path that is a default too. The root is no path: it is the whole project."""
@@ -100,7 +116,7 @@ def _tool_from(function: Function, kind: Kind, paths: Sequence[str] | None, repe
         roots = [key for key in defaults if defaults[key] in _ROOT and arguments[key] in _ROOT]
         return {key: value for key, value in arguments.items() if key not in roots}
 
-    return Tool(ToolSpec(name, description, schema), parse, run, kind, paths, repeatable)
+    return Tool(ToolSpec(name, description, schema), parse, run, kind, paths, **traits)
 
 
 def _describe(function: Function) -> tuple[str, str]:
@@ -116,7 +132,13 @@ def _describe(function: Function) -> tuple[str, str]:
 
 
 def _path_parameters(schema: JsonObject, declared: Sequence[str] | None) -> tuple[str, ...]:
-    texts = [name for name, each in schema["properties"].items() if each.get("type") == "string"]
+    def of_text(properties: JsonObject) -> list[str]:
+        return [name for name, each in properties.items() if each.get("type") == "string"]
+
+    texts = of_text(schema["properties"])
+    for name in schema["required"]:
+        item = schema["properties"][name].get("items", {})
+        texts += [f"{name}.{key}" for key in of_text(item.get("properties", {}))]
     if declared is None:
         return ("path",) if "path" in texts else ()
     paths = (declared,) if isinstance(declared, str) else tuple(declared)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Annotated, NotRequired, TypedDict
 
-from pocket_agent.core.tool import Context, Outcome
+from pocket_agent.core.tool import Outcome
 from pocket_agent.errors import ToolError
 from pocket_agent.languages import LANGUAGES
-from pocket_agent.tools.define import Path, built_in
+from pocket_agent.tools.context import Context
+from pocket_agent.tools.define import Path, tool
 from pocket_agent.tools.paging import page
 from pocket_agent.tools.report import detail
 from pocket_agent.workspace.edits import Edit
@@ -28,7 +29,7 @@ class Replacement(TypedDict):
     ]
 
 
-@built_in("edit", only_edits=True)
+@tool(kind="edit", only_edits=True)
 async def propose_edit(
     context: Context,
     path: Path,
@@ -41,7 +42,7 @@ async def propose_edit(
     return Outcome(f"Edit applied to {path}.", [await _prepare(context, path, data)])
 
 
-@built_in("edit", only_edits=True, paths=("edits.path",))
+@tool(kind="edit", only_edits=True, paths=("edits.path",))
 async def propose_edits(
     context: Context,
     edits: Annotated[Sequence[Replacement], "Made in order, so a later one sees the earlier ones."],
@@ -73,7 +74,7 @@ async def propose_edits(
     return Outcome("\n".join(["Edits applied. Places changed in each file:", *lines]), changes)
 
 
-@built_in("edit", only_edits=True)
+@tool(kind="edit", only_edits=True)
 async def write_file(
     context: Context, path: Path, content: Annotated[str, "The whole content of the file."]
 ) -> Outcome:
@@ -85,13 +86,13 @@ async def write_file(
     return Outcome(f"Wrote {path}.", [await _prepare(context, path, data)])
 
 
-@built_in("edit", only_edits=True)
+@tool(kind="edit", only_edits=True)
 async def delete_file(context: Context, path: Path, reason: Reason) -> Outcome:
     """Delete one file."""
     return Outcome(f"Deleted {path}.", [Edit(path, context.files.read(path), None)])
 
 
-@built_in("edit", only_edits=True, paths=("path", "to"))
+@tool(kind="edit", only_edits=True, paths=("path", "to"))
 async def move_file(
     context: Context, path: Path, to: Annotated[str, "Its new path, with the file's name."], reason: Reason
 ) -> Outcome:
@@ -103,7 +104,7 @@ async def move_file(
     return Outcome(f"Moved {path} to {to}.", edits)
 
 
-@built_in("edit", only_edits=True, adds_tests=True)
+@tool(kind="edit", only_edits=True, adds_tests=True)
 async def write_test(
     context: Context,
     path: Annotated[str, "The test file to add to. It is created if it does not exist."],
@@ -124,7 +125,7 @@ async def write_test(
     edit = await _prepare(context, path, file.encode(file.text + addition))
 
     tests = await context.run_tests(edits=[edit])
-    known = context.test_names
+    known = {result.name for result in context.tests.results} if context.tests else set()
     in_file = [result for result in tests.results if result.name.partition("::")[0] == path]
     added = [r for r in in_file if r.name == path or (name in r.name and r.name not in known)]
     if not added:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from itertools import islice, tee
 from typing import Annotated
 
-from pocket_agent.core.tool import Context, Outcome
+from pocket_agent.core.tool import Outcome
 from pocket_agent.errors import ToolError
-from pocket_agent.tools.define import Path, built_in
+from pocket_agent.tools.context import Context
+from pocket_agent.tools.define import Path, tool
 from pocket_agent.tools.paging import PAGE, listing, page
 from pocket_agent.tools.tree import tree
 from pocket_agent.workspace.files import Workspace
@@ -17,7 +18,7 @@ _LONGEST_LINE = 2000
 OPEN_A_FOLDER = "[To see inside a folder that is given as a count, pass it to list_files.]"
 
 
-@built_in("read", names_only=True)
+@tool(names_only=True)
 async def list_files(
     context: Context,
     folder: Annotated[str, "List only this folder. Leave it out for the whole project."] = "",
@@ -53,7 +54,7 @@ def folder_prefix(files: Workspace, folder: str) -> str:
     return path and f"{path if path.isascii() else files.spell(path)}/"
 
 
-@built_in("read")
+@tool
 async def read_file(
     context: Context,
     path: Path,

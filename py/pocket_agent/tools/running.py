@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
 
-from pocket_agent.core.tool import Context, Outcome
+from pocket_agent.core.tool import Outcome
 from pocket_agent.errors import ToolError
-from pocket_agent.tools.define import built_in
+from pocket_agent.tools.context import Context
+from pocket_agent.tools.define import tool
 from pocket_agent.tools.paging import PAGE
 from pocket_agent.tools.report import MAX_DETAILED, report
 from pocket_agent.workspace.files import Workspace
@@ -16,7 +17,7 @@ from pocket_agent.workspace.text import clip
 
 
 # Failure messages and printed output hold addresses, times and random values, so these two do not repeat.
-@built_in("run", repeatable=False)
+@tool(kind="run", repeatable=False)
 async def run_tests(
     context: Context,
     selection: Annotated[
@@ -41,7 +42,7 @@ async def run_tests(
     return Outcome(text, data=data, facts=facts, tests=tests, selection=tuple(selection))
 
 
-@built_in("run", repeatable=False)
+@tool(kind="run", repeatable=False)
 async def run_python(
     context: Context, code: Annotated[str, "Python source. Print what you want to see."]
 ) -> str:
@@ -52,7 +53,7 @@ async def run_python(
     return output or "The code ran and printed nothing."
 
 
-@built_in("run", finishes=True)
+@tool(kind="run", finishes=True)
 async def finish(
     context: Context, summary: Annotated[str, "What you changed and why, and anything that is still wrong."]
 ) -> Outcome:

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Annotated
 
-from pocket_agent.core.tool import Context, Outcome
+from pocket_agent.core.tool import Outcome
 from pocket_agent.errors import ToolError
-from pocket_agent.tools.define import built_in
+from pocket_agent.tools.context import Context
+from pocket_agent.tools.define import tool
 from pocket_agent.tools.paging import PAGE, listing, page
 from pocket_agent.tools.reading import folder_prefix
 from pocket_agent.workspace.files import Workspace
@@ -23,7 +24,7 @@ _Match = tuple[int, int, int]
 """Which text, which line of it, and where in the line, each counted from 0."""
 
 
-@built_in("read", paths=())
+@tool(paths=())
 async def search(
     call: Context,
     text: Annotated[str, "What to look for, on one line."],
@@ -39,7 +40,7 @@ async def search(
     paths = [each for each in once if not is_binary(call.files[each])]
     texts = [plain_text(call.files[each]) for each in paths]
     if regex:
-        matches, counts = await call.search(text, texts, ignore_case)
+        matches, counts = await call.search(text, paths, ignore_case)
     else:
         matches = list(_literally(text, texts, ignore_case))
         counts = Counter(index for index, _, _ in matches)

@@ -52,6 +52,7 @@ _NOT_STORED = {
     (Text, "data"),
     (Project, "skipped"),
     (Project, "lineage"),
+    (Project, "time_limit"),
     (Policy, "links"),
 }
 

@@ -9,7 +9,7 @@ from pocket_agent.core.log import Log
 from pocket_agent.core.messages import ToolUse
 from pocket_agent.core.policy import Policy
 from pocket_agent.errors import InputError
-from pocket_agent.runs import tools_of
+from pocket_agent.runs import missing_tools, tools_of
 from pocket_agent.workspace.files import Workspace, normalise
 from pocket_agent.workspace.patterns import compiled
 
@@ -68,8 +68,9 @@ def _check_event(log: Log, event: ev.Event) -> None:
 
 
 def _finishes(log: Log, call: ToolUse) -> bool:
+    """A tool whose code is not here may have been one that does."""
     tool = tools_of(log).get(call.name)
-    return bool(tool and tool.finishes)
+    return tool.finishes if tool else call.name in missing_tools(log)
 
 
 def _check_open(log: Log, call: ToolUse, paths: Sequence[str]) -> None:

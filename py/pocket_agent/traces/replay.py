@@ -4,16 +4,17 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, cast
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import ToolUse
 from pocket_agent.core.ports import Review, Runner, Verdict
-from pocket_agent.core.tool import Context, Outcome, Tool
+from pocket_agent.core.tool import Outcome, Tool
 from pocket_agent.errors import InputError, ToolError
 from pocket_agent.json_text import JsonObject
 from pocket_agent.runs import executor_for, gate_for, missing_tools, tools_of
+from pocket_agent.sandbox.progress import OnProgress, reporting_to
+from pocket_agent.tools.context import Context
 from pocket_agent.traces.attempts import Attempt, attempt_at, is_interrupted_result
 from pocket_agent.traces.consistency import extend
 from pocket_agent.traces.differences import describe, difference, tests_difference, verdict_difference
@@ -58,9 +59,14 @@ class ReplayReport:
         )
 
 
-async def replay(log: Log, runner: Runner, on_step: Callable[[int], None] | None = None) -> ReplayReport:
+async def replay(
+    log: Log,
+    runner: Runner,
+    on_step: Callable[[int], None] | None = None,
+    on_progress: OnProgress | None = None,
+) -> ReplayReport:
     """Raises `SandboxError`."""
-    again = _Replay(log, runner)
+    again = _Replay(log, runner, on_progress)
     if on_step:
         again.log.listeners.append(
             lambda e: on_step(again.log.steps) if isinstance(e, ev.ModelReplied) else None
@@ -88,8 +94,8 @@ class _Interrupted(asyncio.CancelledError):
 class _Replay:
     """A new log that keeps pace with the record: its next event is always the record's next."""
 
-    def __init__(self, record: Log, runner: Runner) -> None:
-        self.record, self.runner = list(record.events), runner
+    def __init__(self, record: Log, runner: Runner, on_progress: OnProgress | None) -> None:
+        self.record, self.runner, self.on_progress = list(record.events), runner, on_progress
         start = replace(record.start, project=record.start.project.as_evidence())
         self.log = Log([start], record.custom_tools.values())
         self.skipped: list[SkippedCall] = []
@@ -133,7 +139,8 @@ class _Replay:
 
     async def _run_again(self, at: int, event: ev.TestsRan) -> ev.TestsRan:
         """What the first run tampers with is excused later, so the record's word is not taken for it."""
-        tests = await self.runner.run_tests(self.log.project, event.selection)
+        with reporting_to(self.on_progress):
+            tests = await self.runner.run_tests(self.log.project, event.selection)
         what = "the test run" if self.log.first_tests else "the first test run"
         if problem := tests_difference(what, event.tests, tests):
             raise _Differs(at, problem)
@@ -167,7 +174,7 @@ class _Replay:
 
 
 class _Call:
-    """The runner and the reviewer of one call. A user can act only while a call waits."""
+    """One call, and its reviewer. A user can act only while a call waits."""
 
     def __init__(self, replay: _Replay, call: ToolUse, attempt: Attempt) -> None:
         self._replay, self._call, self._attempt = replay, call, attempt
@@ -181,13 +188,13 @@ class _Call:
         tools = (
             {self._tool.name: replace(self._tool, run=partial(self._run, self._tool))} if self._tool else {}
         )
-        executor = replace(executor_for(log, cast(Runner, self), self), tools=tools)
+        executor = executor_for(log, self._replay.runner, self, on_progress=self._replay.on_progress)
         if not (self._tool and self._tool.only_edits):
             # Its first event needs no waiting, so everything before that event preceded the call.
             await self._wait()
         log.listeners.append(self._compare)
         try:
-            await executor.answer(self._call)
+            await replace(executor, tools=tools).answer(self._call)
         except _Interrupted:
             if self._due:
                 problem = f"The record goes on with {self._call.name}, though its review got no answer."
@@ -201,23 +208,13 @@ class _Call:
             return verdict
         raise _Interrupted
 
-    def __getattr__(self, name: str) -> Any:
-        """Whichever methods the real runner has."""
-        method = getattr(self._replay.runner, name)
-
-        async def after_waiting(*arguments: object) -> object:
-            await self._wait()
-            return await method(*arguments)
-
-        return after_waiting
-
     async def _run(self, tool: Tool, context: Context, arguments: JsonObject) -> Outcome:
         try:
             outcome = await tool.run(context, arguments)
         except (Exception, SystemExit):
             await self._wait()
             raise
-        await self._wait()  # A custom tool may have waited for something other than the runner.
+        await self._wait()
         self._facts = outcome.facts
         return outcome
 

@@ -1,13 +1,12 @@
 """Tries the tests outside those that the user chose. What broke there is a warning."""
 
-import asyncio
 from dataclasses import dataclass, replace
 
 from pocket_agent.core.ports import Runner
 from pocket_agent.verdict.flaky import Observed, find_flaky
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import SESSION, FlakyTest, TestResult, TestRun
+from pocket_agent.workspace.results import FlakyTest
 
 SECONDS = 30
 """For the new files, and as long again for the original ones."""
@@ -42,13 +41,7 @@ async def try_outside(runner: Runner, start: Project, files: Workspace) -> Outsi
 
 
 async def _run(runner: Runner, project: Project) -> Observed:
-    """The sandbox can keep the results that it got in time. Another runner gives all or none."""
-    if within := getattr(runner, "run_tests_within", None):
-        return Observed(project, await within(project, (), SECONDS))
-    try:
-        return Observed(project, await asyncio.wait_for(runner.run_tests(project, ()), SECONDS))
-    except TimeoutError:
-        return Observed(project, TestRun((TestResult(SESSION, "not_run"),)))
+    return Observed(project, await runner.run_tests(replace(project, time_limit=SECONDS), ()))
 
 
 def _is_unfinished(run: Observed) -> bool:

@@ -10,7 +10,7 @@ from pocket_agent.errors import InputError, ToolError
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.links import Links, places
 from pocket_agent.workspace.replace import replace_text
-from pocket_agent.workspace.text import TextFile
+from pocket_agent.workspace.text import TextFile, plain_text
 
 
 def normalise(path: str) -> str:
@@ -111,6 +111,10 @@ class Workspace(Mapping[str, bytes]):
         similar = difflib.get_close_matches(path, self._by_every_name, n=3)
         hint = f"Did you mean {' or '.join(similar)}?" if similar else "Use list_files to see what there is."
         raise ToolError(f"There is no file {path}. {hint}")
+
+    def text(self, path: str) -> str:
+        """For reading: in the encoding that the file declares, and with `\\n` for every line ending."""
+        return plain_text(self.read(path))
 
     def str_replace(self, path: str, find: str, replace: str, *, replace_all: bool = False) -> "Workspace":
         """Replace the one occurrence of `find`, or each, and keep every other byte of the file."""

@@ -30,6 +30,8 @@ class Project:
     """Tests that the user has excluded, such as those that fail for unrelated reasons."""
     timeout: float = 10.0
     """Seconds for each test, on a device of ordinary speed."""
+    time_limit: float | None = None
+    """Seconds for a whole test run. The tests that it does not reach are `not_run`."""
     hidden_tests: Workspace = field(default_factory=Workspace)
     """Test files that no tool can see. They join the files only for the final check."""
     dependencies: tuple[str, ...] = ()

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from pocket_agent.core.limits import BUDGET
 from pocket_agent.errors import InputError
 from pocket_agent.modes import DEMO
-from pocket_agent.tools import TOOLS
+from pocket_agent.toolbox import TOOLS
 from pocket_agent.web.browser import address
 from pocket_agent.web.browser.actions import listen
 from pocket_agent.web.browser.dom import Element, field, fill, h

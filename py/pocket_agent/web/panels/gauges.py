@@ -20,11 +20,12 @@ class Gauges:
 
     def show(self, log: Log, session: Session | None) -> None:
         """A past moment has no session."""
-        tests, progress = (session.tests, session.progress) if session else (log.tests, None)
+        tests, progress = (session.tests, session.testing) if session else (log.tests, None)
         if self._is_new("bar", tests, progress):
             state = "unknown" if not tests else "green" if tests.green else "red"
-            if progress:  # The bar never turns green before the last result is in.
-                so_far = TestRun(progress.results)
+            if progress and progress.total:  # The bar never turns green before the last result is in.
+                results = (*(tests.results if tests else ()), *(progress.results or ()))
+                so_far = TestRun(tuple({result.name: result for result in results}.values()))
                 state = "red" if any(result.red for result in so_far.results) else state
                 self._draw_bar(min(so_far.passing, progress.total), progress.total, state)
             else:

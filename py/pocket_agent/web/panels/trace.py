@@ -240,7 +240,7 @@ class SearchStatus:
         if self._is_new("progress", progress):
             fill(self._text, progress.text)
             if progress.total:
-                self._bar.max, self._bar.value = progress.total, progress.tried
+                self._bar.max, self._bar.value = progress.total, progress.done
             else:
                 self._bar.removeAttribute("value")
         if has_appeared := self._is_new("shown", True, session.log):

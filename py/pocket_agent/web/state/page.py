@@ -13,9 +13,9 @@ from pocket_agent.demos.examples import Example, find_example
 from pocket_agent.errors import InputError
 from pocket_agent.modes import MODES, TaskMode
 from pocket_agent.projects.skipping import Reason
-from pocket_agent.runs import default_tools, start_run
+from pocket_agent.runs import start_run
 from pocket_agent.sandbox.runner import SandboxRunner
-from pocket_agent.tools import TOOLS
+from pocket_agent.toolbox import TOOLS, default_tools
 from pocket_agent.web.state.controls import Control, enabled_controls
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.notices import LATEST, OPEN_SETTINGS, Notices, Offer

@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, astuple, dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.limits import Limits
@@ -14,8 +14,8 @@ from pocket_agent.core.messages import Fragment, Prompt, Reply
 from pocket_agent.core.ports import OnFragment, Review, Verdict
 from pocket_agent.errors import InputError, ModelError
 from pocket_agent.runs import run_agent, tools_of
+from pocket_agent.sandbox.progress import Progress, reporting_to
 from pocket_agent.sandbox.runner import SandboxRunner
-from pocket_agent.sandbox.suite import Progress
 from pocket_agent.web.state.notices import OPEN_SETTINGS, Notices, Offer
 from pocket_agent.web.state.run.autosave import Autosave
 from pocket_agent.web.state.run.drafts import Drafts, ReplyDraft
@@ -23,12 +23,8 @@ from pocket_agent.web.state.run.learner import Learner
 from pocket_agent.web.state.run.pacing import Pace
 from pocket_agent.web.state.run.review import PendingReview
 from pocket_agent.web.state.settings.settings import RunConfig, limits_for
-from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
 from pocket_agent.workspace.text import listed
-
-if TYPE_CHECKING:
-    from pocket_agent.sandbox.repair import SearchProgress, SearchResult
 
 _Amount = TypeVar("_Amount", int, float)
 
@@ -47,15 +43,11 @@ class Session:
         """Since when the model's reply has been awaited."""
         self.fragments: list[Fragment] = []
         """That reply, so far."""
-        self.testing = 0
-        """How many runs of the project's own tests are under way."""
-        self.progress: Progress | None = None
-        """The results that have come in, over the earlier ones."""
-        self.search: SearchProgress | None = None
-        """How far the search for a fix has come, while there is one."""
         self.earlier_tests: TestRun | None = None
         """What the run before found of the very same project. It stands in until this one knows."""
         self._pending: PendingReview | None = None
+        self._progress: dict[str, Progress] = {}
+        """Of the agent, and of the button Run tests, which can be pressed during a review."""
         self._asked = log.pending
         self._agent: asyncio.Task[None] | None = None
         self._tests: asyncio.Task[None] | None = None
@@ -89,17 +81,29 @@ class Session:
     def tests(self) -> TestRun | None:
         return self.log.tests or self.earlier_tests
 
+    @property
+    def testing(self) -> Progress | None:
+        """A run of all the project's tests. The final check makes many, and only its conclusion is shown."""
+        own = (progress for progress in self._progress.values() if progress.files is self.log.files)
+        return None if self.checking else next(own, None)
+
+    @property
+    def search(self) -> Progress | None:
+        """What a tool reports of work that is no test run."""
+        return next((progress for progress in self._progress.values() if progress.results is None), None)
+
     def start(self, config: RunConfig, message: str = "") -> None:
         assert not self.working
         work = run_agent(
             self.log,
             model=config.model,
-            runner=_WatchedRunner(self),
+            runner=self.runner,
             reviewer=self,
             message=message,
             context=config.context,
             before_reply=[partial(self._steer, config, self.log.steps - bool(self.log.pending))],
             on_fragment=self._stream,
+            on_progress=partial(self._watch, "agent"),
             **asdict(config.limits),
         )
         self.config, self._agent = config, self.notices.spawn(work)
@@ -193,9 +197,8 @@ class Session:
             files = log.files
             # The verdict compares the first results with the last, once there has been a final check.
             is_advice = log.first_tests and not log.checked
-            tests = await _WatchedRunner(self).run_tests(
-                log.project if is_advice else log.project.as_evidence()
-            )
+            with reporting_to(partial(self._watch, "button")):
+                tests = await self.runner.run_tests(log.project if is_advice else log.project.as_evidence())
         log.append(ev.TestsRan(tests))
 
     def _on_task_done(self, task: object) -> None:
@@ -213,6 +216,12 @@ class Session:
             if log.ended and log.ended.status != "stopped" and log.tests and not log.tests_are_current:
                 self.run_tests()
         self.notices.changed()
+
+    def _watch(self, source: str, progress: Progress | None) -> None:
+        if progress:
+            self._progress[source] = progress
+        if progress or self._progress.pop(source, None):
+            self.notices.changed()
 
     def _stream(self, fragment: Fragment) -> None:
         if fragment.kind == "retry":
@@ -269,46 +278,3 @@ class _Unavailable:
 
     async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
         raise ModelError("settings", self.problem)
-
-
-class _WatchedRunner:
-    """The runner, with the progress of each run of the project's own tests, and each search, shown."""
-
-    def __init__(self, session: Session) -> None:
-        self._session = session
-
-    async def run_tests(self, project: Project, selection: Sequence[str] = ()) -> TestRun:
-        session = self._session
-        # The final check runs tests many times, on old files and new. Only what it concludes is shown.
-        if selection or project.files is not session.log.files or session.checking:
-            return await session.runner.run_tests(project, selection)
-        results = {result.name: result for result in session.tests.results} if session.tests else {}
-
-        def stream(progress: Progress) -> None:
-            results.update((result.name, result) for result in progress.results)
-            session.progress = replace(progress, results=tuple(results.values()))
-            session.notices.changed()
-
-        session.testing += 1
-        session.notices.changed()
-        try:
-            return await session.runner.run_tests(project, (), stream)
-        finally:
-            session.testing, session.progress = session.testing - 1, None
-
-    async def search_fixes(
-        self, project: Project, tests: TestRun, paths: Sequence[str], seconds: float
-    ) -> "SearchResult":
-        session = self._session
-
-        def stream(progress: "SearchProgress") -> None:
-            session.search = progress
-            session.notices.changed()
-
-        try:
-            return await session.runner.search_fixes(project, tests, paths, seconds, stream)
-        finally:
-            session.search = None
-
-    def __getattr__(self, name: str) -> object:
-        return getattr(self._session.runner, name)

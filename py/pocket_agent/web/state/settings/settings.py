@@ -11,7 +11,7 @@ from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model
 from pocket_agent.errors import InputError
 from pocket_agent.modes import DEMO
-from pocket_agent.runs import parse_policy
+from pocket_agent.toolbox import parse_policy
 from pocket_agent.verdict.cost import parse_dollars
 from pocket_agent.web.state.ports import Browser
 from pocket_agent.web.state.settings.stored import (

@@ -1,27 +1,18 @@
 """Fault localisation and the search for fixes, over as many workers as their crashes take.
 
-The work is done in guest/repair/. Project code runs there too, so all that comes back is checked here.
+The jobs run in sandbox/guest/repair/. So does project code, so all that comes back is checked here.
 """
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, replace
 
-from pocket_agent.errors import ToolError
-from pocket_agent.json_text import parse
-from pocket_agent.sandbox.frame import WorkerEvent
-from pocket_agent.sandbox.suite import StartJob
-from pocket_agent.sandbox.time_limits import MAX_LOST_WORKERS, loading_limit
-from pocket_agent.verdict.comparison import compare, turned_green
-from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import TestRun
-from pocket_agent.workspace.text import plain_text, plural, split_lines
-
-RunTests = Callable[[Project, Sequence[str]], Awaitable[TestRun]]
+import pocket_agent as pa
 
 _TICK_SECONDS = 0.1
+_MAX_LOST_WORKERS = 20
 _MAX_FIXES, _MAX_ALTERNATIVES = 6, 3
 
 
@@ -53,22 +44,6 @@ class Fix:
 
 
 @dataclass(frozen=True)
-class SearchProgress:
-    tried: int = 0
-    total: int = 0
-    found: int = 0
-    is_confirming: bool = False
-
-    @property
-    def text(self) -> str:
-        if self.is_confirming:
-            return f"Tried {plural(self.tried, 'change')}. Running all the tests on the best"
-        if not self.total:
-            return "Recording which lines each test runs"
-        return f"Tried {self.tried:,} of {plural(self.total, 'change')}, {self.found:,} promising"
-
-
-@dataclass(frozen=True)
 class SearchResult:
     fixes: tuple[Fix, ...]
     """The best first."""
@@ -82,17 +57,16 @@ class SearchResult:
 class _TracedTests:
     """Jobs that run the tests with line tracing. A test that ends a worker is next cut short, or left out."""
 
-    def __init__(self, start_job: StartJob, project: Project, tests: TestRun, paths: Sequence[str]) -> None:
-        self.project, self.tests, self.paths = project, tests, paths
-        self._start_job = start_job
+    def __init__(self, jobs: pa.Jobs, tests: pa.TestRun, paths: Sequence[str]) -> None:
+        self._jobs, self.project, self.tests, self.paths = jobs, jobs.project, tests, paths
         self._endless = sorted(_endless(tests))
         self._left_out = [r.name for r in tests.results if not (r.red or r.passed)] + [*tests.set_aside]
         self.seconds = 0.0
         """How long the last job took to run the tests."""
 
-    async def events(self, job_name: str, **more: object) -> AsyncGenerator[WorkerEvent]:
+    async def events(self, job_name: str, **more: object) -> AsyncGenerator[pa.WorkerEvent]:
         """What the job says once the tests have run."""
-        for _ in range(MAX_LOST_WORKERS):
+        for _ in range(_MAX_LOST_WORKERS):
             request = {
                 "job": job_name,
                 "test_paths": self.project.test_paths,
@@ -103,8 +77,8 @@ class _TracedTests:
                 "left_out": self._left_out,
                 "cut_after": _TICK_SECONDS,
             }
-            began, current, limit = time.monotonic(), "", 2 * loading_limit(self.project)
-            with self._start_job(request | more, limit) as job:
+            began, current, limit = time.monotonic(), "", 2 * self._jobs.loading_limit
+            with self._jobs.start(request | more, limit) as job:
                 while (event := await job.next_event()).kind in ("testing", "note"):
                     current = event.name or current
                     job.allow(limit)
@@ -119,35 +93,27 @@ class _TracedTests:
                 break
             (self._left_out if current in self._endless else self._endless).append(current)
         why = event.message[-1000:] or "They ended before they could be run."
-        raise ToolError(f"The tests could not be run with line tracing, so no line can be ranked.\n{why}")
+        raise pa.ToolError(f"The tests could not be run with line tracing, so no line can be ranked.\n{why}")
 
 
-async def locate_fault(
-    start_job: StartJob, project: Project, tests: TestRun, paths: Sequence[str]
-) -> list[Suspect]:
+async def rank_lines(jobs: pa.Jobs, tests: pa.TestRun, paths: Sequence[str]) -> list[Suspect]:
+    """The lines in `paths` that failing tests run, the most suspicious first. `tests` is the last run."""
     suspects, lines = [], dict[str, list[str]]()
-    async for event in _TracedTests(start_job, project, tests, paths).events("locate_fault"):
-        match event.kind, _fields(event):
+    async for event in _TracedTests(jobs, tests, paths).events("locate_fault"):
+        match event.kind, event.data:
             case "suspect", [str(path), int(line), float(score), int(failing), int(passing)] if path in paths:
                 if path not in lines:
-                    lines[path] = split_lines(plain_text(project.files[path]))
+                    lines[path] = jobs.project.files.text(path).removesuffix("\n").split("\n")
                 if 1 <= line <= len(lines[path]) and 0 <= score <= 1:
                     suspects.append(Suspect(path, line, score, failing, passing, lines[path][line - 1]))
     return suspects
 
 
 class FixSearch:
-    def __init__(
-        self,
-        start_job: StartJob,
-        run_tests: RunTests,
-        project: Project,
-        tests: TestRun,
-        paths: Sequence[str],
-        on_progress: Callable[[SearchProgress], None] | None,
-    ) -> None:
-        self._traced = _TracedTests(start_job, project, tests, paths)
-        self._project, self._run_tests, self._on_progress = project, run_tests, on_progress
+    """For small changes to `paths` that turn some of `tests` green, and none red."""
+
+    def __init__(self, jobs: pa.Jobs, tests: pa.TestRun, paths: Sequence[str]) -> None:
+        self._jobs, self._project, self._traced = jobs, jobs.project, _TracedTests(jobs, tests, paths)
         self._tried: set[int] = set()
         self._settled: set[int] = set()
         """The changes that have been reported, or have ended a worker."""
@@ -181,7 +147,7 @@ class FixSearch:
         first_find, reported_at, has_ended = None, 0.0, False
         async with aclosing(events):
             async for event in events:
-                match event.kind, _fields(event):
+                match event.kind, event.data:
                     case "planned", int(total):
                         self._total = total or self._total
                         clock.reschedule(deadline - min(seconds / 2, 1 + self._traced.seconds))
@@ -214,7 +180,7 @@ class FixSearch:
                 bool(part),
                 float(rank),
             ]:
-                text = plain_text(self._project.files[path]) if path in self._traced.paths else ""
+                text = self._project.files.text(path) if path in self._traced.paths else ""
                 if 0 <= start < end <= len(text):
                     before, after = _context(text, start, end)
                     line = text.count("\n", 0, start) + 1 + _same_lines(text[start:end], new)
@@ -237,28 +203,26 @@ class FixSearch:
     async def _tests_fixed_by(self, fix: Fix) -> tuple[str, ...]:
         try:
             files = self._project.files.str_replace(fix.path, fix.find, fix.replace)
-        except ToolError:
+        except pa.ToolError:
             return ()
         before, selection = _without_timeouts(self._traced.tests, but=fix.tests)
-        after = await self._run_tests(self._project.with_files(files), selection)
-        found = compare(before, after, testless=lambda _: True)
+        after = await self._jobs.run_tests(self._project.with_files(files), selection)
+        found = pa.compare(before, after, testless=lambda _: True)
         hangs = _endless(after, ("timeout", "crashed")).difference(_endless(before))
-        return () if found.broken or hangs else tuple(turned_green(before, after) or found.fixed)
+        return () if found.broken or hangs else tuple(pa.turned_green(before, after) or found.fixed)
 
     def _report(self, *, is_confirming: bool = False) -> None:
-        if self._on_progress:
-            self._on_progress(
-                SearchProgress(len(self._tried), self._total, len(self._promising), is_confirming)
+        tried, text = len(self._tried), "Recording which lines each test runs"
+        if is_confirming:
+            text = f"Tried {pa.plural(tried, 'change')}. Running all the tests on the best"
+        elif self._total:
+            text = (
+                f"Tried {tried:,} of {pa.plural(self._total, 'change')}, {len(self._promising):,} promising"
             )
+        self._jobs.report(pa.Progress(text, tried, self._total))
 
 
-def _fields(event: WorkerEvent) -> object:
-    with suppress(ValueError):
-        return parse(event.message)
-    return None
-
-
-def _endless(tests: TestRun, outcomes: Sequence[str] = ("timeout", "not_run", "crashed")) -> set[str]:
+def _endless(tests: pa.TestRun, outcomes: Sequence[str] = ("timeout", "not_run", "crashed")) -> set[str]:
     return {result.name for result in tests.results if result.outcome in outcomes}
 
 
@@ -280,10 +244,10 @@ def _context(text: str, start: int, end: int) -> tuple[str, str]:
     return text[first:start], text[end:last]
 
 
-def _without_timeouts(tests: TestRun, but: Sequence[str]) -> tuple[TestRun, list[str]]:
+def _without_timeouts(tests: pa.TestRun, but: Sequence[str]) -> tuple[pa.TestRun, list[str]]:
     """Each confirmation would wait for another bug's endless loop. Gives the rest, and their selection."""
     endless = _endless(tests, ("timeout",)).difference(but)
     rest = tuple(result for result in tests.results if result.name not in endless)
     files = {name.partition("::")[0] for name in endless}
     chosen = (r.name if (path := r.name.partition("::")[0]) in files else path for r in rest)
-    return TestRun(rest), list(dict.fromkeys(chosen)) if endless else []
+    return pa.TestRun(rest), list(dict.fromkeys(chosen)) if endless else []

@@ -1,0 +1,146 @@
+"""All that a tool call may see and do, whoever wrote the tool. Nothing here changes the run."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeGuard
+
+from pocket_agent.core.events import FinalCheck, TestsRan
+from pocket_agent.core.policy import BASIC_TOOLS
+from pocket_agent.core.ports import Runner
+from pocket_agent.core.tool import Call
+from pocket_agent.errors import ToolError
+from pocket_agent.policy.gate import PolicyGate
+from pocket_agent.policy.protection import is_code_under_test
+from pocket_agent.policy.roles import folders_of_tests
+from pocket_agent.sandbox.ports import Jobs, Matches, Result, Sandbox
+from pocket_agent.sandbox.progress import OnProgress, Progress, reporting_to
+from pocket_agent.verdict.final_check import final_check
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.results import SESSION, TestResult, TestRun
+
+
+class Context:
+    """It keeps to the files and results as they were when the call began. The user may edit meanwhile."""
+
+    def __init__(self, gate: PolicyGate, runner: Runner, on_progress: OnProgress | None, call: Call) -> None:
+        log = gate.log
+        self._log, self._runner, self._on_progress, self._tool = log, runner, on_progress, call.tool
+        self._all_files = log.files
+        self.files, self.withheld = gate.visible_files(call)
+        """The files that the policy lets this call see, and how many more it could see with approval."""
+        self.language, self.mode = log.start.project.language, log.mode
+        self.tests, self.tests_are_current = log.tests, log.tests_are_current
+
+    @property
+    def known_results(self) -> dict[str, TestResult]:
+        """Each test's last result from the first run or from a call. The model has seen no others."""
+        runs = [event for event in self._log.events if isinstance(event, TestsRan)]
+        known: dict[str, TestResult] = {}
+        for run in runs[:1] + [run for run in runs[1:] if run.call_id]:
+            known = (known if run.selection else {}) | {result.name: result for result in run.tests.results}
+        return known
+
+    def already_sent(self, text: str) -> bool:
+        return self._log.conversation.contains(text)
+
+    def may_edit(self, path: str) -> bool:
+        return self._log.policy.decide(BASIC_TOOLS["edit"], "edit", path).action != "deny"
+
+    def is_source(self, path: str) -> bool:
+        """Never true of a test or its helpers, whatever the mode and the policy would let an edit change."""
+        return not path.startswith(self._folders_of_tests) and is_code_under_test(self._log, path)
+
+    def report(self, progress: Progress | None) -> None:
+        if self._on_progress:
+            self._on_progress(progress)
+
+    async def check_syntax(self, path: str, edits: Sequence[Edit] = ()) -> str:
+        """Without a sandbox, no error is known."""
+        runner = self._runner
+        return await runner.check_syntax(self._project(edits), path) if _is_sandbox(runner) else ""
+
+    async def search(self, pattern: str, paths: Sequence[str], ignore_case: bool = False) -> Matches:
+        """A regular expression can take for ever, so it too runs in the sandbox."""
+        return await self._sandbox.search(self._project().with_files(self.files), pattern, paths, ignore_case)
+
+    async def run_tests(self, selection: Sequence[str] = (), edits: Sequence[Edit] = ()) -> TestRun:
+        """On a copy of the whole project, with these edits in place."""
+        with self._running_code():
+            return await self._runner.run_tests(self._project(edits), selection)
+
+    async def run_python(self, code: str) -> str:
+        with self._running_code():
+            return await self._sandbox.run_python(self._project().with_files(self.files), code)
+
+    async def check_new_test(self, path: str, name: str, code: str) -> str:
+        with self._running_code():
+            return await self._sandbox.check_new_test(self._project(), path, name, code)
+
+    async def run_jobs(self, work: Callable[[Jobs], Awaitable[Result]]) -> Result:
+        with self._running_code():
+            return await self._sandbox.run_jobs(self._project(), work)
+
+    async def final_check(self, claim: str) -> FinalCheck:
+        if not self._tool.finishes:
+            raise ToolError("Only a tool that ends the run can start the final check.")
+        runner = self._runner if _is_sandbox(self._runner) else _WithTimeLimit(self._runner)
+        with reporting_to(self.report):
+            return await final_check(self._log, runner, claim)
+
+    def _project(self, edits: Sequence[Edit] = ()) -> Project:
+        return self._log.start.project.with_files(self._all_files.apply(*edits))
+
+    @cached_property
+    def _folders_of_tests(self) -> tuple[str, ...]:
+        return folders_of_tests(self._log)
+
+    @property
+    def _sandbox(self) -> Sandbox:
+        if not _is_sandbox(self._runner):
+            raise ToolError(
+                f"This run's runner only runs tests, and {self._tool.name} needs more. Find another way."
+            )
+        return self._runner
+
+    @contextmanager
+    def _running_code(self) -> Iterator[None]:
+        if not (self._tool.kind == "run" or self._tool.adds_tests):
+            raise ToolError(f"{self._tool.name} cannot run code. Its author can give it the kind 'run'.")
+        with reporting_to(self.report):
+            yield
+
+
+@contextmanager
+def open_context(
+    gate: PolicyGate, runner: Runner, on_progress: OnProgress | None, call: Call
+) -> Iterator[Context]:
+    context = Context(gate, runner, on_progress, call)
+    try:
+        yield context
+    finally:
+        context.report(None)
+
+
+def _is_sandbox(runner: Runner) -> TypeGuard[Sandbox]:
+    """Not `isinstance`, which would miss a runner that passes calls on through `__getattr__`."""
+    return hasattr(runner, "check_syntax")
+
+
+@dataclass(frozen=True)
+class _WithTimeLimit:
+    """The sandbox keeps what it got within `Project.time_limit`. Another runner gives all or none."""
+
+    runner: Runner
+
+    async def run_tests(self, project: Project, selection: Sequence[str] = ()) -> TestRun:
+        try:
+            async with asyncio.timeout(project.time_limit) as clock:
+                return await self.runner.run_tests(project, selection)
+        except TimeoutError:
+            if not clock.expired():
+                raise
+            return TestRun((TestResult(SESSION, "not_run"),))
