@@ -73,8 +73,7 @@ class LiveTrace:
                     self._show_approval()
             case ev.FilesChanged(edits) if edits != self._reviewed:
                 show_diffs(screen, edits)
-                decided = (each for each in reversed(self._log.events) if isinstance(each, ev.Decided))
-                show_warnings(screen, next((each.warnings for each in decided), ()), "  ")
+                show_warnings(screen, (each.message for each in suspicions(self._log, edits)), "  ")
             case ev.ToolReturned(result):
                 self._show_approval()
                 screen.block(result.content, "red" if result.is_error else "dim", margin="    < ", most=6)

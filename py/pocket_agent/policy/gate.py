@@ -1,19 +1,19 @@
-"""Combines the user's rules with test protection, and hides denied files from the model."""
+"""Combines the user's rules with test protection, hides denied files, and writes the audit trail."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from pocket_agent.core.events import Decided
+from pocket_agent.core.events import Decided, FileHashes
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import CallStatus
 from pocket_agent.core.policy import BASIC_TOOLS, STRONGEST_FIRST, Action, Decision, Kind, Policy, Rule
 from pocket_agent.core.ports import Verdict
 from pocket_agent.core.tool import Call, Outcome, Tool
-from pocket_agent.policy.audit import audit
+from pocket_agent.policy.cheats import suspicions
 from pocket_agent.policy.protection import protect
 from pocket_agent.policy.redaction import mask_secrets, secrets_in
-from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.edits import Edit, digest
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import display_text
 
@@ -85,7 +85,30 @@ class PolicyGate:
     def audit(
         self, call: Call, decision: Decision, verdict: Verdict, status: CallStatus, edits: Sequence[Edit] = ()
     ) -> Decided:
-        return audit(self.log, call, decision, verdict, status, edits)
+        """`edits` are as they were proposed, and none has been applied yet."""
+        files = self.log.files
+        applied = verdict.amend(edits) if status == "ok" else ()
+        after = {edit.path: edit.after for edit in applied}
+        paths = [edit.path for edit in edits] or dict.fromkeys(filter(None, (*call.paths, decision.path)))
+        hashes = (
+            FileHashes(path, digest(files.get(path)), digest(after.get(path, files.get(path))))
+            for path in paths
+        )
+        found = suspicions(self.log, applied or edits) if edits and self._guards_tests else ()
+        return Decided(
+            call.use,
+            decision.action,
+            decision.rule,
+            by=verdict.by,
+            allowed=status == "ok",
+            status=status,
+            note=verdict.note,
+            files=tuple(hashes),
+            is_edit=bool(edits),
+            amended=applied not in ((), tuple(edits)),
+            warnings=tuple(each.message for each in found),
+            call_id=call.use.id,
+        )
 
     def editing(
         self, tool: str, path: str, edit: Edit | None = None, *, adds_tests: bool = False
@@ -94,11 +117,15 @@ class PolicyGate:
         # Whether an edit applies tells what a file holds, and a move takes a file away from its rules.
         if (reading := self._reading(path)).action == "deny" or (edit and edit.after is None):
             decisions.append(reading)
-        if not adds_tests and (protected := protect(self.log, path, edit)):
+        if self._guards_tests and not adds_tests and (protected := protect(self.log, path, edit)):
             decisions.append(protected)
         if adds_tests:  # It runs the new test, and shows the output.
             decisions.append(self.log.policy.decide(BASIC_TOOLS["run"], "run"))
         return _strongest(decisions)
+
+    @property
+    def _guards_tests(self) -> bool:
+        return self.log.policy.protect_tests is not False
 
     def _policy_for(self, tool: Tool) -> Policy:
         """A run must be able to end, so only a rule that names that tool itself can deny it."""

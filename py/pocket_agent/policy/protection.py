@@ -17,8 +17,6 @@ def protection_in(mode: Mode, policy: Policy) -> Protection:
 def protect(log: Log, path: str, edit: Edit | None) -> Decision | None:
     """A deny or an ask, if this change needs one. Some reasons show only once the edit is known."""
     protection = protection_in(log.mode, log.policy)
-    if protection == "off":
-        return None
     file = FileRole(log, path)
     if why := file.as_settings(edit):
         if protection == "settings" and file.given and (edit is None or file.follows_a_rename(edit)):

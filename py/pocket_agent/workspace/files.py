@@ -87,7 +87,7 @@ class Workspace(Mapping[str, bytes]):
 
     def locate(self, path: str) -> str:
         """The real path of the file that a path names, or would name."""
-        return self.links.resolve(self.spell(path))
+        return self._resolve(self.spell(path))
 
     def spell(self, path: str) -> str:
         """The normal form of a path, spelled as the project spells it: `é` is one character or two."""
@@ -136,12 +136,12 @@ class Workspace(Mapping[str, bytes]):
     def apply(self, *edits: Edit, undo: bool = False) -> "Workspace":
         """Deletions come first, so that one file can take the place of another."""
         links = self.links
-        deleted = {links.resolve(edit.path) for edit in edits if edit.after is None}
+        deleted = {self._resolve(edit.path) for edit in edits if edit.after is None}
         files = _of(self.real.only(lambda path: path not in deleted)._files, links) if deleted else self
         for edit in edits:
             if edit.after is not None:
                 # What an undo puts back was there before, so its name cannot clash.
-                if (path := links.resolve(normalise(edit.path))) not in files and not undo:
+                if (path := self._resolve(normalise(edit.path))) not in files and not undo:
                     files._check_room_for(path)
                 files = _of(files._files | {path: edit.after}, links)
         if deleted and not undo and (broken := sorted(files._dangling() - self._dangling())):
@@ -166,6 +166,9 @@ class Workspace(Mapping[str, bytes]):
         paths = sorted(self._files.keys() | earlier._files.keys())
         edits = (Edit(path, earlier._files.get(path), self._files.get(path)) for path in paths)
         return [edit for edit in edits if edit.before != edit.after]
+
+    def _resolve(self, path: str) -> str:
+        return self.links.resolve(path) if self.links else path
 
     def _check_room_for(self, path: str) -> None:
         """A new file must also be able to exist on a disk, and many disks ignore case."""
@@ -202,6 +205,6 @@ def _composed(name: str) -> str:
 
 def _of(files: dict[str, bytes], links: Links) -> Workspace:
     """A workspace of paths that are known to be normal."""
-    workspace = Workspace()
+    workspace = object.__new__(Workspace)
     workspace._files, workspace.links = files, links
     return workspace

@@ -13,37 +13,26 @@ MAX_NAMES = 20_000
 """That links add. They multiply: twenty folders with two links each can give one file a million."""
 
 
-class Links(Mapping[str, str]):
+class Links(dict[str, str]):
     """Each link's path, with the file or folder that it ends at. Both are from the project's root."""
 
     def __init__(self, targets: Mapping[str, str] | None = None) -> None:
-        self._targets = dict(sorted((targets or {}).items()))
+        super().__init__(sorted((targets or {}).items()))
         self._by_target: dict[str, list[str]] = {}
-        for link, target in self._targets.items():
+        for link, target in self.items():
             self._by_target.setdefault(target, []).append(link)
-
-    def __getitem__(self, link: str) -> str:
-        return self._targets[link]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._targets)
-
-    def __len__(self) -> int:
-        return len(self._targets)
 
     def resolve(self, path: str) -> str:
         """The real path: the one with no link in it."""
-        if not self._targets:
-            return path
         real = ""
         for part in path.split("/"):
             real = f"{real}/{part}" if real else part
-            real = self._targets.get(real, real)
+            real = self.get(real, real)
         return real
 
     def names(self, path: str) -> list[str]:
         """Every path that leads to the same place, the real one first. There need be no file there yet."""
-        return list(self._names(self.resolve(path))) if self._targets else [path]
+        return list(self._names(self.resolve(path))) if self else [path]
 
     def relative(self, link: str) -> str:
         """The target as a disk stores it."""
