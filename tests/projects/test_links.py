@@ -80,7 +80,7 @@ def test_an_absolute_link_that_stays_inside_a_folder_is_followed(tmp_path):
     assert load_project(shop).files.links == {"calc.py": "lib/calc.py"}
 
 
-async def test_the_links_that_a_browser_hides_are_found_in_the_index_of_git(tmp_path):
+async def test_the_links_that_a_browser_hides_are_listed_as_skipped_from_the_index_of_git(tmp_path):
     files = FILES | {".env": "1", "é/a.txt": ""}
     more = {"é/b.txt": "./a.txt", "out": "../x", "alias": ".env", "node_modules/x": "../lib"}
     shop = linked(tmp_path / "shop", files | {"node_modules/a.js": ""}, LINKS | more)
@@ -88,11 +88,9 @@ async def test_the_links_that_a_browser_hides_are_found_in_the_index_of_git(tmp_
     git(shop, "add", ".")
     shown = {path: data for path, data in on_disk(shop).items() if not (shop / path).is_symlink()}
     imported = await import_project([picked(f"shop/{path}", data) for path, data in shown.items()])
-    assert imported.project.files.links == ENDS | {"é/b.txt": "é/a.txt"}
-    assert (reasons(imported)["out"], reasons(imported)["alias"]) == (
-        Reason.LINK_HIDDEN,
-        Reason.LINK_TO_SKIPPED,
-    )
+    assert not imported.project.files.links
+    hidden = {path for path, reason in reasons(imported).items() if reason is Reason.LINK_HIDDEN}
+    assert hidden == {*LINKS, *more} - {"node_modules/x"}
     (shop / "chain.py").unlink()
     assert "chain.py" not in load_project(shop).files
 

@@ -3,11 +3,8 @@
 import hashlib
 import stat
 import struct
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-
-from pocket_agent.workspace.links import places
 
 
 def blob_hash(data: bytes) -> str:
@@ -16,30 +13,10 @@ def blob_hash(data: bytes) -> str:
 
 
 @dataclass(frozen=True)
-class TrackedLink:
-    """The index has the size and the hash of a link's target, but not the target."""
-
-    path: str
-    size: int
-    blob_id: str
-
-    def find_target(self, paths_by_size: Mapping[int, Sequence[str]]) -> str | None:
-        """Tries the usual ways to write each of these paths from the link's folder."""
-        folders = ["", *(f"{folder}/" for folder in places(self.path)[:-1])]
-        for ups, folder in enumerate(reversed(folders)):
-            for start, end in (("../" * ups, ""), ("../" * ups, "/"), ("./" + "../" * ups, "")):
-                for path in paths_by_size.get(self.size - len(start + end) + len(folder.encode()), ()):
-                    target = start + path.removeprefix(folder) + end
-                    if path.startswith(folder) and blob_hash(target.encode()) == self.blob_id:
-                        return target
-        return None
-
-
-@dataclass(frozen=True)
 class GitIndex:
     paths: set[str] = field(default_factory=set)
     """The files, and their folders with a slash: .gitignore does not apply to what git tracks."""
-    links: list[TrackedLink] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
 
 
 def read_index(data: bytes) -> GitIndex:
@@ -49,12 +26,12 @@ def read_index(data: bytes) -> GitIndex:
         signature, version, count = struct.unpack_from(">4sII", data)
         start = 12
         for _ in range(count if signature == b"DIRC" and version in (2, 3) else 0):
-            mode, size, blob_id, flags = struct.unpack_from(">24xI8xI20sH", data, start)
+            mode, flags = struct.unpack_from(">24xI32xH", data, start)
             name = start + (64 if flags & 0x4000 else 62)
             end = data.index(b"\0", name, name + 4096)
             path = data[name:end].decode(errors="replace")
             if stat.S_ISLNK(mode & 0xFFFF) and {"", ".", ".."}.isdisjoint(path.split("/")):
-                index.links.append(TrackedLink(path, size, blob_id.hex()))
+                index.links.append(path)
             index.paths.add(path)
             while (path := path.rpartition("/")[0]) and f"{path}/" not in index.paths:
                 index.paths.add(f"{path}/")

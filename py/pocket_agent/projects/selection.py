@@ -112,7 +112,7 @@ class FileSelection:
                     ahead.append(inner)
                 await self._pacer.pause()
         if self._from_browser and self._git.links:
-            await self._recover_links()
+            await self._skip_hidden_links()
         await self._follow_links()
 
     def includes(self, path: str) -> bool:
@@ -121,22 +121,13 @@ class FileSelection:
     def skip(self, path: str, reason: Reason) -> None:
         self.skipped.append(Skipped(printable(path), reason))
 
-    async def _recover_links(self) -> None:
-        """A browser lists a folder without its links. Git's index knows those of a checkout."""
+    async def _skip_hidden_links(self) -> None:
+        """A browser lists a folder without its links. Git's index names those of a checkout."""
         files, skipped = {file.path for file in self.files}, {item.path.rstrip("/") for item in self.skipped}
         met = {place for path in files | skipped for place in places(path)}
-        by_size: dict[int, list[str]] = {}
-        for path in met.union(link.path for link in self._git.links):
-            by_size.setdefault(len(path.encode()), []).append(path)
-        for link in self._git.links[: MAX_LINKS + 1]:
-            *folders, _ = places(link.path)
-            if link.path in met or any(folder in skipped or folder in files for folder in folders):
-                continue
-            if target := link.find_target(by_size):
-                folder, slash, name = link.path.rpartition("/")
-                await self._visit(_Place(folder + slash, (), rules=None), Link(name, target))
-            else:
-                self.skip(link.path, Reason.LINK_HIDDEN)
+        for link in self._git.links[:MAX_LINKS]:
+            if link not in met and not any(folder in skipped or folder in files for folder in places(link)):
+                self.skip(link, Reason.LINK_HIDDEN)
             await self._pacer.pause()
 
     async def _follow_links(self) -> None:
