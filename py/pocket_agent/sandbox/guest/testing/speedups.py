@@ -83,30 +83,6 @@ def skip_idle_hooks() -> None:
     session.extra_plugins.append(IdleHooks())
 
 
-def remember_paths() -> None:
-    """For each test, pytest finds its file on disk again, and eight times its conftest.py files. Gain: 5%."""
-    from _pytest._code import Code
-    from _pytest.main import Session
-
-    find_file, find_hooks = vars(Code)["path"].fget, Session.gethookproxy
-    files: dict[str, object] = {}
-    last: list[Any] = [None, None]
-
-    def path(self: Code) -> object:
-        if (name := self.raw.co_filename) not in files:
-            files[name] = find_file(self)
-        return files[name]
-
-    def gethookproxy(self: Session, fspath: Any) -> Any:
-        plugins = self.config.pluginmanager
-        if (key := (self, fspath, len(plugins._conftest_plugins), len(plugins._dirpath2confmods))) != last[0]:
-            last[:] = key, find_hooks(self, fspath)
-        return last[1]
-
-    Code.path = property(path)  # type: ignore[method-assign,assignment]
-    Session.gethookproxy = gethookproxy  # type: ignore[method-assign]
-
-
 def skip_empty_signatures() -> None:
     """For each use of `request`, pytest inspects a new function that has no parameters. Gain: 7%."""
     from _pytest import fixtures
@@ -150,7 +126,6 @@ PATCHES = (
     register_plugins_early,
     index_builtin_fixtures,
     skip_idle_hooks,
-    remember_paths,
     skip_empty_signatures,
     locate_rewritten_nodes,
     compile_zipped_modules_once,
