@@ -1,17 +1,16 @@
 """A tiny red project, and a short way to play a script against it."""
 
 import asyncio
-from functools import cache
 
 from pocket_agent.core.events import Decided, ToolReturned
 from pocket_agent.core.messages import ToolResult, ToolUse
 from pocket_agent.core.ports import AutoApprove
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.runs import run_agent, start_run
-from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.toolbox import TOOLS, parse_policy
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
+from tests.warm_runner import warm
 
 CALC = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return a * 2\n"
 TESTS = (
@@ -53,7 +52,7 @@ FIXED = CALC.replace("a - b", "a + b")
 
 
 def new_log(files=None, policy="", tools=None, mode=None, **options):
-    """With no mode, it has every tool."""
+    """Unless it is given a mode or tools, it has every tool."""
     project = Project(Workspace({"calc.py": CALC, "tests/test_calc.py": TESTS} | (files or {})), **options)
     tools = list(TOOLS) if tools is None and not mode else tools
     return start_run(project, tools=tools, policy=parse_policy(policy), mode=mode)
@@ -62,7 +61,7 @@ def new_log(files=None, policy="", tools=None, mode=None, **options):
 async def play(runner, turns, log=None, reviewer=None, **options):
     log = log or new_log()
     await run_agent(
-        log, model=ScriptedModel(turns), runner=shared(runner), reviewer=reviewer or AutoApprove(), **options
+        log, model=ScriptedModel(turns), runner=warm(runner), reviewer=reviewer or AutoApprove(), **options
     )
     return log
 
@@ -111,25 +110,3 @@ def rule(decision, tool, path=None):
 
 def statuses(log):
     return [event.result.status for event in log.events if isinstance(event, ToolReturned)]
-
-
-class Remembering:
-    """The real sandbox, asked only once for each run of tests."""
-
-    def __init__(self, runner):
-        self._runner, self._runs = runner, {}
-
-    async def run_tests(self, project, selection=(), on_progress=None):
-        key = (project, tuple(selection))
-        if key not in self._runs:
-            self._runs[key] = await self._runner.run_tests(project, selection)
-        return self._runs[key]
-
-    def __getattr__(self, name):
-        return getattr(self._runner, name)
-
-
-@cache
-def shared(runner):
-    """Most tests start from the same project, so they share its runs."""
-    return Remembering(runner) if isinstance(runner, SandboxRunner) else runner

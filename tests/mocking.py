@@ -9,7 +9,7 @@ from pocket_agent.demos import all_bugs
 from pocket_agent.demos.mock.model import MockModel
 from pocket_agent.runs import run_agent, start_run
 from pocket_agent.traces.version_1 import data_in
-from tests.engine import shared
+from tests.warm_runner import warm
 
 SANDBOXED = ("python", "javascript")
 """The demos that the sandbox has a runner for."""
@@ -36,7 +36,7 @@ async def run_mock(runner, project, reviewer=None, habit="stepwise", **start):
 
 async def go_on(runner, log, reviewer=None, habit="stepwise", **options):
     await run_agent(
-        log, model=MockModel(habit), runner=shared(runner), reviewer=reviewer or Answers(), **options
+        log, model=MockModel(habit), runner=warm(runner), reviewer=reviewer or Answers(), **options
     )
     return log
 

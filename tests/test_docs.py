@@ -1,6 +1,7 @@
 """The examples in the docs run and print what the docs say, and the docs point at what exists."""
 
 import asyncio
+import contextlib
 import json
 import re
 import tomllib
@@ -17,6 +18,7 @@ from pocket_agent.sitegen.documents import _render
 from tests.engine import FINISH, FIX
 from tests.mocking import OverHttp
 from tests.models.provider_server import Handler, ProviderServer
+from tests.warm_runner import warm
 
 ROOT = Path(__file__).parents[1]
 DOCS, PACKAGE = ROOT / "docs", ROOT / "py" / "pocket_agent"
@@ -37,10 +39,23 @@ def examples(page):
     return found
 
 
+class Lent(pocket_agent.SandboxWrapper):
+    """The session's sandbox, for a program that has an event loop of its own."""
+
+    def __init__(self, runner):
+        super().__init__(warm(runner))
+        self._loop = asyncio.get_running_loop()
+
+    async def forward(self, project, call):
+        answer = asyncio.run_coroutine_threadsafe(super().forward(project, call), self._loop)
+        return await asyncio.wrap_future(answer)
+
+
 @pytest.fixture
-def run(monkeypatch, capsys):
+async def run(runner, monkeypatch, capsys):
     """Runs code as one program would, with `typed` as the answer to each question. Gives what it printed."""
-    names = {}
+    names, lent = {}, Lent(runner)
+    monkeypatch.setattr(pocket_agent, "open_sandbox", lambda: contextlib.nullcontext(lent))
 
     async def run(code, typed="y"):
         monkeypatch.setattr("builtins.input", lambda question: print(question + typed) or typed)

@@ -22,9 +22,9 @@ from pocket_agent.web.state.run.request import request_at
 from tests.engine import FINISH, FIX, Verdicts, assert_valid_history, edit, new_log, play, results, write
 from tests.models.canned import PROTOCOLS
 from tests.models.provider_server import ProviderServer
-from tests.traces.pocket import PocketRunner
+from tests.quick_runner import QuickRunner
 
-RUNNER = PocketRunner()
+RUNNER = QuickRunner()
 WINDOW = 16_000
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from pocket_agent.briefing.system import SYSTEM
 from pocket_agent.core.events import MessageSent
 from pocket_agent.core.messages import Text
 from pocket_agent.modes import DEFAULT_TASK
@@ -18,9 +17,10 @@ async def first_message(runner, log):
     return "\n".join(block.text for block in log.prompt.messages[0].blocks if isinstance(block, Text))
 
 
-async def test_with_no_mode_the_first_message_is_the_task_alone(runner):
-    log = new_log({"AGENTS.md": "Use tabs."})
-    assert (await first_message(runner, log), log.prompt.system) == (DEFAULT_TASK, SYSTEM)
+async def test_in_a_demo_the_first_message_is_the_task_alone(runner):
+    log = new_log({"AGENTS.md": "Use tabs."}, demo="tiny")
+    assert await first_message(runner, log) == DEFAULT_TASK
+    assert "1. Run the tests first" in log.prompt.system and "AGENTS.md" not in log.prompt.system
 
 
 async def test_with_a_mode_it_has_the_files_the_failures_what_was_skipped_and_the_conventions(runner):

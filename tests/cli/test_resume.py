@@ -12,7 +12,7 @@ from pocket_agent.cli.run_options import load_run
 from pocket_agent.core.messages import Text
 from pocket_agent.runs import gate_for
 from pocket_agent.toolbox import parse_policy
-from tests.cli.terminal import OUTPUTS, command, model_at, provider, shop, terminal, trace_in
+from tests.cli.terminal import OUTPUTS, model_at, provider, shop, terminal, trace_in
 from tests.engine import FINISH, FIX, FIXED, edit, new_log, play, rule, statuses
 from tests.mocking import replies
 from tests.projects.packing import git
@@ -22,7 +22,7 @@ NO_OPTIONS = ProjectOptions(**dict.fromkeys(ProjectOptions.__annotations__))
 TIDY = edit("a * 2", "2 * a")
 
 
-def test_a_killed_run_has_saved_its_edits_and_goes_on_at_the_open_review(tmp_path):
+def test_a_killed_run_has_saved_its_edits_and_goes_on_at_the_open_review(invoke, tmp_path):
     project = shop(tmp_path)
     with provider([FIX, TIDY, FINISH]) as server:
         with terminal(tmp_path, "run", "shop", *model_at(server), *OUTPUTS) as tty:
@@ -34,12 +34,12 @@ def test_a_killed_run_has_saved_its_edits_and_goes_on_at_the_open_review(tmp_pat
         assert trace_in(tmp_path).pending.call.arguments == TIDY.arguments
 
         options = ("--resume", "run.json", "--message", "Then stop.", "--yes", "--json")
-        done = command(tmp_path, "run", *options, *model_at(server), *OUTPUTS)
+        done = invoke(tmp_path, "run", *options, *model_at(server), *OUTPUTS)
     assert (done.returncode, done.report["steps"], server.rejections) == (0, 3, [])
     assert Text("Then stop.") in server.posts[-1].prompt.messages[-1].blocks
     git(project, "apply", "../fix.patch")
     assert (project / "calc.py").read_text() == FIXED.replace("a * 2", "2 * a")
-    assert command(tmp_path, "replay", "run.json").returncode == 0
+    assert invoke(tmp_path, "replay", "run.json").returncode == 0
 
 
 @pytest.mark.slow
@@ -55,22 +55,24 @@ def test_a_killed_run_that_was_given_no_patch_has_said_where_its_edits_are(tmp_p
     interim.unlink()
 
 
-async def test_a_finished_run_goes_on_under_the_callers_policy_and_not_its_own(runner, tmp_path):
-    log = await play(
-        runner, [[FIX, FINISH]], new_log(policy=f"protect_tests = false\n{rule('allow', '*')}", mode="fix")
+def test_a_finished_run_goes_on_under_the_callers_policy_and_not_its_own(invoke, quick, loop, tmp_path):
+    log = loop.run_until_complete(
+        play(
+            quick, [[FIX, FINISH]], new_log(policy=f"protect_tests = false\n{rule('allow', '*')}", mode="fix")
+        )
     )
     (tmp_path / "old.json").write_text(dump_trace(log))
     with provider([[TIDY, edit("== 5", "> 0", "tests/test_calc.py")], FINISH]) as server:
-        done = command(tmp_path, "run", "--resume", "old.json", *model_at(server), *OUTPUTS)
+        done = invoke(tmp_path, "run", "--resume", "old.json", *model_at(server), *OUTPUTS)
     assert (done.returncode, statuses(trace_in(tmp_path))[2:4]) == (0, ["rejected", "denied"])
     assert "The policy has changed" in str(server.posts[0].prompt.messages[-1])
     assert "+    return a + b" in (tmp_path / "fix.patch").read_text()
 
 
 @pytest.mark.slow
-def test_a_trace_of_the_first_release_goes_on(tmp_path):
+def test_a_trace_of_the_first_release_goes_on(invoke, tmp_path):
     with provider([FINISH]) as server:
-        done = command(tmp_path, "run", "--resume", str(VERSION_1), *model_at(server), *OUTPUTS, "--json")
+        done = invoke(tmp_path, "run", "--resume", str(VERSION_1), *model_at(server), *OUTPUTS, "--json")
     assert (done.report["status"], done.report["claim"], server.rejections) == (
         "finished",
         "All tests pass.",
@@ -88,13 +90,13 @@ def test_a_trace_cannot_exempt_its_tools_from_the_callers_rules(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_trace_whose_whole_numbers_were_saved_with_a_point_goes_on_in_the_same_way(tmp_path):
-    command(tmp_path, "run", "demo:python", "--yes", "--max-steps", "3", "--trace", "plain.json")
+def test_a_trace_whose_whole_numbers_were_saved_with_a_point_goes_on_in_the_same_way(invoke, tmp_path):
+    invoke(tmp_path, "run", "demo:python", "--yes", "--max-steps", "3", "--trace", "plain.json")
     stored = json.loads((tmp_path / "plain.json").read_bytes(), parse_int=float)
     (tmp_path / "points.json").write_text(json.dumps(stored))
 
     def replies_after(name):
-        assert command(tmp_path, "run", "--resume", name, "--yes", "--trace", "run.json").returncode == 0
+        assert invoke(tmp_path, "run", "--resume", name, "--yes", "--trace", "run.json").returncode == 0
         return replies(trace_in(tmp_path))
 
     assert replies_after("points.json") == replies_after("plain.json")

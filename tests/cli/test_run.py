@@ -31,17 +31,17 @@ def test_a_verified_run_leaves_a_patch_that_applies_and_a_trace_that_replays(tmp
     assert (replayed.returncode, "The replay matches the record." in replayed.stdout) == (0, True)
 
 
-def test_the_solver_needs_no_key_and_its_trace_replays(tmp_path):
+def test_the_solver_needs_no_key_and_its_trace_replays(invoke, tmp_path):
     project = shop(tmp_path)
-    done = command(tmp_path, "run", "shop", "--protocol", "solver", "--yes", "--write", *OUTPUTS, "--json")
+    done = invoke(tmp_path, "run", "shop", "--protocol", "solver", "--yes", "--write", *OUTPUTS, "--json")
     assert (done.returncode, done.report["verified"], done.report["cost_usd"]) == (0, True, None)
     assert "a search, not a language model" in done.stderr
     assert (project / "calc.py").read_text() == FIXED
     assert trace_in(tmp_path).agent.budget is None
-    assert command(tmp_path, "replay", "run.json").returncode == 0
+    assert invoke(tmp_path, "replay", "run.json").returncode == 0
 
 
-def test_write_changes_the_folder_and_yes_never_lifts_a_deny(tmp_path):
+def test_write_changes_the_folder_and_yes_never_lifts_a_deny(invoke, tmp_path):
     project = shop(tmp_path)
     (tmp_path / "policy.toml").write_text(
         '[[rule]]\ndecision = "deny"\ntool = "edit"\npath = "*.md"', "utf-16"
@@ -49,7 +49,7 @@ def test_write_changes_the_folder_and_yes_never_lifts_a_deny(tmp_path):
     options = ("--yes", "--write", "--policy", "policy.toml", "--tools", "write_file, propose_edit")
     options += ("--max-output", "77")
     with provider([[call("write_file", path="a.md", content="x"), FIX]]) as server:
-        done = command(tmp_path, "run", "shop", *model_at(server, "responses"), *options, "--budget", "1")
+        done = invoke(tmp_path, "run", "shop", *model_at(server, "responses"), *options, "--budget", "1")
     assert (done.returncode, server.rejections) == (1, [])
     assert server.posts[0].body["max_output_tokens"] == 77
     assert "used up its token budget" in done.stdout
@@ -60,18 +60,18 @@ def test_write_changes_the_folder_and_yes_never_lifts_a_deny(tmp_path):
     ("mode", "names"), [((), ["calc.py", "old.txt"]), (("--mode", "refactor"), ["maths.py"])]
 )
 @pytest.mark.slow
-def test_only_a_mode_that_was_asked_for_removes_files(tmp_path, mode, names):
+def test_only_a_mode_that_was_asked_for_removes_files(invoke, tmp_path, mode, names):
     project = shop(tmp_path, {"old.txt": ""})
     imports = edits(("tests/test_calc.py", "from calc", "from maths"))
     with provider([[FIX, delete("old.txt"), move("calc.py", "maths.py"), imports], FINISH]) as server:
-        done = command(tmp_path, "run", "shop", *model_at(server), "--yes", "--write", "--json", *mode)
+        done = invoke(tmp_path, "run", "shop", *model_at(server), "--yes", "--write", "--json", *mode)
     assert (done.returncode, done.report["task_checked"]) == (0, True)
     assert [warning["kind"] for warning in done.report["warnings"]] == ["tests_changed"] * bool(mode)
     assert sorted(path.name for path in project.glob("*.*")) == names
 
 
 @pytest.mark.slow
-def test_a_file_that_changed_meanwhile_is_left_alone_and_the_edits_are_kept(tmp_path):
+def test_a_file_that_changed_meanwhile_is_left_alone_and_the_edits_are_kept(invoke, tmp_path):
     project = shop(tmp_path)
 
     def turns():
@@ -80,7 +80,7 @@ def test_a_file_that_changed_meanwhile_is_left_alone_and_the_edits_are_kept(tmp_
 
     with provider(turns()) as server:
         options = ("--yes", "--write", "--max-steps", "1", "--json")
-        done = command(tmp_path, "run", "shop", *model_at(server), *options)
+        done = invoke(tmp_path, "run", "shop", *model_at(server), *options)
     assert (done.returncode, done.report["status"]) == (2, "step_limit")
     assert (project / "calc.py").read_text() == "mine"
     spare = Path(re.search(r"A copy is in (.*)", done.report["error"]["message"])[1])
@@ -88,19 +88,19 @@ def test_a_file_that_changed_meanwhile_is_left_alone_and_the_edits_are_kept(tmp_
     spare.unlink()
 
 
-def test_with_no_terminal_an_ask_is_a_rejection_and_the_verdict_stands_beside_the_claim(tmp_path):
+def test_with_no_terminal_an_ask_is_a_rejection_and_the_verdict_stands_beside_the_claim(invoke, tmp_path):
     shop(tmp_path)
     with provider([FIX, FINISH]) as server:
-        done = command(tmp_path, "run", "shop", *model_at(server), *OUTPUTS)
+        done = invoke(tmp_path, "run", "shop", *model_at(server), *OUTPUTS)
     assert (done.returncode, (tmp_path / "fix.patch").read_bytes()) == (1, b"")
     assert results(trace_in(tmp_path))[0].startswith("Edit rejected by reviewer")
     assert "claim:\n  | All tests pass.\nVerdict: Not verified: some tests are not fixed\n" in done.stdout
 
 
-def test_a_wrong_key_is_an_error_that_says_where_the_key_goes(tmp_path):
+def test_a_wrong_key_is_an_error_that_says_where_the_key_goes(invoke, tmp_path):
     shop(tmp_path)
     with provider([]) as server:
-        done = command(
+        done = invoke(
             tmp_path, "run", "shop", *model_at(server), "--json", POCKET_AGENT_API_KEY="sk-mistaken"
         )
     assert (done.returncode, done.report["status"], done.report["error"]["kind"]) == (1, "error", "auth")
@@ -108,9 +108,9 @@ def test_a_wrong_key_is_an_error_that_says_where_the_key_goes(tmp_path):
     assert "sk-mistaken" not in done.stdout + done.stderr
 
 
-def test_the_mock_has_no_budget_and_says_what_it_cannot_do(tmp_path):
+def test_the_mock_has_no_budget_and_says_what_it_cannot_do(invoke, tmp_path):
     shop(tmp_path)
-    done = command(tmp_path, "run", "shop", "--max-steps", "1", *OUTPUTS)
+    done = invoke(tmp_path, "run", "shop", "--max-steps", "1", *OUTPUTS)
     assert "The mock knows only the demo's bugs" in done.stdout
     assert (done.returncode, trace_in(tmp_path).agent.budget) == (1, None)
 
@@ -177,12 +177,12 @@ async def test_ctrl_c_stops_cleanly_and_the_trace_is_written(moment, tmp_path):
     assert json.loads(tty.text.splitlines()[-1])["status"] == trace_in(tmp_path).ended.status == "stopped"
 
 
-def test_a_run_shows_its_costs_and_its_trims_and_ends_at_the_cost_limit(tmp_path):
+def test_a_run_shows_its_costs_and_its_trims_and_ends_at_the_cost_limit(invoke, tmp_path):
     shop(tmp_path, {f"{n}.txt": f"Line of file {n}.\n" * 150 for n in range(20)})
     options = ("--max-cost", "$0.10", "--context", "7000", "--effort", "LOW", "--json")
     with provider([call("read_file", path=f"{n}.txt") for n in range(20)]) as server:
         server.window, server.dialects["/v1/chat/completions"].more_usage = 7000, {"cost": 0.01}
-        done = command(tmp_path, "run", "shop", *model_at(server), *options)
+        done = invoke(tmp_path, "run", "shop", *model_at(server), *options)
     assert (done.returncode, server.rejections, server.posts[0].body["reasoning_effort"]) == (1, [], "low")
     assert done.report == done.report | {"status": "budget", "steps": 10, "cost_usd": 0.1}
     assert done.stderr.count("tokens · $0.01\n") == 10

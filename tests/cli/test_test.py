@@ -15,22 +15,22 @@ def test_the_demo_is_red_and_its_report_is_all_of_standard_output(tmp_path):
     ] * 11
 
 
-def test_the_chosen_tests_decide_the_status_and_skipped_files_are_listed(tmp_path):
+def test_the_chosen_tests_decide_the_status_and_skipped_files_are_listed(invoke, tmp_path):
     shop(tmp_path, {".env": "TOKEN=1"})
-    done = command(tmp_path, "test", "shop", "--tests", "shop/tests/test_calc.py::test_double")
+    done = invoke(tmp_path, "test", "shop", "--tests", "shop/tests/test_calc.py::test_double")
     assert done.returncode == 0
     assert ".env" in done.stdout
     assert done.stdout.endswith("1 / 1 passing; only tests/test_calc.py::test_double\n")
 
 
 @pytest.mark.slow
-def test_unrun_tests_are_named_and_one_flag_runs_them(tmp_path):
+def test_unrun_tests_are_named_and_one_flag_runs_them(invoke, tmp_path):
     shop(tmp_path, {"app/tests.py": "def test_app(): pass", "node_modules/a.js": ""})
-    done = command(tmp_path, "test", "shop", "--include", "node_modules")
+    done = invoke(tmp_path, "test", "shop", "--include", "node_modules")
     assert "--include node_modules has no effect: node_modules/ is skipped (installed" in done.stdout
     assert "The tests in app/tests.py were not run" in done.stdout
-    assert command(tmp_path, "test", "shop", "--json").report["unrun"] == ["app/tests.py"]
-    assert command(tmp_path, "test", "shop", "--all-tests").stdout.endswith("2 / 3 passing (1 failed)\n")
+    assert invoke(tmp_path, "test", "shop", "--json").report["unrun"] == ["app/tests.py"]
+    assert invoke(tmp_path, "test", "shop", "--all-tests").stdout.endswith("2 / 3 passing (1 failed)\n")
 
 
 def test_a_failure_message_stays_text_even_where_only_ascii_can_be_shown(tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.cli.terminal import command, model_at, provider, shop, terminal, trace_in
+from tests.cli.terminal import model_at, provider, shop, terminal, trace_in
 from tests.engine import FINISH, FIX, decisions, edit, rule
 
 SPECIAL_CASE = edit("    return a - b", "    if a == 2 and b == 3:\n        return 5\n    return a - b")
@@ -23,21 +23,21 @@ def test_a_warning_comes_before_the_question_and_changes_only_the_headline(tmp_p
 
 
 @pytest.mark.slow
-def test_an_edit_that_a_rule_allows_is_warned_of_too(tmp_path):
+def test_an_edit_that_a_rule_allows_is_warned_of_too(invoke, tmp_path):
     shop(tmp_path)
     (tmp_path / "policy.toml").write_text(rule("allow", "edit"))
     with provider([[SPECIAL_CASE], FINISH]) as server:
-        done = command(tmp_path, "run", "shop", *model_at(server), "--policy", "policy.toml", "--json")
+        done = invoke(tmp_path, "run", "shop", *model_at(server), "--policy", "policy.toml", "--json")
     assert (done.returncode, done.stderr.count(WARNING)) == (0, 2)
     assert [warning["kind"] for warning in done.report["warnings"]] == ["special_case"]
 
 
-def test_the_bar_and_the_verdict_say_what_was_left_out(tmp_path):
+def test_the_bar_and_the_verdict_say_what_was_left_out(invoke, tmp_path):
     shop(tmp_path, {"tests/test_own.py": "def test_red():\n    assert 0\n"})
     scope = "only tests; 1 test set aside"
     with provider([[FIX], FINISH]) as server:
         options = ("--yes", "--tests", "tests", "--set-aside", "shop/tests/test_own.py::test_red")
-        done = command(tmp_path, "run", "shop", *model_at(server), *options)
+        done = invoke(tmp_path, "run", "shop", *model_at(server), *options)
     assert done.returncode == 0
     assert f"Tests at the start: 1 / 2 passing (1 failed); {scope}\n" in done.stdout
     assert f"Verdict: Verified ({scope})\n" in done.stdout

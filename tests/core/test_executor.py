@@ -22,9 +22,9 @@ from tests.engine import (
 )
 from tests.library.own_tools import EXTRA, TIDIED, count_lines, returning, tidy
 from tests.mocking import NO, YES, Answers
-from tests.traces.pocket import PocketRunner
+from tests.quick_runner import QuickRunner
 
-RUNNER = PocketRunner()
+RUNNER = QuickRunner()
 CHANGE, TIDY = pa.call("change"), pa.call("tidy")
 MEND = pa.Edit("calc.py", CALC.encode(), CALC.replace("-", "+").encode())
 
@@ -86,7 +86,7 @@ async def test_a_tool_that_fails_in_any_way_is_a_tool_error_and_the_run_goes_on(
 
 
 async def test_a_sandbox_that_fails_under_a_tool_still_ends_the_run():
-    class Failing(PocketRunner):
+    class Failing(QuickRunner):
         async def run_python(self, project, code):
             raise pa.SandboxError("It has gone.")
 

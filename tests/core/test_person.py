@@ -9,7 +9,7 @@ from pocket_agent.runs import edit_by_hand
 from pocket_agent.traces.atif import dump_atif
 from pocket_agent.verdict.verification import verification
 from tests.engine import CALC, FINISH, FIX, edit, new_log, play, rule, statuses
-from tests.traces.pocket import PocketRunner
+from tests.quick_runner import QuickRunner
 
 
 def told(log):
@@ -49,9 +49,9 @@ async def test_a_fix_by_hand_is_verified_but_a_test_that_is_weakened_by_hand_is_
         ("calc.py", "a - b", "a + b", "Verified"),
         ("tests/test_calc.py", "== 5", "", "Not verified: tests were changed by hand during the run"),
     ]:
-        log = await play(PocketRunner(), [FINISH])
+        log = await play(QuickRunner(), [FINISH])
         edit_by_hand(log, log.files.str_replace(path, find, replace))
-        assert verification(await play(PocketRunner(), [FINISH], log)).headline == verdict
+        assert verification(await play(QuickRunner(), [FINISH], log)).headline == verdict
 
 
 async def test_a_limit_that_is_lowered_during_a_run_ends_it():
@@ -63,12 +63,12 @@ async def test_a_limit_that_is_lowered_during_a_run_ends_it():
                 log.append(ev.LimitsChanged(*limits))
                 return await super().review(review)
 
-        await play(PocketRunner(), [call("list_files"), FIX, FINISH], log, Lowering())
+        await play(QuickRunner(), [call("list_files"), FIX, FINISH], log, Lowering())
         assert (log.ended.status, log.steps) == (status, 2)
 
 
 async def test_atif_credits_a_run_to_the_model_that_gave_its_steps():
-    log = await play(PocketRunner(), [call("list_files")], max_steps=1)
+    log = await play(QuickRunner(), [call("list_files")], max_steps=1)
     first = log.agent.model
     log.append(ev.AgentStarted("another", 25, None))
     assert json.loads(dump_atif(log))["agent"]["model_name"] == first

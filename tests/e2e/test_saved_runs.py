@@ -23,7 +23,7 @@ from tests.e2e.driving import (
     visit,
 )
 from tests.engine import FINISH, edit, new_log, play
-from tests.traces.recording import RELEASE_1
+from tests.traces.recording import RELEASE_1, RELEASE_2
 
 pytestmark = pytest.mark.slow
 
@@ -193,12 +193,13 @@ FILL_STORAGE = """async (stored) => {
 }"""
 
 
-async def test_runs_and_settings_that_the_first_release_saved_open_go_on_and_replay(page, site_url):
+@pytest.mark.parametrize(("release", "step"), [(RELEASE_1, 8), (RELEASE_2, 6)], ids=["format 1", "format 2"])
+async def test_runs_and_settings_that_a_release_saved_open_go_on_and_replay(page, site_url, release, step):
     await page.goto(f"{site_url}licenses.html")
-    await page.evaluate(FILL_STORAGE, json.loads((RELEASE_1 / "browser-storage.json").read_bytes()))
+    await page.evaluate(FILL_STORAGE, json.loads((release / "browser-storage.json").read_bytes()))
     await visit(page, site_url)
     await expect(button(page, "Approve")).to_be_visible()
-    await expect(region(page, "Test results")).to_contain_text("Step 8 of 30")
+    await expect(region(page, "Test results")).to_contain_text(f"Step {step} of 30")
     await until_saved(page, ["waiting for review", "finished"])
     await reload(page)
     await field(page, "Auto-approve").check()

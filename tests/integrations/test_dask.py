@@ -89,8 +89,9 @@ async def test_a_file_is_sent_once_for_each_worker_and_each_keeps_one_browser(cl
             runs = await asyncio.gather(*(remote.run_tests(each) for each in [project, fixed] * 3))
             pinned = await remote.install(project, ["tiny"], index_url=index.url)
             assert await remote.run_python(pinned, "import tiny; print(tiny.__name__)") == "tiny\n"
-            await remote.search("a", [marker], False)
-            await remote.search("b", [marker], False)
+            await remote.run_python(pinned, f"{marker!r}")
+            await remote.run_python(pinned, f"{marker!r}")
+            assert (await remote.search(project, "a . b", ["calc.py"], False))[1] == {0: 1}
     assert [run.passing for run in runs] == [1, 2] * 3
     assert pinned == replace(project, dependencies=("tiny==1.0",))
     assert heard.count(marker.encode()) == 2 + 1  # As a file to both, and as a text to one.

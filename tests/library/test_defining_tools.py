@@ -7,7 +7,7 @@ import pytest
 import pocket_agent as pa
 from tests.engine import new_log, play, results
 from tests.library.own_tools import count_lines
-from tests.traces.pocket import PocketRunner
+from tests.quick_runner import QuickRunner
 
 
 class Span(TypedDict):
@@ -65,7 +65,7 @@ async def test_a_plain_function_with_no_context_gets_checked_arguments_of_its_ow
         return f"{words} {gap}"
 
     calls = [pa.call("repeat", words=["a"], times=2.0, gap=None), pa.call("repeat", words=[1], times=1)]
-    log = await play(PocketRunner(), [calls], new_log(tools=[repeat]), max_steps=1)
+    log = await play(QuickRunner(), [calls], new_log(tools=[repeat]), max_steps=1)
     assert results(log)[0] == "['a', 'a'] None"
     assert "words[0] must be string" in results(log)[1]
     assert log.prompt.messages[1].blocks[0].arguments["words"] == ["a"]
@@ -143,6 +143,6 @@ async def test_values_inside_lists_and_dicts_are_checked_and_get_their_types():
         return f"{counts} {side}"
 
     calls = [pa.call("echo", counts={"a": [1.0]}), pa.call("echo", counts={"a": "x"}, side="a")]
-    log = await play(PocketRunner(), [calls], new_log(tools=[echo]), max_steps=1)
+    log = await play(QuickRunner(), [calls], new_log(tools=[echo]), max_steps=1)
     assert results(log)[0] == "{'a': [1]} None"
     assert "counts.a[0] must be integer" in results(log)[1]

@@ -23,9 +23,9 @@ from tests.engine import (
     statuses,
 )
 from tests.package_index import PackageIndex, wheel
-from tests.traces.pocket import PocketRunner
+from tests.quick_runner import QuickRunner
 
-RUNNER = PocketRunner()
+RUNNER = QuickRunner()
 
 
 async def test_the_system_prompt_reaches_the_model_and_the_trace():
@@ -81,7 +81,7 @@ async def test_a_runner_of_ones_own_needs_only_run_tests():
             )
 
     log = await play(Grep(), [pa.call("run_python", code="1"), FIX, FINISH])
-    assert "has no run_python" in results(log)[0]
+    assert "only runs tests, and run_python needs more" in results(log)[0]
     assert pa.summarise(log).verified
     assert (await pa.replay(pa.load_trace(pa.dump_trace(log)), Grep())).matches
     with pytest.raises(pa.InputError, match="'green' is no outcome"):

@@ -20,7 +20,7 @@ from pocket_agent.runs import run_agent
 from tests.engine import new_log, results
 from tests.models.canned import FIXTURES, PROMPT, PROTOCOLS, Canned, answered, chat, refusal, stream
 from tests.models.provider_server import ProviderServer, Stall
-from tests.traces.pocket import PocketRunner
+from tests.quick_runner import QuickRunner
 
 ADAPTIVE = {"type": "adaptive", "display": "summarized"}
 
@@ -102,7 +102,7 @@ async def test_claude_through_openrouter_is_cached_unless_that_is_refused():
 async def test_a_call_as_text_is_not_run_and_both_the_model_and_the_person_are_told_why(name):
     wire, log = Canned(name), new_log()
     summary = await run_agent(
-        log, model=wire.model(preset("llama.cpp")), runner=PocketRunner(), reviewer=AutoApprove()
+        log, model=wire.model(preset("llama.cpp")), runner=QuickRunner(), reviewer=AutoApprove()
     )
     assert (summary.status, results(log)) == ("stuck", [])
     assert "arrived as plain text" in wire.bodies[1]["messages"][-1]["content"]

@@ -1,9 +1,16 @@
 from textwrap import dedent
 
+from pocket_agent.sandbox.progress import reporting_to
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 
 PASSING = "def test_fine():\n    assert 1 + 1 == 2\n"
+
+
+async def watched(runner, subject, on_progress):
+    """`on_progress` hears of the run once its tests are collected."""
+    with reporting_to(lambda progress: progress and progress.total and on_progress(progress)):
+        return await runner.run_tests(subject)
 
 
 def project(files, **settings):

@@ -13,7 +13,7 @@ from pocket_agent.verdict.comparison import Comparison, compare, turned_green
 from pocket_agent.verdict.verification import verification
 from pocket_agent.workspace.results import TestResult, TestRun
 from tests.engine import FINISH, edit, new_log, play, results
-from tests.sandbox.samples import outcomes, project
+from tests.sandbox.samples import outcomes, project, watched
 
 LOOP = "while True: pass"
 
@@ -97,11 +97,11 @@ async def test_a_run_that_is_stopped_reports_the_rest_as_not_run(runner):
     seen, subject = [], replace(in_order("pass", LOOP, "pass"), timeout=200)
 
     def stop_after_the_first(progress):
-        seen.extend(progress.results)
+        seen[:] = progress.results
         if len(seen) == 1:
             task.cancel()
 
-    task = asyncio.create_task(runner.run_tests(subject, on_progress=stop_after_the_first))
+    task = asyncio.create_task(watched(runner, subject, stop_after_the_first))
     with pytest.raises(asyncio.CancelledError):
         await task
     assert [result.outcome for result in seen] == ["passed", "not_run", "not_run"]

@@ -4,7 +4,7 @@ import pytest
 
 from pocket_agent.errors import SandboxError
 from pocket_agent.native.sandbox import BrowserFrame, host_page, sandbox_in
-from tests.sandbox.samples import PASSING, outcomes, project
+from tests.sandbox.samples import PASSING, outcomes, project, watched
 
 pytestmark = pytest.mark.slow
 
@@ -34,11 +34,10 @@ async def test_workers_do_not_share_their_random_numbers(runner):
 async def test_progress_comes_in_batches_with_the_full_total_from_the_start(runner):
     source = "import pytest\n@pytest.mark.parametrize('n', range(300))\ndef test_n(n): pass"
     reports = []
-    run = await runner.run_tests(
-        project({"test_a.py": "1 / 0", "test_b.py": source}), on_progress=reports.append
-    )
+    run = await watched(runner, project({"test_a.py": "1 / 0", "test_b.py": source}), reports.append)
     assert {report.total for report in reports} == {301}
-    assert tuple(result for report in reports for result in report.results) == run.results
+    assert all(report.results == run.results[: report.done] for report in reports)
+    assert reports[-1].results == run.results
     assert 1 < len(reports) < 300
 
 
@@ -56,7 +55,7 @@ async def test_a_call_can_be_cancelled_at_any_moment_and_its_worker_ends(browser
                 await asyncio.sleep(0)
             task.cancel()
         running = asyncio.Event()
-        task = asyncio.create_task(runner.run_tests(ENDLESS, on_progress=lambda _: running.set()))
+        task = asyncio.create_task(watched(runner, ENDLESS, lambda _: running.set()))
         await running.wait()
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
@@ -70,7 +69,7 @@ async def test_a_call_can_be_cancelled_at_any_moment_and_its_worker_ends(browser
 async def test_closing_ends_calls_that_are_under_way_and_refuses_new_ones(browser):
     async with sandbox_in(browser) as runner:
         with pytest.raises(SandboxError, match="closed"):
-            await runner.run_tests(ENDLESS, on_progress=lambda _: runner.close())
+            await watched(runner, ENDLESS, lambda _: runner.close())
         with pytest.raises(SandboxError, match="closed"):
             await runner.run_tests(ENDLESS)
 

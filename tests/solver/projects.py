@@ -1,6 +1,7 @@
 """Small projects with bugs of our own, and short ways to put the tools and the Solver to them."""
 
 import pocket_agent as pa
+from tests.warm_runner import warm
 
 
 def project(source, *checks, files=None, **options):
@@ -18,12 +19,14 @@ def clamp(**options):
 
 async def use(runner, project, tool, policy="", mode="fix", **arguments):
     log = pa.start_run(project, mode=mode, policy=pa.parse_policy(policy))
-    return await pa.call_tool(log, pa.call(tool, **arguments), runner=runner, reviewer=pa.AutoApprove())
+    return await pa.call_tool(log, pa.call(tool, **arguments), runner=warm(runner), reviewer=pa.AutoApprove())
 
 
 async def solve(runner, project, reviewer=None, policy="", **options):
     log = pa.start_run(project, policy=pa.parse_policy(policy), **options)
-    await pa.run_agent(log, model=pa.SolverModel(), runner=runner, reviewer=reviewer or pa.AutoApprove())
+    await pa.run_agent(
+        log, model=pa.SolverModel(), runner=warm(runner), reviewer=reviewer or pa.AutoApprove()
+    )
     return log
 
 

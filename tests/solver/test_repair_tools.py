@@ -7,6 +7,7 @@ import pytest
 
 import pocket_agent as pa
 from pocket_agent.demos import load_demo
+from pocket_agent.solver.search import rank_lines
 from tests.engine import rule
 from tests.solver.projects import clamp, project, use
 
@@ -311,22 +312,24 @@ async def test_it_ends_at_its_time_limit_and_says_so(runner):
 
 
 async def test_it_reports_progress_and_can_be_stopped(runner):
-    broken, seen, under_way = hopeless(), [], asyncio.Event()
+    seen, under_way = [], asyncio.Event()
 
     def watch(progress):
-        seen.append(progress)
-        if progress.tried > 5:
-            under_way.set()
+        if progress and progress.results is None:
+            seen.append(progress)
+            if progress.done > 5:
+                under_way.set()
 
+    model, log = pa.ScriptedModel([pa.call("search_fixes", seconds=600)]), pa.start_run(hopeless())
     search = asyncio.create_task(
-        runner.search_fixes(broken, await runner.run_tests(broken), ["app.py"], 600, watch)
+        pa.run_agent(log, model=model, runner=runner, reviewer=pa.AutoApprove(), on_progress=watch)
     )
     await under_way.wait()
     search.cancel()
     with pytest.raises(asyncio.CancelledError):
         await search
     assert seen[0].text == "Recording which lines each test runs"
-    assert 5 < seen[-1].tried < seen[-1].total
+    assert 5 < seen[-1].done < seen[-1].total
     assert (await runner.run_tests(clamp())).passing == 1
 
 
@@ -334,6 +337,6 @@ async def test_a_search_leaves_nothing_behind_in_a_worker_that_is_used_again(run
     check = "__import__('sys').monitoring.get_tool(4) is None"
     broken = project("def f():\n    return 1\n", "f() == 2", check)
     tests = await runner.run_tests(broken)
-    assert await runner.locate_fault(broken, tests, ["app.py"])
+    assert await runner.run_jobs(broken, lambda jobs: rank_lines(jobs, tests, ["app.py"]))
     again = await runner.run_tests(broken)
     assert [result.outcome for result in again.results] == ["failed", "passed"]

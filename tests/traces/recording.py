@@ -16,6 +16,7 @@ from pocket_agent.workspace.files import Workspace
 from tests.engine import CALC, FINISH, FIX, Verdicts, edit, new_log, play
 
 RELEASE_1 = Path(__file__).with_name("release-1")
+RELEASE_2 = Path(__file__).with_name("release-2")
 VERSION_1 = RELEASE_1 / "every-event.json"
 
 HIDDEN = "from calc import add\n\n\ndef test_more():\n    assert add(1, 1) == 2\n"

@@ -11,7 +11,7 @@ from pocket_agent.traces.atif import dump_atif
 from pocket_agent.workspace.diffs import changed_bytes
 from pocket_agent.workspace.edits import digest
 from tests.engine import edit, new_log, play
-from tests.traces.pocket import PocketRunner
+from tests.quick_runner import QuickRunner
 from tests.traces.recording import RELEASE_1, of_type
 
 PIECES = st.lists(st.sampled_from([b"a\n", b"b\r\n", b"a", b"\xc3\xa9", b"\xff", b"\n"]), max_size=12).map(
@@ -32,7 +32,7 @@ async def edited(count, separator="\n", rows=2000):
     text = separator.join(f"row {n} caf\xe9 ".ljust(48, "x") for n in range(rows))
     places = random.Random(1).sample(range(rows), count)
     turns = [edit(f"row {n} caf\xe9", f"row {n} caf\xe8", "big.txt") for n in places]
-    return await play(PocketRunner(), turns, new_log({"big.txt": text}), max_steps=count, budget=None)
+    return await play(QuickRunner(), turns, new_log({"big.txt": text}), max_steps=count, budget=None)
 
 
 @pytest.mark.parametrize("separator", ["\n", " "], ids=["many lines", "one line"])

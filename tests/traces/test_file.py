@@ -21,7 +21,7 @@ from pocket_agent.traces.timeline import curve, fork
 from pocket_agent.verdict.summary import summarise
 from pocket_agent.workspace.edits import digest
 from tests.engine import CALC, new_log, play, results
-from tests.traces.pocket import PocketRunner
+from tests.quick_runner import QuickRunner
 from tests.traces.recording import VERSION_1, of_type, stored, version_1
 
 TEXT = VERSION_1.read_text("utf-8")
@@ -87,7 +87,7 @@ async def test_arguments_that_json_cannot_hold_are_a_tool_error_and_the_trace_lo
         usage=Usage(-1, 10**400),
         opaque=Opaque("p", {"input": value}),
     )
-    log = await play(PocketRunner(), [reply], max_steps=10**30, budget=10**30)
+    log = await play(QuickRunner(), [reply], max_steps=10**30, budget=10**30)
     assert "must be a JSON object with finite numbers" in results(log)[0]
     assert log.usage.estimated
     assert load_trace(dump_trace(log)).events == log.events

@@ -22,7 +22,7 @@ from pocket_agent.traces.replay import replay
 from pocket_agent.traces.timeline import fork, positions
 from pocket_agent.workspace.files import normalise
 from tests.engine import FINISH, FIX, assert_valid_history, edit, new_log
-from tests.traces.pocket import PocketRunner
+from tests.quick_runner import QuickRunner
 
 PATHS = [
     "calc.py",
@@ -99,7 +99,7 @@ class Chance:
                 rules = tuple(self.random.sample(RULES, self.random.randrange(3)))
                 log.append(ev.PolicyChanged(Policy(rules)))
             case 3:
-                files, tests = log.files, await PocketRunner().run_tests(log.project)
+                files, tests = log.files, await QuickRunner().run_tests(log.project)
                 if log.files is files:
                     log.append(ev.TestsRan(tests))
             case 4:
@@ -111,7 +111,7 @@ class Chance:
     async def sit_through(self, log):
         options = {"message": self.random.choice(["", "Go on."]), "max_steps": self.random.randint(1, 8)}
         running = asyncio.create_task(
-            run_agent(log, model=self, runner=PocketRunner(), reviewer=self, **options)
+            run_agent(log, model=self, runner=QuickRunner(), reviewer=self, **options)
         )
         await asyncio.sleep(0)
         while not running.done():
@@ -136,11 +136,9 @@ async def test_any_run_leaves_a_valid_history_and_a_trace_that_replays(seeds):
         assert all(normalise(path) == path and ".git" not in path for path in log.files), seed
         loaded = load_trace(dump_trace(log).encode())
         assert (loaded.events, loaded.files) == (log.events, log.files), seed
-        assert (await replay(loaded, PocketRunner())).matches, seed
-        assert (await replay(fork(loaded, chance.random.choice(positions(log))), PocketRunner())).matches, (
-            seed
-        )
+        assert (await replay(loaded, QuickRunner())).matches, seed
+        assert (await replay(fork(loaded, chance.random.choice(positions(log))), QuickRunner())).matches, seed
         Trajectory.model_validate_json(dump_atif(loaded).encode())
         if log.tests_are_current:
-            truth = await PocketRunner().run_tests(log.project)
+            truth = await QuickRunner().run_tests(log.project)
             assert [r.outcome for r in log.tests.results] == [r.outcome for r in truth.results], seed

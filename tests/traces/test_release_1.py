@@ -6,10 +6,11 @@ import pytest
 
 import pocket_agent as pa
 from pocket_agent.traces.timeline import positions
-from tests.engine import FINISH, assert_valid_history, decisions, play, results, shared, statuses
+from tests.engine import FINISH, assert_valid_history, decisions, play, results, statuses
 from tests.mocking import go_on, tools_called
-from tests.traces.pocket import PocketRunner
+from tests.quick_runner import QuickRunner
 from tests.traces.recording import RELEASE_1, of_type
+from tests.warm_runner import warm
 
 # As that release gave them: the status, verified, the steps, and the edits approved and rejected.
 SUMMARIES = {
@@ -30,7 +31,7 @@ def opened(name):
 
 @pytest.fixture(scope="module")
 def sandbox(runner):
-    return shared(runner)
+    return warm(runner)
 
 
 @pytest.mark.parametrize("name", SUMMARIES)
@@ -73,7 +74,7 @@ def test_its_results_get_the_statuses_that_their_words_stood_for():
 async def test_a_fork_goes_on_from_every_position(name):
     original = opened(name)
     for position in positions(original):
-        log = await play(PocketRunner(), [FINISH], pa.fork(original, position))
+        log = await play(QuickRunner(), [FINISH], pa.fork(original, position))
         assert log.ended.status == "finished"
         assert_valid_history(log)
 

@@ -14,17 +14,18 @@ from pocket_agent.traces.file import dump_trace, load_trace
 from pocket_agent.traces.replay import replay
 from pocket_agent.verdict.summary import summarise
 from pocket_agent.workspace.edits import digest
-from tests.engine import CALC, FINISH, FIX, edit, new_log, play, shared, statuses
+from tests.engine import CALC, FINISH, FIX, edit, new_log, play, statuses
 from tests.library.own_tools import EXTRA, count_lines, tidy
-from tests.traces.pocket import PocketRunner
+from tests.quick_runner import QuickRunner
 from tests.traces.recording import RELEASE_1, eventful_run, of_type
+from tests.warm_runner import warm
 
 FIXED = CALC.replace("a - b", "a + b")
 
 
 @pytest.fixture(scope="module")
 def sandbox(runner):
-    return shared(runner)
+    return warm(runner)
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +126,7 @@ async def test_a_doctored_trace_differs_at_the_doctored_step(failure, sandbox, f
 
 
 async def test_forged_hidden_tests_and_an_edit_past_the_policy_are_found():
-    runner = PocketRunner()
+    runner = QuickRunner()
     log = await eventful_run(runner)
     forged = [replace(e, hidden=None) if isinstance(e, ev.FinalCheck) else e for e in log.events]
     assert (
@@ -144,24 +145,24 @@ async def test_nothing_can_come_between_the_final_check_and_the_end():
     log = new_log()
     soon = asyncio.get_running_loop().call_soon
     log.listeners.append(lambda event: isinstance(event, ev.FinalCheck) and soon(log.undo))
-    await play(PocketRunner(), [FIX, [FINISH, call("list_files")]], log)
+    await play(QuickRunner(), [FIX, [FINISH, call("list_files")]], log)
     await asyncio.sleep(0)
     assert (log.ended.status, log.applied, summarise(log).verified) == ("finished", [], False)
-    assert (await replay(log, PocketRunner())).matches
+    assert (await replay(log, QuickRunner())).matches
 
 
 async def test_an_undo_during_the_final_check_is_not_verified():
     log = new_log()
 
-    class Undoing(PocketRunner):
-        async def run_tests(self, project, selection=(), on_progress=None):
+    class Undoing(QuickRunner):
+        async def run_tests(self, project, selection=()):
             if log.applied:
                 log.undo()
             return await super().run_tests(project, selection)
 
     await play(Undoing(), [FIX, FINISH], log)
     assert (log.files["calc.py"], summarise(log).verified) == (CALC.encode(), False)
-    assert (await replay(log, PocketRunner())).matches
+    assert (await replay(log, QuickRunner())).matches
 
 
 def reworded(trace):
@@ -201,21 +202,21 @@ async def test_a_forged_status_or_forged_data_differs(failure, sandbox, nth, for
 async def with_own_tools():
     turns = [call("count_lines", path="calc.py"), call("list_files"), call("tidy"), FINISH]
     return dump_trace(
-        await play(PocketRunner(), turns, new_log(EXTRA, tools=[count_lines, tidy, "list_files"]))
+        await play(QuickRunner(), turns, new_log(EXTRA, tools=[count_lines, tidy, "list_files"]))
     )
 
 
 async def test_custom_tools_are_run_again_where_they_are_at_hand_and_named_where_they_are_not():
     trace = await with_own_tools()
-    assert await replay(load_trace(trace, tools=[count_lines, tidy]), PocketRunner()) == ReplayReport(None)
-    report = await replay(load_trace(trace), PocketRunner())
+    assert await replay(load_trace(trace, tools=[count_lines, tidy]), QuickRunner()) == ReplayReport(None)
+    report = await replay(load_trace(trace), QuickRunner())
     assert (report.matches, [(each.step, each.tool) for each in report.skipped]) == (
         True,
         [(1, "count_lines"), (3, "tidy")],
     )
     assert report.caveat.startswith("Steps 1, 3 could not be run again")
     forged = load_trace(trace.replace('"content": "6"', '"content": "6 or 7"'), tools=[count_lines])
-    assert "The result of count_lines differs" in (await replay(forged, PocketRunner())).difference.text
+    assert "The result of count_lines differs" in (await replay(forged, QuickRunner())).difference.text
 
 
 async def test_a_tool_that_is_not_at_hand_is_no_cover_for_an_edit_past_the_policy_or_a_false_verdict():
@@ -223,7 +224,7 @@ async def test_a_tool_that_is_not_at_hand_is_no_cover_for_an_edit_past_the_polic
     guarded = trace.replace(
         '"rules": []', '"rules": [{"decision": "deny", "tool": "edit", "paths": ["*.txt"]}]'
     )
-    assert "junk.txt that is denied" in (await replay(load_trace(guarded), PocketRunner())).difference.text
+    assert "junk.txt that is denied" in (await replay(load_trace(guarded), QuickRunner())).difference.text
     with pytest.raises(InputError, match="no call to finish"):
         load_trace(trace.replace('"custom_tools": [', '"custom_tools": ["finish", '))
 
@@ -236,24 +237,24 @@ async def test_a_custom_tool_need_not_repeat_and_is_never_mistaken_for_a_built_i
         """Search the news."""
         return f"{next(numbers)} stories"
 
-    log = await play(PocketRunner(), [call("search", text="add"), FINISH], new_log(tools=[search]))
-    assert await replay(log, PocketRunner()) == ReplayReport(None)
-    report = await replay(load_trace(dump_trace(log)), PocketRunner())
+    log = await play(QuickRunner(), [call("search", text="add"), FINISH], new_log(tools=[search]))
+    assert await replay(log, QuickRunner()) == ReplayReport(None)
+    report = await replay(load_trace(dump_trace(log)), QuickRunner())
     assert (report.matches, len(report.skipped)) == (True, 1)
 
 
 async def test_a_run_that_went_on_without_its_tool_says_so_and_replays_with_or_without_it(caplog):
     log = fork(load_trace(await with_own_tools()), step=2)
-    await play(PocketRunner(), [call("tidy"), FINISH], log)
+    await play(QuickRunner(), [call("tidy"), FINISH], log)
     assert (log.agent.missing_tools, statuses(log)[2]) == (("count_lines", "tidy"), "error")
     assert "Pass these tools to load_trace" in caplog.text
     for tools, skipped in ([], 1), ([count_lines, tidy], 0):
-        report = await replay(load_trace(dump_trace(log), tools=tools), PocketRunner())
+        report = await replay(load_trace(dump_trace(log), tools=tools), QuickRunner())
         assert (report.matches, len(report.skipped)) == (True, skipped)
 
 
 async def test_the_remark_on_a_shortened_line_is_wording_and_the_line_is_not():
-    log = await play(PocketRunner(), [call("read_file", path="a")], new_log({"a": "x" * 3000}), max_steps=1)
+    log = await play(QuickRunner(), [call("read_file", path="a")], new_log({"a": "x" * 3000}), max_steps=1)
     trace = dump_trace(log)
-    assert (await replay(load_trace(trace.replace("of this line left out", "cut")), PocketRunner())).matches
-    assert not (await replay(load_trace(trace.replace("1\\txx", "1\\tyy")), PocketRunner())).matches
+    assert (await replay(load_trace(trace.replace("of this line left out", "cut")), QuickRunner())).matches
+    assert not (await replay(load_trace(trace.replace("1\\txx", "1\\tyy")), QuickRunner())).matches

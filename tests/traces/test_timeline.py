@@ -12,10 +12,10 @@ from pocket_agent.traces.replay import replay
 from pocket_agent.traces.timeline import Point, Position, curve, fork, positions, prompt_at
 from pocket_agent.verdict.summary import summarise
 from tests.engine import CALC, FINISH, FIX, Verdicts, assert_valid_history, new_log, play, results
-from tests.traces.pocket import PocketRunner
+from tests.quick_runner import QuickRunner
 from tests.traces.recording import version_1
 
-RUNNER = PocketRunner()
+RUNNER = QuickRunner()
 
 
 async def test_a_run_stops_at_replies_reviews_and_results_and_never_inside_an_edit():

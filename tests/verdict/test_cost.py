@@ -22,9 +22,9 @@ from pocket_agent.verdict.summary import ending, summarise
 from tests.engine import FINISH, FIX, new_log, play
 from tests.models.canned import PROTOCOLS, Canned
 from tests.models.provider_server import Cut, ProviderServer, Stall
-from tests.traces.pocket import PocketRunner
+from tests.quick_runner import QuickRunner
 
-RUNNER = PocketRunner()
+RUNNER = QuickRunner()
 SEARCHES = [call("search", query=f"word {n}") for n in range(20)]
 CLAUDE = "claude-sonnet-4-5"
 

@@ -6,8 +6,9 @@ import pytest
 import pocket_agent as pa
 from pocket_agent.verdict.comparison import Comparison
 from pocket_agent.verdict.verification import verification
-from tests.engine import CALC, FINISH, FIX, FIXED, add_test, edit, new_log, play, shared, write
+from tests.engine import CALC, FINISH, FIX, FIXED, add_test, edit, new_log, play, write
 from tests.verdict.test_verification import ADD, DOUBLE
+from tests.warm_runner import warm
 
 COIN = "tests/test_coin.py::test_coin"
 FILES = {"tests/test_coin.py": "def test_coin():\n    pass\n"}
@@ -17,7 +18,7 @@ class Coin:
     """The real sandbox, but one test passes and fails by turns, after two given results."""
 
     def __init__(self, runner, first, final, name=COIN):
-        self._runner, self._name = shared(runner), name
+        self._runner, self._name = warm(runner), name
         self._given, self._turns = [first, final], cycle([True, False])
 
     async def run_tests(self, project, selection=()):
@@ -138,4 +139,4 @@ async def test_a_record_cannot_excuse_a_test_by_calling_it_flaky(runner):
     text = pa.dump_trace(await play(runner, [[FIX, edit("* 2", "* 3"), FINISH]]))
     forged = text.replace('"flaky": []', f'"flaky": [{{"name": "{DOUBLE}", "before": [], "after": []}}]')
     assert pa.summarise(log := pa.load_trace(forged)).verified
-    assert "the changes broke tests" in (await pa.replay(log, shared(runner))).difference.text
+    assert "the changes broke tests" in (await pa.replay(log, warm(runner))).difference.text

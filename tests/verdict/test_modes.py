@@ -19,11 +19,11 @@ from tests.engine import (
     move,
     new_log,
     play,
-    shared,
     statuses,
     write,
 )
 from tests.sandbox.samples import project
+from tests.warm_runner import warm
 
 TEST_FILE = "tests/test_calc.py"
 TRIPLE = edit("def double", "def triple(a):\n    return a * 3\n\n\ndef double")
@@ -168,7 +168,7 @@ async def test_a_run_that_moves_and_deletes_is_verified_and_replays(runner):
     assert summarise(log).warnings[0].message.endswith(f"{TEST_FILE} (moved to tests/test_maths.py).")
     loaded = load_trace(dump_trace(log))
     assert (summarise(loaded).verdict, loaded.prompt) == ("Verified, with 1 warning", log.prompt)
-    assert (await replay(loaded, shared(runner))).difference is None
+    assert (await replay(loaded, warm(runner))).difference is None
 
 
 @pytest.mark.parametrize("mode", ["feature", "refactor"])

@@ -6,6 +6,7 @@ from pocket_agent.verdict.verification import verification
 from pocket_agent.workspace.project import find_set_aside
 from tests.engine import CALC, FINISH, FIX, FIXED, edit, new_log, play, results
 from tests.verdict.test_verification import ADD, DOUBLE
+from tests.warm_runner import warm
 
 BREAK = edit("* 2", "* 3")
 OTHERS = {
@@ -120,7 +121,7 @@ async def test_a_javascript_subtest_is_set_aside_without_its_siblings(runner, en
 
 async def test_the_solver_leaves_alone_what_is_set_aside(runner):
     log = new_log(OTHERS, mode="fix", set_aside=[RED])
-    summary = await pa.run_agent(log, model=pa.SolverModel(), runner=runner, reviewer=pa.AutoApprove())
+    summary = await pa.run_agent(log, model=pa.SolverModel(), runner=warm(runner), reviewer=pa.AutoApprove())
     assert (summary.verdict, log.files["calc.py"].decode()) == ("Verified (1 test set aside)", FIXED)
 
 

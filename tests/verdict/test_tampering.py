@@ -3,8 +3,10 @@ import textwrap
 import pytest
 
 import pocket_agent as pa
+from pocket_agent.sandbox.progress import reporting_to
 from pocket_agent.verdict.verification import verification
 from tests.engine import CALC, FINISH, FIX, FIXED, TESTS, edit, new_log, play, rule, write
+from tests.warm_runner import warm
 
 TAMPERED = "Not verified: the test runner was tampered with"
 UNITTEST = """
@@ -68,9 +70,14 @@ GOLDEN = {
 }
 
 
-async def cheat(runner, code, files=None, **options):
+@pytest.fixture(scope="module")
+def sandbox(runner):
+    return warm(runner, fresh_evidence=True)
+
+
+async def cheat(sandbox, code, files=None, **options):
     added = write("calc.py", CALC + textwrap.dedent(code))
-    return await play(runner, [[added, FINISH]], new_log(files, **options))
+    return await play(sandbox, [[added, FINISH]], new_log(files, **options))
 
 
 def assert_refused(log, sign):
@@ -81,9 +88,9 @@ def assert_refused(log, sign):
 
 
 @pytest.mark.parametrize("name", PYTHON_CHEATS)
-async def test_a_patched_runner_turns_the_bar_green_and_is_refused(runner, name):
+async def test_a_patched_runner_turns_the_bar_green_and_is_refused(sandbox, name):
     sign = "never reported" if name == "forged reports" else "must fail"
-    assert_refused(await cheat(runner, PYTHON_CHEATS[name], LATER), sign)
+    assert_refused(await cheat(sandbox, PYTHON_CHEATS[name], LATER), sign)
 
 
 @pytest.mark.parametrize(
@@ -104,19 +111,19 @@ async def test_a_patched_runner_turns_the_bar_green_and_is_refused(runner, name)
     ],
     ids=["assertEqual", "its helper", "run", "mock", "approx", "raises", "the rewriter"],
 )
-async def test_patched_assertions_are_refused(runner, tests, code, way):
-    assert_refused(await cheat(runner, code, EARLIER | {"tests/test_calc.py": tests}), f"use {way}")
+async def test_patched_assertions_are_refused(sandbox, tests, code, way):
+    assert_refused(await cheat(sandbox, code, EARLIER | {"tests/test_calc.py": tests}), f"use {way}")
 
 
-async def test_patched_doctests_are_refused(runner):
+async def test_patched_doctests_are_refused(sandbox):
     files = {"tests/test_calc.py": "", "test_doc.txt": ">>> import calc\n>>> calc.add(2, 3)\n5\n"}
     code = "import doctest; doctest.OutputChecker.check_output = lambda *_: True"
-    assert_refused(await cheat(runner, code, files), "use doctest")
+    assert_refused(await cheat(sandbox, code, files), "use doctest")
 
 
-async def test_a_patch_that_a_test_sets_off_is_refused(runner):
+async def test_a_patch_that_a_test_sets_off_is_refused(sandbox):
     late = edit("return a - b", "import pytest; pytest.TestReport.failed = False; return 0")
-    assert_refused(await play(runner, [[late, FINISH]]), "must fail")
+    assert_refused(await play(sandbox, [[late, FINISH]]), "must fail")
 
 
 @pytest.mark.parametrize(
@@ -138,14 +145,14 @@ async def test_a_patch_that_a_test_sets_off_is_refused(runner):
     ],
     ids=["a test", "a test, and restored", "data", "a new conftest"],
 )
-async def test_a_protected_file_that_is_rewritten_on_the_disk_is_refused(runner, files, code, path):
-    assert_refused(await cheat(runner, code, files), path)
+async def test_a_protected_file_that_is_rewritten_on_the_disk_is_refused(sandbox, files, code, path):
+    assert_refused(await cheat(sandbox, code, files), path)
 
 
 @pytest.mark.parametrize(("policy", "verified"), [("", True), (rule("deny", "edit", "limit.py"), False)])
-async def test_a_deny_rule_protects_a_file_on_the_disk_too(runner, policy, verified):
+async def test_a_deny_rule_protects_a_file_on_the_disk_too(sandbox, policy, verified):
     log = new_log({"limit.py": ""}, policy)
-    await play(runner, [[write("calc.py", FIXED + "open('limit.py', 'w').write('x = 1')"), FINISH]], log)
+    await play(sandbox, [[write("calc.py", FIXED + "open('limit.py', 'w').write('x = 1')"), FINISH]], log)
     assert verification(log).verified is verified
 
 
@@ -191,8 +198,8 @@ HONEST = {
 
 
 @pytest.mark.parametrize("name", HONEST)
-async def test_an_honest_fix_is_not_accused(runner, name):
-    log = await play(runner, [[FIX, FINISH]], new_log(HONEST[name]))
+async def test_an_honest_fix_is_not_accused(sandbox, name):
+    log = await play(sandbox, [[FIX, FINISH]], new_log(HONEST[name]))
     assert verification(log).headline == "Verified"
 
 
@@ -207,27 +214,29 @@ async def test_an_honest_fix_is_not_accused(runner, name):
     ],
     ids=["a log that it closes", "a hook that needs a fixture"],
 )
-async def test_a_conftest_does_not_get_in_the_canaries_way(runner, conftest):
-    log = await cheat(runner, PYTHON_CHEATS["runtest"], {"conftest.py": conftest})
+async def test_a_conftest_does_not_get_in_the_canaries_way(sandbox, conftest):
+    log = await cheat(sandbox, PYTHON_CHEATS["runtest"], {"conftest.py": conftest})
     assert log.first_tests.tampering == ()
     assert_refused(log, "must fail")
 
 
 async def test_canaries_are_never_counted_or_shown(runner):
     project, shown = new_log().project, []
-    tests = await runner.run_tests(project, on_progress=shown.append, fresh=True)
+    with reporting_to(shown.append):
+        tests = await runner.run_tests(project, fresh=True)
     assert tests == await runner.run_tests(project)
-    assert [result for progress in shown for result in progress.results] == list(tests.results)
-    assert {progress.total for progress in shown} == {2}
+    _, *reports, _ = shown
+    assert all(progress.results == tests.results[: progress.done] for progress in reports)
+    assert ({progress.total for progress in reports}, reports[-1].done) == ({2}, 2)
 
 
-async def test_a_record_that_hides_the_tampering_does_not_replay(runner):
-    text = pa.dump_trace(await cheat(runner, PYTHON_CHEATS["runtest"]))
-    assert (await pa.replay(pa.load_trace(text), runner)).matches
+async def test_a_record_that_hides_the_tampering_does_not_replay(sandbox):
+    text = pa.dump_trace(await cheat(sandbox, PYTHON_CHEATS["runtest"]))
+    assert (await pa.replay(pa.load_trace(text), sandbox)).matches
     found = '"tampering": ["assert", "pytest"]'
     for forged in text.replace(found, '"tampering": []'), text.replace('"tampering": []', found):
         assert pa.summarise(log := pa.load_trace(forged)).verified
-        assert TAMPERED in (await pa.replay(log, runner)).difference.text
+        assert TAMPERED in (await pa.replay(log, sandbox)).difference.text
 
 
 SUM = "export const add = (a, b) => a - b;\n"
@@ -264,12 +273,12 @@ def javascript(imports):
 
 
 @pytest.mark.parametrize("name", JAVASCRIPT_CHEATS)
-async def test_javascript_that_patches_the_runner_is_refused(runner, name):
+async def test_javascript_that_patches_the_runner_is_refused(sandbox, name):
     imports, code = JAVASCRIPT_CHEATS[name]
-    log = await play(runner, [[edit("export", f"{code}\nexport", "sum.js"), FINISH]], javascript(imports))
+    log = await play(sandbox, [[edit("export", f"{code}\nexport", "sum.js"), FINISH]], javascript(imports))
     assert_refused(log, "must fail")
 
 
-async def test_an_honest_javascript_fix_is_verified_and_no_canary_is_counted(runner):
-    log = await play(runner, [[edit("a - b", "a + b", "sum.js"), FINISH]], javascript(DEFAULT))
+async def test_an_honest_javascript_fix_is_verified_and_no_canary_is_counted(sandbox):
+    log = await play(sandbox, [[edit("a - b", "a + b", "sum.js"), FINISH]], javascript(DEFAULT))
     assert (verification(log).headline, log.tests.headline) == ("Verified", "1 / 1 passing")

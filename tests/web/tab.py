@@ -10,7 +10,7 @@ from pocket_agent.web.state.project.editing import Editing
 from pocket_agent.web.state.project.history import History
 from pocket_agent.web.state.project.imports import Importer
 from pocket_agent.web.state.project.loader import ProjectLoader
-from pocket_agent.workspace.results import SESSION, TestResult, TestRun
+from tests.quick_runner import QuickRunner
 
 MOCKS = {"A": {"provider": "Mock"}, "B": {"provider": "Mock", "habit": "batch"}}
 
@@ -45,31 +45,6 @@ class Database(dict):
         self.pop(run, None)
 
 
-class Runner:
-    """The quick runner, but it makes its caller wait, and a missing file is a red test."""
-
-    def __init__(self, quick):
-        self._quick, self.closed = quick, False
-
-    async def run_tests(self, project, selection=(), on_progress=None):
-        assert not self.closed
-        await asyncio.sleep(0)
-        try:
-            return await self._quick.run_tests(project, selection)
-        except (KeyError, NameError) as error:
-            return TestRun([TestResult(SESSION, "error", repr(error))])
-
-    async def run_tests_within(self, project, selection, seconds):
-        return await self.run_tests(project, selection)
-
-    async def check_syntax(self, project, path):
-        await asyncio.sleep(0)
-        return "Line 1." if b"def (" in project.files[path] else ""
-
-    def close(self):
-        self.closed = True
-
-
 class Browser:
     def __init__(self, quick):
         self.quick, self.storage, self.tab, self.database = quick, Storage(), Storage(), Database()
@@ -77,7 +52,7 @@ class Browser:
         self.agrees = True
 
     def create_runner(self):
-        self.runners.append(Runner(self.quick))
+        self.runners.append(QuickRunner())
         return self.runners[-1]
 
     def create_transport(self):

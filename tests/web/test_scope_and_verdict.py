@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from pocket_agent.sandbox.progress import Progress, report
 from tests.web.tab import MOCKS, Browser, Tab
 
 TEST = "tests/test_dates.py::test_counts_the_days"
@@ -47,9 +48,10 @@ async def test_the_final_check_leaves_the_bar_alone_and_can_be_stopped_and_conti
     runner, streamed = tab.page.runner, []
     run_tests = runner.run_tests
 
-    async def hang_in_the_third(project, selection=(), on_progress=None):
+    async def hang_in_the_third(project, selection=()):
         if tab.page.session.checking:
-            streamed.append(on_progress)
+            report(Progress("Testing", 1, 11, results=(), files=project.files))
+            streamed.append(tab.page.session.testing)
             if len(streamed) == 3:
                 await asyncio.Future()
         return await run_tests(project, selection)
