@@ -1,43 +1,48 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 NPM := npm --no-audit --no-fund
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # With this set, as in many containers, every process that a test starts would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: animation bench run test test-all test-slow test-extras test-browsers test-install conformance lint site wheel setup setup-dev setup-extras chromium
+.PHONY: animation bench run test test-all test-slow test-extras test-browsers test-install conformance lint site wheel setup setup-dev setup-extras chromium \
+	other-browsers native-python record-native
 
 run: setup
 	$(BIN)/pocket-agent serve
 
 # The engine, the sandbox, the command, and the main job in a real browser.
 test: chromium
-	$(BIN)/pytest -m 'not (slow or browsers or install or conformance)'
+	$(PYTEST) -m 'not (slow or browsers or install or conformance)'
 
-test-all: test test-extras test-slow test-browsers test-install conformance
+# The long suites share one run, so that no core idles at the end of each.
+test-all: test test-extras test-install other-browsers native-python
+	$(PYTEST) -m 'slow or browsers or conformance'
 
 test-slow: chromium
-	$(BIN)/pytest -m 'slow and not (browsers or install or conformance)'
+	$(PYTEST) -m 'slow and not (browsers or install or conformance)'
 
 # eval, the cluster and MCP.
 test-extras: chromium setup-extras
-	$(BIN)/pytest tests/integrations
+	$(PYTEST) tests/integrations
 
 # Firefox and WebKit.
-test-browsers: setup-dev
-	@.ci/install firefox geckodriver webkit xvfb
-	$(BIN)/pytest -m browsers
+test-browsers: chromium other-browsers
+	$(PYTEST) -m browsers
 
 test-install: chromium
-	$(BIN)/pytest -m install
+	$(PYTEST) tests/test_install.py -m install
 
-# Other people's projects, natively and in the sandbox. pip fetches them into .downloads/.
-conformance: chromium
-	@.ci/install less python3.14
-	$(BIN)/pytest -m conformance
+# Other people's projects in the sandbox, against their native results. pip fetches them into .downloads/.
+conformance: chromium native-python
+	$(PYTEST) -m conformance -rP
 
-bench: chromium setup-extras
+record-native: setup-dev native-python
+	$(BIN)/python -m tests.conformance.recorded
+
+bench: chromium setup-extras native-python
 	$(BIN)/python -m benchmarks $(ONLY)
 
 animation: chromium
@@ -65,7 +70,13 @@ setup-dev: .venv/installed-dev node_modules/installed-dev
 setup-extras: setup-dev .venv/installed-extras
 
 chromium: setup-dev
-	@.ci/install chromium
+	@.ci/install chromium headless-shell
+
+other-browsers:
+	@.ci/install firefox geckodriver webkit xvfb
+
+native-python:
+	@.ci/install less python3.14
 
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \

@@ -3,6 +3,8 @@ from playwright.async_api import async_playwright
 
 from pocket_agent.native.chromium import launch_chromium
 from pocket_agent.native.sandbox import sandbox_in
+from pocket_agent.sandbox.reuse import Reuse
+from tests.warm_runner import OneWorker
 
 pytest_plugins = ["tests.quick_runner"]
 
@@ -16,16 +18,28 @@ def package_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-async def browser():
-    """One headless Chromium for the whole session. Give each test a context or a page of its own."""
+async def playwright():
     async with async_playwright() as playwright:
-        browser = await launch_chromium(playwright)
-        yield browser
-        await browser.close()
+        yield playwright
+
+
+@pytest.fixture(scope="session")
+async def browser(playwright):
+    """One headless Chromium for the whole session. Give each test a context or a page of its own."""
+    browser = await launch_chromium(playwright)
+    yield browser
+    await browser.close()
 
 
 @pytest.fixture(scope="session")
 async def runner(browser):
-    """The real sandbox."""
+    """The real sandbox. Unless a run must be fresh, it is made in one rewound worker that all tests share."""
     async with sandbox_in(browser) as runner:
+        runner._reuse = OneWorker(fresh_evidence=True)
         yield runner
+
+
+@pytest.fixture
+def real_reuse(runner, monkeypatch):
+    """The product's own choice of which jobs share a worker."""
+    monkeypatch.setattr(runner, "_reuse", Reuse())

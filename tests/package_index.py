@@ -12,6 +12,7 @@ import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from filelock import FileLock
 from packaging.utils import canonicalize_name
 
 DOWNLOADS = Path(__file__).parents[1] / ".downloads"
@@ -52,11 +53,12 @@ def with_speedups(name, version="1.0", *needs):
 def pip_download(folder, *arguments):
     """The files that pip gives. They are fetched once, into a folder that git ignores."""
     target = DOWNLOADS / folder
-    if not target.is_dir():
-        draft = target.with_name(f"{target.name}.partial")
-        command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", f"--dest={draft}"]
-        subprocess.run([*command, *arguments], check=True)
-        draft.rename(target)
+    with FileLock(target.with_name(f"{target.name}.lock")):
+        if not target.is_dir():
+            draft = target.with_name(f"{target.name}.partial")
+            command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", f"--dest={draft}"]
+            subprocess.run([*command, "--disable-pip-version-check", *arguments], check=True)
+            draft.rename(target)
     return sorted(target.iterdir())
 
 

@@ -1,7 +1,7 @@
 """A runner in this process, quick enough for thousands of runs. test_quick_runner.py holds it to the sandbox.
 
-It has no isolation, so it is only for code that the tests and the mock wrote. It knows plain test
-functions and the JavaScript demo, and it counts the turns of a loop in place of timing it.
+It has no isolation, so it is only for code that the tests and the mock wrote. It knows plain test functions
+in a folder of tests, and the JavaScript demo. It counts the turns of a loop in place of timing it.
 """
 
 import asyncio
@@ -75,7 +75,7 @@ def quick():
 def _run_tests(files, language, chosen):
     texts = {path: _TAMPERING.sub("", files.text(path)) for path in files if path.endswith((".py", ".js"))}
     run, results = _run_python if language == "python" else _run_javascript, []
-    for path in filter(re.compile(r"(^|/)test_|\.test\.").search, texts):
+    for path in filter(re.compile(r"/test_|\.test\.").search, texts):
         if not chosen or any(f"{path}/".startswith(f"{entry.partition('::')[0]}/") for entry in chosen):
             results += (TestResult(f"{path}::{name}".rstrip(":"), *rest) for name, *rest in run(texts, path))
     named = [entry for entry in chosen if "::" in entry]

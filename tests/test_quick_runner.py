@@ -16,11 +16,11 @@ CASES = {
     "green": (tiny({"calc.py": FIXED}), ()),
     "an exception": (tiny({"calc.py": CALC.replace("a - b", "a / 0")}), ()),
     "a syntax error": (tiny({"calc.py": "def ("}), ()),
-    "a missing name": (tiny({"calc.py": "", "test_other.py": "def test_it(): pass"}), ()),
+    "a missing name": (tiny({"calc.py": "", "tests/test_other.py": "def test_it(): pass"}), ()),
     "an endless loop": (tiny({"calc.py": CALC.replace("return a - b", "while a: pass")}), ()),
     "a file": (tiny({"tests/test_more.py": TESTS}), ["tests/test_more.py"]),
     "a test": (tiny({"tests/test_more.py": TESTS}), ["tests/test_calc.py::test_double"]),
-    "a scope": (tiny({"test_more.py": TESTS}, test_paths=["tests"]), ()),
+    "a scope": (tiny({"more/test_more.py": TESTS}, test_paths=["tests"]), ()),
     **{f"the {demo} demo": (load_demo(demo), ()) for demo in ("python", "javascript")},
     **{
         f"another bug in {demo}": (demo_with(demo, all_bugs(demo)[-1:]), ())

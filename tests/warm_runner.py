@@ -6,8 +6,10 @@ from pocket_agent.sandbox.ports import SandboxWrapper
 from pocket_agent.sandbox.reuse import FRESH
 from pocket_agent.sandbox.runner import SandboxRunner
 
+SHARED_KEY = -1
 
-class _OneWorker:
+
+class OneWorker:
     """In place of `Reuse`: all projects with the same packages share one rewound worker."""
 
     def __init__(self, fresh_evidence):
@@ -16,7 +18,7 @@ class _OneWorker:
     def key_for(self, project):
         if project.language != "python" or (self._fresh_evidence and project.lineage is None):
             return FRESH
-        return -1 - hash(project.dependencies) % 2**31
+        return SHARED_KEY - (hash(project.dependencies) % 2**31 if project.dependencies else 0)
 
 
 class _Remembering(SandboxWrapper):
@@ -39,5 +41,5 @@ def warm(runner, *, fresh_evidence=False):
     if not isinstance(runner, SandboxRunner):
         return runner
     sandbox = SandboxRunner(runner._frame, runner._restore)
-    sandbox._reuse = _OneWorker(fresh_evidence)
+    sandbox._reuse = OneWorker(fresh_evidence)
     return _Remembering(sandbox)

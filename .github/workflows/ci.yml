@@ -11,7 +11,7 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 120
+    timeout-minutes: 60
     # Debian, whose Chromium, Firefox ESR and WebKitGTK are the browsers that the docs name.
     container:
       image: python:3.11-bookworm

@@ -55,7 +55,8 @@ async def run_against(server, protocol, log, **options):
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-@pytest.mark.parametrize("window_is", ["unknown", pytest.param("listed", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("window_is", ["unknown", "listed"])
+@pytest.mark.slow
 async def test_200_steps_finish_against_a_server_that_refuses_more_than_16_000_tokens(protocol, window_is):
     log = new_log(notes(198))
     with ProviderServer(ScriptedModel([*reads(198), FIX, FINISH])) as server:

@@ -1,7 +1,6 @@
 """Projects that nobody here wrote give the same result in the sandbox as natively, test by test."""
 
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -9,21 +8,18 @@ from pocket_agent.native.loading import load_project
 from pocket_agent.sandbox.refusals import HINT
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.results import tally
-from tests.conformance.sdists import DEMANDING, INICONFIG, PYTEST_MOCK, SDISTS, native_python
+from tests.conformance.recorded import hashed, native_outcomes
+from tests.conformance.sdists import DEMANDING, INICONFIG, PYTEST_MOCK, SDISTS
 
-pytestmark = [pytest.mark.conformance, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.conformance, pytest.mark.timeout(900), pytest.mark.usefixtures("real_reuse")]
 
 
 @pytest.mark.parametrize("sdist", SDISTS + DEMANDING, ids=str)
-async def test_every_outcome_is_the_native_one_or_says_why_not(sdist, runner, tmp_path, capsys):
-    native = sdist.run_natively(sdist.unpack(tmp_path / "source"), tmp_path / "report.json")
-    run = await runner.run_tests(await sdist.project(runner), fresh=True)
-
-    with capsys.disabled():
-        python = Path(native_python()).name
-        print(f"\n{sdist.pin}: {python} {dict(Counter(native.values()))}, sandbox {tally(run)}", end=" ")
+async def test_every_outcome_is_the_native_one_or_says_why_not(sdist, runner):
+    native, run = native_outcomes(sdist), await runner.run_tests(await sdist.project(runner), fresh=True)
+    print(f"{sdist.pin}: native {dict(Counter(native.values()))}, sandbox {tally(run)}")
     assert len(native) == sdist.tests
-    results = {result.name: result for result in run.results}
+    results = {hashed(result.name): result for result in run.results}
     # A file that cannot be imported has one result for all its tests.
     paired = {name: results.get(name) or results[name.partition("::")[0]] for name in native}
     assert set(paired.values()) == set(run.results)
@@ -34,11 +30,12 @@ async def test_every_outcome_is_the_native_one_or_says_why_not(sdist, runner, tm
     ), differing
 
 
-def test_the_native_run_is_the_same_whatever_shell_asks_for_it(tmp_path, monkeypatch):
+def test_the_native_run_is_the_recorded_one_whatever_shell_asks_for_it(tmp_path, monkeypatch):
     monkeypatch.setenv("CI", "true")  # Two of pytest-mock's tests fail where pytest sees this.
     monkeypatch.setenv("PYTEST_ADDOPTS", "-k nothing")
     native = PYTEST_MOCK.run_natively(PYTEST_MOCK.unpack(tmp_path / "source"), tmp_path / "report.json")
     assert Counter(native.values()) == {"passed": 167, "skipped": 1}
+    assert {hashed(name): outcome for name, outcome in native.items()} == native_outcomes(PYTEST_MOCK)
 
 
 async def test_breaking_the_projects_own_iniconfig_turns_the_bar_red(runner):

@@ -28,7 +28,7 @@ async def stop(task):
 
 
 async def test_an_approved_fix_turns_the_tests_green(runner):
-    log = await play(runner, [call("run_tests"), ["Add, not subtract.", FIX], FINISH])
+    log = await play(runner, [call("run_tests"), ["Add, not subtract.", FIX], FINISH], new_log(demo="tiny"))
     summary = summarise(log)
     assert "assert -1 == 5" in results(log)[0]
     assert (summary.status, summary.verified, summary.steps) == ("finished", True, 3)
@@ -136,7 +136,7 @@ async def test_a_model_error_ends_the_run_and_continue_goes_on_from_the_same_ste
             on_fragment(Fragment("retry", "Trying again."))
             raise ModelError("auth", "Wrong key.")
 
-    log = await play(runner, [FIX], max_steps=1)
+    log = await play(runner, [FIX], new_log(demo="tiny"), max_steps=1)
     before = log.prompt
     summary = await run_agent(log, model=Broken(), runner=runner, reviewer=AutoApprove())
     assert summary.to_json()["error"] == {"kind": "auth", "message": "Wrong key."}

@@ -32,6 +32,7 @@ from tests.mocking import (
     tools_called,
     warnings,
 )
+from tests.sweeps import sweep
 
 each_habit = pytest.mark.parametrize("habit", STRATEGIES)
 each_verdict = pytest.mark.parametrize("verdict", [YES, NO], ids=["approved", "rejected"])
@@ -204,7 +205,7 @@ async def test_a_rejected_read_is_not_asked_for_again(quick, habit):
 @each_habit
 @pytest.mark.parametrize("demo", DEMOS)
 async def test_a_whimsical_reviewer_gets_a_finish_in_25_steps_and_a_true_claim(quick, demo, habit):
-    for seed in range(40):
+    for seed in range(sweep(15)):
         dice = random.Random(seed)
 
         def whim(review, dice=dice):

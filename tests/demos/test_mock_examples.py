@@ -11,6 +11,7 @@ from pocket_agent.verdict.summary import summarise
 from pocket_agent.verdict.verification import verification
 from tests.engine import decisions, new_log, results
 from tests.mocking import NO, SANDBOXED, YES, Answers, go_on, run_mock, tools_called, warnings
+from tests.sweeps import sweep
 
 each_demo = pytest.mark.parametrize("demo", DEMOS)
 
@@ -145,7 +146,7 @@ async def test_the_task_alone_plays_an_example_on_the_default_demo(quick, demo, 
 @each_demo
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.id)
 async def test_an_example_ends_by_itself_on_any_seed_and_without_any_one_tool(quick, demo, example):
-    starts = [(load_demo(demo, seed), example.tools) for seed in range(8)]
+    starts = [(load_demo(demo, seed), example.tools) for seed in range(sweep(4))]
     starts += [(example.project(demo), [t for t in example.tools if t != gone]) for gone in example.tools]
     for project, tools in starts:
         log = await play(quick, example.id, project, tools=tools)

@@ -1,40 +1,72 @@
+import shutil
+from functools import partial
+from pathlib import Path
+
 import pytest
+from filelock import FileLock
 from playwright.async_api import expect
 
-from pocket_agent.sitegen.publish import write_single_file, write_site
+from pocket_agent.native.chromium import find_chromium
+from pocket_agent.sitegen.publish import SINGLE_FILE, write_site
 from tests.e2e.hosting import Host
+from tests.e2e.lending import Lender, LendingHandler
 
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="session")
-def site_folder(tmp_path_factory):
+def build_once(tmp_path_factory, worker_id):
+    """For all of xdist's workers together."""
+    base = tmp_path_factory.getbasetemp()
+    base = base if worker_id == "master" else base.parent
+
+    def build(name, write):
+        with FileLock(base / f"{name}.lock"):
+            if not (base / name).exists():
+                write(base / name)
+        return base / name
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def site_folder(build_once):
     """Not compressed, which spares each test the inflating."""
-    folder = tmp_path_factory.mktemp("site")
-    write_site(folder, compressed=False)
-    return folder
+    return build_once("site", partial(write_site, compressed=False))
 
 
 @pytest.fixture(scope="session")
-def published_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("published")
-    write_site(folder)
-    return folder
+def published_folder(build_once):
+    return build_once("published", write_site)
 
 
 @pytest.fixture(scope="session")
-def single_file(tmp_path_factory):
+def single_file(tmp_path_factory, published_folder):
     """Alone in its folder, under a name that needs escaping in an address."""
-    path = tmp_path_factory.mktemp("stick") / "Übung #1" / "pocket agent (2).html"
-    write_single_file(path)
-    return path
+    (folder := tmp_path_factory.mktemp("stick") / "Übung #1").mkdir()
+    return Path(shutil.copy(published_folder / SINGLE_FILE, folder / "pocket agent (2).html"))
 
 
 @pytest.fixture(scope="session")
-def site_url(site_folder):
-    with Host(site_folder) as host:
-        yield host.url
+def site_urls(site_folder):
+    with Host(site_folder) as plain, Host(site_folder, LendingHandler) as lending:
+        yield plain.url, lending.url
+
+
+@pytest.fixture
+def site_url(request, site_urls):
+    plain, lending = site_urls
+    return plain if {"own_sandbox", "real_parts", "browsers"} & {*request.keywords} else lending
+
+
+@pytest.fixture(scope="session")
+async def light_browser(playwright):
+    """A page costs half the CPU in the headless shell, and with no optimising compiler for WebAssembly."""
+    path = shutil.which("chromium-headless-shell") or find_chromium()
+    browser = await playwright.chromium.launch(executable_path=path, args=["--js-flags=--liftoff-only"])
+    yield browser
+    await browser.close()
 
 
 @pytest.fixture
@@ -46,13 +78,15 @@ def console_errors():
 
 
 @pytest.fixture
-async def new_context(browser, console_errors):
+async def new_context(request, browser, light_browser, runner, console_errors):
     """Opens a fresh browser profile. It takes the options of Playwright's `new_context`."""
-    contexts = []
+    contexts, lender = [], Lender(runner._frame)
+    browser = browser if "real_parts" in request.keywords else light_browser
 
     async def open_context(service_worker=False, **options):
         context = await browser.new_context(**options)
         contexts.append(context)
+        await context.expose_function("lentFrame", lender.answer)
         context.set_default_timeout(PATIENCE_MS)
         context.on("weberror", lambda failure: console_errors.append(str(failure.error)))
         context.on("console", lambda line: line.type == "error" and console_errors.append(line.text))
@@ -64,6 +98,7 @@ async def new_context(browser, console_errors):
     yield open_context
     for context in contexts:
         await context.close()
+    await lender.close()
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from tests.e2e.conftest import PATIENCE_MS
 from tests.e2e.driving import bar, ready, run_to_end, visit
 from tests.e2e.hosting import Handler, Host
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.own_sandbox]
 
 BLOCK_STORAGE = """
 for (const name of ["indexedDB", "localStorage", "sessionStorage", "caches"]) {
@@ -42,6 +42,7 @@ def trouble(page):
     return page.locator("#loading[data-failed]:visible")
 
 
+@pytest.mark.real_parts
 async def test_the_page_starts_in_pyscript_from_the_snapshot_and_its_own_folder(page, site_url):
     requests, lines = [], []
     page.on("request", lambda request: requests.append(request.url))
@@ -68,6 +69,7 @@ async def test_the_layer_is_used_only_on_the_snapshot_that_it_was_made_for(page,
     assert await page.evaluate("layered") is fits
 
 
+@pytest.mark.real_parts
 async def test_the_policy_stops_an_injected_script(page, site_url, console_errors):
     await page.goto(f"{site_url}index.html")
     await ready(page)
@@ -191,6 +193,7 @@ async def test_the_page_works_over_plain_http_as_from_a_teachers_laptop(page, si
     await expect(page.locator("#offline-status")).to_have_text("Not available offline")
 
 
+@pytest.mark.real_parts
 async def test_the_page_survives_chromiums_heap_profiler(browser, site_url):
     chromium = browser.browser_type
     path = find_chromium() or chromium.executable_path

@@ -19,7 +19,7 @@ from tests.e2e.driving import (
 )
 from tests.package_index import PackageIndex, wheel, with_speedups
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.own_sandbox]
 
 FILES = {
     "pyproject.toml": """

@@ -62,11 +62,12 @@ async def test_a_person_edits_through_a_link_and_runs_the_unrun_tests(page, site
     assert ((tmp_path / "calc.py").is_symlink(), (tmp_path / "calc.py").read_text()) == (True, FIXED)
 
 
-async def test_a_dropped_checkout_gets_the_links_that_the_browser_hides(page, site_url, tmp_path):
+async def test_a_dropped_checkout_lists_the_links_that_the_browser_hides_as_skipped(page, site_url, tmp_path):
     folder = linked(tmp_path / "calc", FILES, LINKS)
     git(folder, "init")
     git(folder, "add", ".")
     await visit(page, site_url)
     await drop(page, folder)
-    await expect(bar(page)).to_have_text("1 / 2 passing")
-    await expect(button(region(page, "Files"), "calc.py → lib/sums.py")).to_be_visible()
+    await button(page, "Details").click()
+    for words in "calc.py", "a link whose target the browser does not show":
+        await expect(page.get_by_role("dialog")).to_contain_text(words)

@@ -25,6 +25,7 @@ def figure(summary, name):
     return summary.locator("dl div", has_text=name).get_by_role("definition")
 
 
+@pytest.mark.real_parts
 async def test_a_person_rejects_the_wrong_edit_approves_the_rest_and_the_bar_turns_green(page, site_url):
     requests = []
     page.on("request", lambda request: requests.append(request.url))

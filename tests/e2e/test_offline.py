@@ -12,7 +12,7 @@ from tests.cli.serving import COMMAND, serving
 from tests.e2e.driving import bar, button, exported, field, reload, run_to_end, run_to_review
 from tests.e2e.hosting import Handler, Host
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.own_sandbox]
 
 
 class Checkout:
@@ -69,6 +69,7 @@ def update_button(page):
     return page.locator("#update")
 
 
+@pytest.mark.real_parts
 async def test_after_one_visit_the_whole_job_works_with_the_server_stopped(context, published_folder):
     with Host(published_folder) as host:
         page = await visit(context, host.url)

@@ -211,6 +211,7 @@ async def test_a_rule_added_during_a_race_holds_for_its_agents(page, site_url):
     await expect(first).to_contain_text("Denied by rule 1")
 
 
+@pytest.mark.own_sandbox
 async def test_in_turns_one_side_failing_does_not_stop_the_other(page, site_url, trace, console_errors):
     with ProviderServer(OverHttp(), key="sk-right") as server:
         await visit(page, site_url)

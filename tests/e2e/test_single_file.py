@@ -60,6 +60,8 @@ async def offline_page(new_context, single_file):
     assert [url for url in requests if not url.startswith((single_file.as_uri(), "blob:", "data:"))] == []
 
 
+@pytest.mark.slow
+@pytest.mark.real_parts
 async def test_the_bar_turns_green_and_the_run_is_exported_and_outlasts_a_reload(offline_page, single_file):
     page = offline_page
     await visit(page, single_file.as_uri())
@@ -106,6 +108,7 @@ async def test_the_manual_and_the_licences_are_in_it(offline_page, single_file):
 
 
 @pytest.mark.slow
+@pytest.mark.real_parts
 async def test_project_code_reaches_no_network_storage_or_file(page, single_file, tmp_path, console_errors):
     (neighbour := tmp_path / "neighbour.js").write_text("")
     with Host(tmp_path) as host:
@@ -122,6 +125,7 @@ async def test_project_code_reaches_no_network_storage_or_file(page, single_file
 
 
 @pytest.mark.slow
+@pytest.mark.real_parts
 async def test_a_browser_that_does_not_isolate_the_frame_runs_nothing(page, single_file):
     await page.add_init_script("HTMLIFrameElement.prototype.setAttribute = () => {}")
     await page.goto(single_file.as_uri())

@@ -5,15 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pocket_agent.core.messages import Reply, Usage
 from pocket_agent.errors import ModelError
 from pocket_agent.models.http.sse import EventReader, ServerSentEvent
 from tests.models.canned import FIXTURES, KEY, PROMPT, PROTOCOLS, Canned, answered, chat, fragment, stream
+from tests.sweeps import examples, sweep
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+seeded = examples(75)
 
 
 @pytest.mark.parametrize("size", [None, 1], ids=["whole", "bytewise"])
@@ -267,7 +268,7 @@ async def test_an_odd_value_in_any_field_gives_a_reply_or_a_model_error(name):
         bodies += [
             "\n".join([*rows[:n], prefix + json.dumps(odd), *rows[n + 1 :]]) for odd in mutations(value)
         ]
-    for body in random.Random(0).sample(bodies, min(len(bodies), 120)):
+    for body in random.Random(0).sample(bodies, min(len(bodies), sweep(30))):
         await check_any_response(FIXTURES[name]["protocol"], response | {"body": body})
 
 

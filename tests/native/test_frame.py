@@ -11,7 +11,7 @@ from pocket_agent.errors import SandboxError
 from pocket_agent.native import chromium
 from pocket_agent.native.sandbox import BrowserFrame, host_page, open_sandbox
 from pocket_agent.workspace.files import Workspace
-from tests.sandbox.samples import PASSING, project
+from tests.sandbox.samples import PASSING, project, watched
 
 INTERRUPTED = """
 import asyncio, signal
@@ -79,7 +79,7 @@ async def test_a_frozen_browser_is_a_sandbox_error_and_is_ended(monkeypatch):
 
     with pytest.raises(SandboxError, match="has not answered for 3 s"):
         async with open_sandbox() as runner:
-            await runner.run_tests(project("def test_loop():\n while True: pass", timeout=200), (), freeze)
+            await watched(runner, project("def test_loop():\n while True: pass", timeout=200), freeze)
     _, alive = psutil.wait_procs(frozen, timeout=20)
     assert frozen and all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
 

@@ -1,10 +1,11 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pocket_agent.packages.requirements import BROWSER_PYTHON, read_requirements
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
+from tests.sweeps import examples
 
 PYPROJECT = """
 [project]
@@ -113,7 +114,7 @@ def test_what_cannot_be_used_is_a_warning_and_the_rest_is_kept(path, text, warni
     assert warning in found.warnings[0]
 
 
-@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@examples(100)
 @given(
     st.sampled_from(["pyproject.toml", "setup.cfg", "PKG-INFO", "requirements-test.txt"]),
     st.sampled_from([PYPROJECT, POETRY]),

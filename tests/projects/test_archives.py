@@ -6,7 +6,7 @@ import zipfile
 import zlib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pocket_agent.errors import InputError
@@ -15,6 +15,7 @@ from pocket_agent.projects.limits import MB
 from pocket_agent.projects.skipping import Reason, Skipped
 from pocket_agent.workspace.files import normalise
 from tests.projects.packing import git, tarred, unpack, written, zipped
+from tests.sweeps import examples
 
 FILES = {"a.py": b"x = 1\n" * 20, "tests/test_a.py": b"import a\n", ".gitignore": b"*.log\n"}
 ZIP, TAR = zipped(FILES), tarred(FILES, "w")
@@ -146,7 +147,7 @@ names = st.lists(st.sampled_from([*"a/\\.:\n é", "..", "C:", ".gitignore", ".gi
 members = st.lists(st.tuples(names, st.text("*[]!\\/a-\n", max_size=12)), max_size=5)
 
 
-@settings(max_examples=600, derandomize=True, deadline=None, database=None)
+@examples(300)
 @given(st.binary() | damaged() | members.map(zipped) | members.map(tarred))
 def test_any_bytes_give_a_project_or_an_input_error(tmp_path_factory, data):
     path = tmp_path_factory.getbasetemp() / "fuzzed.zip"

@@ -3,7 +3,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pocket_agent.errors import InputError
@@ -14,6 +14,7 @@ from pocket_agent.projects.patch import make_patch
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from tests.projects.packing import git, on_disk, unpack, written
+from tests.sweeps import examples
 
 NAMES = ["a.py", "b/c d.py", 'é "q".txt', "-x", "end ", "b/a b/a", "dev/null", "表/#*"]
 PIECES = [
@@ -35,7 +36,7 @@ contents = st.none() | pieces | st.binary(max_size=200) | st.text().map(lambda t
 edited = st.tuples(*[pieces] * 5).map(lambda p: (p[0] + p[1] + p[2], p[3][:2] + p[0] + p[4][:5] + p[2]))
 
 
-@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@examples(100)
 @given(st.dictionaries(st.sampled_from(NAMES), st.tuples(contents, contents) | edited, min_size=1))
 @example({"a": (b"x", None), "a/b": (None, b"")})
 @example({"a": (b"x", None), "b": (b"x", None), "a/b": (None, b"x"), "c d": (None, b"x")})

@@ -3,7 +3,7 @@ import pytest
 from pocket_agent.workspace.results import SESSION
 from tests.sandbox.samples import PASSING, outcomes, project, result_of
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_reuse")]
 
 
 def between_passing_tests(body, **settings):

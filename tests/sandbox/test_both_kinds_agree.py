@@ -7,8 +7,9 @@ import pytest
 from pocket_agent import Workspace
 from tests.sandbox.samples import project
 from tests.sandbox.test_reuse import PRINT_COUNT
+from tests.sweeps import sweep
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_reuse")]
 
 STEPS = 15
 # Each passes in a clean interpreter, and fails where it has run before.
@@ -92,7 +93,7 @@ def change(files, rng):
             files[path.replace(".py", "_moved.py")] = files.pop(path)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(sweep(2)))
 async def test_both_kinds_of_run_give_the_same_results(runner, seed):
     rng = random.Random(seed)
     files = {path: write(rng) for path, write in WRITERS.items()}

@@ -6,6 +6,7 @@ import pocket_agent
 from pocket_agent.native.sandbox import host_page
 
 RUN_IN_PYODIDE = """async ([sources, code]) => {
+    globalThis.pocketSandbox = await import("./host.js");
     const pyodide = await (await import("./runtime.js")).loadInterpreter();
     for (const [path, text] of Object.entries(sources)) {
         pyodide.FS.mkdirTree(path.slice(0, path.lastIndexOf("/")));
@@ -16,6 +17,7 @@ RUN_IN_PYODIDE = """async ([sources, code]) => {
 
 RACE = """
 import asyncio, js
+from pocket_agent.sandbox.progress import reporting_to
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.web.browser.frame import create_runner
@@ -25,7 +27,8 @@ def project(body):
 
 first, second = create_runner(), create_runner()
 running = asyncio.Event()
-endless = asyncio.create_task(first.run_tests(project("while True: pass"), (), lambda _: running.set()))
+with reporting_to(lambda progress: progress and progress.total and running.set()):
+    endless = asyncio.create_task(first.run_tests(project("while True: pass")))
 await running.wait()
 green = await second.run_tests(project("pass"))
 frames = js.document.querySelectorAll("iframe").length
@@ -65,7 +68,8 @@ async def test_two_runners_share_a_page_each_with_a_frame_of_its_own(browser):
 
 async def test_a_restored_python_calls_its_c_functions_without_a_detour_through_javascript(browser):
     stack_inside_a_call = """async () => {
-        const pyodide = await (await import("./runtime.js")).loadInterpreter();
+        globalThis.pocketSandbox = await import("./host.js");
+    const pyodide = await (await import("./runtime.js")).loadInterpreter();
         Error.stackTraceLimit = Infinity;
         pyodide.globals.set("stack", () => new Error().stack);
         return pyodide.runPython("''.join(stack() for _ in range(1))");

@@ -10,6 +10,8 @@ from pocket_agent.errors import SandboxError
 from pocket_agent.native.sandbox import BrowserFrame, host_page
 from tests.sandbox.samples import PASSING, outcomes, project
 
+pytestmark = pytest.mark.usefixtures("real_reuse")
+
 # Each probe is a module, run both in the sandbox and in an ordinary worker of the same page.
 NETWORK = """
 const url = "http://127.0.0.1:PORT/";

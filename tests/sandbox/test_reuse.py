@@ -13,6 +13,8 @@ from pocket_agent.verdict.verification import verification
 from tests.engine import CALC, FINISH, edit, new_log, results, rule
 from tests.sandbox.samples import PASSING, outcomes, project
 
+pytestmark = pytest.mark.usefixtures("real_reuse")
+
 # What no rewind undoes: a mark in the worker's JavaScript, made behind the sandbox's back.
 WORKER = "__import__('pyodide').ffi.to_js([]).constructor.constructor('return globalThis')()"
 COUNT = f"worker = {WORKER}; worker.jobs = getattr(worker, 'jobs', 0) + 1"

@@ -26,7 +26,7 @@ async def test_each_run_has_a_fresh_interpreter_and_fresh_files(runner):
     assert [run.green for run in runs] == [False, True, False, True]
 
 
-async def test_workers_do_not_share_their_random_numbers(runner):
+async def test_workers_do_not_share_their_random_numbers(runner, real_reuse):
     code = "import random; print(random.random())"
     assert await runner.run_python(project({}), code) != await runner.run_python(project({}), code)
 

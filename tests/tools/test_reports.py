@@ -18,7 +18,7 @@ def test_long():
 
 async def test_a_selected_failure_has_its_whole_diff_its_locals_and_its_logs(runner):
     selected = call("run_tests", selection=["tests/test_long.py"])
-    among_all, alone = await answers(runner, [RUN, selected], {"tests/test_long.py": LONG})
+    among_all, alone = await answers(runner, [RUN, selected], {"tests/test_long.py": LONG}, demo="tiny")
     assert "{'id': 150, 'name': 'WRONG'}" in among_all
     assert "limit = 271" not in among_all
     for detail in "{'id': 271, 'name': 'WRONG'}", "limit = 271", "made the rows":
@@ -49,7 +49,7 @@ async def test_a_diff_that_is_cut_reaches_the_first_wrong_value_and_says_how_to_
         "def test_text():\n    lines = [f'line {n}\\n' for n in range(200)]\n"
         "    assert ''.join(lines) == ''.join(lines[:120]) + ''.join(lines[120:]).upper()\n"
     )
-    (answer,) = await answers(runner, [RUN], {"tests/test_text.py": test})
+    (answer,) = await answers(runner, [RUN], {"tests/test_text.py": test}, demo="tiny")
     assert ("LINE 120" in answer, "LINE 160" in answer, "-v" in answer) == (True, False, False)
     assert "Run this test alone to see more." in answer
 

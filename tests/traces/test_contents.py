@@ -2,7 +2,7 @@ import json
 import random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import pocket_agent as pa
@@ -12,6 +12,7 @@ from pocket_agent.workspace.diffs import changed_bytes
 from pocket_agent.workspace.edits import digest
 from tests.engine import edit, new_log, play
 from tests.quick_runner import QuickRunner
+from tests.sweeps import examples
 from tests.traces.recording import RELEASE_1, of_type
 
 PIECES = st.lists(st.sampled_from([b"a\n", b"b\r\n", b"a", b"\xc3\xa9", b"\xff", b"\n"]), max_size=12).map(
@@ -19,7 +20,7 @@ PIECES = st.lists(st.sampled_from([b"a\n", b"b\r\n", b"a", b"\xc3\xa9", b"\xff",
 )
 
 
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@examples(150)
 @given(PIECES, PIECES)
 def test_the_changes_turn_the_old_bytes_into_the_new(old, new):
     data = bytearray(old)

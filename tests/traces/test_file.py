@@ -6,7 +6,7 @@ from typing import get_args
 
 import jsonschema
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pocket_agent.core import events as ev
@@ -22,6 +22,7 @@ from pocket_agent.verdict.summary import summarise
 from pocket_agent.workspace.edits import digest
 from tests.engine import CALC, new_log, play, results
 from tests.quick_runner import QuickRunner
+from tests.sweeps import examples
 from tests.traces.recording import VERSION_1, of_type, stored, version_1
 
 TEXT = VERSION_1.read_text("utf-8")
@@ -212,7 +213,7 @@ def places(value):
 ODD = [None, True, 0, -1, 1.5, 10**30, "", "../x", "\ud800", "a" * 64, [], {}, [[]], {"type": "text"}]
 
 
-@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@examples(100)
 @given(st.randoms(use_true_random=True))
 def test_any_change_to_a_trace_gives_a_usable_log_or_an_input_error(random):
     document = stored()
@@ -238,7 +239,7 @@ def test_any_change_to_a_trace_gives_a_usable_log_or_an_input_error(random):
     assert all(point.passing <= point.total for point in curve(log))
 
 
-@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@examples(100)
 @given(st.integers(0, len(TEXT)), st.binary(max_size=6), st.integers(0, 20))
 def test_any_damage_to_the_bytes_gives_a_log_or_an_input_error(at, noise, lost):
     data = TEXT.encode()

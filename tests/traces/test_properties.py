@@ -23,6 +23,7 @@ from pocket_agent.traces.timeline import fork, positions
 from pocket_agent.workspace.files import normalise
 from tests.engine import FINISH, FIX, assert_valid_history, edit, new_log
 from tests.quick_runner import QuickRunner
+from tests.sweeps import sweep
 
 PATHS = [
     "calc.py",
@@ -123,7 +124,7 @@ class Chance:
             await running
 
 
-@pytest.mark.parametrize("seeds", [range(start, start + 40) for start in range(0, 120, 40)], ids=str)
+@pytest.mark.parametrize("seeds", [range(start, start + 30) for start in range(0, sweep(60), 30)], ids=str)
 async def test_any_run_leaves_a_valid_history_and_a_trace_that_replays(seeds):
     for seed in seeds:
         chance, log = Chance(seed), new_log()

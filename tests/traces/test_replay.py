@@ -17,7 +17,7 @@ from pocket_agent.workspace.edits import digest
 from tests.engine import CALC, FINISH, FIX, edit, new_log, play, statuses
 from tests.library.own_tools import EXTRA, count_lines, tidy
 from tests.quick_runner import QuickRunner
-from tests.traces.recording import RELEASE_1, eventful_run, of_type
+from tests.traces.recording import RELEASE_1, RELEASE_2, eventful_run, of_type
 from tests.warm_runner import warm
 
 FIXED = CALC.replace("a - b", "a + b")
@@ -179,9 +179,11 @@ def reworded(trace):
     return json.dumps(document)
 
 
-@pytest.mark.parametrize("name", ["errors", "every-event"])
-async def test_wording_never_causes_a_mismatch(name, sandbox):
-    trace = dump_trace(load_trace((RELEASE_1 / f"{name}.json").read_bytes()))
+@pytest.mark.parametrize(
+    "path", [RELEASE_1 / "errors.json", RELEASE_2 / "every-event.json"], ids=lambda p: p.stem
+)
+async def test_wording_never_causes_a_mismatch(path, sandbox):
+    trace = dump_trace(load_trace(path.read_bytes()))
     assert "Edit applied to" in trace
     assert "Edit applied to" not in reworded(trace)
     assert (await replay(load_trace(reworded(trace)), sandbox)).difference is None
@@ -225,8 +227,10 @@ async def test_a_tool_that_is_not_at_hand_is_no_cover_for_an_edit_past_the_polic
         '"rules": []', '"rules": [{"decision": "deny", "tool": "edit", "paths": ["*.txt"]}]'
     )
     assert "junk.txt that is denied" in (await replay(load_trace(guarded), QuickRunner())).difference.text
+    unchecked = load_trace(trace.replace('"custom_tools": [', '"custom_tools": ["finish", '))
+    assert "a final check of the claim" in (await replay(unchecked, QuickRunner())).difference.text
     with pytest.raises(InputError, match="no call to finish"):
-        load_trace(trace.replace('"custom_tools": [', '"custom_tools": ["finish", '))
+        load_trace(trace.replace('"finish"', '"read_file"'))
 
 
 async def test_a_custom_tool_need_not_repeat_and_is_never_mistaken_for_a_built_in_one():

@@ -56,14 +56,14 @@ async def test_a_fork_at_a_review_takes_another_verdict_and_leaves_the_original_
 
 async def test_a_fork_inside_an_edit_is_refused_with_the_nearest_place():
     log = await play(RUNNER, [FIX, FINISH])
-    assert isinstance(log.events[6], ev.FilesChanged)
-    with pytest.raises(InputError, match="The nearest place is 8"):
-        fork(log, 7)
+    assert isinstance(log.events[7], ev.FilesChanged)
+    with pytest.raises(InputError, match="The nearest place is 9"):
+        fork(log, 8)
 
 
 async def test_the_days_that_a_fork_lay_idle_are_not_its_running_time():
     log = await play(RUNNER, [FIX, FINISH])
-    log = fork(Log(replace(event, at=1000.0) for event in log.events), 8)
+    log = fork(Log(replace(event, at=1000.0) for event in log.events), 9)
     log.undo()
     await play(RUNNER, [FINISH], log, message="Again.")
     assert log.seconds <= log.events[-1].at - log.agent.at + 0.001

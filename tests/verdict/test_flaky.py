@@ -124,6 +124,7 @@ REAL_COINS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", REAL_COINS)
 async def test_real_chance_is_found_in_the_real_sandbox(runner, language):
     """About 22 of the 30 are red at least once, and each of those is missed once in 1,024 times."""

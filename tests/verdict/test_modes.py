@@ -40,9 +40,9 @@ def test_a_mode_brings_its_tools_and_only_the_larger_ones_remove_files():
     def names(**options):
         return {tool.name for tool in start_run(new_log().project, **options).start.tools}
 
-    assert names() == {"list_files", "read_file", "run_tests", "propose_edit", "finish", "search"}
+    basic = {"list_files", "read_file", "run_tests", "propose_edit", "finish", "search"}
     more = {"propose_edits", "write_file", "write_test", "run_python", "locate_fault", "search_fixes"}
-    assert names(mode="fix") - names() == more
+    assert names() == names(mode="fix") == basic | more
     assert names(mode="feature") == names(mode="refactor") == names(mode="fix") | {"delete_file", "move_file"}
     assert names(mode="refactor", tools=["read_file"]) == {"read_file", "finish"}
     with pytest.raises(InputError, match="Choose from: fix, feature, refactor"):

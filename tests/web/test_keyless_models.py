@@ -10,7 +10,7 @@ from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.run.drafts import ReplyDraft
 from pocket_agent.web.state.settings.stored import LEARNER, MOCK, SOLVER
 from tests.engine import results
-from tests.web.tab import Browser, Runner, Tab
+from tests.web.tab import Browser, Tab
 
 DATES = "src/dates.py"
 FIX = {"path": DATES, "find": "span.days + 1", "replace": "span.days", "reason": "Off by one."}
@@ -62,7 +62,7 @@ async def test_a_learners_run_is_never_paced_has_no_budget_and_replays(tab, quic
         "learner (you)",
         None,
     )
-    assert (await replay(log, Runner(quick))).difference is None
+    assert (await replay(log, quick)).difference is None
 
 
 async def test_the_mask_lasts_while_the_learner_runs_and_closes_the_ways_round_it(tab):

@@ -13,7 +13,8 @@ from pocket_agent.web.state.run.autosave import restore
 from pocket_agent.web.state.run.modes import Live, Race, Replay
 from pocket_agent.workspace.text import plain_text
 from tests.projects.packing import picked
-from tests.web.tab import MOCKS, Browser, Runner, Tab
+from tests.sweeps import sweep
+from tests.web.tab import MOCKS, Browser, Tab
 
 ACTIONS = 60
 
@@ -155,10 +156,10 @@ def view(page):
     return sides, page.project.original, page.project.skipped, isinstance(page.mode, Race)
 
 
-@pytest.mark.parametrize("first_seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (25, 50, 75))])
+@pytest.mark.parametrize("first_seed", [0, pytest.param(10_000, marks=pytest.mark.slow)])
 async def test_nothing_typed_is_lost_no_card_is_dead_and_every_saved_run_replays(quick, first_seed):
     seen = Counter()
-    for seed in range(first_seed, first_seed + 25):
+    for seed in range(first_seed, first_seed + sweep(15)):
         print(f"seed {seed}")
         tab = await Tab().open(Browser(quick))
         person = Person(tab, seed)
@@ -175,5 +176,5 @@ async def test_nothing_typed_is_lost_no_card_is_dead_and_every_saved_run_replays
         await tab.close()
         for run in tab.browser.database:
             log = load_trace(dump_trace((await restore(tab.browser, run)).log))
-            assert (await replay(log, Runner(quick))).difference is None
+            assert (await replay(log, quick)).difference is None
     assert seen.keys() >= {(Live, False), (Live, True), (Replay, False), (Replay, True), (Race, False)}

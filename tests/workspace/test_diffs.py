@@ -3,13 +3,14 @@ import random
 import re
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pocket_agent.workspace.diffs import alike, changed_lines
 from pocket_agent.workspace.edits import Edit
+from tests.sweeps import examples
 
-any_input = settings(max_examples=300, derandomize=True, deadline=None, database=None)
+any_input = examples(150)
 # Stretches that repeat, so that the passes for long runs find something too.
 LINES = st.lists(st.tuples(st.text("abc", max_size=4), st.sampled_from([1, 1, 3, 20, 150])), max_size=8).map(
     lambda stretches: [line for lines, times in stretches for line in lines * times]

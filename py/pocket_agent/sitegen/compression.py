@@ -5,6 +5,7 @@ import hashlib
 import lzma
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 
 from pocket_agent.sitegen.vendor import CACHE
@@ -20,6 +21,7 @@ def compress(files: dict[str, bytes]) -> dict[str, bytes]:
         return files | dict(pool.map(lambda name: (name, _xz(name, files[name])), large))
 
 
+@lru_cache(maxsize=8)  # `build` makes the site and the single file from the same files.
 def _xz(name: str, content: bytes) -> bytes:
     """This takes seconds, so a checkout keeps each file's latest result, behind a hash of what made it."""
     kept = CACHE / f"{Path(name).name}.xz"

@@ -6,7 +6,7 @@ import pytest
 
 from pocket_agent.native.sandbox import BrowserFrame, host_page
 from tests.sandbox.javascript.node import project
-from tests.sandbox.samples import outcomes, result_of
+from tests.sandbox.samples import outcomes, result_of, watched
 from tests.sandbox.test_isolation import (
     NETWORK,
     STORAGE,
@@ -63,7 +63,7 @@ async def test_a_run_goes_on_after_the_page_crashes_as_it_does_when_the_heap_is_
 
     source = 'test("a", () => {}); test("b", () => new Promise(() => {})); test("c", () => {});'
     runner = BrowserFrame(page).runner()
-    run = await runner.run_tests(project(source, timeout=60), (), crash_once)
+    run = await watched(runner, project(source, timeout=60), crash_once)
     runner.close()
     await asyncio.gather(*crashing, return_exceptions=True)
     assert outcomes(run) == {"a": "passed", "b": "crashed", "c": "passed"}

@@ -1,0 +1,36 @@
+// Appended to static/sandbox/host.js for most tests of the page. See lending.py.
+
+const MAX_LENT_BYTES = 100_000;
+
+class LentFrame extends Frame {
+  #name = Math.random();
+  #lent = new Set();
+  #sent = Promise.resolve();
+
+  start(id, spec, files) {
+    // Only this page holds its packages, and Playwright is slow with long messages.
+    if (JSON.parse(spec).pins.length || files.byteLength > MAX_LENT_BYTES)
+      return super.start(id, spec, files);
+    this.#lent.add(id);
+    this.#send("start", id, spec, new Uint8Array(files).toBase64());
+  }
+
+  async read(id, seconds) {
+    if (!this.#lent.has(id)) return super.read(id, seconds);
+    await this.#sent;
+    return globalThis.lentFrame("read", [this.#name, id], seconds);
+  }
+
+  stop(id, reuse) {
+    if (this.#lent.delete(id)) this.#send("stop", id, reuse);
+    else super.stop(id, reuse);
+  }
+
+  #send(method, id, ...rest) {
+    this.#sent = this.#sent.then(() => globalThis.lentFrame(method, [this.#name, id], ...rest));
+  }
+}
+
+if (globalThis.lentFrame) {
+  [prestart, openFrame] = [() => {}, () => new LentFrame()];
+}

@@ -1,0 +1,13 @@
+"""How many seeds or examples a sweep takes. `SWEEPS=4 make test-all` takes four times as many."""
+
+import os
+
+from hypothesis import settings
+
+
+def sweep(count):
+    return count * int(os.environ.get("SWEEPS", "1"))
+
+
+def examples(count):
+    return settings(max_examples=sweep(count), derandomize=True, deadline=None, database=None)
