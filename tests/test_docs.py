@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import inspect
 import json
 import re
 import tomllib
@@ -10,12 +11,17 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
 import pocket_agent
 from pocket_agent import AnthropicModel, ScriptedModel, call, parse_policy
+from pocket_agent.cli.main import main
+from pocket_agent.core.tool import Call
+from pocket_agent.runs import gate_for
 from pocket_agent.sitegen.documents import _render
-from tests.engine import FINISH, FIX
+from pocket_agent.toolbox import TOOLS
+from tests.engine import FINISH, FIX, new_log
 from tests.mocking import OverHttp
 from tests.models.provider_server import Handler, ProviderServer
 from tests.warm_runner import warm
@@ -126,18 +132,57 @@ def test_the_example_policy_parses():
     assert parse_policy(text).decide("search", "read", "secrets/a").action == "deny"
 
 
-def test_the_library_offers_exactly_the_names_that_its_page_lists():
-    rows = re.findall(r"^\| (`.*?) \|", read("library.md").partition("\n## Public names\n")[2], re.M)
-    listed = [name for row in rows for name in re.findall(r"`(\w+)", row)]
-    assert sorted(listed) == pocket_agent.__all__
-    assert all(getattr(pocket_agent, name) for name in listed)
+def spans_in_first_column(text):
+    return [
+        span for cell in re.findall(r"^\| (`.*?) \|", text, re.M) for span in re.findall(r"`(.*?)`", cell)
+    ]
+
+
+def test_the_names_that_the_docs_show_are_those_of_the_product():
+    library = read("library.md")
+    public = [
+        span.partition("(") for span in spans_in_first_column(library.partition("\n## Public names\n")[2])
+    ]
+    assert sorted(name for name, _, _ in public) == pocket_agent.__all__
+    for name, _, shown in public:
+        found = getattr(pocket_agent, name)
+        if shown:
+            positional, _, by_name = (re.findall(r"\w+", part) for part in shown.partition("*,"))
+            parameters = list(inspect.signature(found).parameters)
+            assert parameters[: len(positional)] == positional and {*by_name} <= {*parameters}, name
+
+    log = new_log()
+    context = pocket_agent.Context(gate_for(log), None, None, Call(FINISH, TOOLS["finish"], {}))
+    members = spans_in_first_column(library.partition("### The context")[2].partition("\n## ")[0])
+    assert {re.sub(r"await |\(.*", "", span) for span in members} == {n for n in dir(context) if n[0] != "_"}
+
+    def signature(tool):
+        schema = tool.spec.schema
+        return (
+            f"{tool.name}({', '.join(n + '?' * (n not in schema['required']) for n in schema['properties'])})"
+        )
+
+    tools = spans_in_first_column(read("tools.md").partition("\n## Edits")[0])
+    assert sorted(tools) == sorted(map(signature, TOOLS.values()))
+
+    flags = {flag for command in main.commands.values() for each in command.params for flag in each.opts}
+    shown = " ".join(span for page in ("cli.md", "eval.md") for span in spans_in_first_column(read(page)))
+    assert {"--yes", "--seeds"} <= set(re.findall(r"--[a-z-]+", shown)) <= flags
+
+    for name, keys in re.findall(r"^\| `(\w+)` \| (.*)", read("cli.md").partition("\n## JSON")[2], re.M):
+        if name in ("test", "run", "replay"):
+            done = CliRunner().invoke(main, [name, "no/such/path", "--json"])
+            report = json.loads(done.stdout)
+            assert (done.exit_code, report.pop("error")["kind"]) == (2, "input")
+            assert {*report} <= {*re.findall(r"`(\w+)`", read("cli.md"))}
+            assert {*re.findall(r"`(\w+)`", re.sub(r"\(.*?\)|\. .*", "", keys))} <= {*report}, name
 
 
 NOT_IN_THE_SOURCE = {"agent.py", "conftest.py", "py/pocket_agent/web/panels/changed_files.py"}
 """Files that the reader writes."""
 
 
-@pytest.mark.parametrize("page", ["guide.md", "architecture.md", "extending.md"])
+@pytest.mark.parametrize("page", ["guide.md", "architecture.md", "extending.md", "contributing.md"])
 def test_every_source_path_that_a_page_names_exists(page):
     prose = re.sub(r"^```.*?^```", "", read(page), flags=re.M | re.S)
     words = {word for span in re.findall(r"`([^`]+)`", prose) for word in span.split()}
@@ -169,7 +214,10 @@ def test_the_architecture_page_has_the_layers_that_the_linter_enforces():
 
 def test_every_relative_link_leads_to_a_file_and_a_heading():
     markdown, broken = MarkdownIt("commonmark").enable("table"), []
-    pages = {page: page.read_text("utf-8") for page in (ROOT / "README.md", *sorted(DOCS.glob("*.md")))}
+    pages = {
+        page: page.read_text("utf-8")
+        for page in (ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md")))
+    }
     anchors = {page: re.findall(r'<h\d id="(.*?)"', _render(text).decode()) for page, text in pages.items()}
     for page, text in pages.items():
         for link in re.findall(r'<(?:a|img) [^>]*?(?:href|src)="([^"]*)"', markdown.render(text)):

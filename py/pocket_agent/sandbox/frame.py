@@ -59,7 +59,7 @@ class Frame(Protocol):
 
 @dataclass(frozen=True)
 class WorkerEvent:
-    """One thing that a worker said. docs/sandbox.md lists the kinds."""
+    """One thing that a worker said. docs/contributing.md lists the kinds."""
 
     kind: str
     name: str = ""
