@@ -210,7 +210,7 @@ async def test_a_reviewer_that_fails_ends_the_run_and_approves_nothing(answer, e
 
 
 async def test_an_amendment_reaches_only_the_file_that_it_was_for_and_a_grant_all_that_were_reviewed():
-    reviewer = Answers(pa.Verdict(True, amended={"NOTES.md": b"Mine.\n"}, always=True))
+    reviewer = Answers(pa.Verdict(True, amended={"./NOTES.md": "Mine.\n"}, always=True))
     log = await one_step(TIDY, new_log(EXTRA, tools=[tidy]), reviewer)
     assert (log.files["NOTES.md"], log.files["calc.py"]) == (b"Mine.\n", MEND.after)
     assert log.policy.grants == tuple(sorted(TIDIED))
@@ -236,6 +236,19 @@ async def test_a_file_can_move_to_another_case_or_into_a_folder_of_its_own_name_
     while log.applied:
         log.undo()
     assert pa.load_trace(pa.dump_trace(log)).files == log.start.project.files
+
+
+@pytest.mark.parametrize("about", ["run", "run_tests", "around"])
+async def test_a_run_tool_that_was_approved_sees_more_than_the_file_that_it_names(about):
+    @pa.tool(kind="run")
+    def around(context: pa.Context, path: str) -> str:
+        """List what is there."""
+        return f"{len(context.files)} seen, {context.withheld} withheld"
+
+    log = await one_step(
+        pa.call("around", path="calc.py"), new_log(policy=rule("ask", about), tools=[around])
+    )
+    assert results(log) == ["2 seen, 0 withheld"]
 
 
 async def test_a_rule_can_name_a_custom_tool():

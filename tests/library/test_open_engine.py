@@ -163,12 +163,12 @@ async def test_a_wrapper_keeps_the_sandboxs_features_and_sees_the_tests_outside_
 
 
 async def test_a_runner_that_knows_no_time_limit_is_still_held_to_it(quick, monkeypatch):
-    class Endless:
+    class Endless(pa.SandboxWrapper):
         async def run_tests(self, project, selection=()):
             return await (quick.run_tests(project, selection) if project.test_paths else asyncio.Future())
 
     monkeypatch.setattr(outside, "SECONDS", 0.01)
-    assert (await play(Endless(), [[FIX, FINISH]], new_log(test_paths=[ADD]))).checked.outside_unfinished
+    assert (await play(Endless(quick), [[FIX, FINISH]], new_log(test_paths=[ADD]))).checked.outside_unfinished
 
 
 ONE_EDIT = """

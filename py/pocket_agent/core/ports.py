@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from pocket_agent.core.messages import Fragment, Prompt, Reply, ToolUse
 from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
 
@@ -51,6 +52,8 @@ class Verdict:
     def __post_init__(self) -> None:
         if not (isinstance(self.amended, Mapping) and isinstance(self.always, bool)):
             raise TypeError("In a Verdict, amended maps paths to bytes, and always is True or False.")
+        if self.amended:  # Under another spelling of its path, an amendment would be lost.
+            object.__setattr__(self, "amended", Workspace(self.amended))
 
     def amend(self, edits: Sequence[Edit]) -> tuple[Edit, ...]:
         return tuple(replace(edit, after=self.amended.get(edit.path, edit.after)) for edit in edits)

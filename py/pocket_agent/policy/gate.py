@@ -54,7 +54,8 @@ class PolicyGate:
 
         def answered(rule: Rule, path: str) -> bool:
             """To approve a call about a folder, or the whole project, is to answer the rule that asked."""
-            around = (scope for scope in scopes if not scope or path.startswith(f"{scope}/"))
+            about_running = not (rule.paths or kind == "read" or rule.covers(self.reader.name, "read", path))
+            around = (each for each in scopes if about_running or not each or path.startswith(f"{each}/"))
             return rule.decision == "ask" and any(rule.covers(tool.name, kind, scope) for scope in around)
 
         def access(path: str) -> Action:

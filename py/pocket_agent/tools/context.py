@@ -1,9 +1,7 @@
 """All that a tool call may see and do, whoever wrote the tool. Nothing here changes the run."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeGuard
 
@@ -20,7 +18,7 @@ from pocket_agent.sandbox.progress import OnProgress, Progress, reporting_to
 from pocket_agent.verdict.final_check import final_check
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import SESSION, TestResult, TestRun
+from pocket_agent.workspace.results import TestResult, TestRun
 
 
 class Context:
@@ -87,9 +85,8 @@ class Context:
     async def final_check(self, claim: str) -> FinalCheck:
         if not self._tool.finishes:
             raise ToolError("Only a tool that ends the run can start the final check.")
-        runner = self._runner if _is_sandbox(self._runner) else _WithTimeLimit(self._runner)
         with reporting_to(self.report):
-            return await final_check(self._log, runner, claim)
+            return await final_check(self._log, self._runner, claim)
 
     def _project(self, edits: Sequence[Edit] = ()) -> Project:
         return self._log.start.project.with_files(self._all_files.apply(*edits))
@@ -128,19 +125,3 @@ def open_context(
 def _is_sandbox(runner: Runner) -> TypeGuard[Sandbox]:
     """Not `isinstance`, which would miss a runner that passes calls on through `__getattr__`."""
     return hasattr(runner, "check_syntax")
-
-
-@dataclass(frozen=True)
-class _WithTimeLimit:
-    """The sandbox keeps what it got within `Project.time_limit`. Another runner gives all or none."""
-
-    runner: Runner
-
-    async def run_tests(self, project: Project, selection: Sequence[str] = ()) -> TestRun:
-        try:
-            async with asyncio.timeout(project.time_limit) as clock:
-                return await self.runner.run_tests(project, selection)
-        except TimeoutError:
-            if not clock.expired():
-                raise
-            return TestRun((TestResult(SESSION, "not_run"),))

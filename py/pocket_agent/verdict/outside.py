@@ -1,15 +1,18 @@
 """Tries the tests outside those that the user chose. What broke there is a warning."""
 
+import asyncio
 from dataclasses import dataclass, replace
 
 from pocket_agent.core.ports import Runner
 from pocket_agent.verdict.flaky import Observed, find_flaky
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import FlakyTest
+from pocket_agent.workspace.results import SESSION, FlakyTest, TestResult
 
 SECONDS = 30
 """For the new files, and as long again for the original ones."""
+_GRACE = 4
+"""A runner is given up after so many times as long, since it may first wait for its turn in a pool."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,12 @@ async def try_outside(runner: Runner, start: Project, files: Workspace) -> Outsi
 
 
 async def _run(runner: Runner, project: Project) -> Observed:
-    return Observed(project, await runner.run_tests(replace(project, time_limit=SECONDS), ()))
+    """The sandbox keeps the results that it got in time. A runner that knows no limit gives all or none."""
+    running = runner.run_tests(replace(project, time_limit=SECONDS), ())
+    try:
+        return Observed(project, await asyncio.wait_for(running, _GRACE * SECONDS))
+    except TimeoutError:
+        return Observed(project, TestRun((TestResult(SESSION, "not_run"),)))
 
 
 def _is_unfinished(run: Observed) -> bool:
