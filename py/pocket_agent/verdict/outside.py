@@ -7,7 +7,7 @@ from pocket_agent.core.ports import Runner
 from pocket_agent.verdict.flaky import Observed, find_flaky
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import SESSION, FlakyTest, TestResult
+from pocket_agent.workspace.results import SESSION, FlakyTest, TestResult, TestRun
 
 SECONDS = 30
 """For the new files, and as long again for the original ones."""
