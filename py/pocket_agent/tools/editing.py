@@ -13,7 +13,7 @@ from pocket_agent.tools.paging import page
 from pocket_agent.tools.report import detail
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.patterns import matches
-from pocket_agent.workspace.text import NEWLINE, TextFile, plain_text
+from pocket_agent.workspace.text import NEWLINE, TextFile, plain_text, unix_newlines
 
 Reason = Annotated[str, "One sentence for the reviewer: why."]
 
@@ -60,7 +60,7 @@ async def propose_edits(
         except ToolError as error:
             problems.append(f"Edit {number} of {len(edits)}: {error}")
         else:
-            counts[path] += plain_text(before[path]).count(NEWLINE.sub("\n", find))
+            counts[path] += plain_text(before[path]).count(unix_newlines(find))
     if problems:
         shown = page(problems, 8000)
         if unshown := len(problems) - len(shown):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise, zip_longest
 
 from pocket_agent.errors import ToolError
-from pocket_agent.workspace.text import NEWLINE, TextFile, split_lines
+from pocket_agent.workspace.text import NEWLINE, TextFile, split_lines, unix_newlines
 
 _LINE_NUMBER = re.compile(r"^ *\d+(?:\t|:|\s?\|)", re.MULTILINE)
 _LOOKALIKES = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u2010\u2013\u2014\u2212", "'''\"\"----")
@@ -17,7 +17,7 @@ _INVISIBLE = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0f\ufef
 
 def replace_text(file: TextFile, find: str, replace: str, *, replace_all: bool = False) -> str:
     """Only line endings are adapted. A fuzzy match would apply an edit that nobody wrote."""
-    text, find, replace = (NEWLINE.sub("\n", each) for each in (file.text, find, replace))
+    text, find, replace = (unix_newlines(each) for each in (file.text, find, replace))
     if not find:
         raise ToolError("find is empty. Quote the exact text to replace.")
     if find == replace:

@@ -65,10 +65,10 @@ class TextFile:
     def rewrite(self, text: str) -> bytes:
         """The file with `text` as its content. Every line that stays keeps its own ending."""
         old = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", self.text)
-        new = re.findall(r"[^\n]*\n|[^\n]+", NEWLINE.sub("\n", text))
+        new = re.findall(r"[^\n]*\n|[^\n]+", unix_newlines(text))
         starts = list(accumulate(map(len, old), initial=0))
         parts, done = [], 0
-        for start, end, first, last in changed_lines([NEWLINE.sub("\n", line) for line in old], new):
+        for start, end, first, last in changed_lines([unix_newlines(line) for line in old], new):
             added = "".join(new[first:last]).replace("\n", self.newline_at(starts[start]))
             parts += [*old[done:start], added]
             done = end
@@ -95,7 +95,11 @@ def display_text(data: bytes) -> str:
 
 def plain_text(data: bytes | None) -> str:
     """Text to search in: as `display_text`, with one kind of line ending."""
-    return NEWLINE.sub("\n", display_text(data or b""))
+    return unix_newlines(display_text(data or b""))
+
+
+def unix_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def split_lines(text: str) -> list[str]:
