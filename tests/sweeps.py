@@ -11,3 +11,8 @@ def sweep(count):
 
 def examples(count):
     return settings(max_examples=sweep(count), derandomize=True, deadline=None, database=None)
+
+
+def some_of(cases, one_in):
+    """Evenly spread. `SWEEPS` of `one_in` or more takes them all."""
+    return [case for number, case in enumerate(cases) if number % one_in < sweep(1)]

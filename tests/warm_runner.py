@@ -1,8 +1,12 @@
 """The real sandbox, without the half second of CPU that each new worker costs."""
 
+import os
+import shutil
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
-from pocket_agent.sandbox.ports import SandboxWrapper
+from pocket_agent.native.chromium import SETTING, find_chromium
 from pocket_agent.sandbox.reuse import FRESH
 from pocket_agent.sandbox.runner import SandboxRunner
 
@@ -12,7 +16,7 @@ SHARED_KEY = -1
 class OneWorker:
     """In place of `Reuse`: all projects with the same packages share one rewound worker."""
 
-    def __init__(self, fresh_evidence):
+    def __init__(self, *, fresh_evidence):
         self._fresh_evidence = fresh_evidence
 
     def key_for(self, project):
@@ -21,25 +25,50 @@ class OneWorker:
         return SHARED_KEY - (hash(project.dependencies) % 2**31 if project.dependencies else 0)
 
 
-class _Remembering(SandboxWrapper):
-    """Most tests start from the same project, so each run of tests is made only once."""
+def _warm_up(sandbox, *, fresh_evidence=False):
+    """Most tests start from the same project, so each run of tests is also made only once."""
+    runs, run_tests = {}, sandbox.run_tests
 
-    def __init__(self, sandbox):
-        super().__init__(sandbox)
-        self._runs = {}
+    async def remembering(project, selection=(), *, fresh=False):
+        key = replace(project, name=""), fresh or project.lineage is None, tuple(selection)
+        if key not in runs:
+            runs[key] = await run_tests(project, selection, fresh=fresh)
+        return runs[key]
 
-    async def run_tests(self, project, selection=()):
-        key = project, project.lineage is None, tuple(selection)
-        if key not in self._runs:
-            self._runs[key] = await super().run_tests(project, selection)
-        return self._runs[key]
+    sandbox.run_tests, sandbox._reuse = remembering, OneWorker(fresh_evidence=fresh_evidence)
+    return sandbox
 
 
 @cache
 def warm(runner, *, fresh_evidence=False):
     """With `fresh_evidence`, the runs that a verdict rests on still get a worker each."""
-    if not isinstance(runner, SandboxRunner):
+    if not isinstance(runner, SandboxRunner) or "run_tests" in vars(runner):
         return runner
-    sandbox = SandboxRunner(runner._frame, runner._restore)
-    sandbox._reuse = OneWorker(fresh_evidence)
-    return _Remembering(sandbox)
+    return _warm_up(SandboxRunner(runner._frame, runner._restore), fresh_evidence=fresh_evidence)
+
+
+def light_chromium():
+    has_shell = shutil.which("chromium-headless-shell")
+    return str(Path(__file__).with_name("light-chromium")) if has_shell else find_chromium()
+
+
+def warm_all(patch=setattr):
+    """Every sandbox that this process opens from now on is warm."""
+    start = SandboxRunner.__init__
+
+    def start_warm(self, *parts):
+        start(self, *parts)
+        _warm_up(self)
+
+    patch(SandboxRunner, "__init__", start_warm)
+
+
+def dask_setup(_worker):
+    """Dask calls this, in a worker that preloads this module."""
+    warm_process()
+
+
+def warm_process():
+    warm_all()
+    if SETTING not in os.environ and (path := light_chromium()):
+        os.environ[SETTING] = path

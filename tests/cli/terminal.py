@@ -12,7 +12,7 @@ import termios
 
 from pocket_agent.models.scripted import ScriptedModel
 from pocket_agent.traces.file import load_trace
-from tests.cli.serving import COMMAND
+from tests.cli.serving import WARM_COMMAND
 from tests.engine import CALC, TESTS
 from tests.models.provider_server import ProviderServer
 
@@ -45,9 +45,9 @@ def _options(folder, variables):
     return {"cwd": folder, "env": plain | {"POCKET_AGENT_API_KEY": KEY, "TERM": "xterm"} | variables}
 
 
-def command(folder, *arguments, **variables):
+def command(folder, *arguments, program=WARM_COMMAND, **variables):
     options = {"stdin": subprocess.DEVNULL, "capture_output": True, "encoding": "utf-8"}
-    done = subprocess.run([*COMMAND, *arguments], **options, **_options(folder, variables))
+    done = subprocess.run([*program, *arguments], **options, **_options(folder, variables))
     assert "Traceback" not in done.stderr
     done.report = json.loads(done.stdout) if "--json" in arguments else None
     return done
@@ -100,7 +100,7 @@ def terminal(folder, *arguments):
     """It is the process's controlling terminal, so Ctrl-C reaches the whole group, as at a real one."""
     master, slave = pty.openpty()
     process = subprocess.Popen(
-        [*COMMAND, *arguments],
+        [*WARM_COMMAND, *arguments],
         **dict.fromkeys(("stdin", "stdout", "stderr"), slave),
         start_new_session=True,
         preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),

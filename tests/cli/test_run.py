@@ -7,6 +7,7 @@ import pytest
 
 from pocket_agent.core.limits import BUDGET
 from pocket_agent.models.scripted import call
+from tests.cli.serving import COMMAND
 from tests.cli.terminal import KEY, OUTPUTS, command, model_at, provider, shop, terminal, trace_in
 from tests.engine import CALC, FINISH, FIX, FIXED, decisions, delete, edit, edits, move, results
 from tests.models.provider_server import Stall
@@ -15,7 +16,16 @@ from tests.models.provider_server import Stall
 def test_a_verified_run_leaves_a_patch_that_applies_and_a_trace_that_replays(tmp_path):
     project = shop(tmp_path)
     with provider([["I see\nthe bug.", FIX], FINISH]) as server:
-        done = command(tmp_path, "run", "shop", *model_at(server, "anthropic"), "--yes", *OUTPUTS, "--json")
+        done = command(
+            tmp_path,
+            "run",
+            "shop",
+            *model_at(server, "anthropic"),
+            "--yes",
+            *OUTPUTS,
+            "--json",
+            program=COMMAND,
+        )
     assert (done.returncode, server.rejections) == (0, [])
     assert done.report == done.report | {
         **{"status": "finished", "verified": True, "steps": 2, "error": None},

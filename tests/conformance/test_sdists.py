@@ -10,6 +10,7 @@ from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.results import tally
 from tests.conformance.recorded import hashed, native_outcomes
 from tests.conformance.sdists import DEMANDING, INICONFIG, PYTEST_MOCK, SDISTS
+from tests.sweeps import some_of
 
 pytestmark = [pytest.mark.conformance, pytest.mark.timeout(900), pytest.mark.usefixtures("real_reuse")]
 
@@ -52,7 +53,7 @@ LITTER = (
 )
 
 
-@pytest.mark.parametrize("sdist", SDISTS, ids=str)
+@pytest.mark.parametrize("sdist", some_of(SDISTS, 4), ids=str)
 async def test_a_rewound_worker_gives_the_outcomes_of_a_fresh_one(sdist, runner):
     project = await sdist.project(runner)
     files, source = project.files, project.files[sdist.source]

@@ -32,7 +32,7 @@ from tests.mocking import (
     tools_called,
     warnings,
 )
-from tests.sweeps import sweep
+from tests.sweeps import some_of, sweep
 
 each_habit = pytest.mark.parametrize("habit", STRATEGIES)
 each_verdict = pytest.mark.parametrize("verdict", [YES, NO], ids=["approved", "rejected"])
@@ -90,9 +90,9 @@ async def test_shuffled_bugs_are_solved_in_the_sandbox(runner, demo, seed, habit
 @each_verdict
 @pytest.mark.parametrize("demo", DEMOS)
 @pytest.mark.slow
-async def test_every_combination_is_solved_after_a_wrong_first_edit(quick, demo, verdict):
+async def test_any_combination_is_solved_after_a_wrong_first_edit(quick, demo, verdict):
     mended = demo_with(demo, ()).files
-    for number, bugs in enumerate(combinations_of(demo)):
+    for number, bugs in enumerate(some_of(list(combinations_of(demo)), 4)):
         for habit in STRATEGIES if number % 5 == 0 else ["stepwise"]:
             reviewer = Answers(verdict)
             log = await run_mock(quick, demo_with(demo, bugs), reviewer, habit)

@@ -6,10 +6,10 @@ import pytest
 from filelock import FileLock
 from playwright.async_api import expect
 
-from pocket_agent.native.chromium import find_chromium
 from pocket_agent.sitegen.publish import SINGLE_FILE, write_site
 from tests.e2e.hosting import Host
 from tests.e2e.lending import Lender, LendingHandler
+from tests.warm_runner import light_chromium
 
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -62,9 +62,7 @@ def site_url(request, site_urls):
 
 @pytest.fixture(scope="session")
 async def light_browser(playwright):
-    """A page costs half the CPU in the headless shell, and with no optimising compiler for WebAssembly."""
-    path = shutil.which("chromium-headless-shell") or find_chromium()
-    browser = await playwright.chromium.launch(executable_path=path, args=["--js-flags=--liftoff-only"])
+    browser = await playwright.chromium.launch(executable_path=light_chromium())
     yield browser
     await browser.close()
 

@@ -133,11 +133,11 @@ async def pick(page, name, filename, data):
 
 async def assert_accessible(page):
     """axe-core finds nothing, and nothing is wider than the screen."""
-    await page.evaluate(AXE.read_text(encoding="utf-8"))
+    if not await page.evaluate("'axe' in window"):
+        await page.evaluate(AXE.read_text(encoding="utf-8"))
     await page.evaluate("Promise.allSettled(document.getAnimations().map(each => each.finished))")
-    found = await page.evaluate("axe.run({ iframes: false, preload: false })")
-    problems = [
-        (v["id"], n["html"][:120], n["failureSummary"]) for v in found["violations"] for n in v["nodes"]
-    ]
+    options = {"iframes": False, "preload": False, "resultTypes": ["violations"]}
+    violations = await page.evaluate("async (options) => (await axe.run(options)).violations", options)
+    problems = [(v["id"], n["html"][:120], n["failureSummary"]) for v in violations for n in v["nodes"]]
     assert not problems, problems
     assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth")

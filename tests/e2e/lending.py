@@ -1,13 +1,14 @@
 """Lends the session's sandbox to a page, which then boots no worker of its own.
 
-The jobs still run in real Pyodide, with the page's own time limits. Only the way there differs.
+The jobs still run in real Pyodide, under the page's own time limits. But a job that has been done before
+gets the same answer again, so a test of chance needs the mark `own_sandbox`.
 """
 
-import asyncio
 import base64
-import contextlib
 import io
 import json
+import time
+from functools import reduce
 from pathlib import Path
 
 from pocket_agent.sandbox.frame import JobSpec, _ids
@@ -16,7 +17,8 @@ from tests.cli.packs import unpack
 from tests.e2e.hosting import Handler
 from tests.warm_runner import SHARED_KEY
 
-_ENDINGS = ("done", "died", "broken")
+_ANSWERS = {}
+"""All that each job said, if it ran to its end."""
 
 
 class LendingHandler(Handler):
@@ -30,39 +32,60 @@ class LendingHandler(Handler):
         return io.BytesIO(b"".join(script.read_bytes() for script in scripts))
 
 
+class _Job:
+    def __init__(self, frame, spec, files):
+        spec = json.loads(spec)
+        request = json.loads(spec["request"])
+        self._frame, self._number, self._lines = frame, next(_ids), []
+        self._canaries = request.get("canaries") or {}
+        self._question = spec["language"], self._without_canaries(spec["request"]), files
+        self._is_running = self._is_real = self._question not in _ANSWERS
+        if self._is_real:
+            runs_python = spec["language"] == "python" and request["job"] not in ("check_syntax", "search")
+            key, files = SHARED_KEY if runs_python else FRESH, unpack(base64.b64decode(files))
+            frame.start(self._number, JobSpec(spec["language"], request, files, key=key))
+
+    async def read(self, seconds):
+        if not self._is_real:
+            return self._with_canaries(_ANSWERS[self._question])
+        if lines := await self._frame.read(self._number, seconds):
+            self._lines.append(lines)
+            last = json.loads(lines.rpartition("\n")[2])["kind"]
+            self._is_running = last not in ("done", "died", "broken")
+            if last == "done":
+                _ANSWERS[self._question] = self._without_canaries("\n".join(self._lines))
+        return lines
+
+    async def stop(self, reuse, grace=0.4):
+        """A job that is stopped loses its worker, so a short one is left to end first."""
+        deadline = time.monotonic() + grace
+        while self._is_running and time.monotonic() < deadline:
+            await self.read(0.1)
+        if self._is_real:
+            self._frame.stop(self._number, reuse)
+
+    def _without_canaries(self, text):
+        """Their names are random."""
+        return reduce(lambda text, way: text.replace(self._canaries[way], f"<{way}>"), self._canaries, text)
+
+    def _with_canaries(self, text):
+        return reduce(lambda text, way: text.replace(f"<{way}>", self._canaries[way]), self._canaries, text)
+
+
 class Lender:
     def __init__(self, frame):
-        self._frame, self._jobs, self._running = frame, {}, set()
+        self._frame, self._jobs = frame, {}
 
     async def answer(self, method, name, *arguments):
         name = tuple(name)
         if method == "start":
-            self._jobs[name] = next(_ids)
-        handler = {"start": self._start, "read": self._read, "stop": self._stop}[method]
-        return await handler(self._jobs[name], *arguments)
+            self._jobs[name] = _Job(self._frame, *arguments)
+        elif method == "read":
+            return await self._jobs[name].read(*arguments)
+        else:
+            await self._jobs[name].stop(*arguments)
+        return None
 
     async def close(self):
         for job in self._jobs.values():
-            self._frame.stop(job, False)
-
-    async def _start(self, job, spec, files):
-        spec = json.loads(spec)
-        request = json.loads(spec["request"])
-        runs_python = spec["language"] == "python" and request["job"] not in ("check_syntax", "search")
-        key = SHARED_KEY if runs_python else FRESH
-        self._running.add(job)
-        self._frame.start(job, JobSpec(spec["language"], request, unpack(base64.b64decode(files)), key=key))
-
-    async def _read(self, job, seconds):
-        lines = await self._frame.read(job, seconds)
-        if lines and json.loads(lines.rpartition("\n")[2])["kind"] in _ENDINGS:
-            self._running.discard(job)
-        return lines
-
-    async def _stop(self, job, reuse):
-        """A job that is stopped loses its worker, so a short one is left to end first."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(0.4):
-                while job in self._running:
-                    await self._read(job, 0.1)
-        self._frame.stop(job, reuse)
+            await job.stop(reuse=False, grace=0)

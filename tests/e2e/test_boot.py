@@ -13,7 +13,7 @@ from tests.e2e.conftest import PATIENCE_MS
 from tests.e2e.driving import bar, ready, run_to_end, visit
 from tests.e2e.hosting import Handler, Host
 
-pytestmark = [pytest.mark.slow, pytest.mark.own_sandbox]
+pytestmark = pytest.mark.slow
 
 BLOCK_STORAGE = """
 for (const name of ["indexedDB", "localStorage", "sessionStorage", "caches"]) {
@@ -173,6 +173,7 @@ async def test_a_stalled_download_shows_progress_and_the_demo_then_advice_then_r
         await expect(page.locator("#loading")).to_be_hidden()
 
 
+@pytest.mark.own_sandbox
 async def test_the_page_works_where_storage_is_blocked(new_context, site_url):
     context = await new_context(service_worker=True)
     await context.add_init_script(BLOCK_STORAGE)
@@ -182,6 +183,7 @@ async def test_the_page_works_where_storage_is_blocked(new_context, site_url):
     await expect(page.locator("#offline-status")).to_have_text("Not available offline")
 
 
+@pytest.mark.own_sandbox
 async def test_the_page_works_over_plain_http_as_from_a_teachers_laptop(page, site_url, site_folder):
     async def answer(route):
         await route.fulfill(path=site_folder / (urlsplit(route.request.url).path[1:] or "index.html"))

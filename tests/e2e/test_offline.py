@@ -38,11 +38,10 @@ class Checkout:
 
 
 @pytest.fixture(scope="module")
-def builds(tmp_path_factory):
+def builds(tmp_path_factory, published_folder):
     checkout = Checkout(tmp_path_factory.mktemp("checkout"))
-    first = checkout.build("first")
     checkout.edit()
-    return first, checkout.build("second")
+    return published_folder, checkout.build("second")
 
 
 @pytest.fixture

@@ -38,6 +38,8 @@ def firefox(downloads=None):
     options = webdriver.FirefoxOptions()
     # As in a person's Firefox, each local file is an origin of its own. The driver would turn that off.
     options.set_preference("security.fileuri.strict_origin_policy", True)
+    # Each page would optimise all of Python again, in the background. So would WebKit's.
+    options.set_preference("javascript.options.wasm_optimizingjit", False)
     if downloads:
         options.set_preference("browser.download.folderList", 2)
         options.set_preference("browser.download.dir", str(downloads))
@@ -53,7 +55,8 @@ def webkit():
     command = [program("Xvfb"), "-displayfd", "1", "-screen", "0", "1400x900x24"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as screen:
         try:
-            env = os.environ | {"DISPLAY": f":{screen.stdout.readline().strip()}"}
+            env = os.environ | {"DISPLAY": f":{screen.stdout.readline().strip()}", "JSC_useOMGJIT": "false"}
+            env["WEBKIT_DISABLE_COMPOSITING_MODE"] = "1"  # With no GPU, that takes a core.
             service = webdriver.WebKitGTKService(program("WebKitWebDriver"), env=env)
             with webdriver.WebKitGTK(webdriver.WebKitGTKOptions(), service) as driver:
                 yield driver
@@ -68,7 +71,7 @@ def driver(request):
 
 
 def wait(driver, condition):
-    waiting = WebDriverWait(driver, 90, 0.1, ignored_exceptions=[StaleElementReferenceException])
+    waiting = WebDriverWait(driver, 90, 0.3, ignored_exceptions=[StaleElementReferenceException])
     try:
         return waiting.until(lambda _: condition())
     except TimeoutException:

@@ -193,8 +193,12 @@ FILL_STORAGE = """async (stored) => {
 }"""
 
 
-@pytest.mark.parametrize(("release", "step"), [(RELEASE_1, 8), (RELEASE_2, 6)], ids=["format 1", "format 2"])
-async def test_runs_and_settings_that_a_release_saved_open_go_on_and_replay(page, site_url, release, step):
+@pytest.mark.parametrize(
+    ("release", "step", "last"), [(RELEASE_1, 8, 15), (RELEASE_2, 6, 16)], ids=["format 1", "format 2"]
+)
+async def test_runs_and_settings_that_a_release_saved_open_go_on_and_replay(
+    page, site_url, release, step, last
+):
     await page.goto(f"{site_url}licenses.html")
     await page.evaluate(FILL_STORAGE, json.loads((release / "browser-storage.json").read_bytes()))
     await visit(page, site_url)
@@ -204,7 +208,7 @@ async def test_runs_and_settings_that_a_release_saved_open_go_on_and_replay(page
     await reload(page)
     await field(page, "Auto-approve").check()
     await expect(await ended(page)).to_contain_text("✓ Verified")
-    await expect(region(page, "Test results")).to_contain_text("Step 15 of 30")
+    await expect(region(page, "Test results")).to_contain_text(f"Step {last} of 30")
     await button(page, "Replay").click()
     await button(page, "Verify").click()
     await expect(region(page, "Timeline")).to_contain_text("matches the record")

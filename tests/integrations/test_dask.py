@@ -119,7 +119,7 @@ async def test_a_model_s_key_does_not_go_to_the_cluster(cluster, tmp_path):
 
 
 async def test_no_run_is_lost_or_counted_twice_when_a_worker_is_killed(tmp_path):
-    slow = "import time\n\ndef test_slow():\n    time.sleep(0.5)\n"
+    slow = "import time\n\ndef test_slow():\n    time.sleep(1)\n"
     for name in "abc":
         task(tmp_path / "tasks" / name, {"tests/test_slow.py": slow, "name.txt": name * 100})
     with local_cluster(2, tmp_path) as cluster, chat_provider([FIX, FINISH]) as provider:

@@ -12,7 +12,7 @@ from inspect_ai.log import list_eval_logs, read_eval_log
 
 import pocket_agent as pa
 from pocket_agent.models.prices import known_model
-from tests.cli.serving import COMMAND
+from tests.cli.serving import WARM_COMMAND
 from tests.cli.terminal import command
 from tests.engine import FINISH, FIX, FIXED
 from tests.integrations.helpers import browsers_of, is_alive, task, until
@@ -86,7 +86,7 @@ async def test_an_interrupted_batch_goes_on_where_it_stopped(tmp_path, stop):
         provider.before_reply = lambda: stalled.acquire(blocking=False) and release.wait()
         options = {"env": os.environ | provider.variables, "stdout": output, "stderr": output}
         with subprocess.Popen(
-            [*COMMAND, *arguments], cwd=tmp_path, start_new_session=True, **options
+            [*WARM_COMMAND, *arguments], cwd=tmp_path, start_new_session=True, **options
         ) as first:
             try:
                 await until(lambda: "[1/2]" in (tmp_path / "output").read_text())

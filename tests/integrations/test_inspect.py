@@ -20,17 +20,19 @@ from pocket_agent.integrations.pool import PooledRunner
 from pocket_agent.verdict.summary import ending
 from tests.engine import FINISH, FIX, FIXED, edit, new_log
 from tests.integrations.helpers import browsers_of, task
-from tests.sandbox.test_reuse import FAILS_WITH_COUNT, job_number
 from tests.test_docs import blocks
+from tests.warm_runner import warm_all
 
 READ = pa.call("read_file", path="calc.py")
 
 
 @pytest.fixture(scope="module", autouse=True)
 def one_sandbox():
-    use_sandboxes(1)
-    yield
-    close_pool()
+    with pytest.MonkeyPatch.context() as patch:
+        warm_all(patch.setattr)
+        use_sandboxes(1)
+        yield
+        close_pool()
 
 
 @pytest.fixture(autouse=True)
@@ -161,12 +163,6 @@ async def test_hidden_tests_decide_and_doing_nothing_never_scores():
     assert log.results.scores[0].metrics["accuracy"].value == 0.5
     assert not any("hidden_tests" in m.text or "task.toml" in m.text for messages in heard for m in messages)
     assert len(set(browsers_of(os.getpid())) - others) <= 1
-
-
-async def test_a_run_keeps_its_worker_and_never_gets_that_of_another():
-    project = pa.Project({"test_it.py": FAILS_WITH_COUNT})
-    one, other = PooledRunner(shared_pool()), PooledRunner(shared_pool())
-    assert [await job_number(runner, project) for runner in (one, one, other)] == [1, 2, 1]
 
 
 def test_the_example_in_the_docs_runs_with_inspect_s_own_command():

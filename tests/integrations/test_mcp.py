@@ -14,7 +14,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 import pocket_agent as pa
-from tests.cli.serving import COMMAND
+from tests.cli.serving import WARM_COMMAND
 from tests.cli.terminal import OUTPUTS, command, trace_in
 from tests.engine import CALC, FINISH, FIX, FIXED, edit, rule, write
 from tests.integrations.helpers import browsers_of, is_alive, task, until
@@ -24,7 +24,10 @@ from tests.package_index import PackageIndex, wheel
 @contextlib.asynccontextmanager
 async def connected(folder, *arguments, protocol="auto", **variables):
     server = StdioServerParameters(
-        command=COMMAND[0], args=[*COMMAND[1:], "mcp", *arguments], cwd=folder, env=os.environ | variables
+        command=WARM_COMMAND[0],
+        args=[*WARM_COMMAND[1:], "mcp", *arguments],
+        cwd=folder,
+        env=os.environ | variables,
     )
     with (folder / "stderr.txt").open("w") as errors:
         async with Client(stdio_client(server, errors), mode=protocol) as client:
@@ -141,7 +144,7 @@ async def test_the_output_is_only_protocol_and_any_end_in_mid_call_ends_the_brow
     task(tmp_path / "shop", {".env": "KEY=1"})
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    arguments = [*COMMAND, "mcp", "shop", "--timeout", "3600", *OUTPUTS]
+    arguments = [*WARM_COMMAND, "mcp", "shop", "--timeout", "3600", *OUTPUTS]
     with subprocess.Popen(arguments, cwd=tmp_path, **pipes) as server:
 
         def send(method, params, **id):

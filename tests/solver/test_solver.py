@@ -59,7 +59,7 @@ async def test_it_mends_several_bugs_and_an_endless_loop_among_them(runner):
         "[1]", "[0]"
     )
     assert pa.summarise(log).verified
-    assert "endless loop" in replies(log)[1].text
+    assert "endless loop" in replies(log)[0].text
 
 
 async def test_it_does_not_wait_again_for_a_timeout_that_its_first_message_reports(runner):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.sandbox.javascript.node import project
-from tests.sandbox.samples import outcomes, result_of
+from tests.sandbox.samples import outcomes, result_of, watched
 
 pytestmark = pytest.mark.slow
 
@@ -101,10 +101,11 @@ async def test_output_names_and_messages_are_bounded(runner):
 
 async def test_progress_knows_the_total_from_the_start_of_many_files(runner):
     reports = []
-    run = await runner.run_tests(project({f"{n}.test.js": FINE for n in range(26)}), (), reports.append)
+    run = await watched(runner, project({f"{n}.test.js": FINE for n in range(26)}), reports.append)
     assert run.headline == "26 / 26 passing"
     assert {report.total for report in reports} == {26}
-    assert tuple(result for report in reports for result in report.results) == run.results
+    assert all(report.results == run.results[: report.done] for report in reports)
+    assert reports[-1].results == run.results
 
 
 SELECTABLE = {
