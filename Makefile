@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: animation bench run test test-all test-slow test-extras test-browsers test-install conformance lint site wheel setup setup-dev setup-extras chromium \
-	other-browsers native-python record-native
+	other-browsers native-python record-native node
 
 run: setup
 	$(BIN)/pocket-agent serve
@@ -67,7 +67,7 @@ setup: .venv/installed node_modules/installed
 
 setup-dev: .venv/installed-dev node_modules/installed-dev
 
-setup-extras: setup-dev .venv/installed-extras
+setup-extras: .venv/installed-extras node_modules/installed-dev
 
 chromium: setup-dev
 	@.ci/install chromium headless-shell
@@ -78,27 +78,32 @@ other-browsers:
 native-python:
 	@.ci/install less python3.14
 
-.venv/installed: pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "Python 3.11 or later is needed. Name one: make PYTHON=python3.12"; exit 1; }
-	$(PYTHON) -m venv .venv
+# Each of these installs all that the one before it does, so a new checkout needs only one of them.
+.venv/installed: pyproject.toml | .venv/pyvenv.cfg
 	$(PIP) --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed
+.venv/installed-dev: pyproject.toml | .venv/pyvenv.cfg
 	$(PIP) --editable '.[dev]'
-	touch $@
+	touch .venv/installed $@
 
-.venv/installed-extras: .venv/installed-dev
+.venv/installed-extras: pyproject.toml | .venv/pyvenv.cfg
 	$(PIP) --editable '.[dev,eval,cluster,mcp]'
-	touch $@
+	touch .venv/installed .venv/installed-dev $@
 
-node_modules/installed: package-lock.json
-	@node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' || \
-		{ echo "Node 20 or later is needed, with npm."; exit 1; }
+.venv/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Python 3.11 or later is needed. Name one: make PYTHON=python3.12"; exit 1; }
+	$(PYTHON) -m venv .venv
+
+node_modules/installed: package-lock.json | node
 	$(NPM) ci --omit=dev
 	touch $@
 
-node_modules/installed-dev: node_modules/installed
+node_modules/installed-dev: package-lock.json | node
 	$(NPM) ci --include=dev
-	touch $< $@
+	touch node_modules/installed $@
+
+node:
+	@node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' || \
+		{ echo "Node 20 or later is needed, with npm."; exit 1; }

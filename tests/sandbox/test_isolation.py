@@ -161,6 +161,7 @@ async def test_a_runtime_that_fails_to_load_is_named_and_can_be_tried_again(page
     assert (await runner.run_tests(project(PASSING))).green
 
 
+@pytest.mark.slow
 async def test_a_snapshot_that_does_not_restore_falls_back_to_a_plain_boot(page):
     await page.route("**/snapshot.bin", lambda route: route.fulfill(body="not a snapshot"))
     assert (await BrowserFrame(page).runner().run_tests(project(PASSING))).green
