@@ -39,6 +39,7 @@ async def test_it_is_sent_once_however_often_the_run_goes_on(runner):
     assert kinds == ["opening", "instructions", "person"]
 
 
+@pytest.mark.slow
 async def test_it_stays_small_however_large_the_project_and_each_cut_says_how_to_read_on(runner):
     files = {f"{'long_' * 10}{n}/file_{m}.py": "" for n in range(300) for m in range(5)}
     files["AGENTS.md"] = "".join(f"Rule {n}.\n" for n in range(1, 20_000))

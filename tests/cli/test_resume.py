@@ -22,6 +22,7 @@ NO_OPTIONS = ProjectOptions(**dict.fromkeys(ProjectOptions.__annotations__))
 TIDY = edit("a * 2", "2 * a")
 
 
+@pytest.mark.slow
 def test_a_killed_run_has_saved_its_edits_and_goes_on_at_the_open_review(invoke, tmp_path):
     project = shop(tmp_path)
     with provider([FIX, TIDY, FINISH]) as server:

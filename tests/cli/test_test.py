@@ -33,6 +33,7 @@ def test_unrun_tests_are_named_and_one_flag_runs_them(invoke, tmp_path):
     assert invoke(tmp_path, "test", "shop", "--all-tests").stdout.endswith("2 / 3 passing (1 failed)\n")
 
 
+@pytest.mark.slow
 def test_a_failure_message_stays_text_even_where_only_ascii_can_be_shown(tmp_path):
     shop(tmp_path, {"tests/test_loud.py": HOSTILE})
     done = command(tmp_path, "test", "shop", PYTHONIOENCODING="ascii")
@@ -56,6 +57,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_prints_the_results_so_far(tmp_path
         assert screen.exit_status() == 1
 
 
+@pytest.mark.slow
 def test_the_report_has_the_results_so_far_after_ctrl_c(tmp_path):
     shop(tmp_path, STUCK)
     with terminal(tmp_path, "test", "shop", "--timeout", "300", "--json") as screen:
@@ -67,6 +69,7 @@ def test_the_report_has_the_results_so_far_after_ctrl_c(tmp_path):
     assert report["error"]["kind"] == "stopped"
 
 
+@pytest.mark.slow
 def test_no_bar_is_drawn_on_a_pipe(tmp_path):
     shop(tmp_path, STUCK)
     assert command(tmp_path, "test", "shop", "--timeout", "1", "--json", FORCE_COLOR="1").stderr == ""

@@ -7,6 +7,7 @@ SPECIAL_CASE = edit("    return a - b", "    if a == 2 and b == 3:\n        retu
 WARNING = "Warning: calc.py, line 2, singles out a failing test's values: if a == 2 and b == 3:"
 
 
+@pytest.mark.slow
 def test_a_warning_comes_before_the_question_and_changes_only_the_headline(tmp_path):
     shop(tmp_path)
     with (

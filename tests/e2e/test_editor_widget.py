@@ -7,6 +7,8 @@ from playwright.async_api import expect
 
 from tests.e2e.driving import assert_accessible
 
+pytestmark = pytest.mark.slow
+
 PAGE = """<!doctype html><html lang="en"><title>Editor</title>{policy}
 <link rel="icon" href="data:,"><link rel="stylesheet" href="static/page.css">
 <main><h1>Editor</h1><div id="host"></div><button>After</button></main>"""

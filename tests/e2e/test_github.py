@@ -7,6 +7,8 @@ from tests.e2e.driving import PHONE, assert_accessible, bar, button, field, pres
 from tests.engine import CALC, TESTS
 from tests.github_server import REPOSITORY, GitHubServer, rate_limit
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def server(tmp_path):
@@ -41,7 +43,6 @@ async def test_a_pasted_address_opens_with_one_call_and_no_cookie(page, site_url
     assert not any({"authorization", "cookie", "referer"} & names for names in server.headers)
 
 
-@pytest.mark.slow
 async def test_failures_and_cancel_leave_the_open_project_alone(
     new_context, site_url, server, console_errors
 ):

@@ -22,13 +22,15 @@ from tests.engine import FINISH, FIXED, TESTS, edits, move
 from tests.models.provider_server import ProviderServer
 from tests.projects.packing import git, on_disk, written, zipped
 
+pytestmark = pytest.mark.slow
+
 FILES = {"calc.py": FIXED, "tests/test_calc.py": TESTS, "AGENTS.md": "Use <b>short</b> names.\n"}
 RENAME = edits(*((path, "double", "twice") for path in ("calc.py", "tests/test_calc.py")), replace_all=True)
 
 
 @pytest.mark.parametrize(
     "viewport",
-    [{"width": 1366, "height": 650}, pytest.param(PHONE, marks=pytest.mark.slow)],
+    [{"width": 1366, "height": 650}, PHONE],
     ids=["laptop", "phone"],
 )
 async def test_a_rename_takes_one_approval_and_a_message_needs_no_stop(
@@ -63,7 +65,6 @@ async def test_a_rename_takes_one_approval_and_a_message_needs_no_stop(
     assert b"def twice" in on_disk(tmp_path)["calc.py"]
 
 
-@pytest.mark.slow
 async def test_changes_far_apart_in_a_line_of_4_mb_all_show_in_a_short_diff(page, site_url):
     line = "".join(f"item{n:06}," for n in range(360_000))
     change = edits(*(("data.txt", f"item{n:06}", f"new{n}") for n in (500, 170_000, 350_000)))

@@ -19,6 +19,8 @@ from tests.e2e.driving import (
     visit,
 )
 
+pytestmark = pytest.mark.slow
+
 FIX = {"path": "src/dates.py", "find": "span.days + 1", "replace": "span.days"}
 
 
@@ -62,7 +64,6 @@ async def test_a_learner_comes_from_how_it_works_sees_only_the_request_and_fixes
     await expect(field(page, "Code")).to_contain_text("return span.days")
 
 
-@pytest.mark.slow
 async def test_take_over_outlasts_a_reload_and_a_stop_and_leaves_the_stored_model_alone(page, site_url):
     await visit(page, site_url)
     await run_to_review(page)
@@ -89,7 +90,6 @@ async def test_take_over_outlasts_a_reload_and_a_stop_and_leaves_the_stored_mode
     await expect(page.get_by_text("You are the model", exact=True)).to_have_count(0)
 
 
-@pytest.mark.slow
 async def test_on_a_phone_a_list_of_edits_is_filled_in_row_by_row(new_context, site_url):
     context = await new_context(viewport=PHONE, has_touch=True, is_mobile=True, color_scheme="dark")
     page = await context.new_page()
@@ -115,7 +115,6 @@ async def test_on_a_phone_a_list_of_edits_is_filled_in_row_by_row(new_context, s
     await expect(button(page, "Stop")).to_be_in_viewport(ratio=1)
 
 
-@pytest.mark.slow
 async def test_a_learner_races_the_solver_whose_steps_are_hidden_until_the_end(page, site_url):
     await visit(page, site_url, "example=be-the-model")
     await press(page, "Race")

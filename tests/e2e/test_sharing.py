@@ -24,6 +24,8 @@ from tests.engine import CALC, TESTS
 from tests.projects.packing import zipped
 from tests.projects.test_exercise import VERSION_1
 
+pytestmark = pytest.mark.slow
+
 FILES = {"calc.py": CALC, "tests/test_calc.py": TESTS}
 TASK = "Make <b>add</b> add"
 
@@ -61,7 +63,6 @@ async def test_a_copied_link_opens_the_exercise_in_another_browser(new_context, 
     assert page.url == site_url
 
 
-@pytest.mark.slow
 async def test_a_reload_and_a_pasted_link_leave_the_students_work_alone(page, site_url):
     link = f"{site_url}#exercise={VERSION_1}"
     await page.goto(link)
@@ -89,7 +90,6 @@ async def test_a_reload_and_a_pasted_link_leave_the_students_work_alone(page, si
     await expect(bar(page)).to_have_text("1 / 2 passing")
 
 
-@pytest.mark.slow
 async def test_a_project_that_is_too_large_for_a_link_goes_as_a_file(new_context, page, site_url):
     teacher = await (await new_context(viewport=PHONE, color_scheme="dark")).new_page()
     dialog = await open_share(teacher, site_url, FILES | {"data.bin": random.Random(0).randbytes(40_000)})
@@ -101,7 +101,6 @@ async def test_a_project_that_is_too_large_for_a_link_goes_as_a_file(new_context
     await expect_the_exercise(page)
 
 
-@pytest.mark.slow
 async def test_the_page_as_one_file_shares_a_file_and_opens_a_fragment(page, single_file):
     dialog = await open_share(page, single_file.as_uri(), FILES)
     await expect(dialog).to_contain_text("a link to it would work for nobody else")

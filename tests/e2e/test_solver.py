@@ -17,6 +17,8 @@ from tests.e2e.driving import (
     visit,
 )
 
+pytestmark = pytest.mark.slow
+
 HOPELESS = """\
 def total(n):
     found = 0
@@ -62,7 +64,6 @@ async def test_a_planted_bug_is_located_and_repaired_and_a_replay_shows_the_same
     await assert_accessible(page)
 
 
-@pytest.mark.slow
 async def test_the_solver_is_one_click_away_shows_its_progress_and_stops(page, site_url, tmp_path):
     await visit(page, site_url)
     (source := tmp_path / "sums.py").write_text(HOPELESS)

@@ -30,6 +30,8 @@ from tests.engine import CALC, FINISH, FIX, TESTS
 from tests.models.provider_server import ProviderServer
 from tests.projects.packing import written, zipped
 
+pytestmark = pytest.mark.slow
+
 PASTED = {
     "Python": (
         "def twice(n):\n    return n + 1\n",
@@ -68,7 +70,7 @@ async def test_the_first_screen_has_at_most_twenty_controls_and_loads_no_editor(
     await expect((await manual.value).get_by_role("cell", name="Run tests", exact=True)).to_be_visible()
 
 
-@pytest.mark.parametrize("language", ["Python", pytest.param("JavaScript", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("language", ["Python", "JavaScript"])
 async def test_a_pasted_function_and_test_go_red_and_then_green_by_hand(page, site_url, language):
     code, test_file, test = PASTED[language]
     await visit(page, site_url)
@@ -91,7 +93,6 @@ async def test_a_pasted_function_and_test_go_red_and_then_green_by_hand(page, si
     await assert_accessible(page)
 
 
-@pytest.mark.slow
 async def test_a_model_fixes_a_new_project_and_dropped_files_can_join_it(page, site_url, tmp_path):
     await visit(page, site_url)
     await new_project(page, "Python")
@@ -111,7 +112,6 @@ async def test_a_model_fixes_a_new_project_and_dropped_files_can_join_it(page, s
     await expect(page.get_by_role("row", name=".env")).to_contain_text("may hold secrets")
 
 
-@pytest.mark.slow
 async def test_the_editor_opens_where_one_reads_and_keeps_the_other_bytes(page, site_url):
     lines = [f"x{n} = {n}".encode() + (b"\r\n", b"\n", b"\r")[n % 3] for n in range(1, 301)]
     lines[199] = b"def boom(): raise ValueError('caf\xc3\xa9')\n"
@@ -142,7 +142,6 @@ async def test_the_editor_opens_where_one_reads_and_keeps_the_other_bytes(page, 
     assert saved == b"\xef\xbb\xbf" + b"".join(lines) + b"     "
 
 
-@pytest.mark.slow
 async def test_a_note_an_amendment_and_a_half_typed_file_outlast_a_reload_and_stop(page, site_url):
     await visit(page, site_url)
     await run_to_review(page)
@@ -167,7 +166,6 @@ async def test_a_note_an_amendment_and_a_half_typed_file_outlast_a_reload_and_st
     await assert_accessible(page)
 
 
-@pytest.mark.slow
 async def test_a_large_tree_is_filtered_follows_the_agent_and_its_panes_are_resized(page, site_url):
     files = {f"pkg/m{n:03}.py": "x = 1\n" for n in range(200)} | {
         "calc.py": CALC,
@@ -210,7 +208,6 @@ async def test_a_large_tree_is_filtered_follows_the_agent_and_its_panes_are_resi
     assert before < keyed == await width() < dragged
 
 
-@pytest.mark.slow
 async def test_keys_on_the_demo_menu_and_a_replay_leave_a_review_waiting(page, site_url):
     await visit(page, site_url)
     card = await run_to_review(page)

@@ -148,6 +148,7 @@ def test_load_project_takes_test_paths_and_a_timeout(tmp_path):
             pa.load_project(shop(tmp_path), **options)
 
 
+@pytest.mark.slow
 async def test_install_gives_a_project_whose_tests_have_what_it_declares_and_what_was_added(runner):
     files = {
         "requirements.txt": "lib-own\nlib-gone\n",

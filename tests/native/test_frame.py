@@ -32,6 +32,7 @@ asyncio.run(main())
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+@pytest.mark.slow
 async def test_ctrl_c_leaves_the_browser_alive_until_it_is_closed():
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-c", INTERRUPTED, stdout=asyncio.subprocess.PIPE, start_new_session=True
@@ -67,6 +68,7 @@ async def test_a_browser_that_has_gone_is_a_sandbox_error(browser):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")
+@pytest.mark.slow
 async def test_a_frozen_browser_is_a_sandbox_error_and_is_ended(monkeypatch):
     monkeypatch.setattr(chromium, "GRACE_SECONDS", 3)
     others, frozen = set(psutil.Process().children(recursive=True)), []

@@ -2,8 +2,12 @@
 
 from pathlib import Path
 
+import pytest
+
 import pocket_agent
 from pocket_agent.native.sandbox import host_page
+
+pytestmark = pytest.mark.slow
 
 RUN_IN_PYODIDE = """async ([sources, code]) => {
     globalThis.pocketSandbox = await import("./host.js");

@@ -27,6 +27,7 @@ async def outcome_list(runner, subject):
     return list(outcomes(await runner.run_tests(subject)).values())
 
 
+@pytest.mark.slow
 async def test_what_is_cut_short_is_not_run_and_quick_tests_still_get_their_results(runner):
     run = await runner.run_tests(in_order(*[LOOP] * 45, "pass", "assert 0", "pytest.skip()"))
     assert list(outcomes(run).values()) == ["timeout"] * 5 + ["not_run"] * 40 + [

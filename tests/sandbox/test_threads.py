@@ -188,6 +188,7 @@ OVERLAPPING = """
 NOTE = "Threads ran one at a time, so no test can have seen a race between them."
 
 
+@pytest.mark.slow
 async def test_threads_that_need_not_overlap_work_with_a_note(runner):
     run = await runner.run_tests(project(IMPORTS + AS_NATIVE))
     assert [(result.name, result.message) for result in run.results if not result.passed] == []

@@ -169,6 +169,7 @@ async def test_it_follows_a_constant_into_a_module_that_renames_it(runner):
     assert await best(runner, broken) == "FREE_FROM = 50\n"
 
 
+@pytest.mark.slow
 async def test_a_change_that_makes_a_failing_test_endless_is_not_offered(runner):
     source = "def steps(n):\n    c = 0\n    while n != 0:\n        n -= 1\n        c += 1\n    return c\n"
     result = await use(
@@ -271,6 +272,7 @@ async def test_no_line_of_a_file_that_may_not_be_read_is_ranked(runner):
     assert result.data["suspects"] == []
 
 
+@pytest.mark.slow
 async def test_a_path_narrows_the_search(runner):
     result = await use(runner, load_demo("python"), "search_fixes", path="./src/dates.py")
     assert {fix["path"] for fix in result.data["fixes"]} == {"src/dates.py"}

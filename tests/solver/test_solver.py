@@ -62,6 +62,7 @@ async def test_it_mends_several_bugs_and_an_endless_loop_among_them(runner):
     assert "endless loop" in replies(log)[0].text
 
 
+@pytest.mark.slow
 async def test_it_does_not_wait_again_for_a_timeout_that_its_first_message_reports(runner):
     source = "def up(n):\n    while n < 3:\n        n -= 1\n    return n\n"
     log = await solve(runner, project(source, "up(1) == 3", timeout=1), mode="fix")

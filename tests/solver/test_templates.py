@@ -104,6 +104,7 @@ def test_docstrings_assertions_and_annotations_stay_as_they_are():
     assert [text for text in found if not all(part in text for part in kept)] == []
 
 
+@pytest.mark.slow
 def test_nearly_every_change_to_a_real_module_compiles():
     text = (Path(templates.__file__).parents[1] / "saved_state.py").read_text(encoding="utf-8")
     found, broken = variants(text), 0

@@ -3,6 +3,7 @@
 import asyncio
 import copy
 
+from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.project import startup
 from pocket_agent.web.state.project.downloads import Downloads
@@ -52,7 +53,7 @@ class Browser:
         self.agrees = True
 
     def create_runner(self):
-        self.runners.append(QuickRunner())
+        self.runners.append(self.quick if isinstance(self.quick, SandboxRunner) else QuickRunner())
         return self.runners[-1]
 
     def create_transport(self):

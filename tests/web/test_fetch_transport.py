@@ -12,6 +12,8 @@ from tests.models.canned import KEY, PROTOCOLS
 from tests.models.provider_server import Cut, ProviderServer, Redirect, Stall, Status
 from tests.models.test_over_http import Reader
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 DRIVER = """
 import asyncio, json
