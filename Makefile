@@ -6,6 +6,8 @@ NPM := npm --no-audit --no-fund
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # With this set, as in many containers, every process that a test starts would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
+# Compiling is half of pip's time, and most modules are never imported.
+export PIP_COMPILE := no
 
 .PHONY: animation bench run test test-all test-slow test-extras test-browsers test-install conformance lint site wheel setup setup-dev setup-extras chromium \
 	other-browsers native-python record-native node
@@ -18,8 +20,8 @@ test: chromium
 	$(PYTEST) -m 'not (slow or browsers or install or conformance)'
 
 # The long suites share one run, so that no core idles at the end of each.
-test-all: test test-extras test-install other-browsers native-python
-	$(PYTEST) -m 'slow or browsers or conformance'
+test-all: test test-extras other-browsers native-python
+	$(PYTEST) -m 'slow or browsers or install or conformance'
 
 test-slow: chromium
 	$(PYTEST) -m 'slow and not (browsers or install or conformance)'

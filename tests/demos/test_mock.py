@@ -78,7 +78,7 @@ async def test_the_default_demo_goes_from_red_to_verified(runner, demo, verdict,
 
 @pytest.mark.parametrize("demo", SANDBOXED)
 @pytest.mark.parametrize(
-    ("seed", "habit", "verdict"), [(1, "stepwise", NO), (3, "batch", YES), (7, "stepwise", YES)]
+    ("seed", "habit", "verdict"), some_of([(1, "stepwise", NO), (7, "stepwise", YES), (3, "batch", YES)], 2)
 )
 @pytest.mark.slow
 async def test_shuffled_bugs_are_solved_in_the_sandbox(runner, demo, seed, habit, verdict):

@@ -13,8 +13,8 @@ from inspect_ai.log import list_eval_logs, read_eval_log
 import pocket_agent as pa
 from pocket_agent.models.prices import known_model
 from tests.cli.serving import WARM_COMMAND
-from tests.cli.terminal import command
 from tests.engine import FINISH, FIX, FIXED
+from tests.integrations.forked import command
 from tests.integrations.helpers import browsers_of, is_alive, task, until
 from tests.integrations.provider import KEY, chat_provider
 from tests.package_index import PackageIndex, wheel

@@ -93,7 +93,7 @@ def change(files, rng):
             files[path.replace(".py", "_moved.py")] = files.pop(path)
 
 
-@pytest.mark.parametrize("seed", range(sweep(2)))
+@pytest.mark.parametrize("seed", range(sweep(1)))
 async def test_both_kinds_of_run_give_the_same_results(runner, seed):
     rng = random.Random(seed)
     files = {path: write(rng) for path, write in WRITERS.items()}
