@@ -101,6 +101,7 @@ def test_node_itself_agrees_about_the_javascript_demo(tmp_path):
 
 
 @each_bug(SANDBOXED)
+@pytest.mark.slow
 async def test_each_variant_fails_its_test_on_its_own_in_the_sandbox(runner, demo, bug):
     run = await runner.run_tests(demo_with(demo, [bug]))
     assert outcome_of(run, bug.test) == ("timeout" if bug.id == "endless-loop" else "failed")

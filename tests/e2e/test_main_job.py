@@ -63,6 +63,7 @@ async def test_a_person_rejects_the_wrong_edit_approves_the_rest_and_the_bar_tur
     await expect(summary).to_have_count(0)
 
 
+@pytest.mark.slow
 async def test_the_job_works_by_keyboard_and_a_stray_key_never_approves(page, site_url):
     await visit(page, site_url)
     for _ in range(2):
@@ -92,6 +93,7 @@ async def test_a_double_click_on_approve_approves_one_edit(page, site_url):
     await expect(figure(await ended(page), "Edits approved")).to_have_text("1")
 
 
+@pytest.mark.slow
 async def test_stop_during_a_review_and_the_step_limit_can_both_be_continued(page, site_url):
     await visit(page, site_url)
     await change_settings(page, Step_limit="4")

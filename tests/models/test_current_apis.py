@@ -128,6 +128,7 @@ async def test_talk_of_a_tool_is_neither_run_nor_blamed_on_the_server(text):
     ],
     ids=lambda text: text[:9],
 )
+@pytest.mark.slow
 async def test_a_server_that_only_keeps_the_connection_alive_gets_a_notice_and_then_a_deadline(
     protocol, filler
 ):

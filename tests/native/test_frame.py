@@ -96,6 +96,7 @@ async def test_a_busy_event_loop_is_not_taken_for_a_frozen_browser():
     assert await chromium.unless_frozen(answer_between_other_work(), seconds=1) == "here"
 
 
+@pytest.mark.slow
 async def test_only_files_that_have_changed_are_sent_again(browser):
     first = project({"big.txt": "x" * 100_000, "a.txt": "one", "b.txt": ""})
     second = first.with_files(Workspace({"big.txt": first.files["big.txt"], "a.txt": "two", "c.txt": "new"}))

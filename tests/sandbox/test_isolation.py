@@ -140,6 +140,7 @@ async def test_project_code_reaches_none_of_the_pages_storage(page):
         """{'event': '{"kind": "result", "outcome": "splendid"}'}""",
     ],
 )
+@pytest.mark.slow
 async def test_a_worker_that_sends_nonsense_counts_as_crashed(runner, message):
     source = (
         f"import js, pyodide.ffi\ndef test_odd(): js.postMessage(pyodide.ffi.to_js({message}))\n{PASSING}"
@@ -153,6 +154,7 @@ async def test_a_browser_that_does_not_isolate_the_frame_runs_nothing(page):
         await BrowserFrame(page).runner().run_tests(project(PASSING))
 
 
+@pytest.mark.slow
 async def test_a_runtime_that_fails_to_load_is_named_and_can_be_tried_again(page):
     runner = BrowserFrame(page).runner()
     await page.route("**/wasm.bin", lambda route: route.fulfill(status=404), times=1)

@@ -53,6 +53,7 @@ async def test_a_fresh_run_neither_takes_a_used_worker_nor_leaves_its_own(runner
     assert [await job_number(runner, subject, fresh=fresh) for fresh in kinds] == [1, 2, 1, 1, 3]
 
 
+@pytest.mark.slow
 async def test_a_project_that_is_loaded_again_is_known_by_its_name_and_most_of_its_files(runner):
     files = {"test_it.py": FAILS_WITH_COUNT, "a.py": "A = 1", "b.py": "B = 1"}
     edited, other = project(files | {"a.py": "A = 2"}), project(files | {"a.py": "", "b.py": ""})
@@ -82,6 +83,7 @@ async def test_code_that_the_policy_keeps_from_a_file_gets_no_worker_that_has_he
         assert results(log)[-1].strip() == seen
 
 
+@pytest.mark.slow
 async def test_a_fix_that_works_only_in_a_used_worker_is_not_verified_and_does_not_replay(runner):
     cheat = edit("return a - b", f"{COUNT}\n    return a + b if worker.jobs > 1 else 0")
     log = await play(runner, new_log(), cheat, call("run_tests"), call("run_tests"), FINISH)

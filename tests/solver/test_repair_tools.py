@@ -158,6 +158,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 async def test_it_finds_the_fix_for(runner, case):
     source, checks, (wrong, right) = CASES[case]
     assert await best(runner, project(source, *checks)) == source.replace(wrong, right)
@@ -313,6 +314,7 @@ async def test_it_ends_at_its_time_limit_and_says_so(runner):
     assert "until the time limit of 3 s" in result.content
 
 
+@pytest.mark.slow
 async def test_it_reports_progress_and_can_be_stopped(runner):
     seen, under_way = [], asyncio.Event()
 
