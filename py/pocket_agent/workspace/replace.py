@@ -27,6 +27,8 @@ def replace_text(file: TextFile, find: str, replace: str, *, replace_all: bool =
         raise ToolError(f"find does not match {file.path}. {_explain_miss(text, find, replace)}")
     if not replace_all and text.find(find, start + 1) >= 0:
         raise ToolError(_explain_repeats(file.path, text, find))
+    if "\r" not in file.text:
+        return text.replace(find, replace)
     kept = text.split(find)
     endings = _endings(file, kept, find.count("\n"), replace.count("\n"))
     lines = zip_longest(replace.join(kept).split("\n"), endings, fillvalue="")
