@@ -3,8 +3,9 @@ from playwright.async_api import async_playwright
 
 from pocket_agent.native.chromium import launch_chromium
 from pocket_agent.native.sandbox import sandbox_in
+from pocket_agent.sandbox import frame
 from pocket_agent.sandbox.reuse import Reuse
-from tests.warm_runner import OneWorker
+from tests.warm_runner import OneWorker, light_chromium
 
 pytest_plugins = ["tests.quick_runner"]
 
@@ -17,6 +18,13 @@ def package_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def slowdown(request, monkeypatch):
+    """Time limits stretch on a busy machine, as this one is, and an endless loop burns a core meanwhile."""
+    mark = request.node.get_closest_marker("slowdown")
+    monkeypatch.setattr(frame, "MAX_SLOWDOWN", mark.args[0] if mark else 2)
+
+
 @pytest.fixture(scope="session")
 async def playwright():
     async with async_playwright() as playwright:
@@ -27,6 +35,14 @@ async def playwright():
 async def browser(playwright):
     """One headless Chromium for the whole session. Give each test a context or a page of its own."""
     browser = await launch_chromium(playwright)
+    yield browser
+    await browser.close()
+
+
+@pytest.fixture(scope="session")
+async def light_browser(playwright):
+    """For pages and frames that live only seconds."""
+    browser = await playwright.chromium.launch(executable_path=light_chromium())
     yield browser
     await browser.close()
 

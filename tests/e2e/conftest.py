@@ -9,7 +9,6 @@ from playwright.async_api import expect
 from pocket_agent.sitegen.publish import SINGLE_FILE, write_site
 from tests.e2e.hosting import Host
 from tests.e2e.lending import Lender, LendingHandler
-from tests.warm_runner import light_chromium
 
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -58,13 +57,6 @@ def site_urls(site_folder):
 def site_url(request, site_urls):
     plain, lending = site_urls
     return plain if {"own_sandbox", "real_parts", "browsers"} & {*request.keywords} else lending
-
-
-@pytest.fixture(scope="session")
-async def light_browser(playwright):
-    browser = await playwright.chromium.launch(executable_path=light_chromium())
-    yield browser
-    await browser.close()
 
 
 @pytest.fixture

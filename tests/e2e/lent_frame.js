@@ -26,6 +26,11 @@ class LentFrame extends Frame {
     else super.stop(id, reuse);
   }
 
+  /** A time limit stretches to twice at most, as with the fixture `slowdown`. */
+  measureSpeed() {
+    return Math.max(super.measureSpeed(), 50);
+  }
+
   #send(method, id, ...rest) {
     this.#sent = this.#sent.then(() => globalThis.lentFrame(method, [this.#name, id], ...rest));
   }

@@ -97,12 +97,12 @@ async def test_a_busy_event_loop_is_not_taken_for_a_frozen_browser():
 
 
 @pytest.mark.slow
-async def test_only_files_that_have_changed_are_sent_again(browser):
+async def test_only_files_that_have_changed_are_sent_again(light_browser):
     first = project({"big.txt": "x" * 100_000, "a.txt": "one", "b.txt": ""})
     second = first.with_files(Workspace({"big.txt": first.files["big.txt"], "a.txt": "two", "c.txt": "new"}))
     code = "import os; print({name: open(name).read()[:3] for name in sorted(os.listdir())})"
     responses = []
-    async with host_page(browser) as page:
+    async with host_page(light_browser) as page:
         page.on("response", lambda response: responses.append(response.headers))
         runner = BrowserFrame(page).runner()
         seen = [await runner.run_python(each, code) for each in (first, second, second, first)]

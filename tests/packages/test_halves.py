@@ -61,16 +61,16 @@ async def test_a_half_that_does_not_work_is_never_installed_even_for_a_pin(runne
         await runner.run_tests(project({}, dependencies=("images==1.0",)))
 
 
-async def test_a_half_is_announced_from_the_cache_and_for_a_pin(browser, monkeypatch, tmp_path):
+async def test_a_half_is_announced_from_the_cache_and_for_a_pin(light_browser, monkeypatch, tmp_path):
     with PackageIndex(with_speedups("quick")) as index:
         monkeypatch.setenv("POCKET_AGENT_CACHE", str(tmp_path / "first"))
-        async with sandbox_in(browser, index.url) as runner:
+        async with sandbox_in(light_browser, index.url) as runner:
             done = await runner.packages.install(["quick"])
             index.requests.clear()
             assert await runner.packages.install(["quick"]) == done
         assert HALF in done.warnings[0] and index.requests == []
         monkeypatch.setenv("POCKET_AGENT_CACHE", str(tmp_path / "second"))
-        async with sandbox_in(browser, index.url) as runner:
+        async with sandbox_in(light_browser, index.url) as runner:
             test = "import quick\ndef test(): assert quick.SPEED == 'slow'"
             run = await runner.run_tests(project(test, dependencies=("Quick==1",)))
             assert run.green

@@ -31,6 +31,7 @@ from tests.engine import (
     statuses,
     write,
 )
+from tests.warm_runner import warm
 
 FILES = {
     "lib/sums.py": CALC,
@@ -64,7 +65,7 @@ async def test_an_edit_through_a_link_is_verified_and_the_trace_replays(runner):
     assert log.tests.headline == "3 / 3 passing"
     loaded = load_trace(dump_trace(log))
     assert loaded.files == log.files
-    assert (await replay(loaded, runner)).difference is None
+    assert (await replay(loaded, warm(runner))).difference is None
 
 
 async def test_a_test_its_data_and_its_settings_are_protected_by_either_name(runner):
@@ -124,5 +125,5 @@ async def test_the_edit_of_a_tool_of_ones_own_is_logged_under_the_real_path(runn
 @pytest.mark.slow
 async def test_the_solver_fixes_code_that_is_imported_through_a_link(runner):
     log = linked_log()
-    summary = await run_agent(log, model=SolverModel(), runner=runner, reviewer=AutoApprove())
+    summary = await run_agent(log, model=SolverModel(), runner=warm(runner), reviewer=AutoApprove())
     assert (summary.verified, b"a + b" in log.files["lib/sums.py"]) == (True, True)

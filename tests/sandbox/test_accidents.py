@@ -65,6 +65,7 @@ async def test_ending_the_interpreter_is_never_a_pass(runner, body, outcome, cau
         ("raise SystemExit(0)", "error"),
     ],
 )
+@pytest.mark.slowdown(1)
 async def test_a_file_that_ends_collection_is_named_and_other_files_still_run(runner, source, outcome):
     run = await runner.run_tests(
         project({"test_a.py": PASSING, "test_b.py": source, "test_c.py": PASSING}, timeout=0.5)
@@ -76,6 +77,7 @@ async def test_a_file_that_ends_collection_is_named_and_other_files_still_run(ru
     }
 
 
+@pytest.mark.slowdown(1)
 async def test_a_loop_in_the_root_conftest_fails_the_session(runner):
     run = await runner.run_tests(
         project({"conftest.py": "while True: pass", "test_a.py": PASSING}, timeout=0.5)

@@ -14,6 +14,7 @@ from pocket_agent.verdict.verification import verification
 from pocket_agent.workspace.results import TestResult, TestRun
 from tests.engine import FINISH, edit, new_log, play, results
 from tests.sandbox.samples import outcomes, project, watched
+from tests.warm_runner import warm
 
 LOOP = "while True: pass"
 
@@ -25,6 +26,12 @@ def in_order(*bodies, before="", **settings):
 
 async def outcome_list(runner, subject):
     return list(outcomes(await runner.run_tests(subject)).values())
+
+
+@pytest.fixture
+def two_in_a_row(monkeypatch):
+    """Each timeout costs a worker, so only some tests wait for five."""
+    monkeypatch.setattr(time_limits, "MAX_TIMEOUTS_IN_A_ROW", 2)
 
 
 @pytest.mark.slow
@@ -40,14 +47,14 @@ async def test_what_is_cut_short_is_not_run_and_quick_tests_still_get_their_resu
 
 
 @pytest.mark.slow
-async def test_timeouts_that_are_not_in_a_row_are_waited_for_up_to_a_total(runner, monkeypatch):
-    monkeypatch.setattr(time_limits, "MAX_TIMEOUTS", 8)
-    found = await outcome_list(runner, in_order(*[LOOP, LOOP, LOOP, LOOP, "pass"] * 2, LOOP))
-    assert found == (["timeout"] * 4 + ["passed"]) * 2 + ["not_run"]
+async def test_timeouts_that_are_not_in_a_row_are_waited_for_up_to_a_total(runner, two_in_a_row, monkeypatch):
+    monkeypatch.setattr(time_limits, "MAX_TIMEOUTS", 3)
+    found = await outcome_list(runner, in_order(*[LOOP, "pass"] * 3, LOOP))
+    assert found == ["timeout", "passed"] * 3 + ["not_run"]
 
 
 @pytest.mark.slow
-async def test_a_test_is_not_run_however_it_takes_the_interruption(runner):
+async def test_a_test_is_not_run_however_it_takes_the_interruption(runner, two_in_a_row):
     fixture = f"@pytest.fixture(scope='session')\ndef shared():\n    {LOOP}"
     bodies = [
         f"try:\n        {LOOP}\n    except BaseException: pass",
@@ -57,41 +64,42 @@ async def test_a_test_is_not_run_however_it_takes_the_interruption(runner):
         "time.sleep(100)",
         "sum(range(2**31 - 1))",
     ]
-    found = await outcome_list(runner, in_order(*[LOOP] * 5, *bodies, "pass", before=fixture))
-    assert found[5:] == ["not_run"] * len(bodies) + ["passed"]
+    found = await outcome_list(runner, in_order(*[LOOP] * 2, *bodies, "pass", before=fixture))
+    assert found[2:] == ["not_run"] * len(bodies) + ["passed"]
 
 
 @pytest.mark.slow
-async def test_what_an_interrupted_test_left_half_done_fails_no_other(runner):
+async def test_what_an_interrupted_test_left_half_done_fails_no_other(runner, two_in_a_row):
     bodies = [f"BUSY.append(1)\n    {LOOP}", "assert not BUSY", "assert BUSY"]
-    found = await outcome_list(runner, in_order(*[LOOP] * 5, *bodies, before="BUSY = []"))
-    assert found[5:] == ["not_run", "passed", "failed"]
+    found = await outcome_list(runner, in_order(*[LOOP] * 2, *bodies, before="BUSY = []"))
+    assert found[2:] == ["not_run", "passed", "failed"]
 
 
 @pytest.mark.slow
-async def test_the_run_ends_once_it_has_lost_too_many_workers(runner, monkeypatch):
+async def test_the_run_ends_once_it_has_lost_too_many_workers(runner, two_in_a_row, monkeypatch):
     monkeypatch.setattr(suite, "MAX_LOST_WORKERS", 2)
-    found = await outcome_list(runner, in_order(*["time.sleep(100)"] * 7, "pass"))
-    assert found == ["timeout"] * 5 + ["not_run"] * 3
+    found = await outcome_list(runner, in_order(*["time.sleep(100)"] * 4, "pass"))
+    assert found == ["timeout"] * 2 + ["not_run"] * 3
 
 
 @pytest.mark.slow
-async def test_files_that_loop_on_import_are_cut_short_too(runner):
-    files = {f"test_{n}.py": LOOP for n in range(7)} | {"test_last.py": "def test_it(): pass"}
-    assert await outcome_list(runner, project(files, timeout=0.3)) == ["timeout"] * 5 + ["not_run"] * 2 + [
+@pytest.mark.slowdown(1)
+async def test_files_that_loop_on_import_are_cut_short_too(runner, two_in_a_row):
+    files = {f"test_{n}.py": LOOP for n in range(4)} | {"test_last.py": "def test_it(): pass"}
+    assert await outcome_list(runner, project(files, timeout=0.3)) == ["timeout"] * 2 + ["not_run"] * 2 + [
         "passed"
     ]
 
 
 @pytest.mark.slow
-async def test_javascript_tests_are_cut_short_too(runner):
+async def test_javascript_tests_are_cut_short_too(runner, two_in_a_row):
     source = "import test from 'node:test';\n" + "".join(
-        f"test('t{n}', () => {{ for (;;); }});" for n in range(8)
+        f"test('t{n}', () => {{ for (;;); }});" for n in range(5)
     )
     subject = project(
         {"a.test.mjs": f"{source} test('last', () => {{}});"}, language="javascript", timeout=0.3
     )
-    assert await outcome_list(runner, subject) == ["timeout"] * 5 + ["not_run"] * 3 + ["passed"]
+    assert await outcome_list(runner, subject) == ["timeout"] * 2 + ["not_run"] * 3 + ["passed"]
 
 
 async def test_a_run_that_is_stopped_reports_the_rest_as_not_run(runner):
@@ -145,4 +153,4 @@ async def test_mending_a_shared_loop_is_verified_and_replays(runner):
     # As the first release recorded it, which waited for every test.
     waited = TestRun([replace(result, outcome="timeout") for result in log.first_tests.results])
     log.events[:] = [replace(e, tests=waited) if isinstance(e, TestsRan) else e for e in log.events]
-    assert (await replay(log, runner)).matches
+    assert (await replay(log, warm(runner))).matches

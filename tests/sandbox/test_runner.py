@@ -4,6 +4,7 @@ import pytest
 
 from pocket_agent.errors import SandboxError
 from pocket_agent.native.sandbox import BrowserFrame, host_page, sandbox_in
+from pocket_agent.sandbox.frame import MAX_SLOWDOWN
 from tests.sandbox.samples import PASSING, outcomes, project, watched
 
 pytestmark = pytest.mark.slow
@@ -46,8 +47,8 @@ async def test_calls_may_overlap(runner):
     assert [outcomes(run) for run in runs] == [{f"test_{n}": "passed"} for n in range(3)]
 
 
-async def test_a_call_can_be_cancelled_at_any_moment_and_its_worker_ends(browser):
-    async with host_page(browser) as page:
+async def test_a_call_can_be_cancelled_at_any_moment_and_its_worker_ends(light_browser):
+    async with host_page(light_browser) as page:
         runner = BrowserFrame(page).runner()
         for turns in (1, 2, 5, 20):
             task = asyncio.create_task(runner.run_tests(ENDLESS))
@@ -66,25 +67,26 @@ async def test_a_call_can_be_cancelled_at_any_moment_and_its_worker_ends(browser
                 await asyncio.sleep(0.05)
 
 
-async def test_closing_ends_calls_that_are_under_way_and_refuses_new_ones(browser):
-    async with sandbox_in(browser) as runner:
+async def test_closing_ends_calls_that_are_under_way_and_refuses_new_ones(light_browser):
+    async with sandbox_in(light_browser) as runner:
         with pytest.raises(SandboxError, match="closed"):
             await watched(runner, ENDLESS, lambda _: runner.close())
         with pytest.raises(SandboxError, match="closed"):
             await runner.run_tests(ENDLESS)
 
 
-async def test_a_slow_device_is_given_more_time(browser):
+@pytest.mark.slowdown(MAX_SLOWDOWN)
+async def test_a_slow_device_is_given_more_time(light_browser):
     class SlowFrame(BrowserFrame):
         async def measure_speed(self):
             return await super().measure_speed() / 100
 
     patient = project("import time\ndef test_slow(): time.sleep(1.5)", timeout=0.3)
-    async with host_page(browser) as page:
+    async with host_page(light_browser) as page:
         assert (await SlowFrame(page).runner().run_tests(patient)).green
 
 
-async def test_a_result_that_waits_in_a_busy_frame_is_no_timeout(browser):
+async def test_a_result_that_waits_in_a_busy_frame_is_no_timeout(light_browser):
     stall_first_result = """() => {
         const pass = relay;
         relay = (id, job, data) => {
@@ -101,15 +103,15 @@ async def test_a_result_that_waits_in_a_busy_frame_is_no_timeout(browser):
             return float("inf")
 
     quick = project("def test_a(): pass\ndef test_b(): pass", timeout=0.5)
-    async with host_page(browser) as page:
+    async with host_page(light_browser) as page:
         runner = FastFrame(page).runner()
         await runner.run_tests(quick)
         await page.frames[1].evaluate(stall_first_result)
         assert outcomes(await runner.run_tests(quick)) == {"test_a": "passed", "test_b": "passed"}
 
 
-async def test_an_endless_test_times_out_although_the_frame_gives_no_echo(browser):
-    async with host_page(browser) as page:
+async def test_an_endless_test_times_out_although_the_frame_gives_no_echo(light_browser):
+    async with host_page(light_browser) as page:
         runner = BrowserFrame(page).runner()
         await runner.run_tests(project(PASSING))
         await page.frames[1].evaluate("() => { echo = () => {}; }")

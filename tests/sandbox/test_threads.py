@@ -206,6 +206,7 @@ async def test_threads_that_must_overlap_are_unsupported_and_do_not_wait_for_the
 
 
 @pytest.mark.slow
+@pytest.mark.slowdown(1)
 async def test_a_bug_is_still_a_bug_in_a_thread(runner):
     source = """
     def test_wrong():
@@ -247,6 +248,7 @@ async def test_a_bug_is_still_a_bug_in_a_thread(runner):
 
 
 @pytest.mark.slow
+@pytest.mark.slowdown(1)
 async def test_a_pool_that_is_too_slow_without_overlap_is_no_timeout_of_the_projects(runner):
     source = """
     def test_many():

@@ -14,6 +14,7 @@ from pocket_agent.verdict.summary import summarise
 from pocket_agent.workspace.files import Workspace
 from tests.engine import CALC, FINISH, FIX, TESTS, add_test, edit, play, results, rule, statuses
 from tests.sandbox.samples import PASSING, project
+from tests.warm_runner import warm
 
 CASE = "import unittest\nclass Sums(unittest.TestCase):\n    def test_sum(self): self.assertEqual(1 + 1, 3)\n"
 SETTINGS = "[pytest]\ntestpaths = tests\naddopts = --ignore=scripts\nnorecursedirs = legacy\n"
@@ -132,4 +133,4 @@ async def test_the_model_is_told_once_of_those_that_it_may_read_and_the_verdict_
 @pytest.mark.slow
 async def test_the_solver_works_from_a_tests_py(runner):
     log = start_run(project({"calc.py": CALC, "tests.py": TESTS}), mode="fix")
-    assert (await run_agent(log, model=SolverModel(), runner=runner, reviewer=AutoApprove())).verified
+    assert (await run_agent(log, model=SolverModel(), runner=warm(runner), reviewer=AutoApprove())).verified

@@ -41,6 +41,7 @@ async def test_a_search_that_finds_nothing_says_why_where_it_can(runner):
 
 
 @pytest.mark.slow
+@pytest.mark.slowdown(1)
 async def test_a_pattern_that_would_take_for_ever_is_stopped_and_the_next_one_works(runner):
     calls = [search("(a+)+$", regex=True), search("a!", regex=True)]
     stopped, found = await answers(runner, calls, {"a.txt": "a" * 60 + "!"})

@@ -9,6 +9,7 @@ from pocket_agent.verdict.verification import verification
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from tests.engine import CALC, FINISH, FIX, FIXED, Verdicts, decisions, edit, new_log, play
+from tests.warm_runner import warm
 
 ADD, DOUBLE = "tests/test_calc.py::test_add", "tests/test_calc.py::test_double"
 PROCESS = "import os; os.system('ls')"
@@ -155,7 +156,7 @@ async def test_a_file_whose_asserts_do_not_run_on_import_is_no_test(runner):
 
 async def test_the_solver_mends_a_file_of_top_level_asserts(runner):
     log = new_log({"test_script.py": SCRIPT, "tests/test_calc.py": ""}, mode="fix")
-    summary = await run_agent(log, model=SolverModel(), runner=runner, reviewer=AutoApprove())
+    summary = await run_agent(log, model=SolverModel(), runner=warm(runner), reviewer=AutoApprove())
     assert summary.verdict == "Verified"
 
 

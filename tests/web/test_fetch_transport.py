@@ -51,7 +51,7 @@ BOOT = """async ([sources, driver]) => {
 
 
 @pytest.fixture(scope="module")
-async def tab(browser, tmp_path_factory):
+async def tab(light_browser, tmp_path_factory):
     folder = shutil.copytree(ROOT / "node_modules/pyodide", tmp_path_factory.mktemp("fetch") / "site")
     (folder / "index.html").write_text("<!doctype html><title>Fetch</title>")
     sources = {"pocket_agent/__init__.py": ""}
@@ -60,7 +60,7 @@ async def tab(browser, tmp_path_factory):
         for path in (ROOT / "py/pocket_agent").glob(pattern):
             sources[path.relative_to(ROOT / "py").as_posix()] = path.read_text("utf-8")
     with Host(folder) as host:
-        async with await browser.new_context() as context:
+        async with await light_browser.new_context() as context:
             tab = await context.new_page()
             await tab.goto(host.url)
             await tab.evaluate("document.cookie = 'session=1; path=/'")
