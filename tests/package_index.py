@@ -15,6 +15,8 @@ from pathlib import Path
 from filelock import FileLock
 from packaging.utils import canonicalize_name
 
+from pocket_agent.workspace.edits import digest
+
 DOWNLOADS = Path(__file__).parents[1] / ".downloads"
 LINUX = "cp314-cp314-manylinux_2_17_x86_64"
 BROWSER = "cp314-cp314-pyemscripten_2026_0_wasm32"
@@ -64,15 +66,13 @@ def pip_download(folder, *arguments):
 
 def published_wheels(*pins):
     """Other people's wheels: for the browser's Python, or where there is none, for Linux."""
-    return [(path.name, path.read_bytes()) for pin in pins for path in _published(pin)]
-
-
-def _published(pin):
-    options = f"wheels/{pin}", "--python-version=3.14", "--ignore-requires-python", "--only-binary=:all:", pin
-    try:
-        return pip_download(*options, "--platform=pyemscripten_2026_0_wasm32")
-    except subprocess.CalledProcessError:
-        return pip_download(*options, "--platform=manylinux_2_28_x86_64", "--platform=manylinux2014_x86_64")
+    if not pins:
+        return []
+    platforms = "pyemscripten_2026_0_wasm32", "manylinux_2_28_x86_64", "manylinux2014_x86_64"
+    options = ["--python-version=3.14", "--ignore-requires-python", "--only-binary=:all:"]
+    options += [f"--platform={each}" for each in platforms]
+    paths = pip_download(f"wheels/{digest(' '.join(pins).encode())[:12]}", *options, *pins)
+    return [(path.name, path.read_bytes()) for path in paths]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -97,18 +97,18 @@ class _Handler(BaseHTTPRequestHandler):
         digests = {each: hashlib.sha256(self.server.files[each]).hexdigest() for each in files}
         if self.server.as_json:
             entries = [
-                {"filename": each, "url": f"../../files/{each}", "hashes": {"sha256": digest}}
+                {"filename": each, "url": f"../../files/{each}", "hashes": {"sha256": sha256}}
                 | self.server.facts.get(each, {})
-                for each, digest in digests.items()
+                for each, sha256 in digests.items()
             ]
             page = {"meta": {"api-version": "1.0"}, "name": name, "files": entries}
             return json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json"
         return "\n".join(self._link(*each) for each in digests.items()).encode(), "text/html"
 
-    def _link(self, name, digest):
+    def _link(self, name, sha256):
         facts = self.server.facts.get(name, {})
         data = "".join(f" data-{k}" + ("" if v is True else f'="{html.escape(v)}"') for k, v in facts.items())
-        return f'<a href="../../files/{name}#sha256={digest}"{data}>{html.escape(name)}</a>'
+        return f'<a href="../../files/{name}#sha256={sha256}"{data}>{html.escape(name)}</a>'
 
     def _answer(self, status, body=b"", kind="text/plain", **headers):
         with contextlib.suppress(ConnectionError):

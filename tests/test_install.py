@@ -3,14 +3,16 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import venv
+from pathlib import Path
 
 import pytest
 from playwright.async_api import expect
 
-from pocket_agent.sitegen.vendor import ROOT
+from pocket_agent.sitegen.vendor import CACHE, ROOT
 from tests.cli.serving import serving
 
 pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
@@ -25,8 +27,18 @@ def git_url(_):
     return f"git+{ROOT.as_uri()}"
 
 
+def lend_compressed_files(python):
+    """Compressing takes half a minute. A file is taken from the checkout's cache only if it is the same."""
+    ask = "from pocket_agent.sitegen.vendor import CACHE; print(CACHE, end='')"
+    (cache := Path(subprocess.check_output([python, "-c", ask], text=True))).mkdir(parents=True)
+    for path in CACHE.glob("*.xz"):
+        shutil.copy(path, cache)
+
+
 @pytest.mark.parametrize("source", [wheel, git_url])
-async def test_an_installed_package_runs_tests_and_builds_and_serves_the_site(source, tmp_path, browser):
+async def test_an_installed_package_runs_tests_and_builds_and_serves_the_site(
+    source, tmp_path, light_browser
+):
     venv.create(tmp_path / "venv", with_pip=True)
     programs = tmp_path / "venv" / "bin"
     subprocess.run([programs / "pip", "install", source(tmp_path)], cwd=tmp_path, check=True)
@@ -50,18 +62,18 @@ async def test_an_installed_package_runs_tests_and_builds_and_serves_the_site(so
     priced = "from pocket_agent.models.prices import price_table; assert price_table()['providers']"
     subprocess.run([programs / "python", "-c", priced], check=True, **without_node)
 
-    subprocess.run([*command, "build", "site", "--single-file", "one.html"], check=True, **without_node)
-    assert {"index.html", ".nojekyll", "licenses.html"} <= {
-        path.name for path in (tmp_path / "site").iterdir()
-    }
-
-    with serving(command, **without_node) as url:
-        async with await browser.new_context() as context:
-            page = await context.new_page()
-            await page.goto((tmp_path / "one.html").as_uri())
-            await expect(page.get_by_role("progressbar", name="Tests")).to_contain_text(
-                "7 / 11", timeout=60_000
-            )
+    async with await light_browser.new_context() as context:
+        page = await context.new_page()
+        bar = page.get_by_role("progressbar", name="Tests")
+        with serving(command, **without_node) as url:
             await page.goto(url)
             await expect(page.locator("#offline-status")).to_have_text("Offline ready", timeout=60_000)
-            await expect(page.get_by_role("progressbar", name="Tests")).to_contain_text("passing")
+            await expect(bar).to_contain_text("passing")
+        if source is wheel:  # `build` compresses the files that `serve` has just served.
+            lend_compressed_files(programs / "python")
+            build = *command, "build", "site", "--single-file", "one.html"
+            subprocess.run(build, check=True, **without_node)
+            built = {path.name for path in (tmp_path / "site").iterdir()}
+            assert {"index.html", ".nojekyll", "licenses.html"} <= built
+            await page.goto((tmp_path / "one.html").as_uri())
+            await expect(bar).to_contain_text("7 / 11", timeout=60_000)

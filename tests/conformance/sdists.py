@@ -121,7 +121,6 @@ SDISTS = [
         needs=("freezegun==1.5.5", "python-dateutil==4.0.0", "six==1.17.0"),
     ),
     Sdist("tabulate==0.10.0", 319, "tabulate/__init__.py", unsupported=7),
-    PYTEST_MOCK,
     Sdist(
         "async-timeout==5.0.1",
         34,
@@ -129,6 +128,7 @@ SDISTS = [
         needs=("pytest-asyncio==1.5.0",),
         native_needs=("pytest-cov",),
     ),
+    PYTEST_MOCK,
 ]
 
 JINJA2 = ("jinja2==3.1.6", "markupsafe==3.0.4")

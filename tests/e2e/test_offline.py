@@ -38,10 +38,10 @@ class Checkout:
 
 
 @pytest.fixture(scope="module")
-def builds(tmp_path_factory, published_folder):
+def builds(tmp_path_factory, site_folder):
     checkout = Checkout(tmp_path_factory.mktemp("checkout"))
     checkout.edit()
-    return published_folder, checkout.build("second")
+    return site_folder, checkout.build("second")
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from selenium import webdriver
@@ -34,15 +35,15 @@ def program(*names):
 
 
 @contextlib.contextmanager
-def firefox(downloads=None):
+def firefox(downloads):
     options = webdriver.FirefoxOptions()
     # As in a person's Firefox, each local file is an origin of its own. The driver would turn that off.
     options.set_preference("security.fileuri.strict_origin_policy", True)
     # Each page would optimise all of Python again, in the background. So would WebKit's.
     options.set_preference("javascript.options.wasm_optimizingjit", False)
-    if downloads:
-        options.set_preference("browser.download.folderList", 2)
-        options.set_preference("browser.download.dir", str(downloads))
+    options.set_preference("dom.ipc.processPrelaunch.enabled", False)
+    options.set_preference("browser.download.folderList", 2)
+    options.set_preference("browser.download.dir", str(downloads))
     options.binary_location = program("firefox-esr", "firefox")
     options.add_argument("-headless")
     with webdriver.Firefox(options, webdriver.FirefoxService(program("geckodriver"))) as driver:
@@ -64,10 +65,37 @@ def webkit():
             screen.terminate()
 
 
-@pytest.fixture(params=[firefox, webkit])
-def driver(request):
-    with request.param() as driver:
+@pytest.fixture(scope="module")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="module")
+def shared_firefox(downloads):
+    """It takes seconds to start. Each test has an origin of its own in it, and so its own storage."""
+    with firefox(downloads) as driver:
         yield driver
+
+
+@pytest.fixture(params=["firefox", "webkit"])
+def driver(request):
+    if request.param == "webkit":
+        with webkit() as driver:
+            yield driver
+    else:
+        yield (driver := request.getfixturevalue("shared_firefox"))
+        driver.get("about:blank")
+
+
+@pytest.fixture
+def site_url(site_folder):
+    with Host(site_folder) as host:
+        yield host.url
+
+
+@pytest.fixture
+def single_file(single_file, tmp_path):
+    return Path(shutil.copytree(single_file.parent, tmp_path / single_file.parent.name), single_file.name)
 
 
 def wait(driver, condition):
@@ -128,29 +156,29 @@ def test_the_page_starts_with_the_server_stopped(driver, published_folder):
     assert 0 < passing < total
 
 
-def test_the_single_file_runs_javascript_and_the_solver_and_exports_in_firefox(single_file, tmp_path):
-    with firefox(downloads=tmp_path) as driver:
-        driver.get(f"{single_file.as_uri()}?demo=javascript&speed=fast")
-        wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))
-        named(driver, "input", "Auto-approve").click()
-        named(driver, "button", "Run").click()
-        assert "Verified" in named(driver, "section, [role=region]", "Run summary").text
-        named(driver, "button", "Export trace").click()
-        saved = wait(driver, lambda: [path for path in tmp_path.glob("*.json") if path.stat().st_size])
-        assert json.loads(saved[0].read_bytes())["version"] == 3
-        assert "saves your settings and runs" in driver.find_element(By.ID, "offline-status").text
-        driver.refresh()
-        assert "Verified" in named(driver, "section, [role=region]", "Run summary").text
+@pytest.mark.parametrize("driver", ["firefox"], indirect=True)
+def test_the_single_file_runs_javascript_and_the_solver_and_exports(driver, single_file, downloads, tmp_path):
+    driver.get(f"{single_file.as_uri()}?demo=javascript&speed=fast")
+    wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))
+    named(driver, "input", "Auto-approve").click()
+    named(driver, "button", "Run").click()
+    assert "Verified" in named(driver, "section, [role=region]", "Run summary").text
+    named(driver, "button", "Export trace").click()
+    saved = wait(driver, lambda: [path for path in downloads.glob("*.json") if path.stat().st_size])
+    assert json.loads(saved[0].read_bytes())["version"] == 3
+    assert "saves your settings and runs" in driver.find_element(By.ID, "offline-status").text
+    driver.refresh()
+    assert "Verified" in named(driver, "section, [role=region]", "Run summary").text
 
-        (source := tmp_path / "ages.py").write_text("def is_adult(age):\n    return age > 18\n")
-        (test := tmp_path / "test_ages.py").write_text(
-            "from ages import is_adult\ndef test(): assert is_adult(18) and not is_adult(17)\n"
-        )
-        driver.find_element(By.ID, "open-project").send_keys(f"{source}\n{test}")
-        named(driver, "button", "Use the Solver").click()
-        named(driver, "button", "Run").click()
-        named(driver, "button", "Approve").click()
-        wait(driver, lambda: count(driver) == (1, 1))
+    (source := tmp_path / "ages.py").write_text("def is_adult(age):\n    return age > 18\n")
+    (test := tmp_path / "test_ages.py").write_text(
+        "from ages import is_adult\ndef test(): assert is_adult(18) and not is_adult(17)\n"
+    )
+    driver.find_element(By.ID, "open-project").send_keys(f"{source}\n{test}")
+    named(driver, "button", "Use the Solver").click()
+    named(driver, "button", "Run").click()
+    named(driver, "button", "Approve").click()
+    wait(driver, lambda: count(driver) == (1, 1))
 
 
 def test_project_code_in_the_single_file_reaches_no_network_storage_or_file(driver, single_file, tmp_path):

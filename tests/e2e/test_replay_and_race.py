@@ -36,6 +36,7 @@ from tests.library.own_tools import EXTRA, count_lines, tidy
 from tests.mocking import OverHttp
 from tests.models.provider_server import ProviderServer
 from tests.traces.recording import RELEASE_1
+from tests.warm_runner import warm
 
 pytestmark = pytest.mark.slow
 
@@ -44,7 +45,7 @@ pytestmark = pytest.mark.slow
 async def trace(runner):
     policy = parse_policy('[[rule]]\ndecision = "allow"\ntool = "edit"\npath = "dates.py"')
     log = start_run(load_project("demo:python"), policy=policy)
-    await run_agent(log, model=MockModel("batch"), runner=runner, reviewer=AutoApprove())
+    await run_agent(log, model=MockModel("batch"), runner=warm(runner), reviewer=AutoApprove())
     return dump_trace(log)
 
 

@@ -1,5 +1,7 @@
 """The command as a process of its own, forked from one that has spent the seconds to import Inspect."""
 
+import contextlib
+import gc
 import json
 import multiprocessing
 import os
@@ -7,28 +9,41 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
+import pocket_agent as pa
 from pocket_agent.cli.main import main
+from tests.quick_runner import QuickRunner
 from tests.warm_runner import warm_process
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["inspect_ai", "openai", "openai.resources", __name__])
+# With what Inspect imports only once it runs. A name that is gone is passed over.
+_SLOW_IMPORTS = "inspect_ai inspect_ai.agent._acp.server anthropic anthropic.resources openai.resources numpy"
+_FORKS.set_forkserver_preload([*_SLOW_IMPORTS.split(), __name__])
 
 
-def _run(folder, arguments, environment, outputs):
+class _QuickSandbox(QuickRunner):
+    async def install(self, project, *_, **__):
+        return project
+
+
+def _run(folder, arguments, environment, outputs, quick):
+    gc.freeze()
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
     for descriptor, path in enumerate(outputs, 1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), descriptor)
     warm_process()
+    if quick:
+        pa.open_sandbox = lambda *_: contextlib.nullcontext(_QuickSandbox())
     main(arguments)
 
 
-def command(folder, *arguments, **variables):
+def command(folder, *arguments, quick=False, **variables):
+    """With `quick`, it opens no browser: that is for tests of a batch's bookkeeping."""
     plain = {name: value for name, value in os.environ.items() if "COLOR" not in name}
     with tempfile.TemporaryDirectory() as scratch:
         outputs = Path(scratch, "stdout"), Path(scratch, "stderr")
-        process = _FORKS.Process(target=_run, args=(folder, arguments, plain | variables, outputs))
+        process = _FORKS.Process(target=_run, args=(folder, arguments, plain | variables, outputs, quick))
         process.start()
         process.join()
         stdout, stderr = (path.read_text("utf-8") for path in outputs)

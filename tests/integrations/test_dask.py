@@ -14,11 +14,12 @@ import pocket_agent as pa
 from benchmarks.cluster import local_cluster
 from pocket_agent.integrations import dask as on_dask
 from pocket_agent.integrations.dask import open_cluster
-from tests.cli.terminal import command
 from tests.engine import CALC, FINISH, FIX, FIXED, TESTS, add_test, new_log, results
+from tests.integrations.forked import command
 from tests.integrations.helpers import ENDLESS, browsers_of, is_alive, task, until
 from tests.integrations.provider import KEY, chat_provider
 from tests.package_index import PackageIndex, wheel
+from tests.warm_runner import warm
 
 
 @pytest.fixture(scope="module")
@@ -76,8 +77,8 @@ async def test_every_tool_and_the_verdict_are_as_on_one_machine(cluster, runner)
         honest, cheating = await asyncio.gather(
             outcome([calls, FINISH], remote), outcome([cheat, FINISH], remote)
         )
-    assert honest == await outcome([calls, FINISH], runner) and honest[0] == "Verified"
-    assert cheating == await outcome([cheat, FINISH], runner) and "tampered" in cheating[0]
+    assert honest == await outcome([calls, FINISH], warm(runner)) and honest[0] == "Verified"
+    assert cheating == await outcome([cheat, FINISH], warm(runner)) and "tampered" in cheating[0]
 
 
 async def test_a_file_is_sent_once_for_each_worker_and_each_keeps_one_browser(cluster):

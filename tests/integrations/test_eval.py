@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import threading
+from functools import partial
 
 import pytest
 from inspect_ai.log import list_eval_logs, read_eval_log
@@ -20,6 +21,7 @@ from tests.integrations.provider import KEY, chat_provider
 from tests.package_index import PackageIndex, wheel
 
 GPT = "--model", "openai/gpt-4o"
+bookkeeping = partial(command, quick=True)
 
 
 def traces(folder):
@@ -36,7 +38,7 @@ def test_two_models_are_compared_and_a_task_of_no_use_is_only_reported(tmp_path)
     with chat_provider([FIX, FINISH]) as provider, PackageIndex(wheel("tiny")) as index:
         arguments = "eval", "tasks", *GPT, "--model", "solver", "--epochs", "2", "--index-url", index.url
         done = command(tmp_path, *arguments, "--json", **provider.variables)
-        again = command(tmp_path, *arguments, **provider.variables)
+        again = bookkeeping(tmp_path, *arguments, **provider.variables)
     gpt, solver = done.report["models"]
     cost = 2 * known_model("https://api.openai.com/v1", "gpt-4o").cost(pa.Usage(1000, 100, 400))
     counts = {"model": "openai/gpt-4o", "runs": 4, "verified": 2, "stderr": 0.5, "warnings": 0, "errors": 0}
@@ -68,9 +70,9 @@ def test_two_models_are_compared_and_a_task_of_no_use_is_only_reported(tmp_path)
 
 def test_a_demo_s_seeds_are_tasks_and_other_limits_are_another_batch(tmp_path):
     arguments = "eval", "demo:javascript", "--seeds", "1-2", "--model", "mock", "--json"
-    assert command(tmp_path, *arguments).report["models"][0]["verified"] == 2
+    assert bookkeeping(tmp_path, *arguments).report["models"][0]["verified"] == 2
     assert {trace.project.seed for trace in traces(tmp_path)} == {1, 2}
-    (score,) = command(tmp_path, *arguments, "--budget", "100").report["models"]
+    (score,) = bookkeeping(tmp_path, *arguments, "--budget", "100").report["models"]
     assert (score["runs"], score["verified"], score["steps"]) == (2, 0, 1)
     assert (
         sorted(pa.summarise(trace).status for trace in traces(tmp_path)) == ["budget"] * 2 + ["finished"] * 2
@@ -100,7 +102,7 @@ async def test_an_interrupted_batch_goes_on_where_it_stopped(tmp_path, stop):
             said = (tmp_path / "output").read_text()
             assert first.returncode == 1 and "Stopped with 1 run to go" in said and "Traceback" not in said
         provider.requests.clear()
-        done = command(tmp_path, *arguments, **provider.variables)
+        done = bookkeeping(tmp_path, *arguments, **provider.variables)
     assert (done.report["models"][0]["runs"], done.report["models"][0]["verified"]) == (2, 2)
     assert len(provider.requests) == 2 and "[2/2]" in done.stderr
 
@@ -110,19 +112,19 @@ def test_a_provider_s_failure_is_no_score_and_only_what_failed_or_changed_runs_a
         task(tmp_path / "tasks" / name)
     arguments = "eval", "tasks", *GPT, "--json"
     with chat_provider([FIX, FINISH]) as provider:
-        failed = command(tmp_path, *arguments, **provider.variables | {"OPENAI_API_KEY": "wrong"})
+        failed = bookkeeping(tmp_path, *arguments, **provider.variables | {"OPENAI_API_KEY": "wrong"})
         assert (failed.returncode, failed.report["models"][0]["errors"]) == (1, 2)
         assert "Incorrect API key" in failed.report["error"]["message"] and "\x1b" not in failed.stderr
-        assert command(tmp_path, *arguments, **provider.variables).report["models"][0]["verified"] == 2
+        assert bookkeeping(tmp_path, *arguments, **provider.variables).report["models"][0]["verified"] == 2
         provider.requests.clear()
         task(tmp_path / "tasks" / "b", {"hidden_tests/test_more.py": "def test_it():\n    assert False\n"})
-        (score,) = command(tmp_path, *arguments, **provider.variables).report["models"]
+        (score,) = bookkeeping(tmp_path, *arguments, **provider.variables).report["models"]
         assert (score["runs"], score["verified"], score["errors"], len(provider.requests)) == (2, 1, 0, 2)
 
         # The first b is in an earlier log than the latest, and c is new.
         shutil.rmtree(tmp_path / "tasks" / "b" / "hidden_tests")
         task(tmp_path / "tasks" / "c")
-        (score,) = command(tmp_path, *arguments, **provider.variables).report["models"]
+        (score,) = bookkeeping(tmp_path, *arguments, **provider.variables).report["models"]
         assert (score["runs"], score["verified"], len(provider.requests)) == (3, 3, 4)
 
 
@@ -136,7 +138,7 @@ def test_a_log_that_is_damaged_or_that_a_model_could_read_is_refused(tmp_path):
 def test_the_cost_limit_ends_a_run_as_budget(tmp_path):
     task(tmp_path / "tasks" / "shop")
     with chat_provider([FIX, FINISH]) as provider:
-        done = command(tmp_path, "eval", "tasks", *GPT, "--max-cost", "0.004", **provider.variables)
+        done = bookkeeping(tmp_path, "eval", "tasks", *GPT, "--max-cost", "0.004", **provider.variables)
     assert done.returncode == 0 and "did not finish (budget)" in done.stderr
 
 

@@ -21,7 +21,7 @@ from pocket_agent.verdict.summary import ending
 from tests.engine import FINISH, FIX, FIXED, edit, new_log
 from tests.integrations.helpers import browsers_of, task
 from tests.test_docs import blocks
-from tests.warm_runner import warm_all
+from tests.warm_runner import warm, warm_all
 
 READ = pa.call("read_file", path="calc.py")
 
@@ -84,7 +84,7 @@ async def test_a_run_is_scored_by_its_verdict_and_its_trace_replays(runner):
     assert missed.error and not applied.error
     assert [message.role for message in sample.messages][-2:] == ["assistant", "tool"]
     assert "Thought 1" in pa.dump_trace(trace)
-    assert (await pa.replay(trace, runner)).difference is None
+    assert (await pa.replay(trace, warm(runner))).difference is None
 
 
 @pytest.mark.parametrize(

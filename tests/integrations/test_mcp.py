@@ -19,6 +19,7 @@ from tests.cli.terminal import OUTPUTS, command, trace_in
 from tests.engine import CALC, FINISH, FIX, FIXED, edit, rule, write
 from tests.integrations.helpers import browsers_of, is_alive, task, until
 from tests.package_index import PackageIndex, wheel
+from tests.warm_runner import warm
 
 
 @contextlib.asynccontextmanager
@@ -89,7 +90,7 @@ async def test_an_agent_fixes_a_copy_gets_the_verdict_and_the_patch_and_goes_on(
     assert (project / "calc.py").read_text() == CALC
     subprocess.run(["git", "apply", "../fix.patch"], cwd=project, check=True)
     assert (project / "calc.py").read_text() == FIXED.replace("a * 2", "a * 3")
-    assert (await pa.replay(trace_in(tmp_path), runner)).difference is None
+    assert (await pa.replay(trace_in(tmp_path), warm(runner))).difference is None
 
 
 @pytest.mark.parametrize("protocol", ["auto", "legacy"])
@@ -130,7 +131,7 @@ async def test_work_survives_a_cancelled_call_and_a_lost_browser(tmp_path, runne
     assert "Verdict: Verified" in text(done)
     assert base64.b64decode(done.content[-1].resource.blob) == (tmp_path / "fix.patch").read_bytes()
     assert trace_in(tmp_path).project.dependencies == ("tiny==1.0",)
-    assert (await pa.replay(trace_in(tmp_path), runner)).difference is None
+    assert (await pa.replay(trace_in(tmp_path), warm(runner))).difference is None
 
 
 async def test_a_missing_browser_is_told_to_the_agent(tmp_path):
