@@ -2,7 +2,7 @@
 
 All but `token` and `regex` search code as `policy/tokens.py` spells it: no comments, no spaces but between
 words, `;` after each statement, and `"` around each string. The text is untrusted, so every repeat is bounded
-or possessive.
+or possessive. A group is made so with `(?>...)`, since `(...)*+` matches wrongly before Python 3.11.5.
 """
 
 from collections.abc import Mapping
@@ -43,10 +43,10 @@ _LIBRARY = "builtins|__builtins__|math|cmath|json|re|random|warnings|doctest"
 
 PYTHON_SIGNS = Signs(
     token=r"(?P<comment>#.*+|\\\n)|(?P<prefix>(?i:[rbuft]{0,2}))(?:"
-    r"(?P<long>'''|\"\"\")(?P<lines>(?s:\\.|(?!(?P=long)).)*+)(?P=long)?"
-    r"|(?P<quote>['\"])(?P<string>(?:\\(?s:.)|(?!(?P=quote)).)*+)(?P=quote)?)",
+    r"(?P<long>'''|\"\"\")(?P<lines>(?>(?s:\\.|(?!(?P=long)).)*))(?P=long)?"
+    r"|(?P<quote>['\"])(?P<string>(?>(?:\\(?s:.)|(?!(?P=quote)).)*))(?P=quote)?)",
     has_block_braces=False,
-    test=r"(?<![^;])(?:@[^;]*+;)*+(?:(?:async )?def (?P<name>test\w*+))?",
+    test=r"(?<![^;])(?>(?:@[^;]*+;)*)(?:(?:async )?def (?P<name>test\w*+))?",
     functions=(
         r"\bdef (?P<name>\w++)\((?P<parameters>[^;]{0,300}?)\)(?:->[^:;]{1,80})?:",
         r'\b(?P<name>\w++)"?[=:,]lambda\b(?P<parameters>[^:;]{0,80}):',
@@ -101,10 +101,10 @@ _GLOBALS = (
 )
 
 JAVASCRIPT_SIGNS = Signs(
-    token=r"(?P<comment>//.*+|/\*(?s:(?!\*/).)*+(?:\*/)?)"
-    r"|(?P<long>`)(?P<lines>(?s:\\.|[^`])*+)`?"
-    r"|(?P<quote>['\"])(?P<string>(?:\\(?s:.)|(?!(?P=quote)).)*+)(?P=quote)?",
-    regex=r"/(?:\\.|\[(?:\\.|[^\]\n])*+|[^/\n])*+/?",
+    token=r"(?P<comment>//.*+|/\*(?>(?s:(?!\*/).)*)(?:\*/)?)"
+    r"|(?P<long>`)(?P<lines>(?>(?s:\\.|[^`])*))`?"
+    r"|(?P<quote>['\"])(?P<string>(?>(?:\\(?s:.)|(?!(?P=quote)).)*))(?P=quote)?",
+    regex=r"/(?>(?:\\.|\[(?>(?:\\.|[^\]\n])*)|[^/\n])*)/?",
     has_block_braces=True,
     test=r'(?<![\w.])(?:test|it)(?:\.\w++)?\("(?P<name>.{0,200}?)"[,)]',
     functions=(

@@ -206,7 +206,7 @@ class Manifests:
         if self._has(Purpose.RUNTIME):
             return
         for keyword, purpose in (("install_requires", Purpose.RUNTIME), ("tests_require", Purpose.TEST)):
-            plain = re.search(rf"\b{keyword}\s*=\s*\[((?:{_STRING}|#.*|[\s,])*+)\]\s*[,)]", text)
+            plain = re.search(rf"\b{keyword}\s*=\s*\[((?>(?:{_STRING}|#.*|[\s,])*))\]\s*[,)]", text)
             if plain:
                 found = re.findall(rf"#.*|({_STRING})", plain[1])
                 self._add([string[1:-1] for string in found], "setup.py", purpose)
