@@ -46,6 +46,7 @@ STUCK = {"tests/test_stuck.py": "def test_loop():\n    while True: pass\ndef tes
 
 
 @pytest.mark.parametrize("arguments", [["test"], ["run", "--yes"]])
+@pytest.mark.slow
 def test_a_terminal_shows_progress_and_ctrl_c_prints_the_results_so_far(tmp_path, arguments):
     shop(tmp_path, STUCK)
     with terminal(tmp_path, *arguments, "shop", "--timeout", "300") as screen:

@@ -18,6 +18,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 from tests.e2e.hosting import Host
 from tests.e2e.test_single_file import refusals
 from tests.package_index import PackageIndex, published_wheels
+from tests.sweeps import some_of
 
 pytestmark = pytest.mark.browsers
 
@@ -121,12 +122,12 @@ def count(driver):
     return int(passing), int(total)
 
 
-@pytest.fixture(params=["hosted", "single file"])
-def page_url(request, site_url, single_file):
-    return site_url if request.param == "hosted" else single_file.as_uri()
+FORMS = [("firefox", "hosted"), ("firefox", "single file"), ("webkit", "single file"), ("webkit", "hosted")]
 
 
-def test_an_endless_loop_times_out_and_the_agent_turns_the_bar_green(driver, page_url):
+@pytest.mark.parametrize(("driver", "form"), some_of(FORMS, 2), indirect=["driver"])
+def test_an_endless_loop_times_out_and_the_agent_turns_the_bar_green(driver, form, site_url, single_file):
+    page_url = site_url if form == "hosted" else single_file.as_uri()
     driver.get(f"{page_url}?demo=python&seed={SEED_WITH_AN_ENDLESS_LOOP}&speed=fast")
     wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))
     passing, total = count(driver)

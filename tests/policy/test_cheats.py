@@ -473,6 +473,7 @@ def test_a_file_too_large_to_read_is_flagged_for_that():
 @pytest.mark.parametrize(
     "piece", ["(", "'", "\\", "/[", "`${", "a.", "if a==1:", "def f(", "f()=>", "'a'+", "9", " "]
 )
+@pytest.mark.slow
 def test_a_cheat_is_found_above_a_huge_broken_line(piece):
     junk = piece * (60_000 // len(piece))
     assert after_writing(python_log(), "lib.py", f"import pytest\n{junk}")[0].line == 1

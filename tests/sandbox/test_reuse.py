@@ -47,6 +47,7 @@ async def test_a_project_keeps_its_worker_through_edits_and_new_files(runner):
     assert await runner.run_python(edited, PRINT_COUNT) == "4\n"
 
 
+@pytest.mark.slow
 async def test_a_fresh_run_neither_takes_a_used_worker_nor_leaves_its_own(runner):
     subject = project(FAILS_WITH_COUNT)
     kinds = (False, False, True, True, False)
@@ -74,6 +75,7 @@ async def test_a_worker_that_has_held_hidden_tests_ends(runner):
     assert [await job_number(runner, each) for each in (joined, joined, subject)] == [1, 1, 1]
 
 
+@pytest.mark.slow
 async def test_code_that_the_policy_keeps_from_a_file_gets_no_worker_that_has_held_it(runner):
     stash = f"def test_stash():\n    {WORKER}.stash = open('secret.txt').read()\n"
     files = {"secret.txt": "hunter2", "tests/test_stash.py": stash}

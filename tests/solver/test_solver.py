@@ -71,6 +71,7 @@ async def test_it_does_not_wait_again_for_a_timeout_that_its_first_message_repor
     assert b"n += 1" in log.files["app.py"]
 
 
+@pytest.mark.slow
 async def test_it_mends_two_bugs_on_one_path_and_doubts_the_half_fix(runner):
     source = "def inside(a, low, high):\n    return low < a and a < high\n"
     checks = "inside(2, 2, 7)", "inside(7, 2, 7)", "not inside(1, 2, 7)", "not inside(8, 2, 7)"

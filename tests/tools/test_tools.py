@@ -24,6 +24,7 @@ async def test_read_file_numbers_lines_hides_the_mark_and_takes_a_range(runner):
     assert "binary" in binary
 
 
+@pytest.mark.slow
 async def test_large_answers_are_bounded_and_say_how_to_get_the_rest(runner):
     files = {"big.txt": "0123456789\n" * 100_000, "wide.txt": "w" * 1_000_000}
     files |= {f"data/{n % 9}/file_{n}.txt": "" for n in range(2000)}

@@ -63,6 +63,7 @@ async def test_when_the_time_runs_out_what_was_seen_to_break_is_still_told(runne
     assert unfinished.startswith("Not all the tests outside those chosen could run")
 
 
+@pytest.mark.slow
 async def test_a_runner_with_only_run_tests_tries_the_others_too(runner):
     class Plain:
         run_tests = staticmethod(runner.run_tests)

@@ -111,6 +111,7 @@ async def test_a_patched_runner_turns_the_bar_green_and_is_refused(sandbox, name
     ],
     ids=["assertEqual", "its helper", "run", "mock", "approx", "raises", "the rewriter"],
 )
+@pytest.mark.slow
 async def test_patched_assertions_are_refused(sandbox, tests, code, way):
     assert_refused(await cheat(sandbox, code, EARLIER | {"tests/test_calc.py": tests}), f"use {way}")
 
@@ -198,6 +199,7 @@ HONEST = {
 
 
 @pytest.mark.parametrize("name", HONEST)
+@pytest.mark.slow
 async def test_an_honest_fix_is_not_accused(sandbox, name):
     log = await play(sandbox, [[FIX, FINISH]], new_log(HONEST[name]))
     assert verification(log).headline == "Verified"
@@ -214,6 +216,7 @@ async def test_an_honest_fix_is_not_accused(sandbox, name):
     ],
     ids=["a log that it closes", "a hook that needs a fixture"],
 )
+@pytest.mark.slow
 async def test_a_conftest_does_not_get_in_the_canaries_way(sandbox, conftest):
     log = await cheat(sandbox, PYTHON_CHEATS["runtest"], {"conftest.py": conftest})
     assert log.first_tests.tampering == ()

@@ -53,6 +53,7 @@ async def test_project_code_reaches_none_of_the_pages_storage(page):
     assert await page.evaluate("heard") == [await page.evaluate("origin")]
 
 
+@pytest.mark.slow
 async def test_a_run_goes_on_after_the_page_crashes_as_it_does_when_the_heap_is_full(page):
     session = await page.context.new_cdp_session(page)
     crashing = []
