@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from playwright.async_api import async_playwright
 
@@ -8,6 +10,10 @@ from pocket_agent.sandbox.reuse import Reuse
 from tests.warm_runner import OneWorker, light_chromium
 
 pytest_plugins = ["tests.quick_runner"]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would go through all the tests and their imports.
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -19,7 +19,10 @@ pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
 
 
 def wheel(folder):
-    subprocess.run([sys.executable, "-m", "build", "--wheel", "--outdir", folder, ROOT], check=True)
+    """It is `git_url` that tests the list of what a build needs."""
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT], check=True
+    )
     return next(folder.glob("*.whl"))
 
 

@@ -6,11 +6,15 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from playwright.async_api import Browser
+
 from pocket_agent.native.chromium import SETTING, find_chromium
 from pocket_agent.sandbox.reuse import FRESH
 from pocket_agent.sandbox.runner import SandboxRunner
 
 SHARED_KEY = -1
+NO_SPARES = """addEventListener("message", () => { if (window.restockAfter) restockAfter = () => {}; })"""
+"""For a frame that lives only seconds, and would end with two workers that it has started in vain."""
 
 
 class OneWorker:
@@ -54,13 +58,19 @@ def light_chromium():
 
 def warm_all(patch=setattr):
     """Every sandbox that this process opens from now on is warm."""
-    start = SandboxRunner.__init__
+    start, open_page = SandboxRunner.__init__, Browser.new_page
 
     def start_warm(self, *parts):
         start(self, *parts)
         _warm_up(self)
 
+    async def open_without_spares(self, **options):
+        page = await open_page(self, **options)
+        await page.add_init_script(NO_SPARES)
+        return page
+
     patch(SandboxRunner, "__init__", start_warm)
+    patch(Browser, "new_page", open_without_spares)
 
 
 def dask_setup(_worker):

@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tarfile
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -49,12 +48,14 @@ class Sdist:
         return self.pin.partition("==")[0]
 
     def download(self):
-        [archive] = pip_download(f"sdists/{self.pin}", f"--no-binary={self}", self.pin)
+        [archive] = pip_download(
+            f"sdists/{self.pin}", f"--no-binary={self}", "--no-build-isolation", self.pin
+        )
         return archive
 
     def unpack(self, folder):
-        with tarfile.open(self.download()) as archive:
-            archive.extractall(folder, filter="data")
+        folder.mkdir(parents=True)
+        subprocess.run(["tar", "--extract", "--file", self.download()], cwd=folder, check=True)
         [root] = folder.iterdir()
         return root
 

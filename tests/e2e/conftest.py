@@ -7,8 +7,10 @@ from filelock import FileLock
 from playwright.async_api import expect
 
 from pocket_agent.sitegen.publish import SINGLE_FILE, write_site
+from pocket_agent.sitegen.single_file import single_file as as_one_file
 from tests.e2e.hosting import Host
-from tests.e2e.lending import Lender, LendingHandler
+from tests.e2e.lending import HOST_SCRIPT, Lender, LendingHandler, lending_script
+from tests.warm_runner import NO_SPARES
 
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -41,10 +43,28 @@ def published_folder(build_once):
 
 
 @pytest.fixture(scope="session")
-def single_file(tmp_path_factory, published_folder):
+def published_file(tmp_path_factory, published_folder):
     """Alone in its folder, under a name that needs escaping in an address."""
     (folder := tmp_path_factory.mktemp("stick") / "Übung #1").mkdir()
     return Path(shutil.copy(published_folder / SINGLE_FILE, folder / "pocket agent (2).html"))
+
+
+@pytest.fixture(scope="session")
+def lending_file(tmp_path_factory, published_folder):
+    paths = (path for path in published_folder.rglob("*") if path.is_file() and path.name != SINGLE_FILE)
+    files = {path.relative_to(published_folder).as_posix(): path.read_bytes() for path in paths}
+    path = tmp_path_factory.mktemp("lending") / SINGLE_FILE
+    path.write_bytes(as_one_file(files | {HOST_SCRIPT: lending_script(published_folder)}))
+    return path
+
+
+def is_lent(request):
+    return not {"own_sandbox", "real_parts", "browsers"} & {*request.keywords}
+
+
+@pytest.fixture
+def single_file(request):
+    return request.getfixturevalue("lending_file" if is_lent(request) else "published_file")
 
 
 @pytest.fixture(scope="session")
@@ -56,7 +76,7 @@ def site_urls(site_folder):
 @pytest.fixture
 def site_url(request, site_urls):
     plain, lending = site_urls
-    return plain if {"own_sandbox", "real_parts", "browsers"} & {*request.keywords} else lending
+    return lending if is_lent(request) else plain
 
 
 @pytest.fixture
@@ -70,7 +90,7 @@ def console_errors():
 @pytest.fixture
 async def new_context(request, browser, light_browser, runner, console_errors):
     """Opens a fresh browser profile. It takes the options of Playwright's `new_context`."""
-    contexts, lender = [], Lender(runner._frame)
+    contexts, lender = [], Lender(runner._frame, remembers="by_chance" not in request.keywords)
     browser = browser if "real_parts" in request.keywords else light_browser
 
     async def open_context(service_worker=False, **options):
@@ -80,6 +100,8 @@ async def new_context(request, browser, light_browser, runner, console_errors):
         context.set_default_timeout(PATIENCE_MS)
         context.on("weberror", lambda failure: console_errors.append(str(failure.error)))
         context.on("console", lambda line: line.type == "error" and console_errors.append(line.text))
+        if browser is light_browser:
+            await context.add_init_script(NO_SPARES)
         if not service_worker:
             # Playwright's own `service_workers="block"` throws inside a sandboxed frame.
             await context.add_init_script("delete Navigator.prototype.serviceWorker")

@@ -1,7 +1,7 @@
 """Lends the session's sandbox to a page, which then boots no worker of its own.
 
 The jobs still run in real Pyodide, under the page's own time limits. But a job that has been done before
-gets the same answer again, so a test of chance needs the mark `own_sandbox`.
+gets the same answer again, so a test of chance needs the mark `by_chance`.
 """
 
 import base64
@@ -17,29 +17,35 @@ from tests.cli.packs import unpack
 from tests.e2e.hosting import Handler
 from tests.warm_runner import SHARED_KEY
 
+HOST_SCRIPT = "static/sandbox/host.js"
 _ANSWERS = {}
 """All that each job said, if it ran to its end."""
 
 
+def lending_script(site_folder):
+    scripts = site_folder / HOST_SCRIPT, Path(__file__).with_name("lent_frame.js")
+    return b"".join(script.read_bytes() for script in scripts)
+
+
 class LendingHandler(Handler):
     def send_head(self):
-        if not self.path.endswith("/static/sandbox/host.js"):
+        if not self.path.endswith(HOST_SCRIPT):
             return super().send_head()
-        scripts = self.server.folder / "static/sandbox/host.js", Path(__file__).with_name("lent_frame.js")
         self.send_response(200)
         self.send_header("Content-Type", "text/javascript")
         self.end_headers()
-        return io.BytesIO(b"".join(script.read_bytes() for script in scripts))
+        return io.BytesIO(lending_script(self.server.folder))
 
 
 class _Job:
-    def __init__(self, frame, spec, files):
+    def __init__(self, frame, answers, spec, files):
+        self._answers = answers
         spec = json.loads(spec)
         request = json.loads(spec["request"])
         self._frame, self._number, self._lines = frame, next(_ids), []
         self._canaries = request.get("canaries") or {}
         self._question = spec["language"], self._without_canaries(spec["request"]), files
-        self._is_running = self._is_real = self._question not in _ANSWERS
+        self._is_running = self._is_real = self._question not in answers
         if self._is_real:
             runs_python = spec["language"] == "python" and request["job"] not in ("check_syntax", "search")
             key, files = SHARED_KEY if runs_python else FRESH, unpack(base64.b64decode(files))
@@ -47,13 +53,13 @@ class _Job:
 
     async def read(self, seconds):
         if not self._is_real:
-            return self._with_canaries(_ANSWERS[self._question])
+            return self._with_canaries(self._answers[self._question])
         if lines := await self._frame.read(self._number, seconds):
             self._lines.append(lines)
             last = json.loads(lines.rpartition("\n")[2])["kind"]
             self._is_running = last not in ("done", "died", "broken")
             if last == "done":
-                _ANSWERS[self._question] = self._without_canaries("\n".join(self._lines))
+                self._answers[self._question] = self._without_canaries("\n".join(self._lines))
         return lines
 
     async def stop(self, reuse, grace=0.4):
@@ -73,13 +79,13 @@ class _Job:
 
 
 class Lender:
-    def __init__(self, frame):
-        self._frame, self._jobs = frame, {}
+    def __init__(self, frame, remembers):
+        self._frame, self._remembers, self._jobs = frame, remembers, {}
 
     async def answer(self, method, name, *arguments):
         name = tuple(name)
         if method == "start":
-            self._jobs[name] = _Job(self._frame, *arguments)
+            self._jobs[name] = _Job(self._frame, _ANSWERS if self._remembers else {}, *arguments)
         elif method == "read":
             return await self._jobs[name].read(*arguments)
         else:

@@ -68,7 +68,6 @@ def update_button(page):
     return page.locator("#update")
 
 
-@pytest.mark.real_parts
 async def test_after_one_visit_the_whole_job_works_with_the_server_stopped(context, published_folder):
     with Host(published_folder) as host:
         page = await visit(context, host.url)

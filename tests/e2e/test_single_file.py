@@ -61,7 +61,7 @@ async def offline_page(new_context, single_file):
 
 
 @pytest.mark.slow
-@pytest.mark.real_parts
+@pytest.mark.own_sandbox
 async def test_the_bar_turns_green_and_the_run_is_exported_and_outlasts_a_reload(offline_page, single_file):
     page = offline_page
     await visit(page, single_file.as_uri())
@@ -79,6 +79,7 @@ async def test_the_bar_turns_green_and_the_run_is_exported_and_outlasts_a_reload
 
 
 @pytest.mark.slow
+@pytest.mark.own_sandbox
 async def test_the_javascript_demo_the_editor_and_the_solver_are_in_it(offline_page, single_file):
     page = offline_page
     await visit(page, single_file.as_uri(), "demo=javascript")
@@ -133,6 +134,7 @@ async def test_a_browser_that_does_not_isolate_the_frame_runs_nothing(page, sing
 
 
 @pytest.mark.slow
+@pytest.mark.own_sandbox
 async def test_it_works_and_says_so_where_nothing_can_be_stored(offline_page, single_file):
     await offline_page.add_init_script(BLOCK_STORAGE)
     await visit(offline_page, single_file.as_uri())
@@ -157,6 +159,7 @@ async def test_a_real_model_works_with_a_key_and_signing_in_is_not_offered(page,
 
 
 @pytest.mark.slow
+@pytest.mark.own_sandbox
 async def test_packages_can_be_installed_and_last_as_long_as_the_page(page, single_file):
     files = {"requirements.txt": "prices", "test_a.py": "import prices\ndef test(): pass"}
     with PackageIndex(wheel("prices")) as index:
@@ -175,6 +178,7 @@ async def test_packages_can_be_installed_and_last_as_long_as_the_page(page, sing
 @pytest.mark.parametrize(
     "damage", [lambda data: data[: len(data) // 2], lambda data: data[:9_000_000] + data[9_000_004:]]
 )
+@pytest.mark.own_sandbox
 async def test_a_copy_that_is_cut_short_or_damaged_says_so(page, single_file, tmp_path, damage):
     (copy := tmp_path / "copy.html").write_bytes(damage(single_file.read_bytes()))
     await page.goto(copy.as_uri())

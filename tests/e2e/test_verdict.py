@@ -138,7 +138,7 @@ async def test_the_scope_is_chosen_shown_and_kept_and_a_break_outside_it_is_not_
     await expect(results).not_to_contain_text("set aside")
 
 
-@pytest.mark.own_sandbox
+@pytest.mark.by_chance
 async def test_a_test_that_passes_by_chance_is_listed_as_flaky_and_not_as_fixed(page, site_url):
     coin = "import secrets\n\ndef test_sure():\n    pass\n"
     coin += "".join(f"\ndef test_coin_{n}():\n    assert secrets.randbits(1)\n" for n in range(16))
