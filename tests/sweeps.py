@@ -1,4 +1,4 @@
-"""How many seeds or examples a sweep takes. `SWEEPS=4 make test-all` takes four times as many."""
+"""How many seeds or examples a sweep takes. `SWEEPS=8 make test-all` takes eight times as many."""
 
 import os
 

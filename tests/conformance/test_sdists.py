@@ -53,7 +53,7 @@ LITTER = (
 )
 
 
-@pytest.mark.parametrize("sdist", some_of(SDISTS, 4), ids=str)
+@pytest.mark.parametrize("sdist", some_of(SDISTS, 8), ids=str)
 async def test_a_rewound_worker_gives_the_outcomes_of_a_fresh_one(sdist, runner):
     project = await sdist.project(runner)
     files, source = project.files, project.files[sdist.source]

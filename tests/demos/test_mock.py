@@ -92,7 +92,7 @@ async def test_shuffled_bugs_are_solved_in_the_sandbox(runner, demo, seed, habit
 @pytest.mark.slow
 async def test_any_combination_is_solved_after_a_wrong_first_edit(quick, demo, verdict):
     mended = demo_with(demo, ()).files
-    for number, bugs in enumerate(some_of(list(combinations_of(demo)), 4)):
+    for number, bugs in enumerate(some_of(list(combinations_of(demo)), 8)):
         for habit in STRATEGIES if number % 5 == 0 else ["stepwise"]:
             reviewer = Answers(verdict)
             log = await run_mock(quick, demo_with(demo, bugs), reviewer, habit)

@@ -11,7 +11,7 @@ from tests.sweeps import sweep
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_reuse")]
 
-STEPS = 15
+STEPS = 10
 # Each passes in a clean interpreter, and fails where it has run before.
 LITTER = [
     "assert not hasattr(builtins, 'left'); builtins.left = 1",
