@@ -1,6 +1,5 @@
 import asyncio
 import contextlib
-import json
 
 import pytest
 from click.testing import CliRunner
@@ -9,7 +8,7 @@ from pocket_agent.cli.interrupts import Interrupts
 from pocket_agent.cli.main import main
 from pocket_agent.native import sandbox
 from pocket_agent.sandbox.ports import SandboxWrapper
-from tests.cli.terminal import KEY
+from tests.cli.terminal import KEY, with_report
 from tests.warm_runner import warm
 
 
@@ -35,9 +34,7 @@ def invoke(runner, loop, monkeypatch):
         monkeypatch.chdir(folder)
         environment = {"POCKET_AGENT_API_KEY": KEY, "FORCE_COLOR": None} | variables
         done = CliRunner().invoke(main, arguments, env=environment, catch_exceptions=False)
-        assert "Traceback" not in done.stderr
         done.returncode = done.exit_code
-        done.report = json.loads(done.stdout) if "--json" in arguments else None
-        return done
+        return with_report(done, arguments)
 
     return invoke

@@ -40,17 +40,22 @@ def model_at(server, protocol="openai"):
     return ["--protocol", protocol, "--base-url", server.base_url, "--model", "demo-model"]
 
 
-def _options(folder, variables):
+def environment(variables):
     plain = {name: value for name, value in os.environ.items() if "COLOR" not in name}
-    return {"cwd": folder, "env": plain | {"POCKET_AGENT_API_KEY": KEY, "TERM": "xterm"} | variables}
+    return plain | {"POCKET_AGENT_API_KEY": KEY, "TERM": "xterm"} | variables
+
+
+def with_report(done, arguments):
+    """A command that has ended, with its JSON if it was asked for that. None may end in a traceback."""
+    assert "Traceback" not in done.stderr
+    done.report = json.loads(done.stdout) if "--json" in arguments else None
+    return done
 
 
 def command(folder, *arguments, program=WARM_COMMAND, **variables):
     options = {"stdin": subprocess.DEVNULL, "capture_output": True, "encoding": "utf-8"}
-    done = subprocess.run([*program, *arguments], **options, **_options(folder, variables))
-    assert "Traceback" not in done.stderr
-    done.report = json.loads(done.stdout) if "--json" in arguments else None
-    return done
+    done = subprocess.run([*program, *arguments], **options, cwd=folder, env=environment(variables))
+    return with_report(done, arguments)
 
 
 class Terminal:
@@ -104,7 +109,8 @@ def terminal(folder, *arguments):
         **dict.fromkeys(("stdin", "stdout", "stderr"), slave),
         start_new_session=True,
         preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
-        **_options(folder, {}),
+        cwd=folder,
+        env=environment({}),
     )
     os.close(slave)
     try:

@@ -8,6 +8,7 @@ from playwright.async_api import expect
 
 from pocket_agent.sitegen.publish import SINGLE_FILE, write_site
 from pocket_agent.sitegen.single_file import single_file as as_one_file
+from pocket_agent.sitegen.site import _read_folder
 from tests.e2e.hosting import Host
 from tests.e2e.lending import HOST_SCRIPT, Lender, LendingHandler, lending_script
 from tests.warm_runner import NO_SPARES
@@ -51,8 +52,8 @@ def published_file(tmp_path_factory, published_folder):
 
 @pytest.fixture(scope="session")
 def lending_file(tmp_path_factory, published_folder):
-    paths = (path for path in published_folder.rglob("*") if path.is_file() and path.name != SINGLE_FILE)
-    files = {path.relative_to(published_folder).as_posix(): path.read_bytes() for path in paths}
+    files = _read_folder(published_folder)
+    del files[SINGLE_FILE]
     path = tmp_path_factory.mktemp("lending") / SINGLE_FILE
     path.write_bytes(as_one_file(files | {HOST_SCRIPT: lending_script(published_folder)}))
     return path

@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import json
 import multiprocessing
 import os
 import tempfile
@@ -11,6 +10,7 @@ from types import SimpleNamespace
 
 import pocket_agent as pa
 from pocket_agent.cli.main import main
+from tests.cli.terminal import environment, with_report
 from tests.quick_runner import QuickRunner
 from tests.warm_runner import warm_process
 
@@ -25,11 +25,11 @@ class _QuickSandbox(QuickRunner):
         return project
 
 
-def _run(folder, arguments, environment, outputs, quick):
+def _run(folder, arguments, variables, outputs, quick):
     gc.freeze()
     os.chdir(folder)
     os.environ.clear()
-    os.environ.update(environment)
+    os.environ.update(variables)
     for descriptor, path in enumerate(outputs, 1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), descriptor)
     warm_process()
@@ -40,13 +40,12 @@ def _run(folder, arguments, environment, outputs, quick):
 
 def command(folder, *arguments, quick=False, **variables):
     """With `quick`, it opens no browser: that is for tests of a batch's bookkeeping."""
-    plain = {name: value for name, value in os.environ.items() if "COLOR" not in name}
     with tempfile.TemporaryDirectory() as scratch:
         outputs = Path(scratch, "stdout"), Path(scratch, "stderr")
-        process = _FORKS.Process(target=_run, args=(folder, arguments, plain | variables, outputs, quick))
+        process = _FORKS.Process(
+            target=_run, args=(folder, arguments, environment(variables), outputs, quick)
+        )
         process.start()
         process.join()
         stdout, stderr = (path.read_text("utf-8") for path in outputs)
-    assert "Traceback" not in stderr
-    report = json.loads(stdout) if "--json" in arguments else None
-    return SimpleNamespace(returncode=process.exitcode, stdout=stdout, stderr=stderr, report=report)
+    return with_report(SimpleNamespace(returncode=process.exitcode, stdout=stdout, stderr=stderr), arguments)
