@@ -21,7 +21,6 @@ _WORKLOADS = {
     "register_plugins_early": ("the demo", False),
     "index_builtin_fixtures": ("the demo", False),
     "skip_idle_hooks": (INFLECTION, False),
-    "remember_paths": (INFLECTION, False),
     "skip_empty_signatures": (INFLECTION, False),
     "locate_rewritten_nodes": (PLUGGY, True),
     "compile_zipped_modules_once": (PLUGGY, True),
