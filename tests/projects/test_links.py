@@ -95,6 +95,27 @@ async def test_the_links_that_a_browser_hides_are_listed_as_skipped_from_the_ind
     assert "chain.py" not in load_project(shop).files
 
 
+@pytest.mark.parametrize(
+    "links",
+    [
+        {".env": "env/dev"},
+        {".env": "./env/dev"},
+        {"lib/.env": "../env/dev"},
+        {".ssh": "env/"},
+        {".env": "current", "current": "env/dev"},
+    ],
+)
+async def test_what_a_secret_name_links_to_is_secret_even_if_the_browser_hides_the_link(tmp_path, links):
+    links = links | {"a.env": "b.env", "b.env": "a.env", "out.env": "../x", "calc.py": "lib/calc.py"}
+    shop = linked(tmp_path / "shop", FILES | {"env/dev": "TOKEN=1"}, links)
+    git(shop, "init")
+    git(shop, "add", ".")
+    shown = [picked(f"shop/{path}", data) for path, data in on_disk(shop).items() if path not in links]
+    imported = await import_project(shown)
+    assert (set(imported.project.files), reasons(imported)["env/dev"]) == (set(FILES), Reason.SECRET)
+    assert "env/dev" in (await import_project(shown, include=["env/dev"])).project.files
+
+
 def test_a_link_brings_in_nothing_that_is_skipped(bring):
     key = "-----BEGIN RSA PRIVATE" + " KEY-----\nhunter2"
     hidden = dict.fromkeys((".env", ".git/config", "build/out.txt", "conf/.env"), "hunter2") | {"k.txt": key}

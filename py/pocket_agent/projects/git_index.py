@@ -1,8 +1,10 @@
 """What a checkout's `.git/index` says: which files git tracks, and which of them are symbolic links."""
 
 import hashlib
+import posixpath
 import stat
 import struct
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -12,11 +14,21 @@ def blob_hash(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
+def find_target(link: str, blob_id: str, paths: Iterable[str]) -> str | None:
+    """Which of these paths a link points to, given the hash of its target."""
+    for path in paths:
+        target = posixpath.relpath(f"/{path}", posixpath.dirname(f"/{link}"))
+        if any(blob_hash(text.encode()) == blob_id for text in (target, f"{target}/", f"./{target}")):
+            return path
+    return None
+
+
 @dataclass(frozen=True)
 class GitIndex:
     paths: set[str] = field(default_factory=set)
     """The files, and their folders with a slash: .gitignore does not apply to what git tracks."""
-    links: list[str] = field(default_factory=list)
+    links: dict[str, str] = field(default_factory=dict)
+    """Each with the hash of its target. The index does not hold the target itself."""
 
 
 def read_index(data: bytes) -> GitIndex:
@@ -26,12 +38,12 @@ def read_index(data: bytes) -> GitIndex:
         signature, version, count = struct.unpack_from(">4sII", data)
         start = 12
         for _ in range(count if signature == b"DIRC" and version in (2, 3) else 0):
-            mode, flags = struct.unpack_from(">24xI32xH", data, start)
+            mode, blob_id, flags = struct.unpack_from(">24xI12x20sH", data, start)
             name = start + (64 if flags & 0x4000 else 62)
             end = data.index(b"\0", name, name + 4096)
             path = data[name:end].decode(errors="replace")
             if stat.S_ISLNK(mode & 0xFFFF) and {"", ".", ".."}.isdisjoint(path.split("/")):
-                index.links.append(path)
+                index.links[path] = blob_id.hex()
             index.paths.add(path)
             while (path := path.rpartition("/")[0]) and f"{path}/" not in index.paths:
                 index.paths.add(f"{path}/")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.projects.entries import Entry, File, Folder, Link, Unusable
-from pocket_agent.projects.git_index import GitIndex, read_index
+from pocket_agent.projects.git_index import GitIndex, find_target, read_index
 from pocket_agent.projects.gitignore import IgnoreRules
 from pocket_agent.projects.limits import (
     LARGE_FILE_BYTES,
@@ -85,7 +85,8 @@ class FileSelection:
         self._include = set(map(as_included, include))
         self._written: dict[str, str] = {}
         """The target of every link that was met, skipped or not."""
-        self._secret_links: list[str] = []
+        self._secret_paths: list[str] = []
+        """Links with a secret's name, or the targets of those that the browser hides."""
         self._git = GitIndex()
         self._from_browser = from_browser
         self._size_limit = SizeLimit()
@@ -125,15 +126,29 @@ class FileSelection:
         """A browser lists a folder without its links. Git's index names those of a checkout."""
         files, skipped = {file.path for file in self.files}, {item.path.rstrip("/") for item in self.skipped}
         met = {place for path in files | skipped for place in places(path)}
-        for link in self._git.links[:MAX_LINKS]:
+        hidden = {}
+        for link in list(self._git.links)[:MAX_LINKS]:
             if link not in met and not any(folder in skipped or folder in files for folder in places(link)):
                 self.skip(link, Reason.LINK_HIDDEN)
+                hidden[link] = self._git.links[link]
+            await self._pacer.pause()
+        await self._find_hidden_secrets(hidden, met)
+
+    async def _find_hidden_secrets(self, hidden: dict[str, str], met: Collection[str]) -> None:
+        """A link such as `.env` is not restored, but the file at its end must still be left out."""
+        secret = [link for link in hidden if _has_secret_name(link)]
+        while secret:
+            link = secret.pop()
+            if link not in hidden:
+                self._secret_paths.append(link)
+            elif target := find_target(link, hidden.pop(link), [*met, *hidden]):
+                secret.append(target)
             await self._pacer.pause()
 
     async def _follow_links(self) -> None:
         """What a link such as `.env` leads to is as secret under its other name."""
         secret = set()
-        for link in [*self.links, *self._secret_links]:
+        for link in [*self.links, *self._secret_paths]:
             end = follow(link, self._written)
             if link in self.links:
                 self.links[link] = end
@@ -155,7 +170,7 @@ class FileSelection:
         if reason and not (Skipped(path, reason).can_include and self._is_wanted(path, reason)):
             self.skip(path, reason)
             if isinstance(entry, Link) and reason is Reason.SECRET:
-                self._secret_links.append(path)
+                self._secret_paths.append(path)
         elif isinstance(entry, Link):
             self.links[path] = Reason.LINK
         elif isinstance(entry, File):
@@ -217,6 +232,11 @@ def as_included(given: str) -> str:
 
 def _name(entry: Entry) -> str:
     return f"{entry.path}/" if isinstance(entry, Folder) else entry.path
+
+
+def _has_secret_name(link: str) -> bool:
+    name = link.rpartition("/")[2]
+    return Reason.SECRET in (reason_by_name(name), reason_by_name(f"{name}/"))
 
 
 async def _reason_by_peek(entry: Entry) -> Reason | None:
