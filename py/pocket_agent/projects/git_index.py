@@ -1,12 +1,13 @@
 """What a checkout's `.git/index` says: which files git tracks, and which of them are symbolic links."""
 
 import hashlib
-import posixpath
 import stat
 import struct
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+
+from pocket_agent.workspace.links import relative_target
 
 
 def blob_hash(data: bytes) -> str:
@@ -17,7 +18,7 @@ def blob_hash(data: bytes) -> str:
 def find_target(link: str, blob_id: str, paths: Iterable[str]) -> str | None:
     """Which of these paths a link points to, given the hash of its target."""
     for path in paths:
-        target = posixpath.relpath(f"/{path}", posixpath.dirname(f"/{link}"))
+        target = relative_target(link, path)
         if any(blob_hash(text.encode()) == blob_id for text in (target, f"{target}/", f"./{target}")):
             return path
     return None

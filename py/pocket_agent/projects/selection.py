@@ -136,7 +136,7 @@ class FileSelection:
 
     async def _find_hidden_secrets(self, hidden: dict[str, str], met: Collection[str]) -> None:
         """A link such as `.env` is not restored, but the file at its end must still be left out."""
-        secret = [link for link in hidden if _has_secret_name(link)]
+        secret = [link for link in hidden if _reason_by_link_name(link) is Reason.SECRET]
         while secret:
             link = secret.pop()
             if link not in hidden:
@@ -196,11 +196,9 @@ class FileSelection:
         return _Place(path, listing, place.rules, skip_reason)
 
     def _reason(self, place: _Place, entry: Entry, path: str) -> Reason | None:
-        named = reason_by_name(_name(entry))
-        if isinstance(entry, Link):  # It may stand for a folder.
-            named = named or reason_by_name(f"{entry.path}/")
-            if len(entry.target) > MAX_PATH_LENGTH:
-                return Reason.BAD_NAME
+        if isinstance(entry, Link) and len(entry.target) > MAX_PATH_LENGTH:
+            return Reason.BAD_NAME
+        named = _reason_by_link_name(path) if isinstance(entry, Link) else reason_by_name(_name(entry))
         if named not in (None, Reason.SECRET):
             return named
         if len(path) > MAX_PATH_LENGTH or _NOT_PORTABLE.search(path):
@@ -234,9 +232,10 @@ def _name(entry: Entry) -> str:
     return f"{entry.path}/" if isinstance(entry, Folder) else entry.path
 
 
-def _has_secret_name(link: str) -> bool:
+def _reason_by_link_name(link: str) -> Reason | None:
+    """A link may stand for a file or a folder."""
     name = link.rpartition("/")[2]
-    return Reason.SECRET in (reason_by_name(name), reason_by_name(f"{name}/"))
+    return reason_by_name(name) or reason_by_name(f"{name}/")
 
 
 async def _reason_by_peek(entry: Entry) -> Reason | None:

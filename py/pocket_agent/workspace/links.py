@@ -35,8 +35,7 @@ class Links(dict[str, str]):
         return list(self._names(self.resolve(path))) if self else [path]
 
     def relative(self, link: str) -> str:
-        """The target as a disk stores it."""
-        return posixpath.relpath(f"/{self[link]}", posixpath.dirname(f"/{link}"))
+        return relative_target(link, self[link])
 
     def loops(self, link: str) -> bool:
         """Whether it leads to a folder from which it can be reached again."""
@@ -69,6 +68,11 @@ class Links(dict[str, str]):
         for place in places(real) if hops < MAX_HOPS else ():
             for link in self._by_target.get(place, ()):
                 yield from (name + real[len(place) :] for name in self._names(link, hops + 1))
+
+
+def relative_target(link: str, target: str) -> str:
+    """The target as a disk stores it. Both paths are from the project's root."""
+    return posixpath.relpath(f"/{target}", posixpath.dirname(f"/{link}"))
 
 
 def places(path: str) -> list[str]:
