@@ -10,6 +10,8 @@ const PREFIX = `pocket-agent ${ROOT} `;
 const CACHE = PREFIX + SITE.build;
 // A first visit leaves its large downloads here (offline.js), so that they are not fetched twice.
 const DOWNLOADS = `${PREFIX}downloads`;
+// Few visitors need this, and it is large. It is saved when it is first used.
+const ON_DEMAND = "static/vendor/ruff/ruff.bin";
 
 self.addEventListener("install", (event) => event.waitUntil(fillCache()));
 self.addEventListener("activate", (event) => event.waitUntil(dropOtherBuilds()));
@@ -56,13 +58,14 @@ async function respond(request, path) {
   const saved = () => caches.match(ROOT + path, { cacheName: CACHE });
   // Under `pocket-agent serve` an edit must show on reload, so the server goes first while it is up.
   if (SITE.live) return fetch(request).catch(saved);
+  if (path === ON_DEMAND) await fillCache([path]).catch(() => {});
   return (await saved().catch(() => undefined)) ?? fetch(request);
 }
 
-async function fillCache() {
+async function fillCache(paths = Object.keys(SITE.files).filter((path) => path !== ON_DEMAND)) {
   const cache = await caches.open(CACHE);
   const saved = new Set((await cache.keys()).map((request) => sitePath(request.url)));
-  const missing = Object.keys(SITE.files).filter((path) => !saved.has(path));
+  const missing = paths.filter((path) => !saved.has(path));
   await Promise.all(missing.map(async (path) => cache.put(ROOT + path, await obtain(path))));
   await caches.delete(DOWNLOADS);
 }

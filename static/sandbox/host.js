@@ -1,7 +1,7 @@
 // The page's end of the sandbox: it owns one isolated frame and queues what the frame's workers say.
 // Timers live here because browsers throttle those of a hidden frame.
 
-import { downloadRuntime, fetchFile } from "./runtime.js";
+import { downloadRuntime, fetchFile, inflate } from "./runtime.js";
 
 // The only markup is ours, so inline script is safe. Projects may use eval. Nothing allows a connection.
 const POLICY =
@@ -18,6 +18,11 @@ const RUNTIMES = {
   async javascript() {
     const bundle = await script("../vendor/javascript/worker.js");
     return { "worker.js": bundle, script: bundle };
+  },
+  async ruff() {
+    const wasm = fetchFile("../vendor/ruff/ruff.bin").then(inflate);
+    const files = await Promise.all([script("ruff.js"), script("../vendor/ruff/ruff.js"), wasm]);
+    return { "worker.js": files[0], "ruff.js": files[1], "wasm.bin": files[2] };
   },
 };
 

@@ -17,10 +17,9 @@ from pocket_agent.native.runner import NativeRunner
 from pocket_agent.native.server import serving, shared_buffer
 from pocket_agent.packages.installer import Packages
 from pocket_agent.packages.sources import Sources
-from pocket_agent.sandbox.frame import JobSpec
+from pocket_agent.sandbox.frame import JobSpec, Runtime
 from pocket_agent.sandbox.pack import pack
 from pocket_agent.sitegen.vendor import ensure_vendor
-from pocket_agent.workspace.project import LanguageName
 
 _INSTALLED = Path(__file__).parents[1] / "_site" / "static"
 
@@ -80,7 +79,7 @@ class BrowserFrame:
     def __init__(self, page: Page, name: str = "frame") -> None:
         """`name` is the page's variable that holds the frame."""
         self._page, self._name = page, name
-        self._language: LanguageName = "python"
+        self._language: Runtime = "python"
         self._sent: asyncio.Task[None] | None = None
         self._held: dict[str, bytes] = {}
         """The files that the page has."""

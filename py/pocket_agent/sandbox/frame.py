@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from operator import index
-from typing import Protocol, Self
+from typing import Literal, Protocol, Self
 
 from pocket_agent.errors import SandboxError
 from pocket_agent.json_text import parse
@@ -22,6 +22,8 @@ ORDINARY_SPEED = 100.0
 MAX_SLOWDOWN = 20.0
 MAX_MESSAGE = 13_000
 
+Runtime = LanguageName | Literal["ruff"]
+
 _ids = itertools.count(1)
 
 
@@ -29,7 +31,7 @@ _ids = itertools.count(1)
 class JobSpec:
     """What a worker is given."""
 
-    language: LanguageName
+    language: Runtime
     request: Mapping[str, object]
     files: Mapping[str, bytes]
     pins: Sequence[str] = ()
@@ -69,6 +71,7 @@ class WorkerEvent:
     skipped_by_source: bool = False
     stack: int = 0
     """If the browser's stack has overflowed: how many bytes of its own stack Python was using."""
+    lines: tuple[int, ...] = ()
 
     @property
     def data(self) -> object:
@@ -92,6 +95,7 @@ class WorkerEvent:
                     message=_text(fields.get("message", "")),
                     skipped_by_source=fields.get("skipped_by_source") is True,
                     stack=index(fields.get("stack", 0)),
+                    lines=tuple(map(index, fields.get("lines", ()))),
                 )
         except (ValueError, TypeError, KeyError, AttributeError):
             pass

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeGuard, TypeVar
 
 from pocket_agent.core.ports import Runner
 from pocket_agent.sandbox.frame import Job
@@ -38,6 +38,12 @@ class Sandbox(Runner, Protocol):
     async def check_new_test(self, project: Project, path: str, name: str, code: str) -> str:
         """Why appending `code` to `path` would do more than add one test called `name`. Empty if not."""
 
+    async def check_python_version(self, project: Project, path: str, minor: int) -> list[tuple[int, str]]:
+        """The lines that the sandbox's Python can run and Python 3.`minor` cannot, each with why."""
+
+    async def split_bodies(self, project: Project, path: str) -> list[tuple[str, str]]:
+        """The file's text in pieces, each with the name of the function whose body it is, or none."""
+
     async def run_python(self, project: Project, code: str) -> str:
         """What `code` prints when run from the project's root, with any traceback or timeout."""
 
@@ -48,6 +54,11 @@ class Sandbox(Runner, Protocol):
 
     async def run_jobs(self, project: Project, work: Callable[[Jobs], Awaitable[Result]]) -> Result:
         """`work` runs beside the workers, which may be on another machine. So it must be picklable."""
+
+
+def is_sandbox(runner: Runner) -> TypeGuard[Sandbox]:
+    """Not `isinstance`, which would miss a runner that passes calls on through `__getattr__`."""
+    return hasattr(runner, "check_syntax")
 
 
 class SandboxWrapper:
@@ -69,6 +80,12 @@ class SandboxWrapper:
 
     async def check_new_test(self, project: Project, path: str, name: str, code: str) -> str:
         return await self.forward(project, lambda to, it: to.check_new_test(it, path, name, code))
+
+    async def check_python_version(self, project: Project, path: str, minor: int) -> list[tuple[int, str]]:
+        return await self.forward(project, lambda to, it: to.check_python_version(it, path, minor))
+
+    async def split_bodies(self, project: Project, path: str) -> list[tuple[str, str]]:
+        return await self.forward(project, lambda to, it: to.split_bodies(it, path))
 
     async def run_python(self, project: Project, code: str) -> str:
         return await self.forward(project, lambda to, it: to.run_python(it, code))

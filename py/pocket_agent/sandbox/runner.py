@@ -7,7 +7,7 @@ from functools import partial
 
 from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.languages import LANGUAGES
-from pocket_agent.sandbox.frame import Frame, Job, JobSpec, WorkerEvent
+from pocket_agent.sandbox.frame import Frame, Job, JobSpec, Runtime, WorkerEvent
 from pocket_agent.sandbox.ports import Jobs, Matches, Result
 from pocket_agent.sandbox.progress import report
 from pocket_agent.sandbox.reuse import Reuse
@@ -16,6 +16,7 @@ from pocket_agent.sandbox.time_limits import loading_limit
 from pocket_agent.workspace.project import LanguageName, Project
 from pocket_agent.workspace.results import TestRun
 
+PYTHON_MINOR = 14
 MAX_OUTPUT = 20_000
 SEARCH_SECONDS = 5
 DATA_ENDINGS = (".json", ".toml", ".ipynb")
@@ -53,6 +54,17 @@ class SandboxRunner:
             language, request, project.files[path], loading_limit(project, path)
         )
         return answer if ending.kind == "done" else f"{path} is too deeply nested or too large to compile."
+
+    async def check_python_version(self, project: Project, path: str, minor: int) -> list[tuple[int, str]]:
+        if minor >= PYTHON_MINOR:
+            return []
+        request = {"oldest": max(minor, 7), "newest": PYTHON_MINOR}  # Ruff knows no older one.
+        answer = await self._read(project, path, "ruff", request)
+        return [(line, why) for line, why in map(json.loads, answer.splitlines())]
+
+    async def split_bodies(self, project: Project, path: str) -> list[tuple[str, str]]:
+        answer = await self._read(project, path, project.language, {"job": "split_bodies"})
+        return [(name, text) for name, text in json.loads(answer or "[]")] or [("", project.files.text(path))]
 
     async def search(
         self, project: Project, pattern: str, paths: Sequence[str], ignore_case: bool
@@ -103,8 +115,17 @@ class SandboxRunner:
         self._closed = True
         self._frame.close()
 
+    async def _read(
+        self, project: Project, path: str, runtime: Runtime, request: Mapping[str, object]
+    ) -> str:
+        """The answer about one file's text. Empty if the text cannot be parsed."""
+        self._check_usable(project.language)
+        source = project.files.text(path).encode(errors="replace")
+        answer, ending = await self._parse(runtime, request, source, loading_limit(project, path))
+        return answer if ending.kind == "done" else ""
+
     async def _parse(
-        self, language: LanguageName, request: Mapping[str, object], source: bytes, limit: float
+        self, language: Runtime, request: Mapping[str, object], source: bytes, limit: float
     ) -> tuple[str, WorkerEvent]:
         """A job that runs no project code, so its worker can be trusted, and used again."""
         with Job(self._frame, JobSpec(language, request, {"source": source}), limit) as job:

@@ -14,7 +14,7 @@ from pocket_agent.sandbox.time_limits import MAX_LOST_WORKERS, TimeLimits, loadi
 from pocket_agent.workspace.edits import digest
 from pocket_agent.workspace.patterns import matches
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import SESSION, TestOutcome, TestResult, TestRun, unrun_among
+from pocket_agent.workspace.results import SESSION, OpenedFile, TestOutcome, TestResult, TestRun, unrun_among
 
 MAX_NOTES = 30
 _ENDINGS: dict[str, TestOutcome] = {"timeout": "timeout", "died": "crashed", "done": "error"}
@@ -46,6 +46,8 @@ class Suite:
         """A node:test file can declare more tests while it runs, so `_pending` may not be all."""
         self._set_aside: dict[str, None] = {}
         self._rewritten: set[str] = set()
+        self._opened: dict[str, OpenedFile] = {}
+        self._missed: dict[str, frozenset[int]] = {}
         self._unrun: tuple[str, ...] = ()
         self._canaries = Canaries(project.language)
         self._refusals = RefusalLog()
@@ -103,12 +105,19 @@ class Suite:
             tampering,
             tuple(sorted(self._rewritten)),
             self._unrun,
+            tuple(self._opened.values()),
+            self._missed if self._records_lines and self._expects_canaries else None,
         )
 
     @property
     def _uses_canaries(self) -> bool:
         """A verdict may rest on this run. One that is cut short is red already, and has no time to spare."""
         return self._project.lineage is None and not self._limits.shortened
+
+    @property
+    def _records_lines(self) -> bool:
+        """In Python that costs next to nothing. JavaScript's code has to be changed for it."""
+        return self._project.records_lines or self._project.language == "python"
 
     def _request(self) -> dict[str, object]:
         return {
@@ -120,6 +129,8 @@ class Suite:
             "canaries": self._canaries.names if self._uses_canaries else None,
             "abandoned": self._abandoned,
             "remaining": list(self._pending) if self._collected else None,
+            "records_lines": self._records_lines,
+            "set_order": self._project.set_order,
             "cut_after": self._limits.cut_after,
             **LANGUAGES[self._project.language].runner_settings,
         } | ({"started": self._started} if self._finds_tests_late else {"overflowed": self._overflowed})
@@ -140,6 +151,11 @@ class Suite:
                     self._unrun = unrun_among(self._project, event.names)
                 case WorkerEvent(kind="rewritten") if self._counts_as_rewritten(event):
                     self._rewritten.add(event.name)
+                case WorkerEvent(kind="opened") if event.name in self._project.files and event.names:
+                    self._opened[event.name] = OpenedFile(event.name, event.names)
+                case WorkerEvent(kind="missed") if event.name in self._project.files:
+                    path, lines = self._project.files.links.resolve(event.name), frozenset(event.lines)
+                    self._missed[path] = self._missed.get(path, lines) & lines
                 case WorkerEvent(kind="refused"):
                     self._refusals.add(event)
                 case WorkerEvent(kind="collecting"):

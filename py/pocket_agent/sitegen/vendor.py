@@ -35,6 +35,7 @@ REQUIREMENTS = (
 _NODE_MODULES = ROOT / "node_modules"
 _PYODIDE = _NODE_MODULES / "pyodide"
 _PYSCRIPT = _NODE_MODULES / "@pyscript" / "core"
+_RUFF = _NODE_MODULES / "@astral-sh" / "ruff-wasm-web"
 _STANDARD_LICENSES = _NODE_MODULES / "spdx-license-list" / "licenses"
 _GUEST = Path(__file__).parents[1] / "sandbox" / "guest"
 _SNAPSHOT_SCRIPT = Path(__file__).with_name("snapshot.mjs")
@@ -68,7 +69,7 @@ The terms of the software that CPython incorporates are at https://docs.python.o
 
 def ensure_vendor() -> Path:
     """Build static/vendor/ unless it is up to date, and return it."""
-    if not all(folder.is_dir() for folder in (_PYODIDE, _PYSCRIPT, _STANDARD_LICENSES)):
+    if not all(folder.is_dir() for folder in (_PYODIDE, _PYSCRIPT, _RUFF, _STANDARD_LICENSES)):
         raise InputError(f"The npm packages are not installed. Run `npm ci` in {ROOT}.")
     if not _is_current():
         CACHE.mkdir(parents=True, exist_ok=True)
@@ -109,6 +110,8 @@ def _build() -> None:
     for pattern in _PYSCRIPT_FILES:
         files |= {f"pyscript/{path.name}": path.read_bytes() for path in (_PYSCRIPT / "dist").glob(pattern)}
     files |= {f"licenses/{name}.txt": text for name, text in _licenses(wheels).items()}
+    files["ruff/ruff.js"] = (_RUFF / "ruff_wasm.js").read_bytes()
+    files["ruff/ruff.bin"] = (_RUFF / "ruff_wasm_bg.wasm").read_bytes()
     files |= _bundles()
     files["stamp"] = stamp.encode()
 
@@ -231,6 +234,7 @@ def _licenses(wheels: Path) -> dict[str, bytes]:
         "pyodide": _PYODIDE_NOTICE.format(version=_pyodide_version()).encode() + _standard_license("MPL-2.0"),
         "cpython": _CPYTHON_NOTICE.encode() + _standard_license("Python-2.0.1"),
         "pyscript": (_PYSCRIPT / "LICENSE").read_bytes(),
+        "ruff": (_RUFF / "LICENSE").read_bytes(),
     }
     for info in wheels.glob("*.dist-info"):
         found = sorted(

@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TypeGuard
 
 from pocket_agent.core.events import FinalCheck, TestsRan
 from pocket_agent.core.policy import BASIC_TOOLS
@@ -13,7 +12,7 @@ from pocket_agent.errors import ToolError
 from pocket_agent.policy.gate import PolicyGate
 from pocket_agent.policy.protection import is_code_under_test
 from pocket_agent.policy.roles import folders_of_tests
-from pocket_agent.sandbox.ports import Jobs, Matches, Result, Sandbox
+from pocket_agent.sandbox.ports import Jobs, Matches, Result, Sandbox, is_sandbox
 from pocket_agent.sandbox.progress import OnProgress, Progress, reporting_to
 from pocket_agent.verdict.final_check import final_check
 from pocket_agent.workspace.edits import Edit
@@ -59,7 +58,7 @@ class Context:
     async def check_syntax(self, path: str, edits: Sequence[Edit] = ()) -> str:
         """Without a sandbox, no error is known."""
         runner = self._runner
-        return await runner.check_syntax(self._project(edits), path) if _is_sandbox(runner) else ""
+        return await runner.check_syntax(self._project(edits), path) if is_sandbox(runner) else ""
 
     async def search(self, pattern: str, paths: Sequence[str], ignore_case: bool = False) -> Matches:
         """A regular expression can take for ever, so it too runs in the sandbox."""
@@ -97,7 +96,7 @@ class Context:
 
     @property
     def _sandbox(self) -> Sandbox:
-        if not _is_sandbox(self._runner):
+        if not is_sandbox(self._runner):
             raise ToolError(
                 f"This run's runner only runs tests, and {self._tool.name} needs more. Find another way."
             )
@@ -120,8 +119,3 @@ def open_context(
         yield context
     finally:
         context.report(None)
-
-
-def _is_sandbox(runner: Runner) -> TypeGuard[Sandbox]:
-    """Not `isinstance`, which would miss a runner that passes calls on through `__getattr__`."""
-    return hasattr(runner, "check_syntax")

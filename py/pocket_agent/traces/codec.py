@@ -18,7 +18,7 @@ from pocket_agent.traces.contents import Contents
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import TestResult
+from pocket_agent.workspace.results import TestResult, TestRun
 
 TYPES: Mapping[str, type] = {
     "run_started": ev.RunStarted,
@@ -53,6 +53,9 @@ _NOT_STORED = {
     (Project, "skipped"),
     (Project, "lineage"),
     (Project, "time_limit"),
+    (Project, "records_lines"),
+    (Project, "set_order"),
+    (TestRun, "missed"),
     (Policy, "links"),
 }
 

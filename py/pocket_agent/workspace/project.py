@@ -32,6 +32,10 @@ class Project:
     """Seconds for each test, on a device of ordinary speed."""
     time_limit: float | None = None
     """Seconds for a whole test run. The tests that it does not reach are `not_run`."""
+    records_lines: bool = False
+    """A test run is to say which lines it missed."""
+    set_order: int = field(default=0, compare=False)
+    """Any but 0 has Python code find its sets in another order, as under another hash seed."""
     hidden_tests: Workspace = field(default_factory=Workspace)
     """Test files that no tool can see. They join the files only for the final check."""
     dependencies: tuple[str, ...] = ()

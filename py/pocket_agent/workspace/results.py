@@ -1,8 +1,8 @@
 """What running a project's tests gives."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from pocket_agent.errors import InputError
@@ -49,6 +49,13 @@ class TestResult:
 
 
 @dataclass(frozen=True)
+class OpenedFile:
+    path: str
+    by: tuple[str, ...]
+    """The files whose code read it, or handed its path to the code that did."""
+
+
+@dataclass(frozen=True)
 class TestRun:
     __test__ = False
 
@@ -63,6 +70,10 @@ class TestRun:
     """Only in a fresh worker: the project's files that the run changed on the sandbox's disk."""
     unrun: tuple[str, ...] = ()
     """Files that hold tests which pytest does not look for. A project's `all_tests` has them run."""
+    opened: tuple[OpenedFile, ...] = field(default=(), compare=False)
+    """Only in a fresh worker: the project's data files that were read."""
+    missed: Mapping[str, frozenset[int]] | None = field(default=None, compare=False, repr=False)
+    """For each file that was loaded, the lines of code that did not run. None if that was not recorded."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "results", tuple(self.results))  # A runner of one's own may give a list.

@@ -3,6 +3,7 @@
 import assert from "assert";
 import { runCanaries } from "./canaries.js";
 import { clip, describe, framesOf } from "./failures.js";
+import { MissedLines } from "./functions.js";
 import { installGlobals, rejectionsReported } from "./globals.js";
 import { Loader } from "./loader.js";
 import { createTestModule } from "./node_test.js";
@@ -34,6 +35,7 @@ export function serveFile(port) {
       send("loaded", await file.load());
       await told;
       await file.run();
+      file.missed?.report(send);
       if (request.canaries) await runCanaries(file, file.builtins, request.canaries);
       send("finished");
     } catch (error) {
@@ -76,7 +78,8 @@ class TestFile {
     };
     const builtins = Object.entries(modules).map(([name, value]) => [name, { ...value, default: value }]);
     this.builtins = Object.fromEntries(builtins);
-    this.#loader = new Loader(request.files, this.builtins, (error) => this.fail(error));
+    this.missed = request.missed ? new MissedLines() : undefined;
+    this.#loader = new Loader(request.files, this.builtins, (error) => this.fail(error), this.missed);
   }
 
   /** Resolves when the file has loaded or awaits a test. If it is not `ok`, there is nothing to run. */

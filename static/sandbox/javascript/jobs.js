@@ -2,6 +2,7 @@
 
 import { readPack } from "../interpreter.js";
 import { FileWorkers } from "./file_workers.js";
+import { splitBodies } from "./functions.js";
 import { checkNewTest } from "./new_test.js";
 import { runTests } from "./suite.js";
 import { syntaxError } from "./syntax.js";
@@ -10,6 +11,10 @@ const JOBS = {
   run_tests: runTests,
   check_syntax: ({ files, path, send }) =>
     send("output", { message: syntaxError(path, files.get("source")) }),
+  split_bodies({ files, send }) {
+    const pieces = JSON.stringify(splitBodies(files.get("source")));
+    for (const [message] of pieces.matchAll(/.{1,2000}/gsu)) send("output", { message });
+  },
   check_new_test: async (job) => job.send("output", { message: await checkNewTest(job) }),
 };
 

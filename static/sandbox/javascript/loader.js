@@ -15,13 +15,15 @@ export class Loader {
   #builtins;
   #graph;
   #onUnsupported;
+  #missed;
   #shared = [];
   #urls = new Map();
   /** For each URL, the modules in it and the line at which each starts. */
   #contents = new Map();
 
   /** `onUnsupported` is told of such an `import()` even if the code goes on to catch the error. */
-  constructor(files, builtins, onUnsupported) {
+  constructor(files, builtins, onUnsupported, missed) {
+    this.#missed = missed;
     this.#files = files;
     this.#builtins = builtins;
     this.#graph = new Graph(files, builtins);
@@ -52,7 +54,7 @@ export class Loader {
       const edits = [...module.requests].map(([{ source, end }, other]) => {
         return { start: source.start, end, text: `"${this.#urls.get(other)}";` };
       });
-      const url = publish(rewrite(module.source, [...edits, ...this.#dynamicEdits(module)]));
+      const url = publish(rewrite(module.source, [...edits, ...this.#edits(module)]));
       this.#urls.set(module, url);
       this.#contents.set(url, [{ module, start: 1 }]);
     }
@@ -60,7 +62,7 @@ export class Loader {
 
   #linkCycle(group) {
     const urlOfModule = (module) => this.#urls.get(module);
-    const { head, bodies, facade } = joinCycle(group, urlOfModule, (module) => this.#dynamicEdits(module));
+    const { head, bodies, facade } = joinCycle(group, urlOfModule, (module) => this.#edits(module));
     const url = publish([head, ...bodies].join("\n;"));
     let start = 2;
     const contents = group.map((module, index) => {
@@ -79,6 +81,11 @@ export class Loader {
     return Object.keys(values)
       .map((name, index) => `const v${index} = ${shared}.${name}; export { v${index} as ${name} };`)
       .join("");
+  }
+
+  #edits(module) {
+    const marks = this.#missed?.edits(module, (value) => this.#share(value)) ?? [];
+    return [...marks, ...this.#dynamicEdits(module)];
   }
 
   #dynamicEdits(module) {

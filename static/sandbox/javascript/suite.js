@@ -30,7 +30,15 @@ export async function runTests(job) {
   async function load(path) {
     send("collecting", { name: path });
     const done = started.filter((name) => name.startsWith(`${path}::`)).length;
-    const worker = workers.open({ files, path, entries: chosen.entries, setAside, done, canaries });
+    const worker = workers.open({
+      files,
+      path,
+      entries: chosen.entries,
+      setAside,
+      done,
+      canaries,
+      missed: job.records_lines,
+    });
     if (path !== paths.at(-1)) workers.prepare(1);
     if ((await relay(path, worker, "loaded")).ok) return worker;
     worker.close();

@@ -16,7 +16,7 @@ from _pytest import compat, monkeypatch
 from _pytest.capture import CaptureIO
 
 from .channel import PACKAGES, ROOT, Channel
-from .parsing import check_syntax, search
+from .parsing import check_syntax, search, split_bodies
 from .platform import browser, threads
 from .platform.refusals import refusals
 from .platform.stack import StackLimit
@@ -32,9 +32,12 @@ from .testing.canaries import Canaries
 from .testing.disk import Disk
 from .testing.failures import tidy
 from .testing.final_output import FinalOutput
+from .testing.lines import MissedLines
+from .testing.load_tests import LoadTests
 from .testing.plugin import Reporter
 from .testing.selection import Selection
 from .testing.session import run_pytest
+from .testing.set_order import reorder_sets
 from .testing.unrun import UnrunTests
 
 MAX_CAPTURE = 8 * 2**20
@@ -90,6 +93,8 @@ def run_tests(
     canaries: Mapping[str, str] | None,
     overflowed: tuple[str, int] | None = None,
     all_tests: bool = False,
+    records_lines: bool = False,
+    set_order: int = 0,
 ) -> None:
     """`canaries` are given where a verdict may rest on the run. Then the disk is watched too."""
     chosen = Selection(selection, test_paths, set_aside)
@@ -97,9 +102,12 @@ def run_tests(
     clashes = Clashes(install())
     note_halves(channel)
     refusals.channel, final_output = channel, FinalOutput()
-    plugins = [reporter, refusals, final_output, UnrunTests(channel, chosen, all_tests)]
+    plugins = [reporter, refusals, final_output, UnrunTests(channel, chosen, all_tests), LoadTests()]
+    plugins += [MissedLines(channel)] if records_lines else []
     plugins += [Disk(channel), Canaries(canaries, reporter)] if canaries else []
     plugins += [StackLimit(*overflowed)] if overflowed else []
+    if set_order:
+        reorder_sets(set_order)
     try:
         status = run_pytest(channel, chosen.arguments(), *plugins)
     except BaseException as error:
@@ -176,6 +184,7 @@ _JOBS: dict[str, Callable[..., None]] = {
         run_tests,
         check_syntax,
         search,
+        split_bodies,
         check_new_test,
         run_python,
         locate_fault,

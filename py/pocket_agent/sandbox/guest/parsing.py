@@ -1,9 +1,12 @@
 """Jobs that run no project code, but that untrusted text could make slow. They leave nothing behind."""
 
+import ast
 import json
 import re
 import tomllib
 import warnings
+from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 from typing import NoReturn
 
@@ -71,6 +74,29 @@ def search(channel: Channel, pattern: str, ignore_case: bool) -> None:
                 if len(matches) < MAX_MATCHES:
                     matches.append((index, number, found.start()))
     channel.output(json.dumps([matches, list(counts.items())]))
+
+
+def split_bodies(channel: Channel) -> None:
+    """Answers with the source in pieces. The body of each outermost function has its name."""
+    source, pieces, at = _take_source(), list[tuple[str, str]](), 0
+    starts = [0, *accumulate(map(len, source.splitlines(keepends=True)))]
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(source.decode())
+    for name, body in _bodies(tree, ""):
+        first = min(each.lineno for each in (body[0], *getattr(body[0], "decorator_list", ())))
+        start = starts[first - 1] + body[0].col_offset
+        end = starts[(body[-1].end_lineno or 1) - 1] + (body[-1].end_col_offset or 0)
+        pieces += ("", source[at:start].decode()), (name, source[start:end].decode())
+        at = end
+    channel.output(json.dumps([*pieces, ("", source[at:].decode())]))
+
+
+def _bodies(node: ast.AST, owner: str) -> Iterator[tuple[str, list[ast.stmt]]]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef):
+            yield owner + child.name, child.body
+        else:
+            yield from _bodies(child, f"{owner}{child.name}." if isinstance(child, ast.ClassDef) else owner)
 
 
 def _take_source() -> bytes:

@@ -17,31 +17,37 @@ from ..channel import ROOT
 
 _CACHED_FOLDERS = (f"{ROOT}/", "/lib/")
 
+_stores: list[Any] = []
 
-def keep_in(store: Any) -> None:
-    """`store` is a JavaScript Map, which no rewind touches. It holds the last version of each file."""
-    loader = importlib.machinery.SourceFileLoader
-    source_to_code, compile_zipped = loader.source_to_code, vars(zipimport)["_compile_source"]
-    rewrite_test = rewrite._rewrite_test
 
-    def recall(path: object, source: object, how: str, make: Callable[[], CodeType]) -> CodeType | None:
-        """None for a file that warns or fails: the project's settings decide what comes of that."""
-        if not (isinstance(source, bytes) and str(path).startswith(_CACHED_FOLDERS)):
-            return None
-        key, digest = f"{how} {path}", blake2b(source).digest()
+def recall(path: object, source: object, how: str, make: Callable[[], CodeType]) -> CodeType | None:
+    """None for a file that warns or fails: the project's settings decide what comes of that."""
+    if not (isinstance(source, bytes) and str(path).startswith(_CACHED_FOLDERS)):
+        return None
+    key, digest = f"{how} {path}", blake2b(source).digest()
+    for store in _stores:
         if (found := store.get(key)) is not None and (entry := found.to_bytes()).startswith(digest):
             code: CodeType = marshal.loads(entry[len(digest) :])
             return code
-        # Not `catch_warnings`, after which a warning that is shown only once would be shown again.
-        filters, vars(warnings)["filters"] = warnings.filters, [("error", None, Warning, None, 0)]
-        try:
-            code = make()
-        except Exception:
-            return None
-        finally:
-            vars(warnings)["filters"] = filters
+    # Not `catch_warnings`, after which a warning that is shown only once would be shown again.
+    filters, vars(warnings)["filters"] = warnings.filters, [("error", None, Warning, None, 0)]
+    try:
+        code = make()
+    except Exception:
+        return None
+    finally:
+        vars(warnings)["filters"] = filters
+    for store in _stores:
         store.set(key, to_js(digest + marshal.dumps(code)))
-        return code
+    return code
+
+
+def keep_in(store: Any) -> None:
+    """`store` is a JavaScript Map, which no rewind touches. It holds the last version of each file."""
+    _stores.append(store)
+    loader = importlib.machinery.SourceFileLoader
+    source_to_code, compile_zipped = loader.source_to_code, vars(zipimport)["_compile_source"]
+    rewrite_test = rewrite._rewrite_test
 
     def module(self: Any, data: Any, path: Any = "<string>", **options: Any) -> CodeType:
         known = recall(path, data, f"module {options}", lambda: source_to_code(self, data, path, **options))

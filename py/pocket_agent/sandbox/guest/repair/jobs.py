@@ -9,6 +9,7 @@ from ..channel import Channel
 from ..project.clashes import Clashes
 from ..project.install import install
 from ..testing.failures import describe
+from ..testing.load_tests import LoadTests
 from ..testing.selection import Selection
 from ..testing.session import run_pytest
 from ..testing.unrun import UnrunTests
@@ -51,6 +52,6 @@ def _trace_tests(
     try:
         spectrum = Spectrum(channel, selection, paths, endless, left_out, then)
         more = [UnrunTests(channel, selection, all_tests)] if all_tests else []
-        run_pytest(channel, ["--assert=plain", *selection.arguments()], spectrum, *more)
+        run_pytest(channel, ["--assert=plain", *selection.arguments()], spectrum, LoadTests(), *more)
     except BaseException as error:
         channel.send("aborted", message=describe(error))
