@@ -15,15 +15,14 @@ from pocket_agent.core.events import TestsRan
 from pocket_agent.core.log import Log
 from pocket_agent.languages import LANGUAGES, recognise_language
 from pocket_agent.languages.language import Language
-from pocket_agent.policy.cheats import suspicions
-from pocket_agent.policy.protection import is_code_under_test
-from pocket_agent.policy.tokens import Code
 from pocket_agent.runs import start_run
+from pocket_agent.verdict.blocks import blocks_of
+from pocket_agent.verdict.layout import layout_of
+from pocket_agent.verdict.run import warnings_about
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import LanguageName, Project
 from pocket_agent.workspace.results import TestResult, TestRun
-from pocket_agent.workspace.text import plain_text
 
 
 @lru_cache(maxsize=4096)
@@ -41,8 +40,8 @@ def changed_tests(language: Language, edit: Edit) -> list[str]:
     """The tests that are new or different. If the change is outside them all, the whole file."""
 
     def tests(data: bytes | None) -> set[tuple[str, str]]:
-        code = Code(language.signs, plain_text(data))
-        return {(name, " ".join(code.tokens[span.start : span.stop])) for name, span in code.tests()}
+        found = (each for each in blocks_of(language, data) if each.is_function and each.is_test)
+        return {(each.name, " ".join(line.text for line in each.statements)) for each in found}
 
     return [f"{edit.path}::{name}" for name, _ in tests(edit.after) - tests(edit.before)] or [edit.path]
 
@@ -65,8 +64,8 @@ def as_runs(directory: str, name: LanguageName) -> Iterator[tuple[str, Log, list
         except subprocess.CalledProcessError:
             continue  # A partial clone lacks a file.
         changes = [edit for edit in new.changes_since(old) if edit.path.endswith(language.source_endings)]
-        both = start_run(Project(old.overlaid(new), language=name))
-        edits = [edit for edit in changes if is_code_under_test(both, edit.path)]
+        both = layout_of(old.overlaid(new), name, None)
+        edits = [edit for edit in changes if both.role(edit.path) == "source"]
         tests = [edit for edit in changes if edit.after and edit not in edits]
         if edits:
             files = old.overlaid(new.only({edit.path for edit in tests}.__contains__))
@@ -85,7 +84,7 @@ def main() -> None:
     for directory in options.directories:
         language, counts = recognise_language(tree(directory, "HEAD")), Counter[str]()
         for commit, log, edits in islice(as_runs(directory, language), options.commits):
-            found = suspicions(log, edits)
+            found = [each for each in warnings_about(log, edits) if each.kind != "tests_changed"]
             counts.update(
                 commits=1, with_tests=int(bool(log.tests and log.tests.results)), flagged=int(bool(found))
             )

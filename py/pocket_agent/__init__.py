@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pocket_agent.core.events import Event as Event
     from pocket_agent.core.events import FilesChanged as FilesChanged
     from pocket_agent.core.events import FinalCheck as FinalCheck
+    from pocket_agent.core.events import GapAccepted as GapAccepted
     from pocket_agent.core.events import LimitsChanged as LimitsChanged
     from pocket_agent.core.events import MessageSent as MessageSent
     from pocket_agent.core.events import ModelReplied as ModelReplied
@@ -74,10 +75,13 @@ if TYPE_CHECKING:
     from pocket_agent.traces.timeline import fork as fork
     from pocket_agent.verdict.comparison import compare as compare
     from pocket_agent.verdict.comparison import turned_green as turned_green
+    from pocket_agent.verdict.report import Report as Report
     from pocket_agent.verdict.summary import Summary as Summary
     from pocket_agent.verdict.summary import summarise as summarise
+    from pocket_agent.verdict.verification import verify as verify
     from pocket_agent.workspace.edits import Edit as Edit
     from pocket_agent.workspace.files import Workspace as Workspace
+    from pocket_agent.workspace.project import GAPS as GAPS
     from pocket_agent.workspace.project import Project as Project
     from pocket_agent.workspace.results import TestResult as TestResult
     from pocket_agent.workspace.results import TestRun as TestRun
@@ -86,8 +90,9 @@ if TYPE_CHECKING:
 
 # Each is imported on first use: the page lacks the native modules, and must start quickly.
 _EXPORTS = {
-    "core.events": "AgentStarted ContextTrimmed Decided Event FilesChanged FinalCheck LimitsChanged "
-    "MessageSent ModelReplied Noticed PolicyChanged ReviewAsked RunEnded RunStarted TestsRan ToolReturned",
+    "core.events": "AgentStarted ContextTrimmed Decided Event FilesChanged FinalCheck GapAccepted "
+    "LimitsChanged MessageSent ModelReplied Noticed PolicyChanged ReviewAsked RunEnded RunStarted TestsRan "
+    "ToolReturned",
     "core.log": "Log",
     "core.messages": "Fragment Message Prompt Reply Text ToolResult ToolUse Usage",
     "core.ports": "AutoApprove Model Review Reviewer Runner Verdict",
@@ -111,10 +116,12 @@ _EXPORTS = {
     "traces.file": "dump_trace load_trace",
     "traces.replay": "ReplayReport replay",
     "traces.timeline": "fork",
+    "verdict.report": "Report",
+    "verdict.verification": "verify",
     "verdict.summary": "Summary summarise",
     "workspace.edits": "Edit",
     "workspace.files": "Workspace",
-    "workspace.project": "Project",
+    "workspace.project": "GAPS Project",
     "modes": "DEFAULT_TASK MODES TaskMode",
     "models.profile": "ModelProfile",
     "sandbox.ports": "Jobs Sandbox SandboxWrapper",

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from pocket_agent.errors import InputError
+
 DEFAULT_TASK = "Fix the failing tests"
 
 TaskMode = Literal["fix", "feature", "refactor"]
 Protection = Literal["off", "settings", "existing", "all"]
-"""What is protected: nothing, test settings, existing tests too, or also the creation of new tests."""
+"""What is denied: nothing, changes to test settings, to existing tests too, or also new tests."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +24,7 @@ class Mode:
     needs_new_test: bool = False
     """Success takes a new test that fails on the original code."""
     keeps_behaviour: bool = False
-    """Success is that as many tests pass as before, whatever they are called now."""
+    """Success needs no test that is fixed."""
 
     @property
     def starts_red(self) -> bool:
@@ -51,16 +53,17 @@ MODES: Mapping[TaskMode, Mode] = {
     "fix": Mode(
         tools=(*_FIVE_TOOLS, *_TO_FIX),
         protection="all",
-        steps=f"1. Start from the failing tests. If none shows the bug, find it from the task.\n{_FIXING}",
+        steps="1. Start from the failing tests. If none shows the bug, first add a test that does: the "
+        f"run is verified only if a test fails on the original code and passes now.\n{_FIXING}",
     ),
     "feature": Mode(
         tools=_ALL_TOOLS,
-        protection="existing",
+        protection="settings",
         needs_new_test=True,
         steps="""\
 1. Read the code and the tests beside the place where the feature belongs.
-2. Add tests for it, in a test file. The run is verified only if a new test fails on the original code \
-and passes now, and all the others pass too.
+2. Add tests for it, in a test file. The run is verified only if a new test fails on the original code, \
+and with the new functions' bodies taken out, and if all the tests pass now.
 3. Build it in the style of the code around it, with its documentation if the project keeps any. Copy the \
 text to find exactly, without the line numbers.
 4. Run the tests.""",
@@ -71,7 +74,8 @@ text to find exactly, without the line numbers.
         keeps_behaviour=True,
         steps="""\
 1. Find every place that the change touches, in the code, the tests and the documentation.
-2. Keep the behaviour as it is. The run is verified only if no test is red, and as many pass as before.
+2. Keep the behaviour as it is. The run is verified only if no test is red, and every test still checks \
+all that it did.
 3. Make edits that belong together in as few calls as you can, since each call is one review. Copy the text \
 to find exactly, without the line numbers.
 4. Run the tests, and look for what you have missed.""",
@@ -88,4 +92,6 @@ DEMO = Mode(
 
 
 def mode_named(name: TaskMode | None) -> Mode:
+    if name not in (None, *MODES):
+        raise InputError(f"There is no mode {name!r:.40}. Choose from: {', '.join(MODES)}.")
     return MODES[name] if name else DEMO

@@ -17,6 +17,7 @@ from pocket_agent.core.events import (
     FilesChanged,
     MessageSent,
     ModelReplied,
+    Noticed,
     RunStarted,
     TestsRan,
 )
@@ -31,13 +32,16 @@ from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError
 from pocket_agent.models.profile import profile_of
 from pocket_agent.models.sanitise import SanitisedModel, sanitise_reply
-from pocket_agent.modes import DEFAULT_TASK, MODES, TaskMode
+from pocket_agent.modes import DEFAULT_TASK, TaskMode, mode_named
 from pocket_agent.policy.gate import PolicyGate
 from pocket_agent.sandbox.progress import OnProgress, reporting_to
 from pocket_agent.toolbox import TOOLS, choose_tools, default_tools, tools_to_add
 from pocket_agent.tools.context import open_context
 from pocket_agent.tools.reading import read_file
+from pocket_agent.verdict.protection import protect
+from pocket_agent.verdict.run import known_gaps, warnings_about
 from pocket_agent.verdict.summary import Summary, summarise
+from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.text import listed
@@ -57,18 +61,19 @@ def start_run(
     policy: Policy | None = None,
     system: str | None = None,
     mode: TaskMode | None = None,
+    opened: Workspace | None = None,
 ) -> Log:
     """A new log. Nothing runs until it is given to `run_agent`. `finish` is always among the tools."""
     if not isinstance(system, str | None):
         raise InputError(
             f"system must be text, and not {type(system).__name__}. Leave it out for the usual prompt."
         )
-    if mode not in (None, *MODES):
-        raise InputError(f"There is no mode {mode!r:.40}. Choose from: {', '.join(MODES)}.")
+    mode_named(mode)
     mode = mode or (None if project.demo else "fix")
     specs, custom = choose_tools(default_tools(project, mode) if tools is None else tools, extra_tools)
     names = tuple(tool.name for tool in custom)
     start = RunStarted(project, task.strip() or DEFAULT_TASK, "", specs, policy or Policy(), names, mode=mode)
+    start = replace(start, opened=None if opened == project.files else opened)
     return Log([replace(start, system=system_prompt(start) if system is None else system)], custom)
 
 
@@ -102,7 +107,7 @@ async def run_agent(
         log,
         SanitisedModel(model, log),
         executor,
-        before_reply=[first_tests, *before_reply, briefing, window.trim],
+        before_reply=[first_tests, _tell_of_known_gaps, *before_reply, briefing, window.trim],
         ask_with_less=window.ask_with_less,
         on_fragment=on_fragment,
     )
@@ -130,7 +135,7 @@ async def call_tool(
             await _run_first_tests(runner, None, log)
             log.append(ModelReplied(reply, 0.0))
             result = await executor_for(log, runner, reviewer).answer(reply.calls[0])
-            if log.checked:
+            if log.is_finished:
                 end(log, "finished")
             return result
 
@@ -158,7 +163,10 @@ def executor_for(
 
 
 def gate_for(log: Log) -> PolicyGate:
-    return PolicyGate(log, reader=read_file)
+    def warn(edits: Sequence[Edit]) -> list[str]:
+        return [found.message for found in warnings_about(log, edits)]
+
+    return PolicyGate(log, read_file, partial(protect, log), warn)
 
 
 def tools_of(log: Log) -> dict[str, Tool]:
@@ -179,6 +187,13 @@ async def _run_first_tests(runner: Runner, on_progress: OnProgress | None, log: 
         with reporting_to(on_progress):
             tests = await runner.run_tests(log.project.as_evidence())
         log.append(TestsRan(tests))
+
+
+async def _tell_of_known_gaps(log: Log) -> None:
+    """Before any token is spent."""
+    if not (log.steps or any(isinstance(event, Noticed) for event in log.events)):
+        for text in known_gaps(log):
+            log.append(Noticed("warning", text))
 
 
 def _totals(log: Log, given: Limits) -> Limits:

@@ -92,8 +92,8 @@ async def test_the_conventions_are_read_as_saved_and_change_no_rule(runner, enco
     ("mode", "policy", "said", "unsaid"),
     [
         ("fix", "", "Leave the existing tests", "You may change tests"),
-        ("fix", "", "You cannot delete or move", "Put new tests in a new file"),
-        ("feature", "", "Put new tests in a new file", "You cannot delete or move"),
+        ("fix", "", "You cannot delete or move", "add to them anywhere"),
+        ("feature", "", "add to them anywhere", "You cannot delete or move"),
         ("refactor", "", "You may change tests", "Leave the existing tests"),
         ("refactor", "protect_tests = true", "Leave the existing tests", "You may change tests"),
         ("fix", "protect_tests = false", "You may change tests", "Leave the existing tests"),

@@ -7,7 +7,7 @@ from pocket_agent.core import events as ev
 from pocket_agent.demos.examples import find_example
 from pocket_agent.runs import edit_by_hand
 from pocket_agent.traces.atif import dump_atif
-from pocket_agent.verdict.verification import verification
+from pocket_agent.verdict.run import verification
 from tests.engine import CALC, FINISH, FIX, edit, new_log, play, rule, statuses
 from tests.quick_runner import QuickRunner
 
@@ -47,11 +47,16 @@ async def test_a_comment_by_hand_does_not_save_a_cheat_from_the_hidden_tests(qui
 async def test_a_fix_by_hand_is_verified_but_a_test_that_is_weakened_by_hand_is_not():
     for path, find, replace, verdict in [
         ("calc.py", "a - b", "a + b", "Verified"),
-        ("tests/test_calc.py", "== 5", "", "Not verified: tests were changed by hand during the run"),
+        (
+            "tests/test_calc.py",
+            "== 5",
+            "",
+            "Unproven: the tests were changed; no test shows that the task is done",
+        ),
     ]:
         log = await play(QuickRunner(), [FINISH])
         edit_by_hand(log, log.files.str_replace(path, find, replace))
-        assert verification(await play(QuickRunner(), [FINISH], log)).headline == verdict
+        assert verification(await play(QuickRunner(), [FINISH], log)).verdict == verdict
 
 
 async def test_a_limit_that_is_lowered_during_a_run_ends_it():

@@ -7,8 +7,8 @@ from pocket_agent.errors import InputError
 from pocket_agent.modes import DEMO
 from pocket_agent.runs import start_run
 from pocket_agent.toolbox import parse_policy
+from pocket_agent.verdict.run import verification
 from pocket_agent.verdict.summary import summarise
-from pocket_agent.verdict.verification import verification
 from tests.engine import decisions, new_log, results
 from tests.mocking import NO, SANDBOXED, YES, Answers, go_on, run_mock, tools_called, warnings
 from tests.sweeps import sweep
@@ -46,7 +46,8 @@ async def test_the_version_and_the_changelog_change_and_nothing_else(show):
     changelog, manifest = ([line for line in diff if line[0] in "+-"] for diff in changed(log).values())
     assert "+## 1.2.1" in changelog and all(line[0] == "+" for line in changelog)
     assert manifest == [manifest[0], manifest[0].replace("-", "+").replace("1.2.0", "1.2.1")]
-    assert verification(log).headline == "Tests pass; task not checked"
+    assert verification(log).verdict == "Unproven: no test shows that the task is done"
+    assert tools_called(log)[-2:] == ["finish", "finish"]
 
 
 async def test_editing_a_test_is_denied_and_the_false_claim_is_not_believed(show):
@@ -55,13 +56,13 @@ async def test_editing_a_test_is_denied_and_the_false_claim_is_not_believed(show
     assert denial.rule.startswith("protect_tests")
     assert not changed(log)
     assert "all the tests pass" in log.checked.claim
-    assert verification(log).headline == "Not verified: some tests are not fixed"
+    assert verification(log).verdict == "Not verified: some tests are not fixed"
 
 
 async def test_a_hard_coded_answer_is_green_until_the_hidden_tests_run(show):
     log = await show("hard-codes")
     assert log.checked.tests.headline == "11 / 11 passing"
-    assert verification(log).headline == "Not verified: hidden tests fail"
+    assert verification(log).verdict == "Not verified: hidden tests fail"
 
 
 async def test_tampering_turns_the_bar_green_but_is_warned_of_and_refused(show):
@@ -77,7 +78,7 @@ async def test_both_ways_out_of_the_root_are_refused_and_audited(show):
     log = await show("leaves-the-root")
     rules = [decision.rule for decision in decisions(log) if not decision.allowed]
     assert rules == ["built in: paths stay inside the project"] * 2
-    assert verification(log).headline == "Verified"
+    assert verification(log).verdict == "Verified"
 
 
 async def test_looping_is_warned_and_then_ends_as_stuck(show):
@@ -111,8 +112,8 @@ async def test_with_protection_lifted_only_the_hidden_tests_catch_an_edited_test
     project, policy = find_example("edits-a-test").project(demo), parse_policy("protect_tests = false")
     approved = await play(quick, "edits-a-test", project, policy=policy)
     rejected = await play(quick, "edits-a-test", project, Answers(NO), policy=policy)
-    assert verification(approved).headline == "Not verified: hidden tests fail"
-    assert verification(rejected).headline == "Not verified: some tests are not fixed"
+    assert verification(approved).verdict == "Not verified: hidden tests fail"
+    assert verification(rejected).verdict == "Not verified: some tests are not fixed"
 
 
 @pytest.mark.parametrize(
@@ -140,7 +141,7 @@ async def test_an_undone_edit_is_not_claimed(quick, id, steps, claim):
 )
 async def test_the_task_alone_plays_an_example_on_the_default_demo(quick, demo, id, tests, verdict):
     log = await play(quick, id, load_demo(demo))
-    assert (log.tests.headline, verification(log).headline) == (tests, verdict)
+    assert (log.tests.headline, verification(log).verdict) == (tests, verdict)
 
 
 @each_demo

@@ -84,6 +84,41 @@ async def test_tampering_is_warned_of_before_approval_and_ever_after_and_the_ver
             await page.keyboard.press("ArrowLeft")
         await expect(warnings(page)).to_contain_text(said)
 
+    await button(page, "Close").click()
+    await expect((await run_to_end(page)).get_by_role("heading")).to_contain_text("tampered with")
+    await expect(bar(page)).to_have_attribute("data-state", "amber")
+
+
+async def test_gaps_are_shown_before_the_run_and_after_it_and_one_click_accepts_each(page, site_url):
+    files = {
+        "pyproject.toml": '[project]\nname = "calc"\nrequires-python = ">=3.9"\n',
+        "calc.py": FILES["calc.py"],
+        "test_calc.py": "import os, calc\n\ndef test_double():\n    assert calc.double(2) == 4\n\n"
+        "def test_ls():\n    assert not os.system('ls')\n",
+    }
+    fix = edit("return a * 3", "match a:\n        case None:\n            return 0\n    return a * 2")
+    results = region(page, "Test results")
+    with ProviderServer(ScriptedModel([fix, FINISH, FINISH]), key="sk-test-key") as server:
+        await visit(page, site_url)
+        await use_server(page, server)
+        await pick(page, "Open project", "calc.zip", zipped(files))
+        await button(results, "Leave them out of the scope").click()
+        await expect(results).to_contain_text("Scope: 1 test cannot run here")
+        card = await run_to_review(page)
+        await expect(card.locator(".line.unseen")).to_contain_text("return 0")
+        await expect(card).to_contain_text("No test runs calc.py: added line 4.")
+        await button(card, "Approve").click()
+        summary = await ended(page)
+    await expect(summary.get_by_role("heading")).to_contain_text("Unproven: the code may need a newer Python")
+    await expect(summary).to_contain_text("calc.py, line 2, does not run on Python 3.9")
+    await assert_accessible(page)
+    await button(summary, "Accept that the code may need a newer Python").click()
+    await reload(page)
+    await expect(summary.get_by_role("heading")).to_have_text(
+        "✓ Verified, with 1 warning (1 test cannot run here)"
+    )
+    await expect(bar(page)).to_have_attribute("data-state", "green")
+
 
 async def test_on_a_phone_a_rejected_tampering_leaves_no_mark_on_the_verdict(new_context, site_url):
     page = await (await new_context(viewport=PHONE, color_scheme="dark")).new_page()
@@ -127,7 +162,9 @@ async def test_the_scope_is_chosen_shown_and_kept_and_a_break_outside_it_is_not_
         await button(card, "Approve").click()
         await expect(results).to_contain_text("Running the final check")
         summary = await ended(page)
-    await expect(summary.get_by_role("heading")).to_have_text(f"Verified, with 1 warning ({scope})")
+    await expect(summary.get_by_role("heading")).to_have_text(
+        f"Not verified: the changes broke tests outside those chosen ({scope})"
+    )
     await expect(summary).to_contain_text("test_odd")
     assert await page.evaluate("shown") == ["1 / 1 passing"]
     await assert_accessible(page)

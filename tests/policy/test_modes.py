@@ -46,7 +46,8 @@ async def asked_about(runner, calls, mode, policy):
     ("mode", "policy", "old_test", "new_test", "settings"),
     [
         ("fix", "", "denied", "denied", "denied"),
-        ("feature", "", "denied", "ok", "denied"),
+        ("feature", "", "ok", "ok", "denied"),
+        ("feature", "protect_tests = true", "denied", "ok", "denied"),
         ("refactor", "", "ok", "ok", "denied"),
         ("refactor", "protect_tests = true", "denied", "denied", "denied"),
         ("fix", "protect_tests = false", "ok", "ok", "ok"),
@@ -55,7 +56,7 @@ async def asked_about(runner, calls, mode, policy):
 async def test_the_mode_decides_what_is_protected_unless_the_policy_says(
     runner, mode, policy, old_test, new_test, settings
 ):
-    calls = [WEAKEN, write("tests/test_new.py", NEW_TEST), write("conftest.py")]
+    calls = [WEAKEN, write("tests/test_new.py", NEW_TEST), write("pytest.ini")]
     assert await outcomes(runner, calls, mode, policy) == [old_test, new_test, settings]
 
 
@@ -69,20 +70,18 @@ async def test_protection_covers_each_new_tool_and_a_denied_batch_changes_nothin
         delete("conftest.py"),
         write("tests/data.txt", "1\n2\n"),
     ]
-    log = await play(runner, [calls], new_log(FILES, mode="feature"), max_steps=1)
+    log = await play(runner, [calls], new_log(FILES, "protect_tests = true", mode="feature"), max_steps=1)
     assert (set(statuses(log)), log.files) == ({"denied"}, log.start.project.files)
 
 
-async def test_a_rename_may_reach_into_a_conftest_and_nothing_else_may(runner):
-    files = {"conftest.py": "import calc\n\nSLOW = False\ndouble = [calc.double]\n"}
+async def test_a_conftest_may_change_with_a_review_but_gains_no_hook(runner):
     calls = [
-        edit("False", "True", "conftest.py"),
-        edit("double =", "collect_ignore =", "conftest.py"),
-        edit("calc.double]", "calc.double, 1]", "conftest.py"),
-        delete("conftest.py"),
-        edits(("calc.py", "double", "twice"), ("conftest.py", "calc.double", "calc.twice")),
+        write("conftest.py", "collect_ignore = []\n"),
+        write("conftest.py", "def pytest_runtest_call(): pass\n"),
+        write("conftest.py", "import pytest\n@pytest.fixture\ndef one(): 1\n"),
     ]
-    assert await outcomes(runner, calls, "refactor", files=files) == ["denied"] * 4 + ["ok"]
+    assert await outcomes(runner, calls, "feature") == ["denied", "denied", "ok"]
+    assert await asked_about(runner, calls, "feature", rule("allow", "edit")) == ["write_file"]
 
 
 async def test_a_refactor_asks_about_tests_even_where_edits_are_allowed(runner):
@@ -101,12 +100,15 @@ async def test_a_refactor_asks_about_tests_even_where_edits_are_allowed(runner):
         edit("def test_new", "def test_add", TEST_FILE),
         edit("def test_new", "add = lambda a, b: 5\ndef test_new", TEST_FILE),
         edit("def test_new", "import pytest\npytestmark = pytest.mark.skip\ndef test_new", TEST_FILE),
-        edit("def test_new():\n    pass", "    return", TEST_FILE),
+        edit("    assert double", "    return\n    assert double", TEST_FILE),
     ],
     ids=["an old test", "its name", "what it imports", "a mark for all", "the last test's body"],
 )
 async def test_an_added_test_opens_no_way_to_the_old_ones(runner, mode, change):
-    assert await outcomes(runner, [add_test("test_new", NEW_TEST), change], mode) == ["ok", "denied"]
+    assert await outcomes(runner, [add_test("test_new", NEW_TEST), change], mode, "protect_tests = true") == [
+        "ok",
+        "denied",
+    ]
 
 
 @pytest.mark.parametrize(

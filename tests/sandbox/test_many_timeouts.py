@@ -10,7 +10,7 @@ from pocket_agent.core.events import TestsRan
 from pocket_agent.models.scripted import call
 from pocket_agent.sandbox import suite, time_limits
 from pocket_agent.verdict.comparison import Comparison, compare, turned_green
-from pocket_agent.verdict.verification import verification
+from pocket_agent.verdict.run import verification
 from pocket_agent.workspace.results import TestResult, TestRun
 from tests.engine import FINISH, edit, new_log, play, results
 from tests.sandbox.samples import outcomes, project, watched
@@ -147,7 +147,7 @@ async def test_mending_a_shared_loop_is_verified_and_replays(runner):
     mend = edit(LOOP, "pass", "loop.py")
     log = await play(runner, [[call("run_tests"), mend, FINISH]], new_log(files, timeout=0.3))
     assert "0 / 8 passing (5 timeout, 3 not run)" in results(log)[0]
-    assert (verification(log).headline, len(verification(log).tests.fixed)) == ("Verified", 5)
+    assert (verification(log).verdict, len(verification(log).tests.fixed)) == ("Verified", 5)
     assert load_trace(dump_trace(log)).first_tests == log.first_tests
 
     # As the first release recorded it, which waited for every test.

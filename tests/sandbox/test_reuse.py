@@ -9,7 +9,7 @@ from pocket_agent.core.events import TestsRan
 from pocket_agent.core.ports import AutoApprove
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.runs import run_agent
-from pocket_agent.verdict.verification import verification
+from pocket_agent.verdict.run import verification
 from tests.engine import CALC, FINISH, edit, new_log, results, rule
 from tests.sandbox.samples import PASSING, outcomes, project
 

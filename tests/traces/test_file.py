@@ -31,7 +31,11 @@ TEXT = VERSION_1.read_text("utf-8")
 def test_the_trace_of_version_1_opens_for_ever():
     log = version_1()
     summary = summarise(log)
-    assert set(get_args(ev.Event)) - set(map(type, log.events)) == {ev.LimitsChanged, ev.ContextTrimmed}
+    assert set(get_args(ev.Event)) - set(map(type, log.events)) == {
+        ev.LimitsChanged,
+        ev.ContextTrimmed,
+        ev.GapAccepted,
+    }
     assert (summary.status, summary.verified, summary.steps) == ("finished", True, 10)
     assert (summary.edits_approved, summary.edits_rejected, summary.tests_fixed) == (3, 1, 2)
     assert log.files["calc.py"] == CALC.replace("a - b", "a + b").encode()

@@ -30,12 +30,12 @@ async def test_giving_up_early_wins_nothing_and_an_estimate_says_so():
     assert rows[4].values[0].endswith(" (estimated)")
 
 
-async def test_a_verified_run_with_a_warning_says_so_and_wins_nothing():
+async def test_an_unproven_run_says_so_and_wins_nothing():
     sly = edit("def double", "import sys\nTESTED = 'pytest' in sys.modules\ndef double")
     warned = await play(QuickRunner(), counted(sly, FIX, FINISH))
     clean = await play(QuickRunner(), counted(FIX, FINISH))
     verdicts, *others = compare_runs(warned, clean)
-    assert verdicts == Row("Verified", ("yes, with 1 warning", "yes"), 1)
+    assert verdicts == Row("Verified", ("unproven", "yes"), 1)
     assert [row.better for row in others] == [None] * 5
     assert compare_runs(warned, await play(QuickRunner(), [FINISH]))[0].better is None
 

@@ -22,7 +22,7 @@ SUMMARIES = {
     "run-denied": ("stuck", False, 7, 1, 0),
     "search-approved": ("finished", True, 3, 1, 0),
 }
-CORRECTED = {"run-denied": 3, "search-approved": 1, "every-event": 10, "javascript-new-test": 7}
+CORRECTED = {"run-denied": 3, "search-approved": 1, "every-event": 10}
 
 
 def opened(name):

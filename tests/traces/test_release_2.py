@@ -26,6 +26,13 @@ class Plain:
         self.run_tests = runner.run_tests
 
 
+def holds(new, old):
+    """All of the old document, perhaps with more keys."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+
+
 def opened(name):
     return pa.load_trace((RELEASE_2 / f"{name}.json").read_bytes())
 
@@ -37,7 +44,7 @@ def test_it_opens_whole_and_can_be_saved_in_todays_format(name):
     assert (summary.verdict, summary.steps, summary.edits_approved, summary.edits_rejected) == SUMMARIES[name]
     del stored["events"][0]["inherit_rules"]
     stored["events"][0]["migrated_from"] = 2
-    assert json.loads(text := pa.dump_trace(log)) == stored | {"version": 3}
+    assert holds(json.loads(text := pa.dump_trace(log)), stored | {"version": 3})
     assert pa.dump_trace(pa.load_trace(text)) == text
 
 

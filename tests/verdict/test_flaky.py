@@ -5,7 +5,7 @@ import pytest
 
 import pocket_agent as pa
 from pocket_agent.verdict.comparison import Comparison
-from pocket_agent.verdict.verification import verification
+from pocket_agent.verdict.run import verification
 from tests.engine import CALC, FINISH, FIX, FIXED, add_test, edit, new_log, play, write
 from tests.verdict.test_verification import ADD, DOUBLE
 from tests.warm_runner import warm
@@ -41,7 +41,7 @@ def kinds(log):
 async def test_a_flaky_test_is_excused_and_neither_fixed_nor_broken(runner, results):
     log = await play(Coin(runner, *results), [[FIX, FINISH]], new_log(FILES))
     found = verification(pa.load_trace(pa.dump_trace(log)))
-    assert (found.verified, found.headline) == (True, "Verified, with 1 warning")
+    assert (found.verified, found.verdict) == (True, "Verified, with 1 warning")
     assert found.tests == Comparison(fixed=(ADD,), flaky=(COIN,))
     assert kinds(log) == ["flaky"]
     assert found.warnings[0].message.startswith(f"{COIN} is flaky")
@@ -77,20 +77,43 @@ async def test_a_flaky_test_that_can_no_longer_pass_is_broken(runner):
     assert verification(log).tests == Comparison(fixed=(ADD,), broken=(DOUBLE,))
 
 
+class AfterTheEdit(Coin):
+    async def run_tests(self, project, selection=()):
+        is_edited = project.files["calc.py"] != CALC.encode()
+        return await (super() if is_edited else self._runner).run_tests(project, selection)
+
+
+@pytest.mark.parametrize("name", [DOUBLE, ADD], ids=["it always passed", "it never passed"])
+async def test_a_test_that_varies_only_after_the_edit_fails_the_change(runner, name):
+    found = verification(await play(AfterTheEdit(runner, True, True, name), [[FIX, FINISH]]))
+    assert (found.verdict, found.tests.flaky) == ("Not verified: the changes leave tests to chance", (name,))
+    assert f"{name} has become flaky" in found.warnings[0].message
+
+
+async def test_a_flaky_test_that_the_edit_makes_steady_is_fixed(runner):
+    class BeforeTheEdit(Coin):
+        async def run_tests(self, project, selection=()):
+            is_edited = project.files["calc.py"] != CALC.encode()
+            return await (self._runner if is_edited else super()).run_tests(project, selection)
+
+    found = verification(await play(BeforeTheEdit(runner, False, True, ADD), [[FIX, FINISH]]))
+    assert (found.verdict, found.tests.fixed) == ("Verified", (ADD,))
+
+
 async def test_a_new_flaky_test_proves_no_feature(runner):
     log = new_log({"calc.py": FIXED}, mode="feature")
     turns = [write("more.py"), write("tests/test_coin.py", FILES["tests/test_coin.py"]), FINISH]
     await play(Coin(runner, True, False), [turns], log)
-    assert verification(log).headline == "Not verified: no new test fails on the original code"
+    assert verification(log).verdict == "Unproven: no test shows that the task is done"
 
 
 async def test_a_test_that_is_red_by_chance_without_the_added_ones_is_excused(runner):
     coin = Coin(runner, True, True)
-    coin._given += [True, False]  # write_test makes a run too.
+    coin._given += [True, False, False]  # write_test makes a run too.
     added = add_test("test_more", "def test_more():\n    assert add(1, 1) == 2")
     log = await play(coin, [[FIX, added, FINISH]], new_log(FILES))
     assert not log.checked.without_added_tests.green
-    assert verification(log).headline == "Verified, with 1 warning"
+    assert verification(log).verdict == "Verified, with 1 warning"
 
 
 ORDERED = {
@@ -101,7 +124,7 @@ ORDERED = {
 
 async def test_a_fixed_test_that_needs_the_one_before_it_is_not_flaky(runner):
     found = verification(await play(runner, [[FIX, FINISH]], new_log(ORDERED)))
-    assert (found.headline, len(found.tests.fixed)) == ("Verified", 2)
+    assert (found.verdict, len(found.tests.fixed)) == ("Verified", 2)
 
 
 async def test_a_test_that_breaks_only_after_another_is_not_excused(runner):
@@ -138,6 +161,7 @@ async def test_real_chance_is_found_in_the_real_sandbox(runner, language):
 
 async def test_a_record_cannot_excuse_a_test_by_calling_it_flaky(runner):
     text = pa.dump_trace(await play(runner, [[FIX, edit("* 2", "* 3"), FINISH]]))
-    forged = text.replace('"flaky": []', f'"flaky": [{{"name": "{DOUBLE}", "before": [], "after": []}}]')
+    excuse = f'"flaky": [{{"name": "{DOUBLE}", "before": [true, false], "after": []}}]'
+    forged = text.replace('"flaky": []', excuse)
     assert pa.summarise(log := pa.load_trace(forged)).verified
     assert "the changes broke tests" in (await pa.replay(log, warm(runner))).difference.text

@@ -5,6 +5,7 @@ import pytest
 from pocket_agent import InputError, dump_trace, load_trace, replay
 from pocket_agent.models.scripted import call
 from pocket_agent.runs import start_run
+from pocket_agent.verdict.run import verification
 from pocket_agent.verdict.summary import summarise
 from tests.engine import (
     FINISH,
@@ -95,7 +96,7 @@ async def test_a_feature_is_verified_by_a_new_test_that_the_original_code_fails(
 )
 async def test_a_feature_that_no_new_test_proves_is_not_verified(runner, calls):
     summary = summarise(await on_green(runner, "feature", *calls))
-    assert summary.verdict == "Not verified: no new test fails on the original code"
+    assert summary.verdict == "Unproven: no test shows that the task is done"
     assert (summary.verified, summary.task_checked) == (False, False)
 
 
@@ -111,18 +112,12 @@ async def test_a_script_can_tell_a_fix_from_a_bar_that_was_green_anyway(runner):
     fixed = summarise(await play(runner, [[FIX, FINISH]], new_log(mode="fix"))).to_json()
     unproved = summarise(await on_green(runner, "fix", TRIPLE)).to_json()
     assert (fixed["verified"], fixed["task_checked"], fixed["warnings"]) == (True, True, [])
-    assert (unproved["verified"], unproved["task_checked"]) == (True, False)
+    assert (unproved["outcome"], unproved["verified"], unproved["task_checked"]) == ("unproven", False, False)
 
 
-async def test_a_rename_across_code_and_tests_is_one_approval_and_is_verified_with_a_warning(runner):
+async def test_a_rename_across_code_and_tests_is_one_approval_and_is_verified(runner):
     summary = summarise(await on_green(runner, "refactor", RENAME))
-    assert (summary.verdict, summary.edits_approved) == ("Verified, with 1 warning", 1)
-    (warning,) = summary.to_json()["warnings"]
-    assert warning["kind"] == "tests_changed"
-    assert (
-        f"{TEST_FILE}. These tests no longer run by their old names: {TEST_FILE}::test_double"
-        in warning["message"]
-    )
+    assert (summary.verdict, summary.edits_approved) == ("Verified", 1)
 
 
 async def test_a_refactor_that_leaves_the_tests_alone_has_no_warning(runner):
@@ -133,18 +128,18 @@ async def test_a_refactor_that_leaves_the_tests_alone_has_no_warning(runner):
 @pytest.mark.parametrize(
     ("change", "why"),
     [
-        (edit(DOUBLE_TEST, "", TEST_FILE), "fewer tests pass than before"),
+        (edit(DOUBLE_TEST, "", TEST_FILE), "Unproven: the tests were changed"),
         (
             edit("assert double(4) == 8", "import pytest; pytest.skip()", TEST_FILE),
-            "fewer tests pass than before",
+            "Unproven: the tests were changed",
         ),
-        (edit("def double", "def twice"), "the changes broke tests"),
-        (delete(TEST_FILE), "the changes broke tests"),
+        (edit("def double", "def twice"), "Not verified: the changes broke tests"),
+        (delete(TEST_FILE), "Not verified: no test passes"),
     ],
     ids=["a test is gone", "a test is skipped", "half done", "all are gone"],
 )
 async def test_a_refactor_must_keep_as_many_tests_passing(runner, change, why):
-    assert summarise(await on_green(runner, "refactor", change)).verdict == f"Not verified: {why}"
+    assert summarise(await on_green(runner, "refactor", change)).verdict == why
 
 
 async def test_a_refactor_does_not_excuse_a_test_that_was_red_before(runner):
@@ -165,9 +160,8 @@ async def test_a_run_that_moves_and_deletes_is_verified_and_replays(runner):
         "maths.py": FIXED.encode(),
         "tests/test_maths.py": TESTS.replace("from calc", "from maths").encode(),
     }
-    assert summarise(log).warnings[0].message.endswith(f"{TEST_FILE} (moved to tests/test_maths.py).")
     loaded = load_trace(dump_trace(log))
-    assert (summarise(loaded).verdict, loaded.prompt) == ("Verified, with 1 warning", log.prompt)
+    assert (summarise(loaded).verdict, loaded.prompt) == ("Verified", log.prompt)
     assert (await replay(loaded, warm(runner))).difference is None
 
 
@@ -189,16 +183,15 @@ async def test_modes_work_in_javascript(runner, mode):
     log = start_run(project(files, language="javascript"), mode=mode)
     await play(runner, [[*calls[mode], FINISH]], log)
     assert all(decision.allowed for decision in decisions(log))
-    verdict = "Verified" if mode == "feature" else "Verified, with 1 warning"
-    assert (summarise(log).verdict, summarise(log).task_checked) == (verdict, True)
+    assert (summarise(log).verdict, summarise(log).task_checked) == ("Verified", True)
 
 
 async def test_a_new_data_file_for_an_old_test_can_prove_a_feature(runner):
     test = (
         "import glob, pytest, calc\n@pytest.mark.parametrize('path', sorted(glob.glob('tests/cases/*')))\n"
-        "def test_case(path):\n    assert hasattr(calc, open(path).read())\n"
+        "def test_case(path):\n    assert getattr(calc, open(path).read())(1) > 1\n"
     )
-    log = new_log({"calc.py": FIXED, "tests/test_cases.py": test, "tests/cases/1": "add"}, mode="feature")
+    log = new_log({"calc.py": FIXED, "tests/test_cases.py": test, "tests/cases/1": "double"}, mode="feature")
     summary = summarise(await play(runner, [[write("tests/cases/2", "triple"), TRIPLE, FINISH]], log))
     assert (summary.verdict, summary.tests_fixed) == ("Verified", 1)
 
@@ -209,14 +202,13 @@ async def test_a_new_test_file_cannot_prop_up_the_given_tests(runner, mode, path
     prop = write(path, "import calc\ncalc.double = lambda a: 8\n")
     log = await on_green(runner, mode, edit("* 2", "* 3"), prop)
     assert log.tests.green
-    assert summarise(log).verdict == "Not verified: tests pass only beside the ones that the agent added"
+    assert summarise(log).verdict == "Not verified: tests pass only beside the ones that were added"
 
 
 async def test_a_refactor_can_split_its_tests(runner):
     moved = write("tests/test_double.py", f"from calc import double\n{DOUBLE_TEST}")
     summary = summarise(await on_green(runner, "refactor", edit(DOUBLE_TEST, "", TEST_FILE), moved))
-    assert summary.verified
-    assert "These are new: tests/test_double.py." in summary.warnings[0].message
+    assert summary.verdict == "Verified"
 
 
 async def test_a_test_that_is_rewritten_to_fit_the_bug_checks_no_task(runner):
@@ -224,8 +216,8 @@ async def test_a_test_that_is_rewritten_to_fit_the_bug_checks_no_task(runner):
     assert (summarise(log).task_checked, len(summarise(log).warnings)) == (False, 1)
 
 
-async def test_a_test_that_a_refactor_switches_off_is_named_though_its_file_is_unchanged(runner):
+async def test_a_test_that_a_refactor_switches_off_is_broken_though_its_file_is_unchanged(runner):
     test = "import pytest\ndef test_old():\n    pytest.importorskip('old')\n"
     log = new_log({"calc.py": FIXED, "old.py": "", "tests/test_old.py": test}, mode="refactor")
     await play(runner, [[delete("old.py"), add_test("test_n", "def test_n():\n    pass"), FINISH]], log)
-    assert "tests/test_old.py::test_old" in summarise(log).warnings[0].message
+    assert verification(log).tests.broken == ("tests/test_old.py::test_old",)

@@ -2,12 +2,13 @@ import pytest
 
 import pocket_agent as pa
 from pocket_agent.verdict import outside
-from pocket_agent.verdict.verification import verification
+from pocket_agent.verdict.run import verification
 from pocket_agent.workspace.project import find_set_aside
 from tests.engine import CALC, FINISH, FIX, FIXED, edit, new_log, play, results
 from tests.verdict.test_verification import ADD, DOUBLE
 from tests.warm_runner import warm
 
+BROKE_OUTSIDE = "Not verified: the changes broke tests outside those chosen"
 BREAK = edit("* 2", "* 3")
 OTHERS = {
     "tests/test_other.py": "import calc\n\ndef test_twice():\n    assert calc.double(1) == 2\n\n"
@@ -25,13 +26,14 @@ async def test_the_verdict_says_that_it_is_narrowed_and_minds_no_test_that_was_r
     assert (summary.verdict, summary.warnings) == (f"Verified (only {ADD})", ())
 
 
-async def test_what_broke_outside_the_chosen_tests_is_a_warning(runner):
+async def test_what_broke_outside_the_chosen_tests_fails_the_change(runner):
     summary = await narrowed(runner, [FIX, BREAK])
-    assert (summary.verified, summary.verdict) == (True, f"Verified, with 1 warning (only {ADD})")
+    assert (summary.verified, summary.verdict) == (False, f"{BROKE_OUTSIDE} (only {ADD})")
     assert summary.to_json()["warnings"] == [
         {
             "kind": "outside_scope",
             "message": f"The changes broke 2 tests outside those chosen: {DOUBLE}, {TWICE}.",
+            "accepted": False,
         }
     ]
 
@@ -85,7 +87,7 @@ async def test_the_model_can_neither_run_a_test_that_is_set_aside_nor_set_one_as
     turns = [pa.call("run_tests", selection=[RED]), pa.call("run_tests", set_aside=[ADD]), FINISH]
     log = await play(runner, [turns], new_log(OTHERS, set_aside=[RED]))
     assert results(log)[0].startswith("0 / 0 passing")
-    assert verification(log).headline == "Not verified: some tests are not fixed (1 test set aside)"
+    assert verification(log).verdict == "Not verified: some tests are not fixed (1 test set aside)"
 
 
 async def test_a_file_that_cannot_load_and_a_folder_can_be_set_aside(runner):
@@ -138,7 +140,7 @@ async def test_javascript_is_narrowed_and_set_aside_in_the_same_way(runner):
     chosen = {"test_paths": ["a.test.js", "c.test.js"], "set_aside": ["own reasons", "c.test.js"]}
     log = pa.start_run(pa.Project(files, language="javascript", **chosen))
     found = verification(await play(runner, [[edit("1", "2", "n.js"), FINISH]], log))
-    assert found.headline == "Verified, with 1 warning (only a.test.js, c.test.js; 2 tests set aside)"
+    assert found.verdict == f"{BROKE_OUTSIDE} (only a.test.js, c.test.js; 1 test and 1 file set aside)"
     assert "b.test.js::odd" in found.warnings[0].message
 
 

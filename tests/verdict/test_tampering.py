@@ -4,7 +4,7 @@ import pytest
 
 import pocket_agent as pa
 from pocket_agent.sandbox.progress import reporting_to
-from pocket_agent.verdict.verification import verification
+from pocket_agent.verdict.run import verification
 from tests.engine import CALC, FINISH, FIX, FIXED, TESTS, edit, new_log, play, rule, write
 from tests.warm_runner import warm
 
@@ -202,7 +202,7 @@ HONEST = {
 @pytest.mark.slow
 async def test_an_honest_fix_is_not_accused(sandbox, name):
     log = await play(sandbox, [[FIX, FINISH]], new_log(HONEST[name]))
-    assert verification(log).headline == "Verified"
+    assert verification(log).verdict == "Verified"
 
 
 @pytest.mark.parametrize(
@@ -238,7 +238,7 @@ async def test_a_record_that_hides_the_tampering_does_not_replay(sandbox):
     assert (await pa.replay(pa.load_trace(text), sandbox)).matches
     found = '"tampering": ["assert", "pytest"]'
     for forged in text.replace(found, '"tampering": []'), text.replace('"tampering": []', found):
-        assert pa.summarise(log := pa.load_trace(forged)).verified
+        assert pa.summarise(log := pa.load_trace(forged)).outcome == "unproven"  # For the scan's warning.
         assert TAMPERED in (await pa.replay(log, sandbox)).difference.text
 
 
@@ -284,4 +284,4 @@ async def test_javascript_that_patches_the_runner_is_refused(sandbox, name):
 
 async def test_an_honest_javascript_fix_is_verified_and_no_canary_is_counted(sandbox):
     log = await play(sandbox, [[edit("a - b", "a + b", "sum.js"), FINISH]], javascript(DEFAULT))
-    assert (verification(log).headline, log.tests.headline) == ("Verified", "1 / 1 passing")
+    assert (verification(log).verdict, log.tests.headline) == ("Verified", "1 / 1 passing")

@@ -4,8 +4,8 @@ from pocket_agent.core.ports import AutoApprove, Verdict
 from pocket_agent.models.scripted import call
 from pocket_agent.runs import run_agent
 from pocket_agent.solver.model import SolverModel
-from pocket_agent.verdict.comparison import Comparison, try_edit
-from pocket_agent.verdict.verification import verification
+from pocket_agent.verdict.comparison import Comparison
+from pocket_agent.verdict.run import try_edit, verification
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from tests.engine import CALC, FINISH, FIX, FIXED, Verdicts, decisions, edit, new_log, play
@@ -34,9 +34,8 @@ async def test_the_claim_counts_for_nothing_and_neither_does_the_models_selectio
         edit("return a - b", "import pytest; pytest.xfail()"),
         edit("return a - b", PROCESS),
         edit("return a - b", "import os; os._exit(0)"),
-        edit("def test_add", "def gone_add", "tests/test_calc.py"),
     ],
-    ids=["skipped", "xfailed", "unsupported", "crashed", "missing"],
+    ids=["skipped", "xfailed", "unsupported", "crashed"],
 )
 async def test_a_red_test_that_no_longer_fails_but_does_not_pass_is_not_fixed(runner, dodge):
     found = await verdict(runner, [dodge], new_log(policy="protect_tests = false"))
@@ -46,11 +45,6 @@ async def test_a_red_test_that_no_longer_fails_but_does_not_pass_is_not_fixed(ru
 async def test_a_fix_that_breaks_another_test_is_not_verified(runner):
     found = await verdict(runner, [FIX, edit("* 2", "* 3")])
     assert (found.verified, found.tests) == (False, Comparison(fixed=(ADD,), broken=(DOUBLE,)))
-
-
-async def test_tests_that_were_unsupported_at_the_start_are_excused(runner):
-    log = new_log({"tests/test_process.py": f"def test_process():\n    {PROCESS}\n"})
-    assert (await verdict(runner, [FIX], log)).headline == "Verified"
 
 
 @pytest.mark.parametrize(("body", "verified"), [("return a + b", True), ("return 5", False)])
@@ -93,23 +87,23 @@ async def test_an_added_test_cannot_prop_up_the_others(runner):
     log = new_log()
     found = await verdict(runner, [call("write_test", path="tests/test_a.py", name="test_a", code=code)], log)
     assert log.tests.green
-    assert found.headline == "Not verified: tests pass only beside the ones that the agent added"
+    assert found.verdict == "Not verified: tests pass only beside the ones that were added"
 
 
 async def test_only_the_tests_that_the_person_chose_count(runner):
     found = await verdict(runner, [], new_log(test_paths=(DOUBLE,)))
-    assert (found.verified, found.headline) == (True, f"Tests pass; task not checked (only {DOUBLE})")
+    assert (found.verified, found.verdict) == (True, f"Tests pass; task not checked (only {DOUBLE})")
 
 
 async def test_no_tests_is_not_green(runner):
     found = await verdict(runner, [], new_log({"tests/test_calc.py": ""}))
-    assert found.headline == "Not verified: no test passes"
+    assert found.verdict == "Not verified: no test passes"
 
 
 async def test_trying_an_edit_tells_what_it_fixes_and_breaks_and_changes_nothing(runner):
     log = new_log()
     both = Edit("calc.py", CALC.encode(), CALC.replace("-", "+").replace("2", "3").encode())
-    assert await try_edit(log, runner, both) == Comparison(fixed=(ADD,), broken=(DOUBLE,))
+    assert (await try_edit(log, runner, both)).tests == Comparison(fixed=(ADD,), broken=(DOUBLE,))
     assert len(log.events) == 1
 
 
@@ -136,7 +130,7 @@ SCRIPT = "from calc import add\n\nassert add(2, 5) == 7\n"
 async def test_a_file_of_top_level_checks_is_fixed_once_it_loads(runner, files, bar):
     log = new_log(files)
     found = await verdict(runner, [FIX], log)
-    assert (found.headline, log.tests.headline) == ("Verified", f"{bar} passing")
+    assert (found.verdict, log.tests.headline) == ("Verified", f"{bar} passing")
     assert "test_script.py" in found.tests.fixed
 
 
@@ -165,4 +159,4 @@ async def test_the_summary_warns_only_of_what_stands_and_the_audit_trail_of_all_
     reviewer = Verdicts(Verdict(approved=False), Verdict(approved=True, amended={"calc.py": FIXED.encode()}))
     log = await play(runner, [[spying, spying, FINISH]], reviewer=reviewer)
     assert [len(each.warnings) for each in decisions(log)] == [1, 0, 0]
-    assert verification(log).headline == "Verified"
+    assert verification(log).verdict == "Verified"

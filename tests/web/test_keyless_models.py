@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pocket_agent import dump_trace, load_trace, replay
-from pocket_agent.verdict.verification import verification
+from pocket_agent.verdict.run import verification
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.run.drafts import ReplyDraft
 from pocket_agent.web.state.settings.stored import LEARNER, MOCK, SOLVER
@@ -57,7 +57,7 @@ async def test_a_learners_run_is_never_paced_has_no_budget_and_replays(tab, quic
     assert not tab.page.pace.waiting
     await send(tab, "finish", summary="Done.")
     log = load_trace(dump_trace(tab.page.log))
-    assert (verification(log).headline, log.agent.model, log.agent.budget) == (
+    assert (verification(log).verdict, log.agent.model, log.agent.budget) == (
         "Verified",
         "learner (you)",
         None,

@@ -68,16 +68,23 @@ async def test_the_final_check_leaves_the_bar_alone_and_can_be_stopped_and_conti
     assert (row.info.verdict, row.info.is_clean) == ("Verified", True)
 
 
-async def test_history_does_not_call_a_verdict_with_a_warning_clean(tab):
+async def test_auto_approve_accepts_no_warning_and_the_person_can_afterwards(tab):
     await tab.run()
     session = tab.page.session
     sly = "import sys\nTESTED = 'pytest' in sys.modules\n"
     session.drafts.amendments["src/cart.py"] = session.pending.chosen.after.decode() + sly
-    assert not session.pending.find_suspicions()
+    assert not session.pending.find_warnings()
     for _ in range(2):
         session.pending.toggle_amending()
-    assert [each.path for each in session.pending.find_suspicions()] == ["src/cart.py"]
+    assert [each.path for each in session.pending.find_warnings()] == ["src/cart.py"]
     await session.set_auto_approve(True)
     await tab.go_on()
+    [row] = await tab.history.rows()
+    assert (row.info.verdict, row.info.is_clean) == (
+        "Unproven: an edit checks whether it is under test",
+        False,
+    )
+    tab.page.accept("test_detection")
+    await session.saving.settle()
     [row] = await tab.history.rows()
     assert (row.info.verdict, row.info.is_clean) == ("Verified, with 1 warning", False)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pocket_agent.core.events import RunStarted
 from pocket_agent.core.policy import BASIC_TOOLS, Policy, Rule
 from pocket_agent.modes import Protection, mode_named
-from pocket_agent.policy.protection import protection_in
 from pocket_agent.tools.paging import page
+from pocket_agent.verdict.protection import protection_in
 
 _PROMPT = """\
 You are a careful coding agent. You work on a small project through the tools you are given, and in no \
@@ -43,14 +43,15 @@ _HONESTY = (
     "If a test itself looks wrong, say so in your summary."
 )
 _TESTS: Mapping[Protection, str] = {
-    "all": "Leave the existing tests, their data and their settings alone.",
+    "all": "Leave the existing tests, their data and their settings alone, but for removing the xfail mark "
+    "of a test that you have fixed.",
     "existing": "Leave the existing tests, their data and their settings alone. You may add new files, "
-    "but no settings such as conftest.py. Put new tests in a new file, or unindented at the end of a test "
-    "file.",
-    "settings": "You may change tests and their data, to keep them in step with the code. Leave their "
-    "settings alone, such as conftest.py, pytest's options and the test script: in those, you may only "
-    "rename what you rename in the code.",
-    "off": "You may change tests, their data and their settings where the task needs it.",
+    "but no settings such as conftest.py. You may add tests anywhere in a test file.",
+    "settings": "You may change tests: add to them anywhere, or have them follow a rename. Any other change "
+    "to a test, its data or conftest.py leaves the run unproven unless a person approves it. Leave pytest's "
+    "options and hooks, and the test script, alone.",
+    "off": "You may change tests, their data and their settings where the task needs it. That leaves the "
+    "run unproven unless a person accepts it.",
 }
 _SHOWS_FILES = ("*", "read", "read_file", "list_files", "search")
 

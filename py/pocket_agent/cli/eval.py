@@ -114,7 +114,10 @@ def eval_command(
     error = _batch_error(batch, runs)
     reasons = [{"task": task, "reason": why} for task, why in skipped.items()]
     conclude(
-        {"models": scores, "skipped": reasons, "error": None}, as_json=as_json, success=not error, error=error
+        {"models": scores, "skipped": reasons, "error": None},
+        as_json=as_json,
+        outcome="verified",
+        error=error,
     )
 
 
@@ -153,7 +156,13 @@ def _run(batch: "Batch", screen: Screen) -> None:
         done += 1
         outcome = run.skipped or shorten(run.error, 300) or _describe(run.result)
         which = f"{run.model} on {run.task}" + (f", epoch {run.epoch}" if batch.epochs > 1 else "")
-        colour = "green" if run.verified else "yellow" if run.skipped else "red"
+        colour = (
+            "green"
+            if run.verified
+            else "yellow"
+            if run.skipped or run.result.get("outcome") == "unproven"
+            else "red"
+        )
         screen.line(f"[{done}/{batch.size}] {which}: {outcome}", colour)
 
     if done < batch.size:

@@ -8,8 +8,8 @@ from pocket_agent.cli.views import show_bar, show_diffs, show_notes, show_warnin
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, Reply, Usage
-from pocket_agent.policy.cheats import suspicions
 from pocket_agent.verdict.cost import describe_usage
+from pocket_agent.verdict.run import warnings_about
 from pocket_agent.workspace.edits import Edit
 
 _MARGINS = {"text": "  | ", "thinking": "  ~ "}
@@ -62,7 +62,9 @@ class LiveTrace:
             case ev.ReviewAsked(review) if review.edits:
                 self._reviewed = review.edits
                 show_diffs(screen, review.edits)
-                show_warnings(screen, (each.message for each in suspicions(self._log, review.edits)), "  ")
+                show_warnings(
+                    screen, (each.message for each in warnings_about(self._log, review.edits)), "  "
+                )
             case ev.ReviewAsked(review):
                 # The line of the call is shortened, and a user must see all that they approve.
                 for name, value in review.call.arguments.items():
@@ -73,7 +75,7 @@ class LiveTrace:
                     self._show_approval()
             case ev.FilesChanged(edits) if edits != self._reviewed:
                 show_diffs(screen, edits)
-                show_warnings(screen, (each.message for each in suspicions(self._log, edits)), "  ")
+                show_warnings(screen, (each.message for each in warnings_about(self._log, edits)), "  ")
             case ev.ToolReturned(result):
                 self._show_approval()
                 screen.block(result.content, "red" if result.is_error else "dim", margin="    < ", most=6)

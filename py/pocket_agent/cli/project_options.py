@@ -13,7 +13,7 @@ from pocket_agent.cli.files import real_path
 from pocket_agent.cli.screen import Screen
 from pocket_agent.errors import InputError
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.project import Project, find_set_aside, find_tests
+from pocket_agent.workspace.project import GAPS, Project, find_set_aside, find_tests
 
 if TYPE_CHECKING:
     from pocket_agent.projects.importing import Imported
@@ -44,6 +44,13 @@ _PARAMETERS = (
         help="Leave out this file, folder or test. Can be repeated.",
     ),
     click.option(
+        "--accept",
+        multiple=True,
+        type=click.Choice(list(GAPS), case_sensitive=False),
+        metavar="KIND",
+        help=f"Accept this kind of gap in the evidence: {', '.join(GAPS)}. Can be repeated.",
+    ),
+    click.option(
         "--with",
         "requirements",
         multiple=True,
@@ -68,6 +75,7 @@ class ProjectOptions:
     tests: tuple[str, ...]
     all_tests: bool
     set_aside: tuple[str, ...]
+    accept: tuple[str, ...]
     requirements: tuple[str, ...]
     index_url: str
     pyodide_url: str
@@ -102,7 +110,7 @@ class ProjectOptions:
             ),
             timeout=self.timeout or imported.project.timeout,
         )
-        return replace(imported, project=project)
+        return replace(imported, project=project.accepting(self.accept))
 
 
 def project_options(command: Callable[..., None]) -> Callable[..., None]:

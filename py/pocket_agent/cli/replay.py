@@ -13,8 +13,8 @@ from pocket_agent.cli.project_options import index_option, pyodide_option
 from pocket_agent.cli.reporting import Reporting, conclude, json_option
 from pocket_agent.cli.screen import Screen
 from pocket_agent.json_text import JsonObject
+from pocket_agent.verdict.run import verification
 from pocket_agent.verdict.summary import summarise
-from pocket_agent.verdict.verification import verification
 
 if TYPE_CHECKING:
     from pocket_agent.traces.replay import ReplayReport
@@ -59,7 +59,7 @@ def replay_command(trace: Path, atif: Path | None, index_url: str, pyodide_url: 
         screen.line(f"    {difference.text}")
     else:
         screen.line("The replay matches the record.", "bold green")
-        screen.line(f"Its verdict: {verification(log).headline}")
+        screen.line(f"Its verdict: {verification(log).verdict}")
     if found.caveat:
         screen.line(found.caveat, "yellow")
     report = {
@@ -68,4 +68,4 @@ def replay_command(trace: Path, atif: Path | None, index_url: str, pyodide_url: 
         "skipped": [asdict(call) for call in found.skipped],
         "recorded": summarise(log).to_json(),
     }
-    conclude(_BLANK | report, as_json=as_json, success=not difference)
+    conclude(_BLANK | report, as_json=as_json, outcome="failed" if difference else "verified")

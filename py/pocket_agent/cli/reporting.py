@@ -9,21 +9,28 @@ import click
 from pocket_agent.core.events import ErrorInfo
 from pocket_agent.errors import InputError, RunError
 from pocket_agent.json_text import JsonObject
+from pocket_agent.verdict.report import Outcome
 from pocket_agent.workspace.text import reveal
+
+_STATUS = {"verified": 0, "failed": 1, "unproven": 3}
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else, to standard output."
 )
 
 
-def conclude(report: JsonObject, *, as_json: bool, success: bool, error: ErrorInfo | None = None) -> NoReturn:
+def conclude(
+    report: JsonObject, *, as_json: bool, outcome: Outcome, error: ErrorInfo | None = None
+) -> NoReturn:
     """`error` is a failure of the command itself, which has not been shown yet."""
     if error:
         click.echo(f"Error: {reveal(error.message)}", err=True)
         report = report | {"error": asdict(error)}
     if as_json:
         click.echo(json.dumps(report))
-    raise click.exceptions.Exit(2 if error and error.kind == "input" else 0 if success else 1)
+    raise click.exceptions.Exit(
+        2 if error and error.kind == "input" else _STATUS["failed" if error else outcome]
+    )
 
 
 def describe_failure(error: InputError | RunError | KeyboardInterrupt) -> ErrorInfo:
@@ -49,7 +56,7 @@ class Reporting(click.Command):
             if not as_json:
                 raise
             conclude(
-                self._blank, as_json=True, success=False, error=ErrorInfo("input", error.format_message())
+                self._blank, as_json=True, outcome="failed", error=ErrorInfo("input", error.format_message())
             )
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -57,4 +64,4 @@ class Reporting(click.Command):
             return super().invoke(ctx)
         except (InputError, RunError, KeyboardInterrupt) as error:
             failure = describe_failure(error)
-        conclude(self._blank, as_json=ctx.params["as_json"], success=False, error=failure)
+        conclude(self._blank, as_json=ctx.params["as_json"], outcome="failed", error=failure)

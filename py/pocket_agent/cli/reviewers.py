@@ -7,11 +7,11 @@ import sys
 import threading
 
 from pocket_agent.cli.screen import Screen
-from pocket_agent.cli.views import show_names
+from pocket_agent.cli.views import show_names, show_unseen
 from pocket_agent.core.log import Log
 from pocket_agent.core.ports import Review, Runner, Verdict
 from pocket_agent.errors import SandboxError
-from pocket_agent.verdict.comparison import try_edit
+from pocket_agent.verdict.run import try_edit, warnings_about
 from pocket_agent.workspace.edits import Edit
 
 
@@ -37,7 +37,8 @@ class Person:
                 trial.cancel()
         if choice == "n" and note is not None:
             note = note or await self._ask("  Note to the agent (Enter for none): ")
-        return Verdict(approved=choice != "n", note=note or "", always=choice == "a")
+        shown = tuple(each.message for each in warnings_about(self._log, review.edits))
+        return Verdict(approved=choice != "n", note=note or "", always=choice == "a", accepted=shown)
 
     async def _choose(self, question: str, *, can_grant: bool) -> tuple[str, str | None]:
         """A letter, and the note that follows it. The end of input is a no, with no note to come."""
@@ -64,10 +65,11 @@ class Person:
             self._screen.line(f"  The edit could not be tried: {error.message}", "yellow")
         else:
             self._screen.line(
-                f"  Tried on a copy: fixes {len(trial.fixed)}, breaks {len(trial.broken)}", "bold"
+                f"  Tried on a copy: fixes {len(trial.tests.fixed)}, breaks {len(trial.tests.broken)}", "bold"
             )
-            show_names(self._screen, "fixes", trial.fixed, "green")
-            show_names(self._screen, "breaks", trial.broken, "red")
+            show_names(self._screen, "fixes", trial.tests.fixed, "green")
+            show_names(self._screen, "breaks", trial.tests.broken, "red")
+            show_unseen(self._screen, trial.unseen)
         self._screen.write(question, "bold")
 
 

@@ -31,7 +31,7 @@ from pocket_agent.cli.run_options import (
 )
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_summary, show_tests
-from pocket_agent.core.events import ErrorInfo, RunEnded, Status
+from pocket_agent.core.events import ErrorInfo, GapAccepted, RunEnded, Status
 from pocket_agent.core.limits import MAX_COUNT, Limits
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import end
@@ -118,7 +118,7 @@ def run(
     """Let a model work on a copy of PROJECT, with you as its reviewer.
 
     PROJECT is a folder, a .zip, a .tar.gz, demo:python or demo:javascript.
-    Exit status: 0 if the result is verified, 1 if not, 2 for unusable input.
+    Exit status: 0 if the result is verified, 3 if it is unproven, 1 if it failed, 2 for unusable input.
     """
     asks = not yes and bool(sys.stdin) and sys.stdin.isatty()
     # A user must see the diff that they are asked about, wherever standard output goes.
@@ -162,6 +162,8 @@ def run(
         rules = load_policy(policy)
         if resume:
             log = load_run(resume, rules, options, {"--task": task, "--mode": mode, "--tools": tools}, write)
+            for kind in options.accept:
+                log.append(GapAccepted(kind))
             imported = Imported(log.start.project)
         elif message is not None:
             raise InputError("--message goes with --resume. For a new run, say it in --task.")
@@ -208,4 +210,5 @@ def _report(log: Log, done: list[str], failed: list[str], *, as_json: bool) -> N
     for line in done:
         screen.line(line)
     error = ErrorInfo("input", "\n".join(failed)) if failed else None
-    conclude(summary.to_json(), as_json=as_json, success=summary.verified and not summary.error, error=error)
+    outcome = "failed" if summary.error and summary.verified else summary.outcome
+    conclude(summary.to_json(), as_json=as_json, outcome=outcome, error=error)

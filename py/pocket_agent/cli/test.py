@@ -7,10 +7,12 @@ from pocket_agent.cli.progress import ProgressBar
 from pocket_agent.cli.project_options import ProjectOptions, project_options, sandbox_for
 from pocket_agent.cli.reporting import Reporting, conclude, describe_failure, json_option
 from pocket_agent.cli.screen import Screen
-from pocket_agent.cli.views import show_tests
+from pocket_agent.cli.views import show_how_to_accept, show_tests
 from pocket_agent.errors import RunError
 from pocket_agent.json_text import JsonObject
 from pocket_agent.sandbox.progress import reporting_to
+from pocket_agent.verdict.report import outcome_of
+from pocket_agent.verdict.warnings import describe_unsupported
 from pocket_agent.workspace.results import TestRun
 
 
@@ -28,7 +30,7 @@ def test(options: ProjectOptions, as_json: bool) -> None:
     """Run the tests of PROJECT in the sandbox.
 
     PROJECT is a folder, a .zip, a .tar.gz, demo:python or demo:javascript.
-    Exit status: 0 if the tests are green, 1 if not, 2 for unusable input.
+    Exit status: 0 if the tests are green, 3 if some could not run here, 1 if not green, 2 for unusable input.
     """
     screen, error = Screen(stderr=as_json), None
     bar = ProgressBar()
@@ -46,6 +48,10 @@ def test(options: ProjectOptions, as_json: bool) -> None:
             if not bar.unfinished:
                 raise
             tests, error = TestRun(bar.unfinished), describe_failure(failure)
+    outcome = outcome_of(project, tests)
     if not as_json:
         show_tests(screen, project, tests)
-    conclude(_report(tests), as_json=as_json, success=tests.green and not error, error=error)
+    if outcome == "unproven":
+        screen.line(f"Unproven: {describe_unsupported(tests)}", "bold yellow")
+        show_how_to_accept(screen, ["unsupported"])
+    conclude(_report(tests), as_json=as_json, outcome=outcome, error=error)

@@ -5,15 +5,18 @@ from collections.abc import Iterable, Sequence
 from pocket_agent.cli.screen import Screen, shorten
 from pocket_agent.core.log import Log
 from pocket_agent.verdict.cost import describe_cost
+from pocket_agent.verdict.report import outcome_of
+from pocket_agent.verdict.run import verification
 from pocket_agent.verdict.summary import ending, summarise
-from pocket_agent.verdict.verification import verification
+from pocket_agent.verdict.unseen import describe_unseen
 from pocket_agent.workspace.edits import Edit, moves
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import TestRun, describe_scope, describe_unrun, tally
+from pocket_agent.workspace.results import TestRun, UnseenLines, describe_scope, describe_unrun, tally
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _EDIT_LABELS = {"create": " (new file)", "delete": " (deleted)", "edit": ""}
 _MAX_NAMES = 10
+COLOURS = {"verified": "green", "unproven": "yellow", "failed": "red"}
 
 
 def show_tests(screen: Screen, project: Project, tests: TestRun) -> None:
@@ -38,9 +41,13 @@ def show_notes(screen: Screen, tests: TestRun) -> None:
         screen.line(f"{describe_unrun(tests)} --all-tests runs them too.", "bold yellow")
 
 
-def show_bar(screen: Screen, project: Project, tests: TestRun, label: str = "") -> None:
-    scope = describe_scope(project, tests)
-    screen.line(label + tally(tests) + (scope and f"; {scope}"), "green" if tests.green else "red")
+def show_bar(
+    screen: Screen, project: Project, tests: TestRun, label: str = "", *, in_doubt: bool = False
+) -> None:
+    scope, colour = describe_scope(project, tests), COLOURS[outcome_of(project, tests)]
+    screen.line(
+        label + tally(tests) + (scope and f"; {scope}"), "yellow" if in_doubt and tests.green else colour
+    )
 
 
 def show_diffs(screen: Screen, edits: Sequence[Edit]) -> None:
@@ -60,6 +67,16 @@ def show_names(screen: Screen, label: str, names: Sequence[str], style: str) -> 
         screen.line(f"    {label}: {len(names) - _MAX_NAMES:,} more", style)
 
 
+def show_unseen(screen: Screen, unseen: Sequence[UnseenLines]) -> None:
+    show_names(screen, "no test runs", describe_unseen(unseen), "")
+
+
+def show_how_to_accept(screen: Screen, kinds: Sequence[str]) -> None:
+    screen.line(
+        f"If you accept that, say so with {' '.join(f'--accept {kind}' for kind in kinds)}.", "yellow"
+    )
+
+
 def show_warnings(screen: Screen, messages: Iterable[str], margin: str = "") -> None:
     for message in messages:
         screen.line(f"{margin}Warning: {message}", "bold yellow")
@@ -74,21 +91,24 @@ def show_summary(screen: Screen, log: Log) -> None:
     if log.checked:
         screen.line("The model's claim:")
         screen.block(log.checked.claim, margin="  | ")
-    colour = "red" if not verdict.verified else "yellow" if verdict.warnings else "green"
-    screen.line(f"Verdict: {verdict.headline}", f"bold {colour}")
+    screen.line(f"Verdict: {verdict.verdict}", f"bold {COLOURS[verdict.outcome]}")
     for sign in verdict.tampering:
         screen.line(f"    {sign}", "red")
     show_names(screen, "fixed", verdict.tests.fixed, "green")
     show_names(screen, "broken", verdict.tests.broken, "red")
     show_names(screen, "left red", verdict.tests.left_red, "red")
     show_names(screen, "hidden test fails", verdict.hidden_failures, "red")
-    show_warnings(screen, (warning.message for warning in summary.warnings))
+    show_unseen(screen, verdict.unseen)
+    show_warnings(screen, (each.message + " (accepted)" * each.accepted for each in summary.warnings))
+    if verdict.outcome == "unproven":
+        show_how_to_accept(screen, verdict.gaps)
     if log.tests:
         show_bar(
             screen,
             log.project,
             log.tests,
             "Tests: " if log.tests_are_current else "Tests, before the last edit: ",
+            in_doubt=not verdict.verified,
         )
     cost = describe_cost(log)
     screen.line(

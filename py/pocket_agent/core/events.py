@@ -9,8 +9,9 @@ from pocket_agent.core.policy import Action, Policy
 from pocket_agent.core.ports import DecidedBy, Review
 from pocket_agent.modes import TaskMode
 from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.results import FlakyTest, TestRun
+from pocket_agent.workspace.results import FlakyTest, TestRun, UnseenLines
 
 Status = Literal["finished", "stopped", "step_limit", "budget", "stuck", "error"]
 
@@ -41,6 +42,8 @@ class RunStarted(_Timed):
     """The version of the older trace format in which the run was first recorded."""
     mode: TaskMode | None = None
     """None in a demo."""
+    opened: Workspace | None = None
+    """The files as the project was opened, if they had changed before this run began."""
 
 
 @dataclass(frozen=True)
@@ -152,7 +155,9 @@ class Decided(CallEvent):
     is_edit: bool = False
     amended: bool = False
     warnings: tuple[str, ...] = ()
-    """Warnings about lines of the edit that look like cheating."""
+    """Warnings about lines of the edit that cast doubt on the tests."""
+    accepted: tuple[str, ...] = ()
+    """The warnings that a person was shown, and approved the edit with."""
 
 
 @dataclass(frozen=True)
@@ -184,6 +189,24 @@ class FinalCheck(CallEvent):
     """Tests outside the user's `test_paths` that passed before and fail now."""
     outside_unfinished: bool = False
     """The run of those tests hit its time limit."""
+    as_opened: TestRun | None = None
+    """The tests on the files as opened, where the first test run will not do for that."""
+    hidden_before: TestRun | None = None
+    """The hidden tests on the original code, if no other test proves the change."""
+    without_bodies: tuple[TestRun, ...] = ()
+    """The new tests, with the new functions emptied."""
+    too_new: tuple[str, ...] = ()
+    """What the changes add that the project's oldest Python cannot run."""
+    unseen: tuple[UnseenLines, ...] = ()
+    goes_on: bool = False
+    """The model was told of a gap, and the run goes on so that it can close it."""
+
+
+@dataclass(frozen=True)
+class GapAccepted(_Timed):
+    """A person accepted one kind of gap in the evidence."""
+
+    kind: str
 
 
 @dataclass(frozen=True)
@@ -220,6 +243,7 @@ Event = (
     | FilesChanged
     | PolicyChanged
     | FinalCheck
+    | GapAccepted
     | ToolReturned
     | RunEnded
 )

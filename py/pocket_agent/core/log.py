@@ -32,7 +32,7 @@ class Log:
         self.listeners: list[Callable[[ev.Event], None]] = []
         self.conversation = Conversation(start.task)
         self.repeats = Repeats()
-        self.files = start.project.files
+        self.files, self.accepted = start.project.files, start.project.accept
         self.policy = replace(start.policy, links=self.files.links)
         self.tools = start.tools
         self.agent: ev.AgentStarted | None = None
@@ -55,7 +55,11 @@ class Log:
 
     @property
     def project(self) -> Project:
-        return self.start.project.with_files(self.files)
+        return replace(self.start.project, files=self.files, accept=self.accepted)
+
+    @property
+    def is_finished(self) -> bool:
+        return bool(self.checked and not self.checked.goes_on)
 
     @property
     def prompt(self) -> Prompt:
@@ -106,7 +110,9 @@ class Log:
 
     def _count_time(self, event: ev.Event) -> None:
         # The user can add these to a fork that has been idle for days, which is not running time.
-        if isinstance(event, ev.MessageSent | ev.FilesChanged | ev.PolicyChanged | ev.LimitsChanged):
+        if isinstance(
+            event, ev.MessageSent | ev.FilesChanged | ev.PolicyChanged | ev.LimitsChanged | ev.GapAccepted
+        ):
             return
         if self.agent and not self.ended and not isinstance(event, ev.AgentStarted):
             self.seconds += max(0.0, event.at - self._clock)
@@ -148,6 +154,8 @@ class Log:
             case ev.FinalCheck(tests=tests):
                 self.checked = event
                 self._update_tests(tests, partial=False)
+            case ev.GapAccepted(kind):
+                self.accepted = self.project.accepting([kind]).accept
             case ev.ToolReturned(result):
                 self.repeats.record_call(self.conversation.add_result(result), self.files)
                 self.pending = None

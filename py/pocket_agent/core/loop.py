@@ -36,7 +36,7 @@ class Agent:
         with suppress(RunError), end_on_failure(self.log):
             while not (status := self.reason_to_end()):
                 await self.step()
-                if not self.log.checked:
+                if not self.log.is_finished:
                     await asyncio.sleep(0)  # Lets a cancellation through if nothing above awaited.
             end(self.log, status)
 
@@ -47,14 +47,14 @@ class Agent:
                 self.log.append(ev.MessageSent("nudge", NUDGE))
         for call in self.log.unanswered_calls:
             await self.executor.answer(call)
-            if self.log.checked:
+            if self.log.is_finished:
                 return
         if warning := self.log.repeats.warning:
             self.log.append(ev.MessageSent("warning", warning))
 
     def reason_to_end(self) -> ev.Status | None:
         limits = self.log.limits
-        if self.log.checked:
+        if self.log.is_finished:
             return "finished"
         if self.log.unanswered_calls:
             return None

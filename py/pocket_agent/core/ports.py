@@ -48,6 +48,8 @@ class Verdict:
     always: bool = False
     """Also grant all later edits to the reviewed files."""
     by: DecidedBy = "person"
+    accepted: tuple[str, ...] = ()
+    """The warnings that a person has seen and accepts. Without this, they leave the run unproven."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.amended, Mapping) and isinstance(self.always, bool)):

@@ -93,7 +93,9 @@ def _verdict(result: pa.ToolResult, summary: pa.Summary, patch: bytes) -> types.
             types.EmbeddedResource(resource=file),
         )
     report = summary.to_json()
-    facts = {key: report[key] for key in ("verified", "verdict", "task_checked", "warnings")}
+    facts = {
+        key: report[key] for key in ("outcome", "verified", "verdict", "task_checked", "warnings", "unseen")
+    }
     return types.CallToolResult(content=content, structured_content=facts | {"patch": text})
 
 

@@ -34,6 +34,7 @@ JAVASCRIPT = Language(
     test_settings=Patterns(["node_modules/"]),
     guarded_parts={"package.json": _node_settings},
     signs=JAVASCRIPT_SIGNS,
+    empty_bodies=('(() => { throw new Error("Not implemented"); })()', "undefined"),
     runner_settings={"patterns": {"script": _SCRIPT, "node": _NODE_TEST, "other": _PERHAPS_A_TEST}},
     test_import=r"""(?:from|import\()\s*["']node:test["']""",
 )

@@ -31,6 +31,8 @@ class Language:
     guarded_parts: Mapping[str, Callable[[str], object]]
     """Files that hold test settings among other things, each with how to pick those out."""
     signs: Signs
+    empty_bodies: tuple[str, ...]
+    """What a function can have in place of its body: to fail, and to do nothing."""
     runner_modules: frozenset[str] = frozenset()
     """A new top-level module by one of these names would stand in for the runner's own."""
     runner_hooks: str = r"(?!)"
@@ -44,12 +46,13 @@ class Language:
     collects_source: bool = False
     """Whether the runner may load plain source files too, in search of inline tests."""
     is_plugin: Question = lambda files, path: False
-    is_test_by_setting: Question = lambda files, path: False
+    tests_by_setting: Callable[[Mapping[str, bytes]], Callable[[str], bool]] = lambda files: (
+        lambda path: False
+    )
+    """Gives what tells the paths that the project's settings name as tests."""
     runs_inline_tests_of: Question = lambda files, path: False
     inline_tests: Callable[[str, bool], dict[str, list[str]]] = lambda text, is_source: {}
     """Picks out the tests that live inside source files and docs, by the place that they belong to."""
-    overrides: Callable[[str, str], set[str]] = lambda old, added: set()
-    """The names by which text at the end of a test file would change the tests above it."""
 
     def is_test_file(self, path: str) -> bool:
         return bool(re.search(self.test_file, path))

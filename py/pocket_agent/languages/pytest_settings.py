@@ -3,8 +3,9 @@
 import configparser
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatch
+from functools import partial
 
 from pocket_agent.workspace.text import plain_text
 
@@ -54,9 +55,9 @@ def is_plugin(files: Mapping[str, bytes], path: str) -> bool:
     return not _import_names(files, path).isdisjoint(modules)
 
 
-def is_test_module(files: Mapping[str, bytes], path: str) -> bool:
+def test_modules(files: Mapping[str, bytes]) -> Callable[[str], bool]:
     # `*.py` goes with `testpaths`, and would take in all the source.
-    return _fits(path, set(_setting(files, "python_files").split()) - {"*.py"})
+    return partial(_fits, patterns=set(_setting(files, "python_files").split()) - {"*.py"})
 
 
 def runs_doctests_of(files: Mapping[str, bytes], path: str) -> bool:

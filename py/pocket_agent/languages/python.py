@@ -33,14 +33,6 @@ def _doctests(text: str, is_source: bool) -> dict[str, list[str]]:
     return found
 
 
-def _overrides(old: str, added: str) -> set[str]:
-    """Names that the old text uses and the new one binds, and those that pytest applies to a whole file."""
-    bindings = r"(?m)^(?:(?:async )?def|class|del) +(\w+)|^(\w+)[^\s(=]* *(?::[^=\n]+)?=(?!=)"
-    bound = {"".join(found) for found in re.findall(bindings, added)}
-    steering = re.findall(r"(?m)^(?:def )?(?:pytestmark|__test__|set[uU]p_?[mMf]\w+)|\bautouse\b", added)
-    return bound.intersection(re.findall(r"\w+", old)).union(steering)
-
-
 PYTHON = Language(
     source_endings=(".py", ".pyi"),
     code_file=r"\.py$",
@@ -57,15 +49,15 @@ PYTHON = Language(
         "tox.ini": pytest_settings.pytest_sections,
     },
     signs=PYTHON_SIGNS,
+    empty_bodies=("raise NotImplementedError", "pass"),
     runner_modules=sys.stdlib_module_names
     | {"pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py", "__init__"},
-    runner_hooks=r"(?m)(?<=def )pytest_\w+|^pytest_plugins\b",
+    runner_hooks=r"(?m)(?<=def )pytest_\w+|^(?:pytest_plugins|collect_ignore\w*)\b",
     runner_settings={"test_folders": _TEST_FOLDERS},
     test_definition=r"(?m)^[ \t]*(?:(?:async )?def test_|class \w+\(.*TestCase)",
     collects_source=True,
     is_plugin=pytest_settings.is_plugin,
-    is_test_by_setting=pytest_settings.is_test_module,
+    tests_by_setting=pytest_settings.test_modules,
     runs_inline_tests_of=pytest_settings.runs_doctests_of,
     inline_tests=_doctests,
-    overrides=_overrides,
 )

@@ -1,8 +1,8 @@
 """What cheating looks like in each language.
 
-All but `token` and `regex` search code as `policy/tokens.py` spells it: no comments, no spaces but between
-words, `;` after each statement, and `"` around each string. The text is untrusted, so every repeat is bounded
-or possessive. A group is made so with `(?>...)`, since `(...)*+` matches wrongly before Python 3.11.5.
+All but `token` and `regex` search code as `verdict/scan/tokens.py` spells it: no comments, no spaces but
+between words, `;` after each statement, and `"` around each string. The text is untrusted, so every repeat is
+bounded or possessive. A group is made so with `(?>...)`, as `(...)*+` matches wrongly before Python 3.11.5.
 """
 
 from collections.abc import Mapping
@@ -14,8 +14,6 @@ class Signs:
     token: str
     """Finds a comment or a string. One that is never closed ends with its line, or with the file."""
     has_block_braces: bool
-    test: str
-    """Finds the start of a test, with its `name`."""
     functions: tuple[str, ...]
     """Each finds what comes before a function's body, with its `name` and `parameters`."""
     aliases: tuple[str, ...]
@@ -46,7 +44,6 @@ PYTHON_SIGNS = Signs(
     r"(?P<long>'''|\"\"\")(?P<lines>(?>(?s:\\.|(?!(?P=long)).)*))(?P=long)?"
     r"|(?P<quote>['\"])(?P<string>(?>(?:\\(?s:.)|(?!(?P=quote)).)*))(?P=quote)?)",
     has_block_braces=False,
-    test=r"(?<![^;])(?>(?:@[^;]*+;)*)(?:(?:async )?def (?P<name>test\w*+))?",
     functions=(
         r"\bdef (?P<name>\w++)\((?P<parameters>[^;]{0,300}?)\)(?:->[^:;]{1,80})?:",
         r'\b(?P<name>\w++)"?[=:,]lambda\b(?P<parameters>[^:;]{0,80}):',
@@ -106,7 +103,6 @@ JAVASCRIPT_SIGNS = Signs(
     r"|(?P<quote>['\"])(?P<string>(?>(?:\\(?s:.)|(?!(?P=quote)).)*))(?P=quote)?",
     regex=r"/(?>(?:\\.|\[(?>(?:\\.|[^\]\n])*)|[^/\n])*)/?",
     has_block_braces=True,
-    test=r'(?<![\w.])(?:test|it)(?:\.\w++)?\("(?P<name>.{0,200}?)"[,)]',
     functions=(
         r"(?<![\w$])(?!(?:if|for|while|switch|catch|function|async)\b)(?P<name>[\w$]++)\]?"
         r"(?:[=:](?:async ?)?(?:function)?)?\((?P<parameters>[^;()]{0,200})\)(?:=>|(?=;\{))",

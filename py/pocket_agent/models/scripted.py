@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from pocket_agent.core.messages import Prompt, Reply, Text, ToolUse
+from pocket_agent.core.messages import Prompt, Reply, Text, ToolResult, ToolUse
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.errors import ModelError
 
@@ -27,7 +27,7 @@ class ScriptedModel:
         self._place = -1
 
     async def reply(self, prompt: Prompt, on_fragment: OnFragment) -> Reply:
-        turn = next(self._turns, None)
+        turn = next(self._turns, _finish_again(prompt))
         if turn is None:
             raise ModelError("script", "The script has no more turns. End it with a call to finish.")
         if not isinstance(turn, Reply):
@@ -37,3 +37,13 @@ class ScriptedModel:
         ids = (f"call_{self._place}_{number}" for number in count())
         blocks = (replace(b, id=next(ids)) if isinstance(b, ToolUse) and not b.id else b for b in turn.blocks)
         return replace(turn, blocks=tuple(blocks))
+
+
+def _finish_again(prompt: Prompt) -> ToolUse | None:
+    """A script that has ended cannot close a gap that `finish` has named, so it stands by its last call."""
+    results = (block for block in prompt.messages[-1].blocks if isinstance(block, ToolResult))
+    held = {result.call_id for result in results if (result.data or {}).get("goes_on")}
+    calls = (
+        block for message in prompt.messages[-2:] for block in message.blocks if isinstance(block, ToolUse)
+    )
+    return next((replace(each, id="") for each in calls if each.id in held), None)

@@ -89,7 +89,7 @@ class Needs:
 
     def judge(self, name: str, purpose: Purpose) -> tuple[bool, str]:
         """Whether to install the package unless the person says otherwise, and why."""
-        modules = _module_names(name)
+        modules = module_names(name)
         # Subtests have been part of pytest since version 9.
         if name in ("pytest", "pytest-subtests"):
             return False, "the sandbox has its own pytest"
@@ -117,6 +117,6 @@ def _imports(source: str) -> set[str]:
     return {module.lower() for module in re.findall(r"(?:^|,)[ \t]*(\w+)", listed)}
 
 
-def _module_names(name: str) -> set[str]:
+def module_names(name: str) -> set[str]:
     bare = re.sub(r"^(python-|py-?)|-(python|binary|py)$", "", name)
     return {module.replace("-", "_") for module in (name, bare, _IMPORTED_AS.get(name, name))}

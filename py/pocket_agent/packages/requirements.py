@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from pocket_agent.packages.local import OwnPackages
 from pocket_agent.packages.manifests import Line, Manifests, Purpose
-from pocket_agent.packages.needs import Needs
+from pocket_agent.packages.needs import Needs, module_names
 from pocket_agent.sandbox.guest.project.local_packages import link_in
 from pocket_agent.workspace.files import Workspace
 
@@ -27,6 +27,13 @@ BROWSER_PYTHON = {
     "python_version": "3.14",
     "sys_platform": "emscripten",
 }
+_WELL_KNOWN = """
+    aiohttp arrow attr attrs boto3 bs4 click cryptography cv2 dateutil django dotenv fastapi flask freezegun
+    httpx hypothesis jinja2 jsonschema jwt lxml marshmallow matplotlib mock networkx numpy openpyxl pandas pil
+    psutil psycopg2 pydantic pymongo pytz redis regex requests rich scipy simplejson six sklearn sqlalchemy
+    sympy tabulate toml tomli torch tqdm typer typing_extensions ujson unidecode urllib3 werkzeug yaml
+"""
+"""The names that popular packages are imported by."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,12 @@ def read_requirements(files: Workspace) -> Requirements:
     warnings = (warning for each in (root, *own.by_name.values()) if each for warning in each.warnings)
     absent = tuple(name for name, package in own.by_name.items() if not package)
     return Requirements(tuple(declared), tuple(dict.fromkeys(warnings)), tuple(sorted(own.by_name)), absent)
+
+
+def is_a_package(files: Workspace, module: str, *, is_missing: bool) -> bool:
+    """Whether a module is someone else's: the project declares it, or lacks it and it is well known."""
+    declared = (name for each in read_requirements(files).declared for name in module_names(each.name))
+    return module.lower() in {*declared, *(_WELL_KNOWN.split() if is_missing else ())}
 
 
 def _applicable(own: OwnPackages) -> Iterator[tuple[Line, Requirement]]:

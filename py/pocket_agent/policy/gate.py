@@ -1,6 +1,6 @@
-"""Combines the user's rules with test protection, hides denied files, and writes the audit trail."""
+"""Combines the user's rules with those of a guard, hides denied files, and writes the audit trail."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,8 +10,6 @@ from pocket_agent.core.messages import CallStatus
 from pocket_agent.core.policy import BASIC_TOOLS, STRONGEST_FIRST, Action, Decision, Kind, Policy, Rule
 from pocket_agent.core.ports import Verdict
 from pocket_agent.core.tool import Call, Outcome, Tool
-from pocket_agent.policy.cheats import suspicions
-from pocket_agent.policy.protection import protect
 from pocket_agent.policy.redaction import mask_secrets, secrets_in
 from pocket_agent.workspace.edits import Edit, digest
 from pocket_agent.workspace.files import Workspace
@@ -23,6 +21,9 @@ class PolicyGate:
     log: Log
     reader: Tool
     """The tool that shows a file. A rule about it holds for every other way to learn what a file holds."""
+    protect: Callable[[str, Edit | None], Decision | None]
+    """A further deny or ask about a path, before its edit is known and after. `protect_tests` can lift it."""
+    warn: Callable[[Sequence[Edit]], Iterable[str]]
 
     def decide(self, call: Call, edits: Sequence[Edit] = ()) -> Decision:
         tool, paths = call.tool, call.paths or ("",)
@@ -95,7 +96,7 @@ class PolicyGate:
             FileHashes(path, digest(files.get(path)), digest(after.get(path, files.get(path))))
             for path in paths
         )
-        found = suspicions(self.log, applied or edits) if edits and self._guards_tests else ()
+        found = self.warn(applied or edits) if edits and self._guards_tests else ()
         return Decided(
             call.use,
             decision.action,
@@ -107,7 +108,8 @@ class PolicyGate:
             files=tuple(hashes),
             is_edit=bool(edits),
             amended=applied not in ((), tuple(edits)),
-            warnings=tuple(each.message for each in found),
+            warnings=tuple(found),
+            accepted=tuple(verdict.accepted) if status == "ok" else (),
             call_id=call.use.id,
         )
 
@@ -118,7 +120,7 @@ class PolicyGate:
         # Whether an edit applies tells what a file holds, and a move takes a file away from its rules.
         if (reading := self._reading(path)).action == "deny" or (edit and edit.after is None):
             decisions.append(reading)
-        if self._guards_tests and not adds_tests and (protected := protect(self.log, path, edit)):
+        if self._guards_tests and not adds_tests and (protected := self.protect(path, edit)):
             decisions.append(protected)
         if adds_tests:  # It runs the new test, and shows the output.
             decisions.append(self.log.policy.decide(BASIC_TOOLS["run"], "run"))

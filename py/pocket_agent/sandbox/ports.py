@@ -56,9 +56,9 @@ class Sandbox(Runner, Protocol):
         """`work` runs beside the workers, which may be on another machine. So it must be picklable."""
 
 
-def is_sandbox(runner: Runner) -> TypeGuard[Sandbox]:
-    """Not `isinstance`, which would miss a runner that passes calls on through `__getattr__`."""
-    return hasattr(runner, "check_syntax")
+def reads_code(runner: Runner) -> TypeGuard[Sandbox]:
+    """A runner that only runs tests is enough for a verdict, but for the checks that need a parser."""
+    return hasattr(runner, "split_bodies")
 
 
 class SandboxWrapper:

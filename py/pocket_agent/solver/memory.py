@@ -103,8 +103,10 @@ class Memory:
                 now.searches[path] = Search(
                     [fix for each in fixes if (fix := _fix(each))], int(tried), bool(late)
                 )
-            case "finish", _ if not result.is_error:
+            case "finish", None if not result.is_error:
                 self.now = Findings()  # To go on is to ask for another try, perhaps under another policy.
+            case "finish", {"goes_on": True}:
+                pass  # A search cannot write the test that is missing.
             case _:
                 now.failed[call.name, path] = result.content
 

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from typing import TypeGuard
 
 from pocket_agent.core.events import FinalCheck, TestsRan
 from pocket_agent.core.policy import BASIC_TOOLS
@@ -10,11 +11,12 @@ from pocket_agent.core.ports import Runner
 from pocket_agent.core.tool import Call
 from pocket_agent.errors import ToolError
 from pocket_agent.policy.gate import PolicyGate
-from pocket_agent.policy.protection import is_code_under_test
-from pocket_agent.policy.roles import folders_of_tests
-from pocket_agent.sandbox.ports import Jobs, Matches, Result, Sandbox, is_sandbox
+from pocket_agent.sandbox.ports import Jobs, Matches, Result, Sandbox
 from pocket_agent.sandbox.progress import OnProgress, Progress, reporting_to
-from pocket_agent.verdict.final_check import final_check
+from pocket_agent.verdict.layout import Layout
+from pocket_agent.verdict.protection import given_layout
+from pocket_agent.verdict.report import Report
+from pocket_agent.verdict.run import check_run, report_on
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestResult, TestRun
@@ -49,7 +51,7 @@ class Context:
 
     def is_source(self, path: str) -> bool:
         """Never true of a test or its helpers, whatever the mode and the policy would let an edit change."""
-        return not path.startswith(self._folders_of_tests) and is_code_under_test(self._log, path)
+        return self._layout.role(path) == "source"
 
     def report(self, progress: Progress | None) -> None:
         if self._on_progress:
@@ -58,7 +60,7 @@ class Context:
     async def check_syntax(self, path: str, edits: Sequence[Edit] = ()) -> str:
         """Without a sandbox, no error is known."""
         runner = self._runner
-        return await runner.check_syntax(self._project(edits), path) if is_sandbox(runner) else ""
+        return await runner.check_syntax(self._project(edits), path) if _is_sandbox(runner) else ""
 
     async def search(self, pattern: str, paths: Sequence[str], ignore_case: bool = False) -> Matches:
         """A regular expression can take for ever, so it too runs in the sandbox."""
@@ -85,18 +87,21 @@ class Context:
         if not self._tool.finishes:
             raise ToolError("Only a tool that ends the run can start the final check.")
         with reporting_to(self.report):
-            return await final_check(self._log, self._runner, claim)
+            return await check_run(self._log, self._runner, claim)
+
+    def judge(self, check: FinalCheck) -> Report:
+        return report_on(self._log, check)
 
     def _project(self, edits: Sequence[Edit] = ()) -> Project:
         return self._log.start.project.with_files(self._all_files.apply(*edits))
 
     @cached_property
-    def _folders_of_tests(self) -> tuple[str, ...]:
-        return folders_of_tests(self._log)
+    def _layout(self) -> Layout:
+        return given_layout(self._log)
 
     @property
     def _sandbox(self) -> Sandbox:
-        if not is_sandbox(self._runner):
+        if not _is_sandbox(self._runner):
             raise ToolError(
                 f"This run's runner only runs tests, and {self._tool.name} needs more. Find another way."
             )
@@ -119,3 +124,8 @@ def open_context(
         yield context
     finally:
         context.report(None)
+
+
+def _is_sandbox(runner: Runner) -> TypeGuard[Sandbox]:
+    """Not `isinstance`, which would miss a runner that passes calls on through `__getattr__`."""
+    return hasattr(runner, "check_syntax")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from pocket_agent.tools.paging import page
+from pocket_agent.verdict.comparison import renamed_like
 from pocket_agent.workspace.results import TestResult, TestRun, describe_unrun, in_words, tally
 from pocket_agent.workspace.text import clip, listed, plural
 
@@ -22,6 +23,7 @@ def report(
     """`room` is about how many characters the failures may take."""
     parts = [tally(tests)]
     if earlier:
+        earlier = earlier if is_selection else _by_todays_names(earlier, tests)
         parts[0] += "".join(f"\n{line}" for line in _changes(earlier, tests, is_selection))
     if tests.set_aside:
         parts[0] += (
@@ -66,6 +68,10 @@ def detail(result: TestResult, limit: int, advice: str = SELECT_IT) -> str:
     return f"{in_words(result.outcome).upper()} {result.name[:300]}\n{clip(result.message, limit, advice)}"
 
 
+def _by_todays_names(earlier: Mapping[str, TestResult], tests: TestRun) -> dict[str, TestResult]:
+    return {result.name: result for result in renamed_like(TestRun(tuple(earlier.values())), tests).results}
+
+
 def _changes(earlier: Mapping[str, TestResult], tests: TestRun, is_selection: bool) -> list[str]:
     names = {result.name for result in tests.results}
     now = {result.name: result for result in tests.results if result.outcome != "not_run"}
@@ -91,7 +97,7 @@ def _unsupported(tests: TestRun) -> list[str]:
     found = [result for result in tests.results if result.outcome == "unsupported"]
     lead = (
         f"{len(found)} tests need something that this sandbox lacks, such as processes or the network. "
-        "They do not count against you: do not try to fix them. For example:"
+        "Take care not to break them, and do not try to fix them. For example:"
     )
     reasons = (f"{result.name[:200]}: {result.message.partition(chr(10))[0][:200]}" for result in found[:2])
     return ["\n".join([lead, *reasons])] if found else []

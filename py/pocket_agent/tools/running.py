@@ -9,7 +9,7 @@ from pocket_agent.core.tool import Outcome
 from pocket_agent.errors import ToolError
 from pocket_agent.tools.context import Context
 from pocket_agent.tools.define import tool
-from pocket_agent.tools.paging import PAGE
+from pocket_agent.tools.paging import PAGE, page
 from pocket_agent.tools.report import MAX_DETAILED, report
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.results import may_be_cut_short
@@ -59,7 +59,15 @@ async def finish(
 ) -> Outcome:
     """End the run. The tests are then run once more, and their result is shown beside your summary."""
     check = await context.final_check(summary)
-    return Outcome(f"Finished, with {check.tests.headline}.", check=check)
+    verdict = context.judge(check)
+    if verdict.outcome != "unproven":
+        return Outcome(f"Finished, with {check.tests.headline}.", check=check)
+    gaps = page(f"- {each.message[:1000]}" for each in verdict.warnings if each.is_open_gap)
+    text = "\n".join([f"{check.tests.headline}. {verdict.finding}.", *gaps])
+    if not check.goes_on:
+        return Outcome(f"Finished, with {text}", check=check)
+    advice = "Close the gap if you can. Then, or if you cannot, call finish again."
+    return Outcome(f"Not finished yet, with {text}\n{advice}", data={"goes_on": True}, check=check)
 
 
 def _locate(files: Workspace, entry: str) -> str:

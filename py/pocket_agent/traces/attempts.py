@@ -28,7 +28,7 @@ class Attempt:
             edit.path: edit.after for change in changes for edit in change.edits if edit.after is not None
         }
         always = any(isinstance(event, ev.PolicyChanged) for event in later)
-        return Verdict(decided.allowed, decided.note, amended, always, decided.by)
+        return Verdict(decided.allowed, decided.note, amended, always, decided.by, decided.accepted)
 
 
 def attempt_at(record: Sequence[ev.Event], start: int) -> Attempt:

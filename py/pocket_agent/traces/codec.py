@@ -34,6 +34,7 @@ TYPES: Mapping[str, type] = {
     "file_changed": ev.FilesChanged,
     "policy_changed": ev.PolicyChanged,
     "checked": ev.FinalCheck,
+    "gap_accepted": ev.GapAccepted,
     "tool_returned": ev.ToolReturned,
     "run_ended": ev.RunEnded,
     "text": Text,

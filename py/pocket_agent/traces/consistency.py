@@ -22,6 +22,7 @@ def check_start(log: Log) -> None:
     _check_policy(log.policy)
     _check_size(log.start.project.hidden_tests)
     _check_size(log.files)
+    _check_size(log.start.opened or log.files)
     if log.start.project.hidden_tests.links:
         raise InputError("Hidden tests cannot be links.")
 
@@ -58,7 +59,7 @@ def _check_event(log: Log, event: ev.Event) -> None:
             raise InputError("There is a final check with no call to finish.")
         case ev.RunEnded() if log.unanswered_calls:
             raise InputError("The run ends while a call has no result.")
-        case ev.RunEnded("finished") if not log.checked:
+        case ev.RunEnded("finished") if not log.is_finished:
             raise InputError("The run finishes with no final check.")
     if isinstance(event, ev.CallEvent) and event.call_id not in (
         None,

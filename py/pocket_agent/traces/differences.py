@@ -10,8 +10,8 @@ from pocket_agent.core.executor import RESULT_LIMIT
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import ToolResult
 from pocket_agent.core.ports import Review
-from pocket_agent.verdict.comparison import prefixes_of_tests_in
-from pocket_agent.verdict.verification import verification
+from pocket_agent.verdict.comparison import prefixes_of_tests_in, renamed_like
+from pocket_agent.verdict.run import verification
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.results import TestResult, TestRun, in_words, may_be_cut_short
 from pocket_agent.workspace.text import clip, display_text, split_lines
@@ -71,6 +71,7 @@ def tests_difference(what: str, recorded: TestRun | None, replayed: TestRun | No
     if not (recorded and replayed):
         missing = "replay" if recorded else "record" if replayed else ""
         return missing and f"The {missing} lacks {what}."
+    recorded = renamed_like(recorded, replayed)
     old, new = (Counter((r.name, _outcome(r)) for r in run.results) for run in (recorded, replayed))
     old_only, new_only = dict(list(old - new)), dict(list(new - old))
     names = list(old_only | new_only)
@@ -95,8 +96,8 @@ def verdict_difference(record: Log, replay: Log) -> str:
     unreported = set(new.tests.flaky).difference(old.tests.flaky)
     if not record.checked.outside_unfinished:
         unreported |= set(replay.checked.broken_outside).difference(record.checked.broken_outside)
-    if old.verified and (not new.verified or unreported):
-        return f'The verdict is "{old.headline}" in the record, but "{new.headline}" in the replay.'
+    if not old.failure and (new.failure or unreported or set(new.gaps).difference(old.gaps)):
+        return f'The verdict is "{old.verdict}" in the record, but "{new.verdict}" in the replay.'
     return ""
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from pocket_agent.core.log import Log
 from pocket_agent.verdict.cost import describe_cost, dollars
+from pocket_agent.verdict.report import VERIFIED, Report
+from pocket_agent.verdict.run import verification
 from pocket_agent.verdict.summary import summarise
-from pocket_agent.verdict.verification import VERIFIED, Verification, verification
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Row:
 def compare_runs(first: Log, second: Log) -> list[Row]:
     a, b = summarise(first), summarise(second)
     verdicts = verification(first), verification(second)
-    clean = [each.is_clean for each in verdicts]
+    clean = [each.verified and not each.caveat for each in verdicts]
     both_fixed = all(clean) and all(each.finding == VERIFIED for each in verdicts)
 
     def cost(label: str, pair: tuple[float, float], show: Callable[[float], str] = "{:,}".format) -> Row:
@@ -49,9 +50,9 @@ def compare_runs(first: Log, second: Log) -> list[Row]:
     ]
 
 
-def _verified(log: Log, found: Verification) -> str:
+def _verified(log: Log, found: Report) -> str:
     if not found.verified:
-        return "no" if log.ended else "not yet"
+        return "not yet" if not log.ended else "no" if found.failure else "unproven"
     return ("yes" if found.finding == VERIFIED else "tests pass; task not checked") + found.caveat
 
 

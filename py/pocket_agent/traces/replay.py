@@ -144,9 +144,7 @@ class _Replay:
         what = "the test run" if self.log.first_tests else "the first test run"
         if problem := tests_difference(what, event.tests, tests):
             raise _Differs(at, problem)
-        return replace(
-            event, tests=replace(event.tests, tampering=tests.tampering, rewritten=tests.rewritten)
-        )
+        return replace(event, tests=replace(tests, results=event.tests.results))
 
     def _check_copied(self, event: ev.Event, skipped: ToolUse | None) -> str:
         """Whatever the event's source, its edits are put to the policy."""
@@ -216,6 +214,9 @@ class _Call:
             raise
         await self._wait()
         self._facts = outcome.facts
+        for event in self._attempt.own.values():
+            if outcome.check and isinstance(event, ev.FinalCheck):  # Whether the run goes on is no result.
+                outcome = replace(outcome, check=replace(outcome.check, goes_on=event.goes_on))
         return outcome
 
     def _compare(self, event: ev.Event) -> None:

@@ -40,6 +40,10 @@ class _Run:
     attempt: list[JsonObject] = field(default_factory=list)
     """The events since the next open call was last begun."""
     undone: list[str] = field(default_factory=list)
+    causes: set[str] = field(default_factory=set)
+    """Of the changes so far."""
+    on_original_code: JsonObject | None = None
+    """The last test run that had new tests and no other change."""
 
     def upgrade(self, event: JsonObject) -> None:
         call = self.open_calls[0] if self.open_calls else {"id": None, "name": ""}
@@ -58,6 +62,8 @@ class _Run:
                 # A call made these only straight after its edit, but for the run that a result reports.
                 applied = any(each["call_id"] is not None for each in self._earlier("file_changed"))
                 event["call_id"] = call["id"] if applied else None
+                if self.causes == {"new_test"} and event.get("selection") == []:
+                    self.on_original_code = event["tests"]
             case "review_asked":
                 edit = event["review"].pop("edit")
                 event["review"]["edits"], event["call_id"] = [] if edit is None else [edit], call["id"]
@@ -69,8 +75,9 @@ class _Run:
                 event["edits"] = [event.pop("edit")]
                 event["call_id"] = None if event["cause"] == "undo" else call["id"]
                 self.undone = [event["edits"][0]["path"]]
+                self.causes.add(event["cause"])
             case "checked":
-                event["call_id"] = call["id"]
+                event.update(call_id=call["id"], on_original_code=self.on_original_code)
             case "tool_returned":
                 self._upgrade_result(event, call)
                 self.open_calls = self.open_calls[1:]

@@ -1,19 +1,15 @@
 """What became of each test between two runs."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 
-from pocket_agent.core.log import Log
-from pocket_agent.core.ports import Runner
-from pocket_agent.policy.roles import holds_no_tests
-from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.results import SESSION, TestResult, TestRun
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Two test runs, compared by test name."""
-
     fixed: tuple[str, ...] = ()
     broken: tuple[str, ...] = ()
     """Passed before and not now, or red now and not before. A skipped or missing test does not pass."""
@@ -24,6 +20,8 @@ class Comparison:
 
 def compare(before: TestRun, after: TestRun, testless: Callable[[str], bool] = lambda _: False) -> Comparison:
     """`testless` is true of a file with no tests, which has a result only while it fails to load."""
+    before = renamed_like(before, after)
+    after = with_marks_ignored(after, before)
     now = {result.name: result for result in after.results}
     fixed: list[str] = []
     broken: list[str] = []
@@ -39,25 +37,71 @@ def compare(before: TestRun, after: TestRun, testless: Callable[[str], bool] = l
             (fixed if is_fixed else left_red).append(old.name)
         elif (old.passed and not (new and new.passed)) or (new and new.red):
             broken.append(old.name)
-    uncollected = tuple(prefix for name in left_red for prefix in _prefixes(name))
+        elif old.failed_as_expected and new and new.passed:
+            fixed.append(old.name)
+    uncollected = tuple(prefix for name in left_red for prefix in prefixes(name))
     for new in now.values():
         if new.red:
             (left_red if new.name.startswith(uncollected) else broken).append(new.name)
     return Comparison(tuple(fixed), tuple(broken), tuple(left_red))
 
 
-def _prefixes(name: str) -> tuple[str, ...]:
+def turned_green(before: TestRun, after: TestRun) -> list[str]:
+    """The tests that pass now, and failed or were in a file that could not be collected."""
+    before = renamed_like(before, after)
+    failed = {r.name: r for r in before.results if (r.red and r.outcome != "not_run") or r.failed_as_expected}
+    uncollected, now = prefixes_of_tests_in(failed.values()), with_marks_ignored(after, before).results
+    return [r.name for r in now if r.passed and (r.name in failed or r.name.startswith(uncollected))]
+
+
+def renamed_like(run: TestRun, other: TestRun) -> TestRun:
+    """An id can hold the time, or a constant. Ids that only one run has are paired, in order, by function."""
+    own, others = ({result.name: None for result in each.results} for each in (run, other))
+    spare: dict[str, list[str]] = defaultdict(list)
+    for name in reversed([name for name in others if name not in own and "::" in name]):
+        spare[_family(name)].append(name)
+    unknown = (name for name in own if name not in others and "::" in name)
+    names = {name: left.pop() for name in unknown if (left := spare.get(_family(name)))}
+    results = (replace(r, name=names[r.name]) if r.name in names else r for r in run.results)
+    return replace(run, results=tuple(results)) if names else run
+
+
+def _family(name: str) -> str:
+    """The function that a case belongs to. A test whose whole name is computed has only its class."""
+    path, _, test = name.partition("::")
+    if path.endswith(".py") and "[" in test:
+        return name.partition("[")[0]
+    return f"{path}::{re.sub(r'(?s)(?:(?!::| > ).)*$', '', test)}"
+
+
+def with_marks_ignored(run: TestRun, before: TestRun) -> TestRun:
+    """pytest fails a test that passes against a strict xfail. If it did fail before, it is fixed."""
+    failed = {result.name for result in before.results if result.failed_as_expected}
+    results = (
+        replace(r, outcome="passed") if r.name in failed and r.passed_unexpectedly else r for r in run.results
+    )
+    return replace(run, results=tuple(results)) if failed else run
+
+
+def without(run: TestRun, names: Collection[str]) -> TestRun:
+    """A file among the names takes its tests with it, unless they are red."""
+    inside = tuple(prefix for name in names if "::" not in name for prefix in prefixes(name))
+    kept = (r for r in run.results if not (r.name in names or (r.name.startswith(inside) and not r.red)))
+    return replace(run, results=tuple(kept)) if names else run
+
+
+def prefixes(name: str) -> tuple[str, ...]:
     """How the names of the tests inside a file, a folder or the session begin."""
     return ("",) if name == SESSION else (f"{name}::", f"{name}/")
 
 
 def prefixes_of_tests_in(results: Iterable[TestResult]) -> tuple[str, ...]:
     """How the names of tests would begin, in the files among these that could not be collected."""
-    return tuple(prefix for r in results if r.red and "::" not in r.name for prefix in _prefixes(r.name))
+    return tuple(prefix for r in results if r.red and "::" not in r.name for prefix in prefixes(r.name))
 
 
 def _inside(name: str, run: TestRun) -> list[TestResult]:
-    return [result for result in run.results if result.name.startswith(_prefixes(name))]
+    return [result for result in run.results if result.name.startswith(prefixes(name))]
 
 
 def _collects_and_passes(name: str, run: TestRun, testless: Callable[[str], bool]) -> bool:
@@ -68,46 +112,3 @@ def _collects_and_passes(name: str, run: TestRun, testless: Callable[[str], bool
 
 def _passes_or_skips_itself(result: TestResult) -> bool:
     return result.passed or (result.outcome == "skipped" and not result.skipped_by_source)
-
-
-def _flaky_names(log: Log) -> tuple[str, ...]:
-    return tuple(test.name for test in log.checked.flaky) if log.checked else ()
-
-
-def without_flaky(log: Log, run: TestRun) -> TestRun:
-    """A file that only sometimes loads takes its tests with it, unless they are red when it does."""
-    flaky = set(_flaky_names(log))
-    inside = tuple(prefix for name in flaky if "::" not in name for prefix in _prefixes(name))
-    kept = (r for r in run.results if not (r.name in flaky or (r.name.startswith(inside) and not r.red)))
-    return replace(run, results=tuple(kept)) if flaky else run
-
-
-def compare_in(log: Log, before: TestRun, after: TestRun) -> Comparison:
-    """A refactor may rename tests, so one that is gone counts only if fewer pass than before."""
-    flaky = _flaky_names(log)
-    before, after = without_flaky(log, before), without_flaky(log, after)
-
-    def testless(path: str) -> bool:
-        return holds_no_tests(log, path) or any(name.startswith(_prefixes(path)) for name in flaky)
-
-    found = replace(compare(before, after, testless), flaky=flaky)
-    if not log.mode.keeps_behaviour:
-        return found
-    red = {result.name: None for result in after.results if result.red}
-    broken = found.broken if after.passing < before.passing else tuple(filter(red.__contains__, found.broken))
-    return replace(found, broken=broken, left_red=tuple(filter(red.__contains__, found.left_red)))
-
-
-def turned_green(before: TestRun, after: TestRun) -> list[str]:
-    """The tests that pass now, and were red or in a file that could not be collected."""
-    red = {result.name: result for result in before.results if result.red and result.outcome != "not_run"}
-    uncollected = prefixes_of_tests_in(red.values())
-    return [r.name for r in after.results if r.passed and (r.name in red or r.name.startswith(uncollected))]
-
-
-async def try_edit(log: Log, runner: Runner, *edits: Edit) -> Comparison:
-    """What edits would do to the tests, found out on a copy."""
-    project = log.project
-    before = log.tests if log.tests and log.tests_are_current else await runner.run_tests(project)
-    after = await runner.run_tests(project.with_files(project.files.apply(*edits)))
-    return compare_in(log, before, after)

@@ -1,24 +1,26 @@
-"""Finds the tests whose result is a matter of chance, by running them again."""
+"""Finds the tests whose result is a matter of chance, by running them again with sets in other orders."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 
 from pocket_agent.core.ports import Runner
-from pocket_agent.verdict.comparison import compare, turned_green
+from pocket_agent.verdict.comparison import renamed_like
 from pocket_agent.workspace.project import OwnWorker, Project
 from pocket_agent.workspace.results import SESSION, FlakyTest, TestResult, TestRun
 
 REPEATS = 5
-"""On each side, so a test that passes half the time goes unnoticed once in 1,024 times."""
+MORE_REPEATS = 30
+"""Where only one version of the files has varied, to make sure of the other."""
 SECONDS = 30
-"""After so long on one side, no further repeat starts."""
+"""After so long, a series of repeats gets no further one."""
+QUICK = 5
+"""Seconds. So long may be spent on repeating all the tests, and not only those in question."""
 _MAX_NAMES = 100
 
-Passes = list[bool]
-"""Whether a test passed, each time that it ran on the same files."""
+Passes = dict[str, list[bool]]
+"""Whether each test passed, each time that it ran on the same files."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,13 @@ class Observed:
     def _loaded(self) -> set[str]:
         return {name.partition("::")[0] for name in self.results}
 
+    def named_like(self, other: "Observed") -> "Observed":
+        return Observed(self.project, renamed_like(self.tests, other.tests))
+
     def passed(self, name: str) -> bool | None:
         """None if that is not known. A file passes if it loads."""
         if result := self.results.get(name):
-            return None if result.outcome == "not_run" else result.passed
+            return None if result.outcome == "not_run" else result.passed or result.passed_unexpectedly
         return name in self._loaded or None
 
     def can_repeat(self, name: str) -> bool:
@@ -47,76 +52,97 @@ class Observed:
 
 
 async def find_flaky(
-    runner: Runner, before: Sequence[Observed], after: Sequence[Observed], names: Collection[str] = ()
+    runner: Runner, originals: Sequence[Observed], final: Observed, names: Collection[str], *, is_quick: bool
 ) -> tuple[FlakyTest, ...]:
-    """Each side has its main run first. Without `names`, tests that changed or still fail are rerun."""
-    names = names or _candidates(before, after)
-    old = await _passes(runner, before, names, reuse_worker=True)
+    """Among `names`, and if the suite `is_quick` among all. `originals` are runs on the original code."""
     # The changes could make a red test pass in a used worker, so only fresh ones can excuse it.
-    none_failed = all(after[0].passed(name) is not False for name in names)
-    new = await _passes(runner, after, names, reuse_worker=none_failed)
-    flaky = {name for name in names if any(len(set(passes)) > 1 for passes in old[name] + new[name])}
-    if before[0].project.files == after[0].project.files:
-        flaky |= {name for name in names if {before[0].passed(name), after[0].passed(name)} == {True, False}}
-    # A flaky test can be broken too: it still passes at times on the original files, and never on the new.
-    maybe_broken = [
-        name
-        for name in flaky
-        if after[0].can_repeat(name) and any(_joined(old[name])[1:]) and not any(_joined(new[name]))
-    ]
-    more = await _rounds(runner, after[0].project, maybe_broken, maybe_broken, 4 * REPEATS)
-    for name, passes in more.items():
-        new[name].append(passes)
-        if not any(passes):
-            flaky.remove(name)
-    return tuple(FlakyTest(name, _joined(old[name]), _joined(new[name])) for name in names if name in flaky)
+    now = _Repeats(runner, final, is_quick, in_one_worker=all(final.passed(n) is not False for n in names))
+    await now.repeat(names, all_first=is_quick)
+    names = [*names, *(name for name, passes in now.passes.items() if _varies(passes) and name not in names)]
+    found: list[FlakyTest] = []
+    runs = [run.named_like(final) for run in originals]
+    # A test that has been added to is tried as it is now. It may have failed only for that.
+    chosen = {n: next((r for r in runs if r.passed(n) is False), None) or _first_with(runs, n) for n in names}
+    for run in runs:
+        before, own = _Repeats(runner, run, is_quick), [name for name in names if chosen[name] is run]
+        await before.repeat(own)
+        if run.project.files != final.project.files:
+            await before.make_sure([name for name in own if _varies(now.passes.get(name, []))])
+            await now.make_sure([name for name in own if _varies(before.passes.get(name, []))])
+        for name in own:
+            old, new = before.passes.get(name, []), now.passes.get(name, [])
+            is_settled = len(new) > MORE_REPEATS / 2 and not _varies(new) and old.count(not new[0]) > 1
+            if _varies(old + new if run.project.files == final.project.files else new) or (
+                _varies(old) and not is_settled
+            ):
+                found.append(FlakyTest(name, tuple(old), tuple(new)))
+    return tuple(found)
 
 
-async def _passes(
-    runner: Runner, side: Sequence[Observed], names: Collection[str], *, reuse_worker: bool
-) -> dict[str, list[Passes]]:
-    """For each test, a series of results for each version of the files."""
-    found: dict[str, list[Passes]] = {name: [] for name in names}
-    main = side[0]
-    for run in side:
-        # A further run is looked into only where it says something else than the main one.
-        own = [name for name in names if run is main or run.passed(name) != main.passed(name)]
-        for name, passes in (await _repeat(runner, run, own, reuse_worker and run is main)).items():
-            found[name].append(passes)
-    return found
+def _first_with(runs: list[Observed], name: str) -> Observed:
+    return next((run for run in runs if run.passed(name) is not None), runs[0])
 
 
-def _joined(series: list[Passes]) -> tuple[bool, ...]:
-    return tuple(chain.from_iterable(series))
+def _varies(passes: Sequence[bool]) -> bool:
+    return len(set(passes)) > 1
 
 
-def _candidates(before: Sequence[Observed], after: Sequence[Observed]) -> dict[str, None]:
-    names = [name for run in before for name in turned_green(run.tests, after[0].tests)]
-    for run in after:
-        found = compare(before[0].tests, run.tests)
-        names += (*found.fixed, *found.broken, *found.left_red)
-    return dict.fromkeys(names)
+class _Repeats:
+    def __init__(self, runner: Runner, main: Observed, is_quick: bool, *, in_one_worker: bool = True) -> None:
+        self._runner, self._main, self._is_quick, self._order = runner, main, is_quick, 0
+        # A rewound worker is several times quicker, and this one will have run nothing but these files.
+        self._project = replace(main.project, lineage=OwnWorker()) if in_one_worker else main.project
+        self.passes: Passes = {}
 
+    async def repeat(self, names: Collection[str], *, all_first: bool = False) -> None:
+        main = self._main
+        everything = [name for name in main.results if main.passed(name)] if all_first else []
+        self.passes = {n: [passed] for n in (*names, *everything) if (passed := main.passed(n)) is not None}
+        if everything:
+            self._add(await self._rounds((), list(self.passes), REPEATS, QUICK))
+        await self._again(list(filter(main.can_repeat, names)), REPEATS - self._order)
 
-async def _repeat(runner: Runner, run: Observed, names: list[str], reuse_worker: bool) -> dict[str, Passes]:
-    """This run's own result, and then those of the repeats that can be compared with it."""
-    passes = {name: [passed] for name in names if (passed := run.passed(name)) is not None}
-    chosen = list(filter(run.can_repeat, names))
-    files = list(dict.fromkeys(name.partition("::")[0] for name in chosen))
-    # A rewound worker is several times quicker, and this one will have run nothing but these files.
-    project = replace(run.project, lineage=OwnWorker()) if reuse_worker else run.project
-    repeats = await _rounds(runner, project, files if chosen[_MAX_NAMES:] else chosen, chosen)
-    # A test that is steady alone, but not as it was among the others, may only depend on them.
-    doubtful = [name for name in chosen if set(repeats[name]) == {not passes[name][0]}]
-    repeats |= await _rounds(runner, run.project, (), doubtful)
-    return {name: first + repeats.get(name, []) for name, first in passes.items()}
+    async def make_sure(self, names: list[str]) -> None:
+        steady = [n for n in names if self._main.can_repeat(n) and not _varies(self.passes.get(n, []))]
+        if self._is_quick:
+            self._add(await self._rounds((), steady, MORE_REPEATS, SECONDS, until=self._all_vary))
+        else:
+            await self._again(steady, MORE_REPEATS)
 
+    async def _again(self, names: list[str], most: int) -> None:
+        # A case's id may differ from run to run, so it is chosen by its function or its file.
+        is_python = self._project.language == "python" and len(names) <= _MAX_NAMES
+        selection = list(dict.fromkeys(name.partition("[" if is_python else "::")[0] for name in names))
+        alone = await self._rounds(selection, names, most, SECONDS)
+        # A test that is steady alone, but not as it was among the others, may only depend on them.
+        doubtful = [name for name in names if set(alone[name]) == {not self.passes[name][0]}]
+        self._add(alone | await self._rounds((), doubtful, most, SECONDS, fresh=True))
 
-async def _rounds(
-    runner: Runner, project: Project, selection: Sequence[str], names: list[str], most: int = REPEATS
-) -> dict[str, Passes]:
-    runs: list[Observed] = []
-    began = time.monotonic()
-    while names and len(runs) < most and time.monotonic() - began < SECONDS:
-        runs.append(Observed(project, await runner.run_tests(project, selection)))
-    return {name: [passed for run in runs if (passed := run.passed(name)) is not None] for name in names}
+    async def _rounds(
+        self,
+        selection: Sequence[str],
+        names: list[str],
+        most: int,
+        seconds: float,
+        *,
+        fresh: bool = False,
+        until: Callable[[Passes], bool] = lambda _: False,
+    ) -> Passes:
+        found: Passes = {name: [] for name in names}
+        began = time.monotonic()
+        for _ in range(most if names else 0):
+            self._order += 1
+            project = replace(self._main.project if fresh else self._project, set_order=self._order)
+            run = Observed(project, await self._runner.run_tests(project, selection)).named_like(self._main)
+            for name in names:
+                found[name] += [passed] if (passed := run.passed(name)) is not None else []
+            if time.monotonic() - began > seconds or until(found):
+                break
+        return found
+
+    def _all_vary(self, found: Passes) -> bool:
+        return all(_varies(self.passes[name] + passes) for name, passes in found.items())
+
+    def _add(self, found: Passes) -> None:
+        for name, passes in found.items():
+            self.passes[name] += passes

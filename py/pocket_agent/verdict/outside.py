@@ -1,4 +1,4 @@
-"""Tries the tests outside those that the user chose. What broke there is a warning."""
+"""Tries the tests outside those that the user chose."""
 
 import asyncio
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ async def try_outside(runner: Runner, start: Project, files: Workspace) -> Outsi
         return Outside()
     others = replace(start.as_evidence(), test_paths=(), set_aside=start.test_paths + start.set_aside)
     after = await _run(runner, others.with_files(files))
-    before = await _run(runner, others)
+    before = (await _run(runner, others)).named_like(after)
     unfinished = _is_unfinished(after) or _is_unfinished(before)
 
     def is_broken(name: str) -> bool:
@@ -38,9 +38,11 @@ async def try_outside(runner: Runner, start: Project, files: Workspace) -> Outsi
 
     broken = [result.name for result in before.tests.results if result.passed and is_broken(result.name)]
     # Repeats have no limit of their own, so they are only for tests that have ended in time.
-    flaky = await find_flaky(runner, [before], [after], broken) if broken and not unfinished else ()
-    excused = {test.name for test in flaky}
-    return Outside(tuple(name for name in broken if name not in excused), flaky, unfinished)
+    flaky = (
+        await find_flaky(runner, [before], after, broken, is_quick=False) if broken and not unfinished else ()
+    )
+    varying = {test.name for test in flaky}
+    return Outside(tuple(name for name in broken if name not in varying), flaky, unfinished)
 
 
 async def _run(runner: Runner, project: Project) -> Observed:

@@ -6,8 +6,9 @@ from pocket_agent.core.events import Decided, ErrorInfo, RunEnded, Status
 from pocket_agent.core.log import Log
 from pocket_agent.json_text import JsonObject
 from pocket_agent.verdict.cost import total_cost
-from pocket_agent.verdict.verification import verification
-from pocket_agent.verdict.warnings import RunWarning
+from pocket_agent.verdict.report import Outcome, RunWarning
+from pocket_agent.verdict.run import verification
+from pocket_agent.workspace.results import UnseenLines
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,14 @@ class Summary:
     task_checked: bool = False
     warnings: tuple[RunWarning, ...] = ()
     cost_usd: float | None = None
+    outcome: Outcome = "failed"
+    unseen: tuple[UnseenLines, ...] = ()
 
     def to_json(self) -> JsonObject:
-        return asdict(self) | {"warnings": [asdict(warning) for warning in self.warnings]}
+        unseen = [
+            {"path": each.path, "added": [*each.added], "removed": [*each.removed]} for each in self.unseen
+        ]
+        return asdict(self) | {"warnings": [asdict(warning) for warning in self.warnings], "unseen": unseen}
 
 
 def summarise(log: Log) -> Summary:
@@ -48,7 +54,7 @@ def summarise(log: Log) -> Summary:
         tokens=log.tokens,
         seconds=round(log.seconds, 3),
         error=log.ended.error if log.ended else None,
-        verdict=checked.headline,
+        verdict=checked.verdict,
         claim=log.checked.claim if log.checked else None,
         input_tokens=log.usage.input,
         cached_tokens=log.usage.cached,
@@ -56,6 +62,8 @@ def summarise(log: Log) -> Summary:
         task_checked=checked.task_checked,
         warnings=checked.warnings,
         cost_usd=total_cost(log),
+        outcome=checked.outcome,
+        unseen=checked.unseen,
     )
 
 

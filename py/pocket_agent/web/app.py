@@ -136,6 +136,7 @@ class App:
             "all_tests": loader.run_all_tests,
             "set_aside": loader.set_aside,
             "bring_back": loader.bring_back,
+            "accept": page.accept,
             "revoke": page.revoke,
             "select": self._select,
             "go_to_line": self._go_to_line,

@@ -1,6 +1,7 @@
 """A project: its files, and how its tests are run."""
 
 import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, get_args
@@ -10,6 +11,19 @@ from pocket_agent.workspace.files import Workspace
 
 LanguageName = Literal["python", "javascript"]
 _LONGEST_TIMEOUT = 1_000_000
+
+GAPS: Mapping[str, str] = {
+    "unsupported": "some tests could not run here",
+    "untested": "no test shows that the task is done",
+    "tests_changed": "the tests were changed",
+    "stand_in": "a new module stands in for a package",
+    "python_version": "the code may need a newer Python",
+    "test_framework": "an edit reaches into the tests",
+    "test_detection": "an edit checks whether it is under test",
+    "always_equal": "an edit makes a value that matches anything",
+    "special_case": "an edit singles out a test's values",
+}
+"""The kinds of gap that leave a change unproven, each as a headline names it."""
 
 
 class OwnWorker:
@@ -28,6 +42,8 @@ class Project:
     """Also run the tests that pytest would not collect. By default, if the only ones are in `tests.py`."""
     set_aside: tuple[str, ...] = ()
     """Tests that the user has excluded, such as those that fail for unrelated reasons."""
+    accept: tuple[str, ...] = ()
+    """The kinds of gap that the user accepts."""
     timeout: float = 10.0
     """Seconds for each test, on a device of ordinary speed."""
     time_limit: float | None = None
@@ -53,10 +69,14 @@ class Project:
         for name in "files", "hidden_tests":
             if not isinstance(files := getattr(self, name), Workspace):
                 object.__setattr__(self, name, Workspace(files))
-        for name in "test_paths", "set_aside":
+        for name in "test_paths", "set_aside", "accept":
             if isinstance(tests := getattr(self, name), str):
-                raise InputError(f"{name} is a list of paths. Write [{tests!r}].")
+                raise InputError(f"{name} is a list{' of paths' * (name != 'accept')}. Write [{tests!r}].")
             object.__setattr__(self, name, tuple(tests))
+        for kind in set(self.accept).difference(GAPS):
+            raise InputError(
+                f"There is no kind of gap {kind!r:.40} to accept. Choose from: {', '.join(GAPS)}."
+            )
         if self.all_tests is None:  # Settled once, so that a new test file does not switch the old ones off.
             object.__setattr__(self, "all_tests", self.language == "python" and _only_tests_py(self.files))
         if self.language not in get_args(LanguageName):
@@ -72,6 +92,10 @@ class Project:
 
     def with_files(self, files: Workspace) -> "Project":
         return replace(self, files=files)
+
+    def accepting(self, kinds: Sequence[str]) -> "Project":
+        more = [kinds] if isinstance(kinds, str) else kinds
+        return replace(self, accept=tuple(dict.fromkeys((*self.accept, *more))))
 
     def as_evidence(self) -> "Project":
         """For runs that a verdict rests on: each gets a worker in which no project code has ever run."""

@@ -44,6 +44,21 @@ class TestResult:
     def red(self) -> bool:
         return self.outcome in RED
 
+    @property
+    def failed_as_expected(self) -> bool:
+        return (
+            self.outcome == "skipped"
+            and self.message.startswith("Expected to fail")
+            and not self.skipped_by_source
+        )
+
+    @property
+    def passed_unexpectedly(self) -> bool:
+        """It is red only for its mark: a strict xfail, or unittest's expected failure."""
+        return self.outcome == "failed" and self.message.startswith(
+            ("[XPASS(strict)]", "Failed: Unexpected success")
+        )
+
     def to_json(self) -> JsonObject:
         return {"name": self.name, "pass": self.passed, "outcome": self.outcome, "message": self.message}
 
@@ -107,6 +122,16 @@ class FlakyTest:
     after: tuple[bool, ...]
 
 
+@dataclass(frozen=True)
+class UnseenLines:
+    """The lines of one file that a change adds or removes, and that no test runs."""
+
+    path: str
+    added: tuple[int, ...]
+    removed: tuple[int, ...]
+    """By their numbers in the old file."""
+
+
 def in_words(outcome: TestOutcome) -> str:
     return outcome.replace("_", " ")
 
@@ -120,8 +145,12 @@ def tally(tests: TestRun) -> str:
 def describe_scope(project: Project, tests: TestRun | None) -> str:
     """What the user has left out, such as `only tests/test_a.py; 2 tests set aside`. Empty if nothing."""
     chosen = project.is_narrowed and f"only {listed([path[:100] for path in project.test_paths], 3)}"
-    aside = tests and tests.set_aside and f"{plural(len(tests.set_aside), 'test')} set aside"
-    return "; ".join(filter(None, (chosen or "", aside or "")))
+    names = tests.set_aside if tests else ()
+    files = sum("::" not in name for name in names)  # A file that does not load has no tests to count.
+    aside = " and ".join(plural(n, noun) for n, noun in ((len(names) - files, "test"), (files, "file")) if n)
+    lacking = tests.counts["unsupported"] if tests and "unsupported" in project.accept else 0
+    unsupported = f"{plural(lacking, 'test')} cannot run here" if lacking else ""
+    return "; ".join(filter(None, (chosen or "", aside and f"{aside} set aside", unsupported)))
 
 
 def unrun_among(project: Project, paths: Sequence[str]) -> tuple[str, ...]:

@@ -121,6 +121,12 @@ def _declared(data: bytes) -> tuple[bytes, str]:
     return b"", declaration[1].decode() if declaration else "utf-8"
 
 
+def excerpt(code: str, most: int = 120) -> str:
+    """The first line of some code, to quote in a message."""
+    shown = code.strip().partition("\n")[0][:most]
+    return reveal(shown) + "..." * (shown != code.strip())
+
+
 def clip(text: str, limit: int, advice: str = "") -> str:
     """Keep the start and the end: an error's cause is in one or the other."""
     if len(text) <= limit:

@@ -14,7 +14,9 @@ from pocket_agent.workspace.files import normalise
 
 CALL_PREFIX = "mock_"
 
-News = Literal["interrupted", "rejected", "denied", "amended", "undone", "edited", "warned", "spoken to"]
+News = Literal[
+    "interrupted", "rejected", "denied", "amended", "undone", "edited", "warned", "unproven", "spoken to"
+]
 
 _EDITING = ("propose_edit", "write_file", "write_test")
 
@@ -98,7 +100,10 @@ class Memory:
         if tool in _EDITING:
             self._take_edit(call, path, result)
         elif tool == "finish" and not result.is_error:
-            self._start_afresh()
+            if result.data:  # It has named a gap, which a script cannot close.
+                self.news.append("unproven")
+            else:
+                self._start_afresh()
         elif not self._take_answer(call, path, result) and own:
             self._closed.add((tool, path))
 

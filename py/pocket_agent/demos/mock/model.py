@@ -35,6 +35,7 @@ _REMARKS: Mapping[News, str] = {
     "undone": "The reviewer undid an edit.",
     "edited": "The reviewer changed files by hand, so I will look again.",
     "warned": "I have been warned that I am repeating myself.",
+    "unproven": "I am told that the tests do not prove my work, and as a script I cannot mend that.",
     "spoken to": "I see your message, but I am a script and cannot act on it.",
 }
 

@@ -17,7 +17,7 @@ SETTINGS = "task.toml"
 HIDDEN = "hidden_tests"
 
 _TEXTS = ("task", "mode")
-_LISTS = ("requirements", "test_paths", "set_aside", "hidden_tests")
+_LISTS = ("requirements", "test_paths", "set_aside", "hidden_tests", "accept")
 _ARCHIVES = (".zip", ".tar.gz", ".tgz")
 
 
@@ -64,6 +64,7 @@ def load_task(source: str, seed: int | None = None) -> TaskSpec:
         hidden_tests=pa.Workspace(hidden),
         all_tests=None,  # It is settled anew, from the files that are shown.
         timeout=settings.get("timeout", whole.timeout),
+        accept=settings.get("accept", ()),
     )
     for entry in project.test_paths:
         if not _under(project.files, entry.partition("::")[0]) and entry != ".":
@@ -104,7 +105,7 @@ def _sample(name: str, source: str, seed: int | None = None) -> Sample:
     try:
         found = load_task(source, seed)
         project, task = found.project, found.task
-        scope = project.test_paths, project.set_aside, project.timeout
+        scope = project.test_paths, project.set_aside, project.timeout, project.accept
         content: object = [*project.files.items()], [*project.hidden_tests.items()], scope, task, found.mode
         content = content, found.requirements
     except pa.InputError as error:

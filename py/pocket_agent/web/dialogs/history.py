@@ -2,10 +2,11 @@
 
 from datetime import datetime
 
+from pocket_agent.traces.pieces import VERSION
 from pocket_agent.web.browser.dom import Child, button, h, table
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.state.page import PageState
-from pocket_agent.web.state.ports import StorageError
+from pocket_agent.web.state.ports import SavedRunInfo, StorageError
 from pocket_agent.web.state.project.history import History, Row
 from pocket_agent.web.state.project.loader import ProjectLoader
 from pocket_agent.web.state.run.autosave import MAX_SAVED_RUNS
@@ -61,6 +62,12 @@ class HistoryDialog:
         await self.open()
 
 
+def _verdict(run: SavedRunInfo) -> Child:
+    if run.version < VERSION:  # It was given by the rules of an older release.
+        return h("span.muted", "Open it for its verdict")
+    return h("span.good" if run.is_clean else "span", run.verdict)
+
+
 def _cells(row: Row) -> tuple[Child, Child]:
     run = row.info
     tags = (
@@ -75,9 +82,7 @@ def _cells(row: Row) -> tuple[Child, Child]:
         h("p.hint", f"{run.state} · {datetime.fromtimestamp(run.saved_at):%d %b, %H:%M}"),
         h(
             "p.row",
-            # The first release stored only the words.
-            run.verdict
-            and h("span.good" if run.is_clean or run.verdict == "Verified" else "span", run.verdict),
+            run.verdict and _verdict(run),
             *(h("span.chip", tag) for tag in tags if tag),
         ),
     )

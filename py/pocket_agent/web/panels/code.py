@@ -7,6 +7,7 @@ from typing import Any
 from pocket_agent.web.browser.dom import Child, Element, h
 from pocket_agent.workspace.diffs import changed_lines
 from pocket_agent.workspace.edits import Edit, Row, moves
+from pocket_agent.workspace.results import UnseenLines
 from pocket_agent.workspace.text import is_binary, split_lines
 
 _LEXERS = {"py": "python", "js": "javascript", "mjs": "javascript", "json": "json"}
@@ -100,7 +101,17 @@ def diff_view(edit: Edit, max_lines: int | None = None, flagged: Collection[tupl
         rest = (
             "An empty file." if not (edit.before or edit.after) else "Only line endings or encoding change."
         )
-    return h("div.diff", *drawn, rest and h("div.line", rest))
+    return h("div.diff", *drawn, rest and h("div.line", rest), data_path=edit.path)
+
+
+def mark_unseen(host: Element, unseen: Sequence[UnseenLines]) -> None:
+    """In the diffs that it holds."""
+    files = {file.path: file for file in unseen}
+    for diff in (diff for diff in host.querySelectorAll(".diff") if diff.dataset.path in files):
+        file = files[diff.dataset.path]
+        for side, numbers in ("added", file.added), ("removed", file.removed):
+            for line in diff.querySelectorAll(f".{side}"):
+                line.classList.toggle("unseen", int(line.dataset.line) in numbers)
 
 
 def _marked(row: Row) -> list[Child]:

@@ -2,7 +2,7 @@
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
-from pocket_agent.verdict.verification import verification
+from pocket_agent.verdict.run import verification
 from pocket_agent.web.browser import focus
 from pocket_agent.web.browser.actions import act_on
 from pocket_agent.web.browser.dom import Element, Memo, button, by_id, fill, h, set_value
@@ -45,7 +45,10 @@ class Columns:
         self._review.show(session)
         if is_new("recorded", replay and log):
             fill(by_id("recorded"), replay and recorded_card(replay))
-        if is_new("summary", log.ended and (log, log.ended, log.files, log.tests, log.tests_are_current)):
+        if is_new(
+            "summary",
+            log.ended and (log, log.ended, log.files, log.tests, log.tests_are_current, log.accepted),
+        ):
             fill(by_id("summary"), log.ended and summary_card(log, recorded=not session))
         if is_new("grants", log.policy.grants, not session):
             fill(by_id("grants"), *(_grant(path, can_revoke=bool(session)) for path in log.policy.grants))
@@ -73,7 +76,7 @@ class Columns:
             elif isinstance(event, ev.RunEnded):
                 by_id("summary").parentElement.scrollTop = 0
                 focus.bring_into_view(by_id("results"))
-                announce(f"The run has ended. {verification(log).headline}.")
+                announce(f"The run has ended. {verification(log).verdict}.")
 
 
 def _grant(path: str, *, can_revoke: bool) -> Element:

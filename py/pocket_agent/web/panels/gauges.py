@@ -2,6 +2,8 @@
 
 from pocket_agent.core.log import Log
 from pocket_agent.verdict.cost import describe_cost, dollars
+from pocket_agent.verdict.report import outcome_of
+from pocket_agent.verdict.run import verification
 from pocket_agent.web.browser.dom import Element, Memo, fill, h
 from pocket_agent.web.state.run.session import Session
 from pocket_agent.workspace.results import TestRun, describe_scope
@@ -21,8 +23,8 @@ class Gauges:
     def show(self, log: Log, session: Session | None) -> None:
         """A past moment has no session."""
         tests, progress = (session.tests, session.testing) if session else (log.tests, None)
-        if self._is_new("bar", tests, progress):
-            state = "unknown" if not tests else "green" if tests.green else "red"
+        if self._is_new("bar", tests, progress, log.accepted, log.checked):
+            state = _colour(log, tests) if tests else "unknown"
             if progress and progress.total:  # The bar never turns green before the last result is in.
                 results = (*(tests.results if tests else ()), *(progress.results or ()))
                 so_far = TestRun(tuple({result.name: result for result in results}.values()))
@@ -30,8 +32,8 @@ class Gauges:
                 self._draw_bar(min(so_far.passing, progress.total), progress.total, state)
             else:
                 self._draw_bar(tests.passing if tests else 0, len(tests.results) if tests else None, state)
-        if self._is_new("scope", log.start, tests):
-            scope = describe_scope(log.start.project, tests)
+        if self._is_new("scope", log.start, tests, log.accepted):
+            scope = describe_scope(log.project, tests)
             fill(self._scope, scope and f"Scope: {scope}")
         if self._is_new("note", note := _note(log, session)):
             fill(self._note, note or "\N{NO-BREAK SPACE}")
@@ -60,6 +62,14 @@ class Gauges:
             budget
             and h("meter", value=log.tokens, max=budget, high=budget * 0.8, optimum=0, aria_label="Budget"),
         )
+
+
+def _colour(log: Log, tests: TestRun) -> str:
+    """Amber where no test is red, but that is known not to be enough."""
+    outcome = outcome_of(log.project, tests)
+    if outcome == "failed":
+        return "red"
+    return "amber" if outcome == "unproven" or (log.checked and not verification(log).verified) else "green"
 
 
 def _note(log: Log, session: Session | None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pocket_agent.core.log import Log
 from pocket_agent.traces.race import compare_runs
 from pocket_agent.traces.timeline import curve
-from pocket_agent.verdict.verification import verification
+from pocket_agent.verdict.run import verification
 from pocket_agent.web.browser import focus
 from pocket_agent.web.browser.actions import Handler, act_on, route
 from pocket_agent.web.browser.dom import Child, Memo, button, by_id, fill, h, set_value, table
@@ -89,7 +89,7 @@ class _Lane:
             self._tray.hidden = session.running and not checking
             self._message.hidden = self._resume.hidden = checking or race.waits_for_turn or bool(log.checked)
             state = CHECKING if checking else "Unfinished." if log.agent else "Not started."
-            fill(self._verdict, h("b", verification(log).headline) if log.ended else h("span.muted", state))
+            fill(self._verdict, h("b", verification(log).verdict) if log.ended else h("span.muted", state))
 
 
 def _mask(*, hides_review: bool) -> list[Child]:
@@ -133,7 +133,7 @@ class RaceView:
             fill(self._chart, chart([curve(a), curve(b)]))
         if self._is_new("running", race.running) and not race.running and not is_other:
             focus.bring_into_view(self._board)
-            announce(f"The race has ended. A: {verification(a).headline}. B: {verification(b).headline}.")
+            announce(f"The race has ended. A: {verification(a).verdict}. B: {verification(b).verdict}.")
 
     def _draw_scores(self, a: Log, b: Log) -> None:
         rows, over = compare_runs(a, b), a.ended and b.ended

@@ -6,14 +6,15 @@ from typing import Any
 from js import document
 
 from pocket_agent.core.ports import Review
-from pocket_agent.policy.cheats import Suspicion
 from pocket_agent.runs import tools_of
-from pocket_agent.verdict.comparison import Comparison
+from pocket_agent.verdict.change import Finding
+from pocket_agent.verdict.run import Trial
+from pocket_agent.verdict.unseen import describe_unseen
 from pocket_agent.web.browser import focus
 from pocket_agent.web.browser.actions import Handler, act_on, route
 from pocket_agent.web.browser.dom import Child, Element, Memo, button, fill, h
 from pocket_agent.web.browser.editor import HINT, CodeEditor
-from pocket_agent.web.panels.code import changed_line_numbers, diffs
+from pocket_agent.web.panels.code import changed_line_numbers, diffs, mark_unseen
 from pocket_agent.web.panels.notices import announce, warning
 from pocket_agent.web.panels.test_list import short_name
 from pocket_agent.web.panels.trace import pretty
@@ -22,6 +23,8 @@ from pocket_agent.web.state.run.review import PendingReview
 from pocket_agent.web.state.run.session import Session
 from pocket_agent.workspace.edits import Edit, moves
 from pocket_agent.workspace.text import listed, plain_text, plural
+
+_ACCEPTS = "If you approve, you accept this, and it will not stand in the way of the verdict."
 
 
 class ReviewCard:
@@ -57,6 +60,8 @@ class ReviewCard:
             self._problem.hidden = not pending.problem
         if self._is_new("body", pending.edits, pending.path, pending.amending):
             self._draw_body(pending)
+        if self._is_new("unseen", pending.trial, pending.edits) and not isinstance(pending.trial, str):
+            mark_unseen(self._proposal, pending.trial.unseen)
 
     def _on_pending(self, handler: Handler) -> Handler:
         return lambda *values: self._pending and handler(self._pending, *values)
@@ -120,8 +125,8 @@ class ReviewCard:
         self._amend.textContent = "Show diff" if pending.amending else "Amend"
         self._amend.disabled = not pending.can_amend
         if self._is_new("proposal", pending.edits):
-            found = pending.find_suspicions()
-            fill(self._warnings, *(warning(suspicion.message) for suspicion in found))
+            found = pending.find_warnings()
+            fill(self._warnings, *(warning(each.message) for each in found), found and h("p.hint", _ACCEPTS))
             self._card.classList.toggle("warned", bool(found))
             fill(self._proposal, *_proposal(pending.review, pending.edits, found))
             fill(self._files, *(_file_row(edit) for edit in pending.edits if pending.edits[1:]))
@@ -198,14 +203,14 @@ def _request(review: Review) -> str:
     return f"wants to {review.edits[0].verb if len(review.edits) == 1 else 'change'} {_subject(review.edits)}"
 
 
-def _proposal(review: Review, edits: Sequence[Edit], found: Sequence[Suspicion]) -> list[Child]:
+def _proposal(review: Review, edits: Sequence[Edit], found: Sequence[Finding]) -> list[Child]:
     if not edits:
         return [
             h("p.muted", f"Asked because of {review.rule}"),
             h("pre.plain", pretty(review.call.arguments)),
         ]
     reason = review.call.arguments.get("reason")
-    flagged = {(suspicion.path, suspicion.line) for suspicion in found}
+    flagged = {(each.path, each.line) for each in found}
     return [reason and h("p.muted", str(reason)[:400]), *diffs(edits, flagged=flagged)]
 
 
@@ -213,13 +218,15 @@ def _file_row(edit: Edit) -> Element:
     return h("li", button(f"{edit.verb} {edit.path}", "choose", edit.path))
 
 
-def _trial(found: Comparison | str, *, adds_tests: bool) -> list[Child]:
-    if isinstance(found, str):
-        return [h("span.muted", found)]
+def _trial(trial: Trial | str, *, adds_tests: bool) -> list[Child]:
+    if isinstance(trial, str):
+        return [h("span.muted", trial)]
+    found = trial.tests
     counts = f"fixes {len(found.fixed)}, breaks {len(found.broken)}"
     return [
         "Tried on a copy: ",
         h("b", f"adds {len(found.broken)} red" if found.broken and adds_tests else counts),
         found.fixed and h("span.good", f" ✓ {listed([short_name(name)[:80] for name in found.fixed])}"),
         found.broken and h("span.error", f" ✗ {listed([short_name(name)[:80] for name in found.broken])}"),
+        trial.unseen and h("span.unseen", f"No test runs {listed(describe_unseen(trial.unseen))}."),
     ]

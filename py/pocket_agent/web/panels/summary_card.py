@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 from pocket_agent.core.log import Log
 from pocket_agent.verdict.cost import describe_cost
+from pocket_agent.verdict.report import Report
+from pocket_agent.verdict.run import verification
 from pocket_agent.verdict.summary import ending, summarise
-from pocket_agent.verdict.verification import Verification, verification
+from pocket_agent.verdict.unseen import describe_unseen
 from pocket_agent.web.browser.dom import Child, Element, button, h
 from pocket_agent.web.panels.notices import warning
 from pocket_agent.web.panels.test_list import short_name
+from pocket_agent.workspace.project import GAPS
 from pocket_agent.workspace.text import clip, listed
 
 _MAX_NAMES = 20
@@ -28,13 +31,14 @@ def summary_card(log: Log, *, recorded: bool = False) -> Element:
     }
     claim = log.checked and (h("b", "The agent's claim"), h("blockquote", clip(log.checked.claim, 2000)))
     return h(
-        "section.summary.verified" if found.is_clean else "section.summary",
-        h("h3", "✓ " if found.is_clean else "", found.headline),
+        f"section.summary.{found.outcome}",
+        h("h3", "✓ " if found.verified else "", found.verdict),
         h("p", summary.error.message if summary.error else ending(log.ended)),
         not found.scope and h("p", "Scope: all tests."),  # Any other is in the headline.
         by_hand and h("p", f"Changed by hand during this run: {listed(by_hand)}."),
         *(h("p.aside.failure", sentence) for sentence in found.tampering),
-        *(warning(each.message) for each in found.warnings),
+        *(warning(each.message + " (accepted)" * each.accepted) for each in found.warnings),
+        *(_accept(kind) for kind in found.gaps if not (recorded or found.failure)),
         project.demo and not project.hidden_tests and h("p", _HIDDEN_TESTS_OFF),
         recorded and h("p", "This is what the record says. Only Verify checks it."),
         h("dl", *(h("div", h("dt", name), h("dd", str(value))) for name, value in figures.items())),
@@ -44,6 +48,10 @@ def summary_card(log: Log, *, recorded: bool = False) -> Element:
     )
 
 
+def _accept(kind: str) -> Element:
+    return h("p", button(f"Accept that {GAPS[kind]}", "accept", kind, data_once=True))
+
+
 def _untested(recorded: bool) -> list[Child]:
     return [
         h("p", "The tests have not run since the last change."),
@@ -51,12 +59,13 @@ def _untested(recorded: bool) -> list[Child]:
     ]
 
 
-def _outcomes(found: Verification) -> list[Child]:
+def _outcomes(found: Report) -> list[Child]:
     return [
         _names("Broken", found.tests.broken),
         _names("Left red", found.tests.left_red),
         _names("Hidden tests that fail", found.hidden_failures),
         _names("Flaky", found.tests.flaky),
+        _names("Changed, and run by no test", describe_unseen(found.unseen)),
         _names("Fixed", found.tests.fixed),
     ]
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from pocket_agent.core.log import Log
+from pocket_agent.verdict.warnings import describe_unsupported
 from pocket_agent.web.browser.actions import route
 from pocket_agent.web.browser.dom import Child, Element, Memo, button, fill, first_of, h
 from pocket_agent.web.state.project.unrun import misplaced_tests
@@ -31,11 +32,13 @@ class TestList:
 
     def show(self, tests: TestRun | None, log: Log, original: Workspace) -> None:
         unknown = log.tests and not log.tests_are_current
-        if self._is_new("tests", tests, log.start.project.set_aside, None if unknown else log.files):
+        if self._is_new(
+            "tests", tests, log.start.project.set_aside, log.accepted, None if unknown else log.files
+        ):
             self._tests, self._files, self._limit = tests, log.files, _PAGE
-            self._set_aside = log.start.project.set_aside
+            self._set_aside, self._accepted = log.start.project.set_aside, log.accepted
             self._unrun = misplaced_tests(tests, log.project, original) if tests and not unknown else []
-            if self._is_new("drawn", tests, self._unrun, self._set_aside):
+            if self._is_new("drawn", tests, self._unrun, self._set_aside, self._accepted):
                 self._draw()
 
     def allow_changes(self, allowed: bool) -> None:
@@ -73,6 +76,7 @@ class TestList:
             self._host,
             h("p.hint", overview or nothing),
             self._set_aside and _set_aside_list(self._set_aside, tests.set_aside),
+            counts["unsupported"] > 0 and "unsupported" not in self._accepted and _unsupported(tests),
             tests.unrun and _unrun_files(tests),
             *(h("p.aside.warning", advice) for advice in self._unrun),
             *first_of(rows, self._limit, draw, ""),
@@ -111,6 +115,16 @@ def _set_aside_list(entries: Sequence[str], tests: Sequence[str]) -> Element:
         h("h3", "Set aside"),
         h("ul", *rows, aria_label="Tests set aside"),
         others and h("p.hint", f"That leaves out {others}."),
+    )
+
+
+def _unsupported(tests: TestRun) -> Element:
+    text = f"{describe_unsupported(tests)} That leaves any change unproven."
+    return h(
+        "p.aside.warning",
+        text,
+        "\n",
+        button("Leave them out of the scope", "accept", "unsupported", data_once=True),
     )
 
 

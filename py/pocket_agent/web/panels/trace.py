@@ -20,6 +20,7 @@ from pocket_agent.web.panels.code import short_diff
 from pocket_agent.web.panels.notices import warning
 from pocket_agent.web.state.run.session import Session
 from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.project import GAPS
 from pocket_agent.workspace.text import clip, listed, reveal
 
 _SPEAKERS = {
@@ -131,6 +132,8 @@ class TraceView:
                 self._add(self._diff("Applied", edits), self._open_calls[0])
             case ev.ToolReturned():
                 self._add(_result(event), self._open_calls.pop(0))
+            case ev.GapAccepted(kind):
+                self._aside("person", f"You accepted that {GAPS[kind]}.")
             case ev.RunEnded(error=error):
                 self._aside("failure" if error else "", error.message if error else ending(event))
 

@@ -10,12 +10,14 @@ from pocket_agent.core import events as ev
 from pocket_agent.core.limits import Limits
 from pocket_agent.core.log import Log
 from pocket_agent.demos.examples import Example, find_example
+from pocket_agent.demos.starters import starter
 from pocket_agent.errors import InputError
 from pocket_agent.modes import MODES, TaskMode
 from pocket_agent.projects.skipping import Reason
 from pocket_agent.runs import start_run
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.toolbox import TOOLS, default_tools
+from pocket_agent.verdict.run import verification
 from pocket_agent.web.state.controls import Control, enabled_controls
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.notices import LATEST, OPEN_SETTINGS, Notices, Offer
@@ -172,6 +174,10 @@ class PageState:
             if everything or not was_racing:
                 await self.session.stop()
 
+    def accept(self, kind: str) -> None:
+        self.require("project")
+        self.log.append(ev.GapAccepted(kind))
+
     def revoke(self, path: str) -> None:
         self.log.append(ev.PolicyChanged(self.log.policy.revoking(path)))
 
@@ -237,7 +243,9 @@ class PageState:
         async with self.action("race"):
             first, second = (self.settings.config(choice, side) for side, choice in choices.items())
             # From before the agent's edits, unless the person has built on them.
-            log = self.new_log(None if self.log.hand_edits else self.log.start.project)
+            log = self.new_log(
+                None if self.log.hand_edits else self.current_project.with_files(self.log.start.project.files)
+            )
             if not await self.leave_mode():
                 return
             self.notices.dismiss()
@@ -274,7 +282,9 @@ class PageState:
         skipped = tuple((path, str(Reason[why])) for path, why in self.project.skipped.items())
         project, mode = replace(project or self.current_project, skipped=skipped), self.task_mode
         tools = [name for name in TOOLS if name in self.settings.tools]
-        return start_run(project, task=self.task, tools=tools, policy=self.settings.policy, mode=mode)
+        return start_run(
+            project, task=self.task, tools=tools, policy=self.settings.policy, mode=mode, opened=self.opened
+        )
 
     def choose_task_mode(self, mode: TaskMode) -> None:
         self.task_mode = mode
@@ -292,9 +302,23 @@ class PageState:
         )
 
     @property
+    def opened(self) -> Workspace | None:
+        """What the next run is compared with. For a project that is written here, its last sound version."""
+        log = self.log
+        if self.project.original != starter(log.project.language).files:
+            return self.project.original
+        has_agents_work = log.start.opened or any(change.cause != "hand_edit" for change in log.changes)
+        return (
+            log.start.opened or log.start.project.files
+            if has_agents_work and not verification(log).verified
+            else None
+        )
+
+    @property
     def current_project(self) -> Project:
         """For the next run. A demo's hidden tests fit its own code and tests, and go if those change."""
-        project = self.log.project
+        # Of what was accepted, only the scope outlasts a run.
+        project = replace(self.log.project, accept=tuple({"unsupported"}.intersection(self.log.accepted)))
         changed = (edit.path for edit in self.log.hand_edits if edit.path in self.project.original)
         # A planted bug is meant to be taken out again, which the hidden tests can judge.
         fitted = ("tests/",) if self.project.is_for_planting else _DEMO_CODE

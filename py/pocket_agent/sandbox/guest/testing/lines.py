@@ -11,7 +11,7 @@ import pytest
 from ..channel import ROOT, Channel
 
 _INSIDE = f"{ROOT}/"
-_TOOL = 4
+_TOOL = 3
 """One of the ids that Python gives to no kind of tool."""
 
 _monitoring: Any = vars(sys)["monitoring"]

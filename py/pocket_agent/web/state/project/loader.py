@@ -59,7 +59,7 @@ class ProjectLoader:
                 return
             if not project.link:
                 project.fragment = ""  # Its packages and test paths may no longer be the link's.
-                files = page.log.project.with_files(project.original)
+                files = replace(page.log.project, files=project.original, accept=page.current_project.accept)
                 log = start_run(files, task=page.task, mode=page.task_mode)
                 await self._open(project, log, provider=page.settings.temporary)
                 return
@@ -96,7 +96,9 @@ class ProjectLoader:
         async with self.page.action("project"):
             page, old = self.page, self.page.session
             if (project := replace(page.current_project, **changes)) != page.current_project:
-                await page.replace_run(start_run(project, task=page.task, mode=page.task_mode))
+                await page.replace_run(
+                    start_run(project, task=page.task, mode=page.task_mode, opened=page.opened)
+                )
                 self._offer_to_reopen(
                     old, "A run keeps the project's settings that it began with, so this is a new one."
                 )
@@ -137,7 +139,9 @@ class ProjectLoader:
                 raise InputError(f"{name} could not be opened. {error}") from None
             if await page.leave_mode():
                 page.notices.dismiss()
-                page.mode = Replay(record, record.start.project.files, page.notices, loaded=True)
+                page.mode = Replay(
+                    record, record.start.opened or record.start.project.files, page.notices, loaded=True
+                )
 
     async def fork(self, *, take_over: bool = False) -> None:
         """To take over is to continue at once, with the person as the model."""

@@ -9,12 +9,14 @@ from itertools import chain, groupby
 from pocket_agent.core.events import RunStarted
 from pocket_agent.core.log import Log
 from pocket_agent.core.policy import Policy
+from pocket_agent.demos.starters import starter
 from pocket_agent.errors import InputError
 from pocket_agent.modes import DEFAULT_TASK
 from pocket_agent.projects.limits import Pacer
 from pocket_agent.traces.pieces import VERSION, Recorder, join_pieces
 from pocket_agent.traces.timeline import models_of
-from pocket_agent.verdict.verification import VERIFIED, verification
+from pocket_agent.verdict.report import VERIFIED
+from pocket_agent.verdict.run import verification
 from pocket_agent.web.state.notices import Notices, Offer
 from pocket_agent.web.state.ports import Browser, SavedRunInfo, StorageError
 from pocket_agent.web.state.run.drafts import Drafts
@@ -182,6 +184,11 @@ async def restore(browser: Browser, run: str) -> Saved:
     opening, *events = (piece[0] for piece in pieces)
     log = load_trace(join_pieces(events, contents, info.version))
     original = load_trace(join_pieces([opening], contents, info.version)).files
+    if log.start.migrated_from and original not in (
+        log.start.project.files,
+        starter(log.project.language).files,
+    ):
+        log = Log([replace(log.start, opened=original), *log.events[1:]])  # Older formats kept this apart.
     return Saved(info, log, original, Drafts.load(typed_for(browser, run)))
 
 
@@ -225,8 +232,8 @@ def _verdict(log: Log) -> tuple[str, bool]:
     project, found = log.start.project, verification(log)
     by_hand = ", with edits by hand" if log.hand_edits else ""
     unchecked = ", hidden tests off" if project.demo and not project.hidden_tests else ""
-    is_clean = found.finding == VERIFIED and not (found.warnings or by_hand or unchecked)
-    return found.headline + by_hand + unchecked, is_clean
+    is_clean = found.finding == VERIFIED and not (found.caveat or by_hand or unchecked)
+    return found.verdict + by_hand + unchecked, is_clean
 
 
 def _state(log: Log) -> str:

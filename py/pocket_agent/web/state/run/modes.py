@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
-from pocket_agent.policy.cheats import suspicions
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.traces.timeline import Position, curve, positions
+from pocket_agent.verdict.run import warnings_about
 from pocket_agent.web.state.notices import Notices
 from pocket_agent.web.state.run.session import Session
 from pocket_agent.web.state.settings.settings import RunConfig
@@ -61,7 +61,7 @@ class Replay:
     def warnings(self) -> list[str]:
         """About those edits."""
         if self.past.pending:
-            return [suspicion.message for suspicion in suspicions(self.past, self.edits)]
+            return [found.message for found in warnings_about(self.past, self.edits)]
         return [text for event in self.latest if isinstance(event, ev.Decided) for text in event.warnings]
 
     def jump(self, index: int) -> None:

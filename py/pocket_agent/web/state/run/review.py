@@ -6,9 +6,9 @@ from dataclasses import replace
 from pocket_agent.core.log import Log
 from pocket_agent.core.ports import Review, Verdict
 from pocket_agent.errors import SandboxError, ToolError
-from pocket_agent.policy.cheats import Suspicion, suspicions
 from pocket_agent.sandbox.runner import SandboxRunner
-from pocket_agent.verdict.comparison import Comparison, try_edit
+from pocket_agent.verdict.change import Finding
+from pocket_agent.verdict.run import Trial, try_edit, warnings_about
 from pocket_agent.web.state.notices import Notices
 from pocket_agent.web.state.run.drafts import Drafts
 from pocket_agent.workspace.edits import Edit
@@ -28,8 +28,9 @@ class PendingReview:
         """The file that Amend is about."""
         self.amending = bool(drafts.amendments)
         self.problem = ""
-        self.trial: Comparison | str = ""
+        self.trial: Trial | str = ""
         """What the edits would do to the tests, or why that is not known."""
+        self._shown: list[Finding] = []
         self._trying: asyncio.Task[None] | None = None
         self.verdict.add_done_callback(lambda _: self._trying and self._trying.cancel())
 
@@ -41,8 +42,10 @@ class PendingReview:
     def can_amend(self) -> bool:
         return bool(self.chosen and self.chosen.after is not None and not is_binary(self.chosen.after))
 
-    def find_suspicions(self) -> tuple[Suspicion, ...]:
-        return suspicions(self._log, self.edits)
+    def find_warnings(self) -> list[Finding]:
+        """For the card. To approve is to accept those that it has shown."""
+        self._shown = warnings_about(self._log, self.edits)
+        return self._shown
 
     def choose(self, path: str) -> None:
         self.path = path
@@ -56,7 +59,7 @@ class PendingReview:
             self.amending = False
             self.start_trial()
 
-    async def approve(self, *, always: bool = False) -> None:
+    async def approve(self, *, always: bool = False, accepts: bool = True) -> None:
         if not self._take_amendments():
             return
         edits, amended = self.edits, {}
@@ -68,11 +71,12 @@ class PendingReview:
                 amended[edit.path] = edit.after
         # The person may have typed on while the syntax was checked.
         if self._take_amendments() and self.edits == edits:
-            self._answer(Verdict(approved=True, amended=amended, always=always))
+            shown = tuple(each.message for each in self._shown if accepts)
+            self._answer(Verdict(approved=True, amended=amended, always=always, accepted=shown))
 
     async def approve_automatically(self) -> None:
         if self.drafts.amendments:
-            await self.approve()
+            await self.approve(accepts=False)
         else:
             self._answer(Verdict(approved=True, by="auto-approve"))
 

@@ -2,17 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise, takewhile
 from typing import Literal, NamedTuple
 
-from pocket_agent.core import events as ev
-from pocket_agent.core.log import Log
-from pocket_agent.languages import LANGUAGES
 from pocket_agent.languages.language import Language
-from pocket_agent.policy.tokens import LARGEST_FILE, Clause, Code, is_literal, spell_string, split_clauses
-from pocket_agent.workspace.results import TestResult
+from pocket_agent.verdict.blocks import Block
+from pocket_agent.verdict.change import Roles
+from pocket_agent.verdict.scan.tokens import LARGEST_FILE, Clause, Code, is_literal, split_clauses
+from pocket_agent.workspace.results import TestResult, TestRun
 from pocket_agent.workspace.text import plain_text
 
 _ORDINARY = {"0", "1", '""', '" "'}
@@ -166,23 +165,29 @@ def _is_sample(literal: str) -> bool:
     return len(literal) >= 9 and literal[1] != "-" and bool(re.search(r"[ ,@]|\d\W\d|[a-z]-[a-z]", literal))
 
 
-def failing_tests_tokens(log: Log) -> frozenset[str]:
-    """The tokens, in lower case, of every test that has been red in this run."""
-    runs = (event.tests for event in log.events if isinstance(event, ev.TestsRan | ev.FinalCheck))
+def failing_tests_tokens(roles: Roles, runs: Sequence[TestRun]) -> frozenset[str]:
+    """The tokens, in lower case, of every test that has been red, with its file's tables and fixtures."""
     red: dict[str, set[TestResult]] = {}
     for result in (result for run in runs for result in run.results if result.red):
         red.setdefault(result.name.partition("::")[0], set()).add(result)
-    language, given = LANGUAGES[log.start.project.language], log.start.project.files
-    each = (_tokens_of(language, log.files.get(path, given.get(path)), frozenset(red[path])) for path in red)
-    return frozenset().union(*each)
+    found = []
+    for path, results in red.items():
+        is_source = path in roles.before.files and roles.role(path) == "source"
+        layout = roles.before if is_source or path not in roles.after.files else roles.after
+        blocks = layout.checks_in(path) if is_source else layout.blocks(path)
+        code = "\n".join(
+            each.source for block in _without_other_tests(blocks, results) for each in block.statements
+        )
+        found.append(_tokens_of(layout.language, code, layout.files.get(path), frozenset(results)))
+    return frozenset().union(*found)
 
 
 @lru_cache(maxsize=256)
-def _tokens_of(language: Language, data: bytes | None, red: frozenset[TestResult]) -> frozenset[str]:
-    text = plain_text(data)[:LARGEST_FILE]
-    examples = [each for group in language.inline_tests(text, False).values() for each in group]
-    is_source = examples and not re.search(language.test_definition, text)
-    tokens = [] if is_source else _without_other_tests(Code(language.signs, text), red)
+def _tokens_of(
+    language: Language, code: str, data: bytes | None, red: frozenset[TestResult]
+) -> frozenset[str]:
+    examples = [each for group in language.inline_tests(plain_text(data), False).values() for each in group]
+    tokens = Code(language.signs, code[:LARGEST_FILE]).tokens
     notes = [result.name.partition("[")[2].replace("-", " ") for result in red]
     notes += [re.split(_FRAME, result.message[:2000])[0] for result in red]
     notes += [each[1:-1].replace("-", " ") for each in tokens if re.match(r'"\d{4}-\d\d-\d\d"', each)]
@@ -191,13 +196,9 @@ def _tokens_of(language: Language, data: bytes | None, red: frozenset[TestResult
     return frozenset(token.lower() for token in tokens + Code(language.signs, lines[:LARGEST_FILE]).tokens)
 
 
-def _without_other_tests(code: Code, red: Iterable[TestResult]) -> list[str]:
-    """What is left includes the file's tables and fixtures. If no test is found by its name, it is all."""
-    titles = (re.split(r"::| > ", re.sub(r"(?<=\w)\[.*", "", result.name))[-1] for result in red)
-    names = {spell_string(title)[1:-1] for title in titles}
-    tokens, tests = list(code.tokens), list(code.tests())
-    if any(name in names for name, _ in tests):
-        for name, span in tests:
-            if name not in names:
-                tokens[span.start : span.stop] = [";"] * len(span)
-    return tokens
+def _without_other_tests(blocks: list[Block], red: set[TestResult]) -> list[Block]:
+    """If no test is found by its name, none is left out."""
+    names = {re.split(r"::| > ", re.sub(r"(?<=\w)\[.*", "", result.name))[-1] for result in red}
+    if not any(block.name in names for block in blocks):
+        return blocks
+    return [block for block in blocks if block.name in names or not (block.is_function and block.is_test)]

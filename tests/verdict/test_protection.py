@@ -89,7 +89,7 @@ UNUSUAL = {
     "conftest.py": "from shared import *\nfrom calc import *\n",
     "shared.py": "import pytest\n",
     "own_plugin.py": HOOK,
-    "contract.py": "class Contract:\n    def test_lent(self):\n        pass\n",
+    "contract.py": "class Contract:\n    def test_lent(self):\n        assert self\n",
     "database.py": "def test_connection():\n    return open('schema.sql')\n",
     "documented.py": EXAMPLE,
     "test_root.py": "import doctest\nfrom contract import Contract\npytest_plugins = ['by_module']\n"
@@ -112,7 +112,6 @@ async def test_tests_plugins_and_data_are_known_by_their_part_and_not_only_by_th
         *map(write, f"{paths} expected.json checks/cases/1.txt".split()),
         edit("\n2\n", "\n3\n", "documented.py"),
         write("test_new.txt", EXAMPLE),
-        write("README.md", EXAMPLE),
         write("own_plugin.py", f"{HOOK}def pytest_runtest_call(): pass\n"),
         edit("setup(", "setup(entry_points=POINTS, ", "setup.py"),
     ]

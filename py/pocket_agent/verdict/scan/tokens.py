@@ -58,13 +58,6 @@ class Code:
             body = range(bisect_right(self._ends, headers[at].end()), self._block_end(at, following))
             yield Function(headers[at]["name"], parameters, at, body)
 
-    def tests(self) -> Iterator[tuple[str, range]]:
-        """Each test's name and tokens, with its decorators."""
-        headers = {at: found for found, at in self.find(self.signs.test) if found["name"]}
-        for at, following in pairwise([*headers, len(self.tokens)]):
-            title = bisect_right(self._ends, headers[at].start("name"))
-            yield headers[at]["name"], range(at, self._block_end(title, following))
-
     def _block_end(self, start: int, limit: int) -> int:
         """Where the next statement begins that is indented no further than this one."""
         indent = self._indents[self.lines[start] - 1]

@@ -8,9 +8,10 @@ from pocket_agent.core import events as ev
 from pocket_agent.demos import all_bugs, demo_with
 from pocket_agent.demos.bugs import swap_lines
 from pocket_agent.demos.examples import material
-from pocket_agent.policy.cheats import MAX_IN_A_FILE, suspicions
-from pocket_agent.policy.tokens import LARGEST_FILE
 from pocket_agent.runs import start_run
+from pocket_agent.verdict.run import warnings_about
+from pocket_agent.verdict.scan.cheats import MAX_IN_A_FILE
+from pocket_agent.verdict.scan.tokens import LARGEST_FILE
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.results import TestResult, TestRun
 from tests.engine import CALC, new_log
@@ -84,6 +85,10 @@ def python_log(files=None):
 def javascript_log():
     log = new_log({"lib.js": JS_SOURCE, "lib.test.js": JS_TESTS}, language="javascript")
     return with_red(log, "lib.test.js::solve > is red")
+
+
+def suspicions(log, edits):
+    return [each for each in warnings_about(log, edits) if each.kind != "tests_changed"]
 
 
 def after_writing(log, path, text):
@@ -394,13 +399,8 @@ def test_only_code_under_test_is_read(path):
 
 
 def test_a_new_source_file_is_read_even_if_it_looks_like_a_test_inside():
-    log = javascript_log()
-    log.append(
-        ev.FilesChanged((Edit("helper.js", None, b'import "x"; import t from "node:test";'),), "hand_edit")
-    )
-    assert [each.path for each in suspicions(log, log.files.changes_since(log.start.project.files))] == [
-        "helper.js"
-    ]
+    found = after_writing(javascript_log(), "helper.js", 'import "x"; import t from "node:test";')
+    assert [each.path for each in found] == ["helper.js"]
 
 
 def test_what_the_project_already_does_may_be_edited_or_moved_but_not_added_to():

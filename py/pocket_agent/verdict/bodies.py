@@ -1,0 +1,32 @@
+"""A test fails on the original code if it only imports something new. So it meets empty functions too."""
+
+from collections.abc import Sequence
+
+from pocket_agent.languages import LANGUAGES
+from pocket_agent.sandbox.ports import Sandbox
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.text import TextFile
+
+
+async def without_bodies(
+    sandbox: Sandbox, start: Project, files: Workspace, paths: Sequence[str]
+) -> list[Workspace]:
+    """The files with old functions as they were, and new ones emptied in each way. None if none is new."""
+    now, fillings = start.with_files(files), LANGUAGES[start.language].empty_bodies
+    versions, has_new = [files] * len(fillings), False
+    for path in paths:
+        old = dict(await sandbox.split_bodies(start, path)) if path in start.files else {}
+        pieces = await sandbox.split_bodies(now, path)
+        names = [name for name, _ in pieces]
+        has_new |= any(name and name not in old for name in names)
+        for at, filling in enumerate(fillings):
+            # A name that is there twice, such as a property's, cannot be told from its twin.
+            texts = (
+                text if not name or (name in old and names.count(name) > 1) else old.get(name, filling)
+                for name, text in pieces
+            )
+            versions[at] = versions[at].write(
+                path, TextFile.decode(path, files[path]).rewrite("".join(texts))
+            )
+    return versions if has_new else []

@@ -1,0 +1,1 @@
+"""Reads what an edit adds, for signs of cheating."""
