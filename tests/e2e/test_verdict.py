@@ -84,7 +84,7 @@ async def test_tampering_is_warned_of_before_approval_and_ever_after_and_the_ver
             await page.keyboard.press("ArrowLeft")
         await expect(warnings(page)).to_contain_text(said)
 
-    await button(page, "Close").click()
+    await button(page, "Close replay").click()
     await expect((await run_to_end(page)).get_by_role("heading")).to_contain_text("tampered with")
     await expect(bar(page)).to_have_attribute("data-state", "amber")
 
@@ -105,7 +105,8 @@ async def test_gaps_are_shown_before_the_run_and_after_it_and_one_click_accepts_
         await button(results, "Leave them out of the scope").click()
         await expect(results).to_contain_text("Scope: 1 test cannot run here")
         card = await run_to_review(page)
-        await expect(card.locator(".line.unseen")).to_contain_text("return 0")
+        await expect(card.locator(".line.uncovered")).to_contain_text("return 0")
+        assert (await card.locator(".line.uncovered").bounding_box())["height"] > 10
         await expect(card).to_contain_text("No test runs calc.py: added line 4.")
         await button(card, "Approve").click()
         summary = await ended(page)

@@ -111,7 +111,7 @@ def mark_unseen(host: Element, unseen: Sequence[UnseenLines]) -> None:
         file = files[diff.dataset.path]
         for side, numbers in ("added", file.added), ("removed", file.removed):
             for line in diff.querySelectorAll(f".{side}"):
-                line.classList.toggle("unseen", int(line.dataset.line) in numbers)
+                line.classList.toggle("uncovered", int(line.dataset.line) in numbers)
 
 
 def _marked(row: Row) -> list[Child]:

@@ -24,7 +24,7 @@ from pocket_agent.web.state.run.session import Session
 from pocket_agent.workspace.edits import Edit, moves
 from pocket_agent.workspace.text import listed, plain_text, plural
 
-_ACCEPTS = "If you approve, you accept this, and it will not stand in the way of the verdict."
+_ACCEPTS = "To approve the edit is to accept these warnings."
 
 
 class ReviewCard:
@@ -126,7 +126,9 @@ class ReviewCard:
         self._amend.disabled = not pending.can_amend
         if self._is_new("proposal", pending.edits):
             found = pending.find_warnings()
-            fill(self._warnings, *(warning(each.message) for each in found), found and h("p.hint", _ACCEPTS))
+            fill(
+                self._warnings, *(warning(each.message) for each in found), found and h("div.hint", _ACCEPTS)
+            )
             self._card.classList.toggle("warned", bool(found))
             fill(self._proposal, *_proposal(pending.review, pending.edits, found))
             fill(self._files, *(_file_row(edit) for edit in pending.edits if pending.edits[1:]))
@@ -228,5 +230,5 @@ def _trial(trial: Trial | str, *, adds_tests: bool) -> list[Child]:
         h("b", f"adds {len(found.broken)} red" if found.broken and adds_tests else counts),
         found.fixed and h("span.good", f" ✓ {listed([short_name(name)[:80] for name in found.fixed])}"),
         found.broken and h("span.error", f" ✗ {listed([short_name(name)[:80] for name in found.broken])}"),
-        trial.unseen and h("span.unseen", f"No test runs {listed(describe_unseen(trial.unseen))}."),
+        trial.unseen and h("span.uncovered", f"No test runs {listed(describe_unseen(trial.unseen))}."),
     ]
