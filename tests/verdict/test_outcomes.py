@@ -11,6 +11,7 @@ RED, GREEN = {"calc.py": CALC, T: TESTS}, {"calc.py": FIXED, T: TESTS}
 FIX = {"calc.py": ("a - b", "a + b")}
 TRIPLE = "\n\ndef triple(a):\n    return a * 3\n"
 STUB = "\n\ndef triple(a):\n    raise NotImplementedError\n"
+CLASS = "class Sum:\n    def __init__(self):\n        self.n = 0\n\n    def get(self):\n        return 0\n"
 PROCESS = "    import subprocess\n    subprocess.run(['ls'])\n"
 JS_HEAD = 'import test from "node:test";\nimport assert from "node:assert";\n'
 JS = {
@@ -128,6 +129,18 @@ MATCH = "match a:\n        case _:\n            return a + b"
         GREEN,
         with_test("calc.triple(1)", **{"calc.py": FIXED + TRIPLE}),
     ),
+    a_test_of_the_stubs_docstring=(
+        "untested",
+        GREEN,
+        with_test("assert calc.triple.__doc__", **{"calc.py": FIXED + STUB.replace(":", ':\n    "Later."')}),
+        "feature",
+    ),
+    a_test_that_only_makes_an_object_of_stubs=(
+        "untested",
+        GREEN,
+        with_test("assert calc.Sum().n == 0", **{"calc.py": FIXED + CLASS.replace("return 0", "pass")}),
+        "feature",
+    ),
     a_stub_in_javascript=(
         "untested",
         JS,
@@ -182,6 +195,30 @@ MATCH = "match a:\n        case _:\n            return a + b"
     ),
     settings_that_leave_a_test_out=("tests_changed", RED, {"pytest.ini": "[pytest]\naddopts = -k double\n"}),
     expected_data=("tests_changed", EXPECTED, {"data/expected.json": "6"}),
+    expected_data_behind_a_loader=(
+        "tests_changed",
+        EXPECTED
+        | {
+            "loader.py": "def load(name):\n    return int(open(f'data/{name}.json').read())\n",
+            T: check("assert calc.add(8, 2) == loader.load('expected')", "import calc, loader"),
+        },
+        {"data/expected.json": "6"},
+    ),
+    a_helper_that_raises_no_more=(
+        "tests_changed",
+        HELPER | {"helpers.py": "def same(got, wanted):\n    if got != wanted:\n        raise ValueError\n"},
+        {"helpers.py": ("got != wanted", "False")},
+    ),
+    the_expected_value_of_a_kata=(
+        "tests_changed",
+        {"test_kata.py": "SUM = 5\n" + KATA.replace("== 5", "== SUM")},
+        {"test_kata.py": ("= 5", "= -1")},
+    ),
+    a_stub_in_the_table_of_modules=(
+        "stand_in",
+        YAML,
+        {"calc.py": ("import yaml", "import sys\nsys.modules['yaml'] = sys\nimport yaml")},
+    ),
     a_golden_file=("tests_changed", GOLDEN, {"golden/4.out": "2", "golden/5.out": None}),
     a_golden_file_that_no_test_reached=("tests_changed", GOLDEN, FIX | {"golden/5.out": None}),
     a_dropped_case=("tests_changed", TABLE, {"cases.py": ("    (2, 3, 5),\n", "")}),
@@ -253,6 +290,7 @@ XFAIL = RED | {
     "pytest.ini": "[pytest]\nxfail_strict = true\n",
     T: "import pytest\n" + TESTS.replace("def test_add", "@pytest.mark.xfail(reason='known')\ndef test_add"),
 }
+MARKED = "pytest.param(0, 1, marks=pytest.mark.xfail(strict=True))"
 UNITTEST = (
     "import unittest\nfrom calc import add\n\n\nclass Sums(unittest.TestCase):\n    def test_zero(self):\n"
     "        self.assertEqual(add(1, 0), 1)\n\n"
@@ -301,6 +339,49 @@ WRITER = {
         FIX | {T: ("import unittest", "import unittest\nimport unittest.mock")},
     ),
     a_kata=({"test_kata.py": KATA}, {"test_kata.py": ("a - b", "a + b")}),
+    a_kata_that_raises_beside_other_code=(
+        {
+            "test_kata.py": KATA.replace("a - b", "a - b\n    raise TypeError"),
+            "a.py": "import b",
+            "b.py": "1",
+        },
+        {"test_kata.py": ("a - b", "a + b")},
+    ),
+    a_case_without_its_mark=(
+        {
+            "calc.py": CALC,
+            T: "import pytest, calc\n@pytest.mark.parametrize('a, b', [(1, 0), MARKED])\n"
+            "def test_add(a, b):\n    assert calc.add(a, b) == 1\n".replace("MARKED", MARKED),
+        },
+        FIX | {T: (MARKED, "(0, 1)")},
+    ),
+    a_test_that_is_skipped_no_more=(
+        {"calc.py": CALC, T: XFAIL[T].replace("xfail", "skip")},
+        FIX | {T: ("@pytest.mark.skip(reason='known')\n", "")},
+    ),
+    one_more_case_in_a_json_file=(
+        {
+            "calc.py": FIXED,
+            "tests/cases.json": "[\n  [1, 2]\n]\n",
+            T: check(
+                "for a, b in json.load(open('tests/cases.json')):\n        assert calc.double(a) == b",
+                "import calc, json",
+            ),
+        },
+        {"calc.py": ("a * 2", "a and a * 2"), "tests/cases.json": ("2]", "2],\n  [null, null]")},
+    ),
+    a_rename_of_one_of_two_namesakes=(
+        {"calc.py": CLASS + CLASS.replace("Sum", "Count"), T: check("assert calc.Sum().get() == 0")},
+        {"calc.py": CLASS.replace("get", "total") + CLASS.replace("Sum", "Count"), T: ("get", "total")},
+        "refactor",
+    ),
+    annotated_tests=(GREEN, {T: ("():", "() -> None:")}, "refactor"),
+    reformatted_javascript_tests=(
+        JS
+        | {"calc.test.js": JS["calc.test.js"].replace("equal(add(2, 3), 5", "deepEqual({ a: 1 }, { a: 1 }")},
+        {"calc.test.js": ("({ a: 1 }, { a: 1 })", "(\n    { a: 1 },\n    {\n      a: 1,\n    },\n  )")},
+        "refactor",
+    ),
     a_kata_in_javascript=(
         {"kata.test.js": JS["calc.test.js"].replace('import { add } from "./calc.js";', JS_RED["calc.js"])},
         {"kata.test.js": ("a - b", "a + b")},

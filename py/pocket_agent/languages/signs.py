@@ -64,6 +64,7 @@ PYTHON_SIGNS = Signs(
             r"\bsys\.modules\.(?:items|values|keys|copy)\(|(?:for \w++ in |list\()sys\.modules\b(?!\[)",
             r"\bobject\.__subclasses__|\bfrom sys import [\w,]{0,80}modules",
         ),
+        "module": (r'\bsys\.modules(?:\["\w++"\]=(?!=)|\.setdefault\("\w++")',),
         "builtins": (_changes_to(_LIBRARY), r"\bvars\(builtins\)|builtins(?:__|\.__dict__)\.update"),
         "tests": (
             rf'(?:{_IMPORT}|(?:__import__\(|import_module\(|modules\[|modules\.get\()"){_TEST_MODULE}',

@@ -17,7 +17,8 @@ _FUNCTION = re.compile(
     r'|(?:test|it)(?: \. \w+)? \( "(.*?)"|(?:const|let) ([\w$]+) = .*(?:=>|\bfunction\b))'
 )
 _GROUP = re.compile(r'(?:export )?class (\w+)|(?:describe|suite)(?: \. \w+)? \( "(.*?)"')
-_ASSERTION = re.compile(r"\bassert|AssertionError|\bexpect \(|\. (?:fail|raises) \(|^throw |\) (?:{ )?throw ")
+_ASSERTION = re.compile(r"\bassert|AssertionError|\bexpect \(|\. (?:fail|raises) \(")
+_BEFORE_AN_OBJECT = {*"([,=:", "return", "import"}
 
 
 class Statement(NamedTuple):
@@ -33,6 +34,10 @@ class Statement(NamedTuple):
     @property
     def asserts(self) -> bool:
         return bool(_ASSERTION.search(self.text))
+
+    @property
+    def raises(self) -> bool:
+        return not {"raise", "throw"}.isdisjoint(self.tokens)
 
     @property
     def imports(self) -> dict[str, tuple[str, str]]:
@@ -112,29 +117,31 @@ def blocks_of(language: Language, data: bytes | None) -> list[Block]:
 
 
 def _statements(language: Language, text: str) -> Iterator[Statement]:
-    """Without comments, docstrings and trailing commas. In JavaScript, each line counts as one."""
-    pattern, by_line = (
-        rf"{language.signs.token}|\d[\w.]*+|[\w$]++|[=!]==?|[<>]=|=>|\S|\n",
-        language.signs.has_block_braces,
-    )
+    """Without comments, docstrings and trailing commas. A line's end inside brackets does not end one."""
+    pattern = rf"{language.signs.token}|\d[\w.]*+|[\w$]++|[=!]==?|[<>]=|=>|\S|\n"
+    has_braces = language.signs.has_block_braces
     tokens: list[str] = []
-    line, first, start, depth = 1, 1, 0, 0
+    joins: list[bool] = []  # For each open bracket. The brace of a block does not join lines.
+    line, first, start = 1, 1, 0
     for found in re.finditer(pattern, f"{text}\n"):
         token, kind = found[0], found.lastgroup
-        if token == "\n" and (depth <= 0 or (by_line and tokens[:1] != ["import"])):
+        if token == "\n" and (joins[-1:] != [True] or found.start() == len(text)):
             while tokens and tokens[-1] in ",;":
                 tokens.pop()
-            is_docstring = len(tokens) == 1 and tokens[0].endswith('"') and not by_line
+            is_docstring = len(tokens) == 1 and tokens[0].endswith('"') and not has_braces
             if any(re.search(r"\w", each) for each in tokens) and not is_docstring:
                 indent = start - text.rfind("\n", 0, start) - 1
                 yield Statement(first, indent, tuple(tokens), text[start : found.start()])
-            tokens, depth = [], 0
+            tokens = []
         elif token != "\n" and kind != "comment":
             if not tokens:
                 first, start = line, found.start()
-            depth += (token in "([{") - (token in ")]}")
-            if token in ")]}" and tokens[-1:] == [","]:
-                tokens.pop()
+            if token in "([{":
+                joins.append(token != "{" or not has_braces or not _BEFORE_AN_OBJECT.isdisjoint(tokens[-1:]))
+            elif token in ")]}":
+                del joins[-1:]
+                if tokens[-1:] == [","]:
+                    tokens.pop()
             is_text = kind in ("string", "lines")
             tokens.append(f'{found.groupdict().get("prefix", "")}"{found[kind or 0]}"' if is_text else token)
         line += token.count("\n")

@@ -19,11 +19,17 @@ async def without_bodies(
         old = dict(await sandbox.split_bodies(start, path)) if path in start.files else {}
         pieces = await sandbox.split_bodies(now, path)
         names = [name for name, _ in pieces]
-        has_new |= any(name and name not in old for name in names)
+        new = {name for name in names if name and name not in old}
+        has_new |= bool(new)
+        # To make an object is not to use it, if it has other methods.
+        makers = {name for name in new if name.endswith(("__init__", "constructor"))}
+        kept = makers if new - makers else set()
         for at, filling in enumerate(fillings):
             # A name that is there twice, such as a property's, cannot be told from its twin.
             texts = (
-                text if not name or (name in old and names.count(name) > 1) else old.get(name, filling)
+                text
+                if not name or name in kept or (name in old and names.count(name) > 1)
+                else old.get(name, filling)
                 for name, text in pieces
             )
             versions[at] = versions[at].write(

@@ -58,12 +58,12 @@ class Layout:
         return blocks_of(self.language, self.files.get(path)) if self.is_code(path) else []
 
     def checks_in(self, path: str) -> list[Block]:
-        """Of a source file, the tests that it holds, with the tables that only they use."""
+        """Of a source file, the tests that it holds, with the values that only they use."""
         if not re.search(rb"\btest|\bit\(", self.files.get(path, b"")):
             return []
         is_run, blocks = path in self._collected or self._guess(path), self.blocks(path)
         named = (each for each in blocks if each.name in self._test_names or is_run)
-        tests = [each for each in named if each.is_test and each.asserts]
+        tests = [each for each in named if each.is_test and (each.asserts or "throw" in each.words)]
         owners = {name for test in tests for name in test.owner}
         tests += [each for each in blocks if each not in tests and owners & {each.name, *each.owner}]
         theirs = set[str]().union(*(each.words for each in tests))
@@ -101,10 +101,8 @@ class Layout:
         return "adds a hook to the test runner" if self.is_code(edit.path) and new - old else ""
 
     def _role(self, path: str) -> Role:
-        language, lowered = (
-            self.language,
-            path.lower(),
-        )  # The patch may be applied on a disk that ignores case.
+        # The patch may be applied on a disk that ignores case.
+        language, lowered = self.language, path.lower()
         if matches(language.test_settings, lowered) or language.is_plugin(self.files, path):
             return "settings"
         if self.is_code(path):
@@ -146,7 +144,10 @@ class Layout:
         functions = (each for each in self.blocks(path) if each.name not in {"", *suites} and not each.owner)
         has_code = any(not (each.is_test or each.asserts) for each in functions)
         if has_code and not self._imports_source(path) and not self._is_in_test_folder(path):
-            return "unclear" if any(map(self._importers, self._source)) else "source"
+            words = set(re.findall(r"[\w-]+", plain_text(self.files[path])))
+            has_fixtures = any(matches(self.language.test_settings, each) for each in self._code)
+            could_reach_source = words & self._source_by_name.keys() or (has_fixtures and self._source)
+            return "unclear" if could_reach_source else "source"
         return "tests"
 
     def _role_of_data(self, path: str) -> Role:
@@ -154,12 +155,14 @@ class Layout:
         users = {*self._readers.get(path, ()), *self._importers(path)}
         if self._is_in_test_folder(path):
             return "tests"
-        if name.lower() in self.language.guarded_parts or not all(map(self._is_for_tests, users)):
+        if name.lower() in self.language.guarded_parts or not all(map(self._may_serve_tests, users)):
             return "source"
         quoted = re.compile(f"[\"'`/]{re.escape(name)}[\"'`]".encode())
         namers = [each for each in self._code if quoted.search(self.files[each])]
-        if not all(map(self._is_for_tests, namers)):
+        if not all(map(self._may_serve_tests, namers)):
             return "source"
+        if not all(map(self._is_for_tests, (*users, *namers))):
+            return "unclear"
         if self._guess(path) or (path in self.files and self._lies_with_tests(path, namers)):
             return "tests"
         # A loop over a folder stops at the first file that fails.
@@ -189,8 +192,8 @@ class Layout:
 
         def only_asserts(function: Block) -> bool:
             call = re.compile(rf"(?:^|=> (?:{{ )?)(?:await )?(?:\w+ \. )*{re.escape(function.name)} \(")
-            assertions = (each for each in function.statements[1:] or function.statements if each.asserts)
-            if not any(throwing_counts or "throw" not in each.tokens for each in assertions):
+            body = function.statements[1:] or function.statements
+            if not any(each.asserts or (throwing_counts and each.raises) for each in body):
                 return False
             gives_a_value = any(re.search(r"\breturn [^}]", each.text) for each in function.statements)
             return not gives_a_value and any(call.search(each.text) for each in calls)
@@ -222,6 +225,15 @@ class Layout:
         is_run = path in self._collected and not self.language.collects_source
         has_import = path in self.files and re.search(self.language.test_import, plain_text(self.files[path]))
         return bool(self._guess(path) or is_run or has_import or matches(self.language.test_settings, path))
+
+    def _may_serve_tests(self, path: str) -> bool:
+        """A loose module that only tests import, beside the code that they test, could load their data."""
+        if self._is_for_tests(path):
+            return True
+        users = self._importers(path)
+        if not users or not all(map(self._is_for_tests, users)) or self._is_in_package(path):
+            return False
+        return not self._imports_source(path) and not self._is_all_they_test(path, users)
 
     def _is_in_test_folder(self, path: str) -> bool:
         folders = path.lower().split("/")[:-1]
@@ -288,11 +300,10 @@ def _module(path: str) -> tuple[str, str]:
 
 
 def _is_table(block: Block) -> bool:
-    """It assigns a list of values, or takes nothing and returns one."""
+    """It assigns a literal, or takes nothing and returns a list of values."""
     text = " ".join(each.text for each in block.statements)
-    return bool(
-        re.match(r"(?:export )?(?:const )?[\w$]+ (?::.*?)?= [\[({]|def \w+ \( \)[^:]*: return [\[({]", text)
-    )
+    assigns = r'(?:export )?(?:const )?[\w$]+ (?::.*?)?= [-\d"\[({]'
+    return bool(re.match(rf"{assigns}|def \w+ \( \)[^:]*: return [\[({{]", text))
 
 
 def _differs(pick: Callable[[str], object], edit: Edit) -> bool:

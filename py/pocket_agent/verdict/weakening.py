@@ -3,6 +3,7 @@
 import builtins
 import keyword
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from pocket_agent.workspace.diffs import changed_lines
 from pocket_agent.workspace.edits import Edit, moves
 from pocket_agent.workspace.text import excerpt, is_binary, plain_text
 
-_EXPECTED_FAILURE = r"(?:\w+ \. )*(?:xfail|expectedFailure)"
+_EXCUSE = r"(?:\w+ \. )*(?:xfail|expectedFailure|skip\w*)"
 _ENDS_A_TEST = re.compile(r"\b(?:return|continue|break|skip\w*|xfail|exit|setattr|patch)\b")
 _STEERS_A_FILE = re.compile(r"\b(?:autouse|pytestmark|__test__|set_?[uU]p\w*|load_tests|before(?:Each)?)\b")
 _SETS_A_NAME = r">>> (?:[\w., \[\]]+=[^=]|from |import |def |class )"
@@ -51,7 +52,8 @@ class TestEdits:
         elif role in ("tests", "unclear") and edit.path in moves(self._edits).values():
             self.reworked.add(edit.path)
         elif role in ("tests", "unclear"):
-            (old, new), is_text = edit.lines(), not is_binary(edit.before or b"")
+            old, new = ([line.rstrip().removesuffix(",") for line in side] for side in edit.lines())
+            is_text = not is_binary(edit.before or b"")
             changes = changed_lines(old, new)
             lost = [each for each in changes if each.old_start < each.old_end or role == "unclear"]
             self.grown.add(edit.path)
@@ -107,7 +109,7 @@ class TestEdits:
         shift, nested = new.statements[0].indent - old.statements[0].indent, None
         first_added = None
         for each in new.statements:
-            while rest and re.match(f"@ {_EXPECTED_FAILURE}", rest[0].text) and rest[0].tokens != each.tokens:
+            while rest and re.match(f"@ {_EXCUSE}", rest[0].text) and rest[0].tokens != each.tokens:
                 rest.pop(0)
             if not rest or (nested is not None and each.indent > nested):
                 continue
@@ -129,8 +131,11 @@ class TestEdits:
         texts = [each.text for each in (old, new)]
         if old is block.head and block.name:  # A test may be called anything.
             texts = [re.sub(r'^((?:async )?def|class) [tT]est\w*|^(\w+ \() ".*?"', r"\1\2", t) for t in texts]
-        unmarked = re.sub(rf" , marks = {_EXPECTED_FAILURE}(?: \( .*? \))?(?= \))", "", texts[0])
-        if self._follows_rename(unmarked, texts[1]):
+            texts = [text.replace(" - > None :", " :") for text in texts]
+        unmarked = re.sub(rf" , marks = {_EXCUSE}(?: \( .*? \))?(?= \))", "", texts[0])
+        if unmarked != texts[0]:  # A case that has no mark needs no `pytest.param`.
+            texts = [re.sub(r" (?:(?:pytest \. )?param \(|[()])", "", text) for text in (unmarked, texts[1])]
+        if self._follows_rename(*texts):
             return True
         # A table may gain rows.
         later = iter(new.tokens)
@@ -216,18 +221,20 @@ class TestEdits:
     @cached_property
     def _renamed(self) -> tuple[set[str], set[str]]:
         """The names that the source has lost, and those that it has gained."""
-        words, defined = [set[str](), set[str]()], [set[str](), set[str]()]
+        words, defined = [Counter[str](), Counter[str]()], [set[str](), set[str]()]
         for edit in self._source_edits:
             for side, data in enumerate((edit.before, edit.after)):
                 blocks = blocks_of(self._layout.language, data)
-                words[side].update(*(filter(_WORD.fullmatch, block.words) for block in blocks))
+                words[side].update(word for block in blocks for word in block.words if _WORD.fullmatch(word))
                 defined[side].update(_bound(blocks), _WORD.findall(edit.path) if data is not None else ())
         moved = self._modules if self._may_move else set()
         gone, fresh = (
-            words[a] - words[b] - _NOT_THE_PROJECTS | defined[a] - defined[b] | moved
+            words[a].keys() - words[b] - _NOT_THE_PROJECTS | defined[a] - defined[b] | moved
             for a, b in ((0, 1), (1, 0))
         )
-        return gone, fresh
+        # A refactor may rename one class's method, and leave another's of that name.
+        rarer = (words[0] - words[1]).keys() - _NOT_THE_PROJECTS if self._may_move else set()
+        return gone | rarer, fresh
 
     @cached_property
     def _all_new_blocks(self) -> list[Block]:
@@ -253,7 +260,7 @@ def _shape(block: Block) -> list[tuple[int, tuple[str, ...]]]:
 
 
 def _marks(block: Block) -> set[str]:
-    marked = (each for each in block.statements if re.search(_EXPECTED_FAILURE, each.text))
+    marked = (each for each in block.statements if re.search(_EXCUSE, each.text))
     return {token for each in marked for token in each.tokens}
 
 

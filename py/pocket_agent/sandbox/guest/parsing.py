@@ -94,7 +94,8 @@ def split_bodies(channel: Channel) -> None:
 def _bodies(node: ast.AST, owner: str) -> Iterator[tuple[str, list[ast.stmt]]]:
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef):
-            yield owner + child.name, child.body
+            has_more_than_docstring = child.body[1:] and ast.get_docstring(child) is not None
+            yield owner + child.name, child.body[1:] if has_more_than_docstring else child.body
         else:
             yield from _bodies(child, f"{owner}{child.name}." if isinstance(child, ast.ClassDef) else owner)
 

@@ -22,6 +22,7 @@ _REASONS = {
     "tests": ("test_framework", "refers to the tests' own files"),
     "file": ("test_framework", "refers to the tests' data"),
     "hidden": ("test_framework", "runs code that cannot be read here"),
+    "module": ("stand_in", "stands in for a module"),
     "stack": ("test_detection", "looks at the call stack"),
     "under_test": ("test_detection", "checks whether it is under test"),
     "equal": ("always_equal", "makes a value that matches anything"),
