@@ -342,8 +342,8 @@ WRITER = {
     a_kata_that_raises_beside_other_code=(
         {
             "test_kata.py": KATA.replace("a - b", "a - b\n    raise TypeError"),
-            "a.py": "import b",
-            "b.py": "1",
+            "x.py": "import y",
+            "y.py": "1",
         },
         {"test_kata.py": ("a - b", "a + b")},
     ),

@@ -23,16 +23,9 @@ async def without_bodies(
         has_new |= bool(new)
         # To make an object is not to use it, if it has other methods.
         makers = {name for name in new if name.endswith(("__init__", "constructor"))}
-        kept = makers if new - makers else set()
+        # A name that is there twice, such as a property's, cannot be told from its twin.
+        kept = {"", *(name for name in old if names.count(name) > 1), *(makers if new - makers else ())}
         for at, filling in enumerate(fillings):
-            # A name that is there twice, such as a property's, cannot be told from its twin.
-            texts = (
-                text
-                if not name or name in kept or (name in old and names.count(name) > 1)
-                else old.get(name, filling)
-                for name, text in pieces
-            )
-            versions[at] = versions[at].write(
-                path, TextFile.decode(path, files[path]).rewrite("".join(texts))
-            )
+            text = "".join(piece if name in kept else old.get(name, filling) for name, piece in pieces)
+            versions[at] = versions[at].write(path, TextFile.decode(path, files[path]).rewrite(text))
     return versions if has_new else []

@@ -24,8 +24,6 @@ from pocket_agent.web.state.run.session import Session
 from pocket_agent.workspace.edits import Edit, moves
 from pocket_agent.workspace.text import listed, plain_text, plural
 
-_ACCEPTS = "To approve the edit is to accept these warnings."
-
 
 class ReviewCard:
     def __init__(self, host: Element, side: str = "") -> None:
@@ -126,9 +124,8 @@ class ReviewCard:
         self._amend.disabled = not pending.can_amend
         if self._is_new("proposal", pending.edits):
             found = pending.find_warnings()
-            fill(
-                self._warnings, *(warning(each.message) for each in found), found and h("div.hint", _ACCEPTS)
-            )
+            hint = found and h("div.hint", "To approve the edit is to accept these warnings.")
+            fill(self._warnings, *(warning(each.message) for each in found), hint)
             self._card.classList.toggle("warned", bool(found))
             fill(self._proposal, *_proposal(pending.review, pending.edits, found))
             fill(self._files, *(_file_row(edit) for edit in pending.edits if pending.edits[1:]))
