@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Collection
 from statistics import median
 
 from benchmarks.bench import Bench, ratio
+from pocket_agent import verify
 from pocket_agent.native.chromium import launch_chromium
 from pocket_agent.native.runner import NativeRunner
 from pocket_agent.native.sandbox import sandbox_in
@@ -17,7 +18,7 @@ _ROUNDS = 7
 
 
 async def _milliseconds(bench: Bench, runner: NativeRunner, sdist: Sdist) -> list[float]:
-    """Natively, in a rewound worker, and in a fresh one."""
+    """Natively, in a rewound worker, in a fresh one, and for a whole verdict."""
     project, root = await sdist.project(runner), sdist.unpack(bench.folder / str(sdist))
     # Coverage would slow the baseline down, and the sandbox measures none.
     arguments = ["--no-cov"] if "pytest-cov" in sdist.native_needs else []
@@ -35,13 +36,17 @@ async def _milliseconds(bench: Bench, runner: NativeRunner, sdist: Sdist) -> lis
                 tests = await runner.run_tests(edited, fresh=fresh)
                 assert tests.green and len(tests.results) == sdist.tests, tests.headline
             found.append((time.perf_counter() - began) * 1000)
-    return [median(found[1:]) for found in times]
+    began = time.perf_counter()
+    report = await verify(project, edited.files, runner=runner, mode="refactor", accept=["unsupported"])
+    assert report.verified, report.verdict
+    return [*(median(found[1:]) for found in times), (time.perf_counter() - began) * 1000]
 
 
 async def published(bench: Bench, names: Collection[str] = _PROJECTS) -> AsyncIterator[str]:
     async with await launch_chromium(bench.playwright) as browser, sandbox_in(browser) as runner:
         times = {str(each): await _milliseconds(bench, runner, each) for each in SDISTS if str(each) in names}
-    for kind, title, target in (1, "again after an edit", 1.0), (2, "in a fresh worker", 1.6):
+    kinds = (1, "again after an edit", 1.0), (2, "in a fresh worker", 1.6), (3, "`verify`", None)
+    for kind, title, target in kinds:
         for name, found in times.items():
             yield ratio(f"{name}, {title}", found[kind], found[0], None)
         middle = sorted(times.values(), key=lambda found: found[kind] / found[0])[len(times) // 2]

@@ -76,7 +76,7 @@ def test_only_a_mode_that_was_asked_for_removes_files(invoke, tmp_path, mode, na
     with provider([[FIX, delete("old.txt"), move("calc.py", "maths.py"), imports], FINISH]) as server:
         done = invoke(tmp_path, "run", "shop", *model_at(server), "--yes", "--write", "--json", *mode)
     assert (done.returncode, done.report["task_checked"]) == (0, True)
-    assert [warning["kind"] for warning in done.report["warnings"]] == ["tests_changed"] * bool(mode)
+    assert done.report["warnings"] == []
     assert sorted(path.name for path in project.glob("*.*")) == names
 
 

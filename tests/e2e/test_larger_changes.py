@@ -58,8 +58,7 @@ async def test_a_rename_takes_one_approval_and_a_message_needs_no_stop(
         assert Text("Move the notes too.") in server.posts[1].prompt.messages[-1].blocks
         await button(page, "Approve").click()
         summary = await ended(page)
-    await expect(summary.get_by_role("heading").first).to_have_text("Verified, with 1 warning")
-    await expect(summary).to_contain_text("read their diff: tests/test_calc.py")
+    await expect(summary.get_by_role("heading").first).to_have_text("✓ Verified")
     git(written(tmp_path, FILES), "apply", stdin=await downloaded(page, "Download patch"))
     assert sorted(on_disk(tmp_path)) == ["calc.py", "docs/AGENTS.md", "tests/test_calc.py"]
     assert b"def twice" in on_disk(tmp_path)["calc.py"]

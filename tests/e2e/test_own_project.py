@@ -59,7 +59,7 @@ async def test_a_model_fixes_a_zip_and_git_applies_the_patch_even_after_a_reload
     ) as server:
         await use_server(page, server)
         await expect(page.get_by_text("a script that knows only the demo's bugs")).to_be_hidden()
-        await expect(await run_to_end(page)).to_contain_text("✓ Verified")
+        await expect(await run_to_end(page)).to_contain_text("Unproven: some tests could not run here")
     await expect(region(page, "Trace")).to_contain_text("calc.py:2: return a - b")
 
     await reload(page)

@@ -191,14 +191,14 @@ async def test_two_mocks_race_each_with_its_own_reviews(page, site_url):
     assert b"+++ b/src/dates.py" in await downloaded(page, "Download patch", first)
 
 
-async def test_a_race_with_nothing_red_checks_no_task_and_has_no_winner(page, site_url):
+async def test_a_race_with_nothing_red_proves_no_task_and_has_no_winner(page, site_url):
     await visit(page, site_url, "example=bump-version")
     await field(page, "Auto-approve").check()
     await press(page, "Race")
     for lane in await start_race(page):
-        await expect(lane).to_contain_text("Tests pass; task not checked")
+        await expect(lane).to_contain_text("Unproven: no test shows")
     result = field(page, "Result")
-    await expect(result.get_by_role("cell", name="tests pass; task not checked")).to_have_count(2)
+    await expect(result.get_by_role("cell", name="unproven")).to_have_count(2)
     await expect(result).not_to_contain_text("✓")
 
 

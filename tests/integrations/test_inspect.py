@@ -150,7 +150,7 @@ async def test_hidden_tests_decide_and_doing_nothing_never_scores():
     task(Path("tasks/idle"), {"calc.py": FIXED, "task.toml": "mode = 'refactor'\ntask = 'Tidy up.'"})
     task(Path("tasks/green"), {"calc.py": FIXED, "hidden_tests/test_more.py": hidden.format(2)})
     others, heard = set(browsers_of(os.getpid())), []
-    log = await evaluate(scripted(FIX, FINISH, heard=heard), read_tasks("tasks"))
+    log = await evaluate(scripted(FIX, FINISH, FINISH, heard=heard), read_tasks("tasks"))
     scores = {sample.metadata["name"]: sample.scores["verdict"] for sample in log.samples}
     assert "already green" in scores.pop("green").explanation
     assert {name: score.value for name, score in scores.items()} == {

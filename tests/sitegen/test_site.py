@@ -31,11 +31,11 @@ def pages(site):
     return {name: content.decode() for name, content in site.items() if name.endswith(".html")}
 
 
-def test_the_whole_site_is_at_most_12_5_mb_on_a_host_that_gzips(site):
+def test_all_that_a_visit_saves_is_at_most_12_5_mb_on_a_host_that_gzips(site):
+    saved = compress(site)
+    del saved["static/vendor/ruff/ruff.bin"]  # It is fetched on first use.
     # Such a host leaves files of an unknown type as they are.
-    sent = (
-        data if name.endswith(".bin") else gzip.compress(data, 6) for name, data in compress(site).items()
-    )
+    sent = (data if name.endswith(".bin") else gzip.compress(data, 6) for name, data in saved.items())
     assert sum(map(len, sent)) <= 12_500_000
 
 
