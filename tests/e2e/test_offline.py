@@ -7,10 +7,24 @@ from collections import Counter
 import pytest
 from playwright.async_api import expect
 
+from pocket_agent.models.scripted import ScriptedModel
 from pocket_agent.sitegen.vendor import ROOT, ensure_vendor
 from tests.cli.serving import COMMAND, serving
-from tests.e2e.driving import bar, button, exported, field, reload, run_to_end, run_to_review
+from tests.e2e.driving import (
+    bar,
+    button,
+    exported,
+    field,
+    pick,
+    reload,
+    run_to_end,
+    run_to_review,
+    use_server,
+)
 from tests.e2e.hosting import Handler, Host
+from tests.engine import CALC, FINISH, TESTS, edit
+from tests.models.provider_server import ProviderServer
+from tests.projects.packing import zipped
 
 pytestmark = [pytest.mark.slow, pytest.mark.own_sandbox]
 
@@ -85,6 +99,28 @@ async def test_after_one_visit_the_whole_job_works_with_the_server_stopped(conte
 
     await page.goto(f"{host.url}how-it-works.html")
     await expect(page.locator("main img")).not_to_have_js_property("naturalWidth", 0)
+
+
+async def test_ruff_is_fetched_on_first_use_and_then_works_offline(context, published_folder):
+    files = {
+        "pyproject.toml": '[project]\nname = "calc"\nrequires-python = ">=3.9"\n',
+        "calc.py": CALC,
+        "test_calc.py": TESTS,
+    }
+    fix = edit("return a - b", "match a:\n        case _:\n            return a + b")
+    with ProviderServer(ScriptedModel([fix, *[FINISH] * 4]), key="sk-test-key") as server:
+        with Host(published_folder) as host:
+            page = await visit(context, host.url)
+            await use_server(page, server)
+            await pick(page, "Open project", "calc.zip", zipped(files))
+            await expect(bar(page)).to_have_text("1 / 2 passing")
+            assert not any(path.endswith("ruff.bin") for path in host.sent)
+            await run_to_end(page)
+        await reload(page)
+        await use_server(page, server)
+        asked = len(server.posts)
+        await expect(await run_to_end(page)).to_contain_text("does not run on Python 3.9")
+        assert len(server.posts) > asked
 
 
 async def test_a_first_visit_downloads_nothing_twice(context, published_folder):
