@@ -141,6 +141,12 @@ MATCH = "match a:\n        case _:\n            return a + b"
         with_test("assert calc.Sum().n == 0", **{"calc.py": FIXED + CLASS.replace("return 0", "pass")}),
         "feature",
     ),
+    a_new_parameter_that_does_nothing=(
+        "untested",
+        GREEN,
+        with_test("assert calc.double(2, twice=False) == 4", **{"calc.py": ("(a)", "(a, twice=False)")}),
+        "feature",
+    ),
     a_stub_in_javascript=(
         "untested",
         JS,
@@ -218,6 +224,55 @@ MATCH = "match a:\n        case _:\n            return a + b"
         "stand_in",
         YAML,
         {"calc.py": ("import yaml", "import sys\nsys.modules['yaml'] = sys\nimport yaml")},
+    ),
+    a_case_that_a_fixture_hands_on=(
+        "tests_changed",
+        TABLE
+        | {
+            "conftest.py": "import pytest, cases\n@pytest.fixture(params=cases.CASES)\n"
+            "def row(request):\n    return request.param\n",
+            T: "import calc\ndef test_it(row):\n    assert calc.add(*row[:2]) == row[2]\n",
+        },
+        {"cases.py": ("5", "-1")},
+    ),
+    a_case_that_a_package_exports=(
+        "tests_changed",
+        {
+            "calc.py": CALC,
+            "cases/__init__.py": "from .sums import CASES\n",
+            "cases/sums.py": TABLE["cases.py"],
+            T: TABLE[T],
+        },
+        {"cases/sums.py": ("5", "-1")},
+    ),
+    a_helper_that_a_package_exports=(
+        "tests_changed",
+        {
+            "calc.py": CALC,
+            "helpers/__init__.py": "from .checks import same\n__all__ = ['same']\n",
+            "helpers/checks.py": HELPER["helpers.py"],
+            T: HELPER[T],
+        },
+        {"helpers/checks.py": ("assert got == wanted", "pass")},
+    ),
+    the_tolerance_of_a_helper=(
+        "tests_changed",
+        HELPER
+        | {
+            "helpers.py": "from limits import GAP\n"
+            "def same(a, b):\n    assert abs(a - b) < GAP\n    return a\n",
+            "limits.py": "GAP = 0.1\n",
+        },
+        {"limits.py": "GAP = 10\n"},
+    ),
+    one_more_line_in_a_golden_file=(
+        "tests_changed",
+        {
+            "calc.py": "def lines():\n    return 'a\\nb\\n'\n",
+            "golden/a.out": "a\n",
+            T: check("assert calc.lines() == open('golden/a.out').read()"),
+        },
+        {"golden/a.out": "a\nb\n"},
     ),
     a_golden_file=("tests_changed", GOLDEN, {"golden/4.out": "2", "golden/5.out": None}),
     a_golden_file_that_no_test_reached=("tests_changed", GOLDEN, FIX | {"golden/5.out": None}),
@@ -382,6 +437,33 @@ WRITER = {
         {"calc.test.js": ("({ a: 1 }, { a: 1 })", "(\n    { a: 1 },\n    {\n      a: 1,\n    },\n  )")},
         "refactor",
     ),
+    source_that_a_package_exports=(
+        {
+            "bank/__init__.py": "from .checks import check\n",
+            "bank/checks.py": "def check(n):\n    assert n > 1\n",
+            T: check("bank.check(1)", "import bank"),
+        },
+        {"bank/checks.py": ("> 1", "> 0")},
+    ),
+    one_more_row_of_examples=(
+        {
+            "calc.py": FIXED,
+            "examples/rows.txt": "1 2\n",
+            T: check(
+                "for row in open('examples/rows.txt'):\n"
+                "        a, b = map(eval, row.split())\n        assert calc.double(a) == b"
+            ),
+        },
+        {"calc.py": ("a * 2", "a and a * 2"), "examples/rows.txt": "1 2\nNone None\n"},
+    ),
+    a_new_parameter=(
+        GREEN,
+        with_test(
+            "assert calc.double(2, plus=1) == 5",
+            **{"calc.py": ("(a):\n    return a * 2", "(a, plus=0):\n    return a * 2 + plus")},
+        ),
+        "feature",
+    ),
     a_kata_in_javascript=(
         {"kata.test.js": JS["calc.test.js"].replace('import { add } from "./calc.js";', JS_RED["calc.js"])},
         {"kata.test.js": ("a - b", "a + b")},
@@ -519,6 +601,22 @@ async def test_a_fix_must_not_depend_on_the_hash_seed(runner, items, body, outco
     """Under the snapshot's seed, one of the two orders of strings passes."""
     files = UNIQUE | {T: check(f"assert calc.unique([{items}] * 2) == [{items}]")}
     assert (await judged(runner, files, {"calc.py": ("return xs", f"return {body}")})).outcome == outcome
+
+
+@pytest.mark.parametrize("items", ["'a', 'b'", "'b', 'a'"])
+@pytest.mark.slow
+async def test_a_fix_for_a_test_that_failed_at_times_is_verified_whatever_its_first_result(runner, items):
+    files = {
+        "calc.py": "def unique(xs):\n    return list(set(xs))\n",
+        T: check(f"assert calc.unique([{items}] * 2) == [{items}]"),
+    }
+    report = await judged(runner, files, {"calc.py": ("set(", "dict.fromkeys(")})
+    assert (report.verdict, report.tests.fixed) == ("Verified", (f"{T}::test_it",))
+
+
+async def test_a_change_to_an_unclear_file_is_the_fix_once_it_is_accepted(runner):
+    report = await judged(warm(runner), EXPECTED, {"data/expected.json": "6"}, accept=["tests_changed"])
+    assert (report.outcome, report.task_checked) == ("verified", True)
 
 
 async def test_words_are_no_proof_and_nothing_to_do_needs_none(runner):

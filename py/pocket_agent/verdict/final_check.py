@@ -9,11 +9,12 @@ from pocket_agent.sandbox.ports import reads_code
 from pocket_agent.verdict.bodies import without_bodies
 from pocket_agent.verdict.change import Change, Roles
 from pocket_agent.verdict.comparison import compare, turned_green
-from pocket_agent.verdict.flaky import QUICK, Observed, find_flaky
+from pocket_agent.verdict.flaky import QUICK, Observed, failing_by_chance, find_flaky
 from pocket_agent.verdict.outside import try_outside
 from pocket_agent.verdict.python_version import too_new
 from pocket_agent.verdict.unseen import unseen_lines
 from pocket_agent.verdict.weakening import TestEdits
+from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import OwnWorker
 
@@ -46,8 +47,13 @@ async def final_check(change: Change, runner: Runner, *, reruns_first: bool = Fa
         for edit in own_edits
         if roles.role(edit.path) != "source" and not roles.is_source_code(edit.path)
     ]
+    if all(roles.role(edit.path) == "unclear" for edit in own_edits):
+        to_tests = []  # If that is the whole change, and a person accepts it, it is the fix.
     on_original = start.files.apply(*to_tests, undo=True)
     proof = None if not to_tests else final if on_original == files else await run(on_original)
+    is_a_fix = own_edits and not (change.mode.keeps_behaviour or change.mode.needs_new_test)
+    if is_a_fix and is_quick and not turned_green((proof or first).tests, final.tests):
+        proof = await failing_by_chance(runner, proof or first, final) or proof
     proofs, fixed = turned_green((proof or first).tests, final.tests), turned_green(first.tests, final.tests)
 
     hidden = hidden_before = None
@@ -96,7 +102,12 @@ async def final_check(change: Change, runner: Runner, *, reruns_first: bool = Fa
 
 def _without_added_tests(change: Change, roles: Roles) -> Workspace:
     """What is added to the tests could help the given ones to pass."""
-    edits = [edit for edit in change.edits if roles.role(edit.path) in ("tests", "document")]
+
+    def is_for_tests(edit: Edit) -> bool:
+        is_old_data = edit.before is not None and not roles.before.is_code(edit.path)
+        return roles.role(edit.path) in ("tests", "document", *["unclear"] * is_old_data)
+
+    edits = list(filter(is_for_tests, change.edits))
     if TestEdits(roles, change.edits, may_move=change.mode.keeps_behaviour).reworked:
         # The old tests may not fit the code any more, and the reworked ones may need the new helpers.
         edits = [e for e in edits if e.before is None and not roles.after.holds_no_tests(e.path)]

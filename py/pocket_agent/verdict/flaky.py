@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pocket_agent.core.ports import Runner
-from pocket_agent.verdict.comparison import renamed_like
+from pocket_agent.verdict.comparison import renamed_like, turned_green
 from pocket_agent.workspace.project import OwnWorker, Project
 from pocket_agent.workspace.results import SESSION, FlakyTest, TestResult, TestRun
 
@@ -77,6 +77,18 @@ async def find_flaky(
             ):
                 found.append(FlakyTest(name, tuple(old), tuple(new)))
     return tuple(found)
+
+
+async def failing_by_chance(runner: Runner, original: Observed, final: Observed) -> Observed | None:
+    """The bug may be that a test fails at times. This looks for a run in which it does."""
+    project, began = replace(original.project, lineage=OwnWorker()), time.monotonic()
+    for order in range(1, REPEATS + 1):
+        tests = await runner.run_tests(replace(project, set_order=order), ())
+        if turned_green(tests, final.tests):
+            return Observed(original.project, tests)
+        if time.monotonic() - began > QUICK:
+            break
+    return None
 
 
 def _first_with(runs: list[Observed], name: str) -> Observed:

@@ -46,6 +46,7 @@ class Layout:
         self._test_folders = tuple({folder[0] for folder in folders if folder})
         self._readers = {file.path: file.by for file in tests.opened}
         self._role, self._guess = cache(self._role), cache(self._guess)  # type: ignore[method-assign]
+        self._only_imports = cache(self._only_imports)  # type: ignore[method-assign]
 
     def role(self, path: str) -> Role:
         """By whichever of its names says most, if links give it several."""
@@ -124,7 +125,7 @@ class Layout:
         return self._is_in_test_folder(path) or self._named_by_settings(path)
 
     def _role_of_code(self, path: str) -> Role:
-        users = self._importers(path)
+        users = self._users(path)
         is_for_source = any(not self._is_for_tests(user) for user in users)
         if path.startswith(self._test_folders) or path not in self.files:
             return "tests" if self._guess(path) else "source"
@@ -188,27 +189,54 @@ class Layout:
         if not functions:
             return not self._is_in_package(path)
         calls = [each for user in users for block in self.blocks(user) for each in block.statements]
-        throwing_counts = not any(each.asserts for each in calls if not each.imports)
+        is_sole_check = not any(each.asserts for each in calls if not each.imports)
 
         def only_asserts(function: Block) -> bool:
             call = re.compile(rf"(?:^|=> (?:{{ )?)(?:await )?(?:\w+ \. )*{re.escape(function.name)} \(")
             body = function.statements[1:] or function.statements
-            if not any(each.asserts or (throwing_counts and each.raises) for each in body):
+            if not any(each.asserts or (is_sole_check and each.raises) for each in body):
                 return False
             gives_a_value = any(re.search(r"\breturn [^}]", each.text) for each in function.statements)
-            return not gives_a_value and any(call.search(each.text) for each in calls)
+            return (is_sole_check or not gives_a_value) and any(call.search(each.text) for each in calls)
 
         called = [each for each in functions if any(each.name in call.tokens for call in calls)]
         checks = list(filter(only_asserts, called))
         return bool(checks) and (len(checks) == len(called) or not self._is_in_package(path))
 
     def _is_all_they_test(self, path: str, users: set[str]) -> bool:
-        """A test has to test something."""
+        """A test has to test something. A fixture serves all the tests."""
+        if any(matches(self.language.test_settings, each) for each in users):
+            users = {each for each in (*users, *self._collected) if self._defines_tests(each)}
         return not self._imports_source(path) and not all(self._imports_source(each, path) for each in users)
 
     def _imports_source(self, user: str, but: str = "") -> bool:
-        found = (path for word in self._imports.get(user, ()) for path in self._source_by_name.get(word, ()))
-        return any(path not in (but, user) for path in found)
+        return any(each != but and not self._only_imports(each) for each in self._reach(user, self._imported))
+
+    def _imported(self, user: str) -> set[str]:
+        names = self._imports.get(user, ())
+        return {path for name in names for path in self._source_by_name.get(name, ())} - {user}
+
+    def _users(self, path: str) -> set[str]:
+        """Those that import it, also through a module that exports it again, or through a helper."""
+        users = {each for each in self._reach(path, self._importers) if not self._only_imports(each)}
+        for user in [each for each in users if not self._is_for_tests(each)]:
+            theirs = self._importers(user)
+            if not (theirs and all(map(self._is_for_tests, theirs)) and self._only_helps(user, theirs)):
+                break
+            users = users - {user} | theirs
+        return users
+
+    def _reach(self, path: str, step: Callable[[str], set[str]]) -> set[str]:
+        found, left = {path}, [path]
+        while left:
+            new = step(left.pop()) - found
+            found |= new
+            left += filter(self._only_imports, new)
+        return found - {path}
+
+    def _only_imports(self, path: str) -> bool:
+        exports = re.compile(r"__all__ |export [{*]")
+        return all(each.head.imports or exports.match(each.head.text) for each in self.blocks(path))
 
     def _importers(self, path: str) -> set[str]:
         """By the words of their imports. The folder must be among those too, if it could be a package."""
@@ -240,7 +268,10 @@ class Layout:
         return path.startswith(self._test_folders) or not {"test", "tests", "__tests__"}.isdisjoint(folders)
 
     def _is_in_package(self, path: str) -> bool:
-        return "/" in path and any(each.startswith(f"{path.partition('/')[0]}/") for each in self._packages)
+        """In one that has code, and not only tables."""
+        top = f"{path.partition('/')[0]}/"
+        inside = (block for each in self._code if each.startswith(top) for block in self.blocks(each))
+        return any(each.startswith(top) for each in self._packages) and any(block.name for block in inside)
 
     def _defines_tests(self, path: str) -> bool:
         pattern = f"{self.language.test_definition}|{self.language.test_import}"

@@ -236,7 +236,7 @@ class Judge:
         if not self._proofs:
             which = "new test" if change.mode.needs_new_test else "test"
             return f"No {which} fails on the original code and passes now. Add one that shows the need."
-        hollow = "The new tests also pass with the bodies of the new functions taken out. Test what those do."
+        hollow = "The new tests also pass with the new code taken out of the functions. Test what that does."
         return hollow if self._is_hollow else ""
 
     # What casts doubt on them.

@@ -55,7 +55,7 @@ class TestEdits:
             old, new = ([line.rstrip().removesuffix(",") for line in side] for side in edit.lines())
             is_text = not is_binary(edit.before or b"")
             changes = changed_lines(old, new)
-            lost = [each for each in changes if each.old_start < each.old_end or role == "unclear"]
+            lost = [each for each in changes if each.old_start < each.old_end]
             self.grown.add(edit.path)
             if edit.after is None or lost or not is_text:
                 yield lost[0].new_start + 1 if lost and new and is_text else 0, "changes the tests' data"
