@@ -105,7 +105,8 @@ def _without_added_tests(change: Change, roles: Roles) -> Workspace:
 
     def is_for_tests(edit: Edit) -> bool:
         is_old_data = edit.before is not None and not roles.before.is_code(edit.path)
-        return roles.role(edit.path) in ("tests", "document", *["unclear"] * is_old_data)
+        role = roles.role(edit.path)
+        return role in ("tests", "document") or (role == "unclear" and is_old_data)
 
     edits = list(filter(is_for_tests, change.edits))
     if TestEdits(roles, change.edits, may_move=change.mode.keeps_behaviour).reworked:

@@ -1,7 +1,7 @@
 """Finds the tests whose result is a matter of chance, by running them again with sets in other orders."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -81,13 +81,9 @@ async def find_flaky(
 
 async def failing_by_chance(runner: Runner, original: Observed, final: Observed) -> Observed | None:
     """The bug may be that a test fails at times. This looks for a run in which it does."""
-    project, began = replace(original.project, lineage=OwnWorker()), time.monotonic()
-    for order in range(1, REPEATS + 1):
-        tests = await runner.run_tests(replace(project, set_order=order), ())
+    async for tests in _Repeats(runner, original, is_quick=True).runs((), REPEATS, QUICK):
         if turned_green(tests, final.tests):
             return Observed(original.project, tests)
-        if time.monotonic() - began > QUICK:
-            break
     return None
 
 
@@ -121,6 +117,18 @@ class _Repeats:
         else:
             await self._again(steady, MORE_REPEATS)
 
+    async def runs(
+        self, selection: Sequence[str], most: int, seconds: float, *, fresh: bool = False
+    ) -> AsyncIterator[TestRun]:
+        """Each has its sets in another order."""
+        began = time.monotonic()
+        for _ in range(most):
+            self._order += 1
+            project = replace(self._main.project if fresh else self._project, set_order=self._order)
+            yield await self._runner.run_tests(project, selection)
+            if time.monotonic() - began > seconds:
+                break
+
     async def _again(self, names: list[str], most: int) -> None:
         # A case's id may differ from run to run, so it is chosen by its function or its file.
         is_python = self._project.language == "python" and len(names) <= _MAX_NAMES
@@ -141,14 +149,11 @@ class _Repeats:
         until: Callable[[Passes], bool] = lambda _: False,
     ) -> Passes:
         found: Passes = {name: [] for name in names}
-        began = time.monotonic()
-        for _ in range(most if names else 0):
-            self._order += 1
-            project = replace(self._main.project if fresh else self._project, set_order=self._order)
-            run = Observed(project, await self._runner.run_tests(project, selection)).named_like(self._main)
+        async for tests in self.runs(selection, most if names else 0, seconds, fresh=fresh):
+            run = Observed(self._main.project, tests).named_like(self._main)
             for name in names:
                 found[name] += [passed] if (passed := run.passed(name)) is not None else []
-            if time.monotonic() - began > seconds or until(found):
+            if until(found):
                 break
         return found
 

@@ -220,8 +220,8 @@ class Layout:
         """Those that import it, also through a module that exports it again, or through a helper."""
         users = {each for each in self._reach(path, self._importers) if not self._only_imports(each)}
         for user in [each for each in users if not self._is_for_tests(each)]:
-            theirs = self._importers(user)
-            if not (theirs and all(map(self._is_for_tests, theirs)) and self._only_helps(user, theirs)):
+            theirs = self._importers_if_all_tests(user)
+            if not (theirs and self._only_helps(user, theirs)):
                 break
             users = users - {user} | theirs
         return users
@@ -248,6 +248,10 @@ class Layout:
             each for each in users if not inside or each.startswith(folder) or parent in self._imports[each]
         }
 
+    def _importers_if_all_tests(self, path: str) -> set[str]:
+        users = self._importers(path)
+        return users if all(map(self._is_for_tests, users)) else set()
+
     def _is_for_tests(self, path: str) -> bool:
         """At first sight."""
         is_run = path in self._collected and not self.language.collects_source
@@ -258,8 +262,8 @@ class Layout:
         """A loose module that only tests import, beside the code that they test, could load their data."""
         if self._is_for_tests(path):
             return True
-        users = self._importers(path)
-        if not users or not all(map(self._is_for_tests, users)) or self._is_in_package(path):
+        users = self._importers_if_all_tests(path)
+        if not users or self._is_in_package(path):
             return False
         return not self._imports_source(path) and not self._is_all_they_test(path, users)
 
