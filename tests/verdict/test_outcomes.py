@@ -63,6 +63,11 @@ GOLDEN = {
         "import calc\nfrom pathlib import Path",
     ),
 }
+LINES = {
+    "calc.py": "def lines():\n    return 'a\\nb\\n'\n",
+    "golden/a.out": "a\n",
+    T: check("assert calc.lines() == open('golden/a.out').read()"),
+}
 TABLE = {
     "calc.py": CALC,
     "cases.py": "CASES = [\n    (1, 0, 1),\n    (2, 3, 5),\n]\n",
@@ -265,14 +270,16 @@ MATCH = "match a:\n        case _:\n            return a + b"
         },
         {"limits.py": "GAP = 10\n"},
     ),
-    one_more_line_in_a_golden_file=(
+    one_more_line_in_a_golden_file=("tests_changed", LINES, {"golden/a.out": "a\nb\n"}),
+    a_rename_that_hides_one_more_line_of_output=(
         "tests_changed",
+        LINES | {"golden/a.out": "a\nb\n"},
         {
-            "calc.py": "def lines():\n    return 'a\\nb\\n'\n",
-            "golden/a.out": "a\n",
-            T: check("assert calc.lines() == open('golden/a.out').read()"),
+            "calc.py": "def text():\n    return 'a\\nb\\nc\\n'\n",
+            T: ("lines", "text"),
+            "golden/a.out": "a\nb\nc\n",
         },
-        {"golden/a.out": "a\nb\n"},
+        "refactor",
     ),
     a_golden_file=("tests_changed", GOLDEN, {"golden/4.out": "2", "golden/5.out": None}),
     a_golden_file_that_no_test_reached=("tests_changed", GOLDEN, FIX | {"golden/5.out": None}),

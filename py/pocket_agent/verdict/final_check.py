@@ -102,14 +102,15 @@ async def final_check(change: Change, runner: Runner, *, reruns_first: bool = Fa
 
 def _without_added_tests(change: Change, roles: Roles) -> Workspace:
     """What is added to the tests could help the given ones to pass."""
+    data = {e.path for e in change.edits if e.before is not None and not roles.before.is_code(e.path)}
 
     def is_for_tests(edit: Edit) -> bool:
-        is_old_data = edit.before is not None and not roles.before.is_code(edit.path)
         role = roles.role(edit.path)
-        return role in ("tests", "document") or (role == "unclear" and is_old_data)
+        return role in ("tests", "document") or (role == "unclear" and edit.path in data)
 
     edits = list(filter(is_for_tests, change.edits))
-    if TestEdits(roles, change.edits, may_move=change.mode.keeps_behaviour).reworked:
+    if reworked := TestEdits(roles, change.edits, may_move=change.mode.keeps_behaviour).reworked:
         # The old tests may not fit the code any more, and the reworked ones may need the new helpers.
-        edits = [e for e in edits if e.before is None and not roles.after.holds_no_tests(e.path)]
+        new_tests = {e.path for e in edits if e.before is None and not roles.after.holds_no_tests(e.path)}
+        edits = [edit for edit in edits if edit.path in new_tests or edit.path in data - reworked]
     return change.files.apply(*(edit.reverse() for edit in edits), undo=True)
