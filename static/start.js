@@ -14,7 +14,7 @@ export async function start(build, progress, fail) {
   const download = downloadRuntime((loaded, total) => {
     progress(`Loading Python (${Math.round(total / 1e6)} MB)…`, loaded / total);
   });
-  const python = startPython();
+  const python = startPython().then((pyodide) => reportCrashes(pyodide, fail));
   prestart();
   await Promise.all([download.then(() => progress("Starting Python…", 1)), python, startPyScript(fail)]);
   if (globalThis.singleFile) return;
@@ -22,6 +22,12 @@ export async function start(build, progress, fail) {
   // Saving the site would compete with the first test run.
   await firstTestBar();
   await keepOffline(build, await download);
+}
+
+/** Every control is answered by Python, so the page would otherwise just freeze. The hook is private. */
+function reportCrashes(pyodide, fail) {
+  pyodide._api.on_fatal = (error) =>
+    fail(`Python has crashed in this tab. Reload the page to go on from what was last saved. (${error})`);
 }
 
 function firstTestBar() {

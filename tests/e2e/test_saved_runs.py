@@ -39,6 +39,24 @@ async def until_saved(page, states):
     await page.keyboard.press("Escape")
 
 
+async def test_a_crash_of_the_pages_python_is_shown_and_a_reload_brings_the_run_back(
+    page, site_url, console_errors
+):
+    await visit(page, site_url, "demo=python")
+    card = await run_to_review(page)
+    await until_saved(page, ["python-demo"])
+    await page.evaluate("""async () => {
+        const python = await (await import("./static/python.js")).startPython();
+        try { python.runPython("import ctypes; ctypes.string_at(2**31 - 8, 4)") } catch {}
+    }""")
+    await expect(page.get_by_role("status").filter(has_text="Python has crashed")).to_be_in_viewport()
+    await reload(page)
+    await expect(button(card, "Approve")).to_be_visible()
+    await expect(page.get_by_text("Python has crashed")).to_have_count(0)
+    assert any("out of bounds" in error for error in console_errors)
+    console_errors.clear()
+
+
 async def test_after_a_reload_the_pending_approval_is_still_pending_and_the_run_goes_on(page, site_url):
     await visit(page, site_url, "demo=python")
     card = await run_to_review(page)
