@@ -59,6 +59,9 @@ def webkit():
         try:
             env = os.environ | {"DISPLAY": f":{screen.stdout.readline().strip()}", "JSC_useOMGJIT": "false"}
             env["WEBKIT_DISABLE_COMPOSITING_MODE"] = "1"  # With no GPU, that takes a core.
+            # On a busy machine, WebKitGTK 2.50 now and then crashes even a stock Pyodide, with "Out of bounds
+            # memory access". That has not been seen where it never replaces code that is running.
+            env |= {"JSC_useConcurrentJIT": "false", "JSC_useWasmIPIntLoopOSR": "false"}
             service = webdriver.WebKitGTKService(program("WebKitWebDriver"), env=env)
             with webdriver.WebKitGTK(webdriver.WebKitGTKOptions(), service) as driver:
                 yield driver
