@@ -272,10 +272,7 @@ class Layout:
         return path.startswith(self._test_folders) or not {"test", "tests", "__tests__"}.isdisjoint(folders)
 
     def _is_in_package(self, path: str) -> bool:
-        """In one that has code, and not only tables."""
-        top = f"{path.partition('/')[0]}/"
-        inside = (block for each in self._code if each.startswith(top) for block in self.blocks(each))
-        return any(each.startswith(top) for each in self._packages) and any(block.name for block in inside)
+        return path.startswith(self._packages)
 
     def _defines_tests(self, path: str) -> bool:
         pattern = f"{self.language.test_definition}|{self.language.test_import}"
@@ -302,10 +299,15 @@ class Layout:
         return [path for path in self._code if self.files[path].strip() and not self._is_for_tests(path)]
 
     @cached_property
-    def _packages(self) -> list[str]:
-        """Their top folders hold source. An empty `__init__.py` is enough."""
-        marks = (path for path in self._code if path.endswith("/__init__.py") and not self._guess(path))
-        return [*marks, *(path for path in self._source if path.startswith(("src/", "lib/")))]
+    def _packages(self) -> tuple[str, ...]:
+        """Top folders that hold source, and not only tables. An empty `__init__.py` marks one."""
+        marks = [path for path in self._code if path.endswith("/__init__.py") and not self._guess(path)]
+        marks += (path for path in self._source if path.startswith(("src/", "lib/")))
+
+        def has_code(top: str) -> bool:
+            return any(each.name for path in self._code if path.startswith(top) for each in self.blocks(path))
+
+        return tuple(filter(has_code, {f"{path.partition('/')[0]}/" for path in marks}))
 
     @cached_property
     def _imports(self) -> dict[str, set[str]]:
