@@ -46,6 +46,7 @@ async def authorise(page):
 async def test_signing_in_keeps_the_run_and_leads_to_a_verified_fix_with_its_cost(page, site_url, server):
     await visit(page, site_url, "demo=python&seed=4")
     review = await run_to_review(page)
+    await expect(review).to_contain_text("Tried on a copy")
     proposed = await review.inner_text()
     await go_to_sign_in(page, server)
     await authorise(page)
