@@ -19,6 +19,12 @@ JS = {
     "calc.test.js": f'{JS_HEAD}import {{ add }} from "./calc.js";\n\n'
     'test("adds", () => {\n  assert.equal(add(2, 3), 5);\n});\n',
 }
+JS_CLASS = "export class Sum {\n  of(a) {\n    return a;\n  }\n}\n"
+JS_OPTION = JS_CLASS.replace("(a)", "(a, { plus = 0 } = {})") + "export const ONE = { plus: 1 };\n"
+JS_OPTION_TEST = (
+    f'{JS_HEAD}import {{ Sum, ONE }} from "./sum.js";\n'
+    'test("of", () => assert.equal(new Sum().of(2, ONE), 2));\n'
+)
 JS_RED = JS | {"calc.js": JS["calc.js"].replace("+", "-")}
 
 
@@ -150,6 +156,18 @@ MATCH = "match a:\n        case _:\n            return a + b"
         "untested",
         GREEN,
         with_test("assert calc.double(2, twice=False) == 4", **{"calc.py": ("(a)", "(a, twice=False)")}),
+        "feature",
+    ),
+    the_same_after_a_default_with_brackets=(
+        "untested",
+        GREEN | {"calc.py": FIXED.replace("(a)", "(a, kinds=())")},
+        with_test("assert calc.double(2, twice=False) == 4", **{"calc.py": ("())", "(), twice=False)")}),
+        "feature",
+    ),
+    the_same_in_a_javascript_method=(
+        "untested",
+        JS | {"sum.js": JS_CLASS},
+        {"sum.js": JS_OPTION, "new.test.js": JS_OPTION_TEST},
         "feature",
     ),
     a_stub_in_javascript=(
@@ -469,6 +487,16 @@ WRITER = {
             "assert calc.double(2, plus=1) == 5",
             **{"calc.py": ("(a):\n    return a * 2", "(a, plus=0):\n    return a * 2 + plus")},
         ),
+        "feature",
+    ),
+    a_new_parameter_of_a_javascript_method=(
+        JS | {"sum.js": JS_CLASS},
+        {"sum.js": JS_OPTION.replace("a;", "a + plus;"), "new.test.js": JS_OPTION_TEST.replace("2))", "3))")},
+        "feature",
+    ),
+    a_changed_default_with_a_new_annotation=(
+        GREEN | {"calc.py": FIXED + "def unit(of={}):\n    return of.get('m')\n"},
+        with_test("assert calc.unit() == 1", **{"calc.py": ("of={}", "of: dict[str, int] = {'m': 1}")}),
         "feature",
     ),
     a_kata_in_javascript=(

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeGuard, TypeVar
+from typing import NamedTuple, Protocol, TypeGuard, TypeVar
 
 from pocket_agent.core.ports import Runner
 from pocket_agent.sandbox.frame import Job
@@ -14,6 +14,14 @@ Result = TypeVar("Result")
 
 Matches = tuple[list[tuple[int, int, int]], dict[int, int]]
 """The file, line and column of the first matches, each counted from 0. And the count for each file."""
+
+
+class Piece(NamedTuple):
+    """A part of a file's text. If it is a function's body, it has the function's name and parameters."""
+
+    text: str
+    name: str = ""
+    parameters: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -41,8 +49,8 @@ class Sandbox(Runner, Protocol):
     async def check_python_version(self, project: Project, path: str, minor: int) -> list[tuple[int, str]]:
         """The lines that the sandbox's Python can run and Python 3.`minor` cannot, each with why."""
 
-    async def split_bodies(self, project: Project, path: str) -> list[tuple[str, str]]:
-        """The file's text in pieces, each with the name of the function whose body it is, or none."""
+    async def split_bodies(self, project: Project, path: str) -> list[Piece]:
+        """The file's text, cut around the body of each outermost function."""
 
     async def run_python(self, project: Project, code: str) -> str:
         """What `code` prints when run from the project's root, with any traceback or timeout."""
@@ -84,7 +92,7 @@ class SandboxWrapper:
     async def check_python_version(self, project: Project, path: str, minor: int) -> list[tuple[int, str]]:
         return await self.forward(project, lambda to, it: to.check_python_version(it, path, minor))
 
-    async def split_bodies(self, project: Project, path: str) -> list[tuple[str, str]]:
+    async def split_bodies(self, project: Project, path: str) -> list[Piece]:
         return await self.forward(project, lambda to, it: to.split_bodies(it, path))
 
     async def run_python(self, project: Project, code: str) -> str:

@@ -2,7 +2,7 @@
 
 import { LINE_BREAK, nameOf, parseModule, walk } from "./syntax.js";
 
-/** The source in pieces. The body of each outermost function has its name, and the rest has none. */
+/** The source in pieces. Each outermost function's body has its name and parameters. */
 export function splitBodies(source) {
   const pieces = [];
   let at = 0;
@@ -16,11 +16,19 @@ export function splitBodies(source) {
     const brace = Number(node.body.type === "BlockStatement");
     const [start, end] = [node.body.start + brace, node.body.end - brace];
     if (start < at || !path.length) return;
-    pieces.push(["", source.slice(at, start)], [path.join("."), source.slice(start, end)]);
+    const body = [source.slice(start, end), path.join("."), node.params.flatMap(boundNames)];
+    pieces.push([source.slice(at, start)], body);
     at = end;
   }
   visit(parseModule("", source), []);
-  return [...pieces, ["", source.slice(at)]];
+  return [...pieces, [source.slice(at)]];
+}
+
+/** A parameter may have a default, gather the rest, or take an object or an array apart. */
+function boundNames(node) {
+  if (node.type === "Identifier") return [node.name];
+  const parts = node.properties ?? node.elements ?? [node.left ?? node.argument ?? node.value];
+  return parts.filter(Boolean).flatMap(boundNames);
 }
 
 /** Records which statements of the modules are run, by code that is put in front of each. */

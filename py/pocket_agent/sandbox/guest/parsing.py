@@ -5,7 +5,7 @@ import json
 import re
 import tomllib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import NoReturn
@@ -77,25 +77,26 @@ def search(channel: Channel, pattern: str, ignore_case: bool) -> None:
 
 
 def split_bodies(channel: Channel) -> None:
-    """Answers with the source in pieces. The body of each outermost function has its name."""
-    source, pieces, at = _take_source(), list[tuple[str, str]](), 0
+    """Answers with the source in pieces. Each outermost function's body has its name and parameters."""
+    source, pieces, at = _take_source(), list[Sequence[object]](), 0
     starts = [0, *accumulate(map(len, source.splitlines(keepends=True)))]
     with warnings.catch_warnings(action="ignore"):
         tree = ast.parse(source.decode())
-    for name, body in _bodies(tree, ""):
+    for name, body, signature in _bodies(tree, ""):
         first = min(each.lineno for each in (body[0], *getattr(body[0], "decorator_list", ())))
         start = starts[first - 1] + body[0].col_offset
         end = starts[(body[-1].end_lineno or 1) - 1] + (body[-1].end_col_offset or 0)
-        pieces += ("", source[at:start].decode()), (name, source[start:end].decode())
+        parameters = [each.arg for each in ast.iter_child_nodes(signature) if isinstance(each, ast.arg)]
+        pieces += [source[at:start].decode()], [source[start:end].decode(), name, parameters]
         at = end
-    channel.output(json.dumps([*pieces, ("", source[at:].decode())]))
+    channel.output(json.dumps([*pieces, [source[at:].decode()]]))
 
 
-def _bodies(node: ast.AST, owner: str) -> Iterator[tuple[str, list[ast.stmt]]]:
+def _bodies(node: ast.AST, owner: str) -> Iterator[tuple[str, list[ast.stmt], ast.arguments]]:
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef):
             has_more_than_docstring = child.body[1:] and ast.get_docstring(child) is not None
-            yield owner + child.name, child.body[1:] if has_more_than_docstring else child.body
+            yield owner + child.name, child.body[1:] if has_more_than_docstring else child.body, child.args
         else:
             yield from _bodies(child, f"{owner}{child.name}." if isinstance(child, ast.ClassDef) else owner)
 
