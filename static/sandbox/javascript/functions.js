@@ -1,10 +1,11 @@
 // A module's functions and statements, as the verdict needs them. guest/parsing.py does the same for Python.
 
-import { LINE_BREAK, nameOf, parseModule, walk } from "./syntax.js";
+import { LINE_BREAK, nameOf, parseModule, scopesOf, walk } from "./syntax.js";
 
 /** The source in pieces. Each outermost function's body has its name and parameters. */
 export function splitBodies(source) {
-  const pieces = [];
+  const [tree, pieces] = [parseModule("", source), []];
+  const variables = new Map(scopesOf(tree).scopes.map((scope) => [scope.block, scope.variables]));
   let at = 0;
   function visit(node, names) {
     const own = node.id ?? node.key;
@@ -16,19 +17,13 @@ export function splitBodies(source) {
     const brace = Number(node.body.type === "BlockStatement");
     const [start, end] = [node.body.start + brace, node.body.end - brace];
     if (start < at || !path.length) return;
-    const body = [source.slice(start, end), path.join("."), node.params.flatMap(boundNames)];
+    const parameters = variables.get(node).filter(({ defs }) => defs[0]?.type === "Parameter");
+    const body = [source.slice(start, end), path.join("."), parameters.map(nameOf)];
     pieces.push([source.slice(at, start)], body);
     at = end;
   }
-  visit(parseModule("", source), []);
+  visit(tree, []);
   return [...pieces, [source.slice(at)]];
-}
-
-/** A parameter may have a default, gather the rest, or take an object or an array apart. */
-function boundNames(node) {
-  if (node.type === "Identifier") return [node.name];
-  const parts = node.properties ?? node.elements ?? [node.left ?? node.argument ?? node.value];
-  return parts.filter(Boolean).flatMap(boundNames);
 }
 
 /** Records which statements of the modules are run, by code that is put in front of each. */
