@@ -18,6 +18,15 @@ DUMP_STORAGE = """async () => {
   }
   return JSON.stringify([stored, localStorage, document.cookie, location.href, document.body.outerHTML]);
 }"""
+WATCH = """(root, selector) => {
+  const texts = [];
+  const note = () => {
+    const text = (selector ? root.querySelector(selector) : root)?.textContent;
+    if (text && text !== texts.at(-1)) texts.push(text);
+  };
+  new MutationObserver(note).observe(root, { childList: true, subtree: true });
+  return texts;
+}"""
 
 
 def button(scope, name):
@@ -81,6 +90,11 @@ async def run_to_review(page):
     await button(page, "Run").click()
     await expect(button(page, "Approve")).to_be_visible()
     return page.get_by_role("group", name="Pending review")
+
+
+async def watch(scope, selector=""):
+    """For what may be gone before `expect` looks. Gives a function that lists its texts from now on."""
+    return (await scope.evaluate_handle(WATCH, selector)).json_value
 
 
 async def downloaded(page, name, scope=None):

@@ -18,6 +18,7 @@ from tests.e2e.driving import (
     run_to_end,
     run_to_review,
     visit,
+    watch,
 )
 
 
@@ -42,10 +43,11 @@ async def test_a_person_rejects_the_wrong_edit_approves_the_rest_and_the_bar_tur
     await button(page, "Reject").click()
     await expect(region(page, "Trace")).to_contain_text("Edit rejected by reviewer: That is not the cause")
     await expect(card).to_contain_text("fixes 1, breaks 0 ✓ test_discount_covers_every_unit")
+    highlighted = await watch(region(page, "Files"), ".line.edited")
     await button(page, "Approve").click()
-    await expect(page.locator(".line.edited")).to_contain_text(["amount"])
-    await expect(page.locator(".line.edited")).to_have_count(0)
     await expect(bar(page)).to_have_text("8 / 11 passing")
+    await expect(page.locator(".line.edited")).to_have_count(0)
+    assert ["amount" in line for line in await highlighted()] == [True]
 
     await field(page, "Auto-approve").check()
     summary = await ended(page)

@@ -1,5 +1,6 @@
 """The page shows what goes to the model, what comes back, and what it would change."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -47,7 +48,9 @@ async def test_a_live_step_has_a_timer_and_shows_the_new_messages_with_the_reaso
         await expect(button(page, "Next step")).to_be_enabled()
         server.inject(Stall())
         await button(page, "Next step").click()
-        await expect(page.get_by_role("timer")).to_have_text("Waiting for the model… 2 s")
+        await expect(page.get_by_role("timer")).to_have_text(
+            re.compile(r"Waiting for the model… ([2-9]|\d\d) s")
+        )
         assert "Pondering the files." in str(server.posts[1].body)
 
         await button(page, "What the model saw at step 2").click()

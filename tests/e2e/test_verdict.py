@@ -21,6 +21,7 @@ from tests.e2e.driving import (
     type_over,
     use_server,
     visit,
+    watch,
 )
 from tests.engine import FINISH, edit
 from tests.models.provider_server import ProviderServer
@@ -36,11 +37,6 @@ FILES = {
     ),
     "tests/test_other.py": "from calc import double\n\ndef test_odd():\n    assert double(1) % 2\n",
 }
-WATCH_BAR = """(bar) => {
-  window.shown = [];
-  const note = () => shown.at(-1) === bar.textContent || shown.push(bar.textContent);
-  new MutationObserver(note).observe(bar, { childList: true, subtree: true });
-}"""
 
 
 def warnings(scope):
@@ -159,15 +155,15 @@ async def test_the_scope_is_chosen_shown_and_kept_and_a_break_outside_it_is_not_
 
         card = await run_to_review(page)
         await expect(button(results, "Bring back test_online")).to_be_hidden()
-        await bar(page).evaluate(WATCH_BAR)
+        bars, details = await watch(bar(page)), await watch(results)
         await button(card, "Approve").click()
-        await expect(results).to_contain_text("Running the final check")
         summary = await ended(page)
     await expect(summary.get_by_role("heading")).to_have_text(
         f"Not verified: the changes broke tests outside those chosen ({scope})"
     )
     await expect(summary).to_contain_text("test_odd")
-    assert await page.evaluate("shown") == ["1 / 1 passing"]
+    assert await bars() == ["1 / 1 passing"]
+    assert any("Running the final check" in text for text in await details())
     await assert_accessible(page)
 
     await reload(page)
