@@ -7,6 +7,7 @@ from functools import cache, cached_property, lru_cache
 from typing import Literal, get_args
 
 from pocket_agent.languages import LANGUAGES
+from pocket_agent.languages.language import Language
 from pocket_agent.verdict.blocks import Block, blocks_of
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
@@ -98,8 +99,9 @@ class Layout:
             return "stands in for a module that runs the tests"
         if (pick := language.guarded_parts.get(name)) and _differs(pick, edit):
             return "changes test settings"
-        old, new = (set(re.findall(language.runner_hooks, plain_text(d))) for d in (edit.before, edit.after))
-        return "adds a hook to the test runner" if self.is_code(edit.path) and new - old else ""
+        if self.is_code(edit.path) and _hooks(language, edit.after) - _hooks(language, edit.before):
+            return "adds a hook to the test runner"
+        return ""
 
     def _role(self, path: str) -> Role:
         # The patch may be applied on a disk that ignores case.
@@ -341,6 +343,11 @@ def _is_table(block: Block) -> bool:
     text = " ".join(each.text for each in block.statements)
     assigns = r'(?:export )?(?:const )?[\w$]+ (?::.*?)?= [-\d"\[({]'
     return bool(re.match(rf"{assigns}|def \w+ \( \)[^:]*: return [\[({{]", text))
+
+
+@lru_cache(maxsize=16)  # Each phase of a tool call asks about the same edit.
+def _hooks(language: Language, data: bytes | None) -> set[str]:
+    return set(re.findall(language.runner_hooks, plain_text(data)))
 
 
 def _differs(pick: Callable[[str], object], edit: Edit) -> bool:
