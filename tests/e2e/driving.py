@@ -67,7 +67,13 @@ async def visit(page, site_url, query="", speed="fast"):
     await ready(page)
 
 
+async def saved(page):
+    """Playwright answers Leave when the browser asks, so a test waits until it would not."""
+    await page.wait_for_function("() => dispatchEvent(new Event('beforeunload', { cancelable: true }))")
+
+
 async def reload(page):
+    await saved(page)
     await page.reload()
     await ready(page)
     await page.get_by_role("combobox", name="Speed").select_option("fast")

@@ -20,12 +20,21 @@ from tests.e2e.driving import (
     reload,
     run_to_end,
     run_to_review,
+    type_over,
     visit,
 )
 from tests.engine import FINISH, edit, new_log, play
 from tests.traces.recording import RELEASE_1, RELEASE_2
 
 pytestmark = pytest.mark.slow
+
+HOLD_DATABASE = """() => new Promise((held) => {
+  indexedDB.open("pocket-agent").onsuccess = ({ target }) => {
+    const store = target.result.transaction("pieces", "readwrite").objectStore("pieces");
+    const again = () => { store.count().onsuccess = again; held(); };
+    again();
+  };
+})"""
 
 
 async def history(page):
@@ -37,6 +46,26 @@ async def until_saved(page, states):
     """History reads the database, so what it lists has been written."""
     await expect(await history(page)).to_contain_text(states)
     await page.keyboard.press("Escape")
+
+
+async def test_a_reload_does_not_cut_off_a_save_that_a_slow_disk_holds_up(page, site_url):
+    await visit(page, site_url)
+    await button(page, "Edit").click()
+    await type_over(editor := field(page, "Content"), "kept = True\n")
+    await until_saved(page, ["python-demo"])
+    holder = await page.context.new_page()
+    await holder.goto(f"{site_url}guide.html")
+    await holder.evaluate(HOLD_DATABASE)
+    await button(page, "Save").click()
+    await expect(editor).to_be_hidden()
+
+    async with page.expect_event("dialog") as asked:
+        await page.evaluate("setTimeout(() => location.reload())")
+    assert (await asked.value).type == "beforeunload"
+    await (await asked.value).dismiss()
+    await holder.close()
+    await reload(page)
+    assert b"+kept = True" in await downloaded(page, "Download patch")
 
 
 async def test_a_crash_of_the_pages_python_is_shown_and_a_reload_brings_the_run_back(

@@ -1,7 +1,7 @@
 """Puts the page together: which control does what, and which panel shows the state."""
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl
 
 import js
@@ -96,6 +96,11 @@ class App:
             close_all()
             await startup.open_exercise(self.page, fragment)
 
+    def _guard_leaving(self, event: Any) -> None:
+        """To leave would abort a write to the database, so the browser is to ask first."""
+        if any(session.saving.is_writing for session in self.page.sessions):
+            event.preventDefault()
+
     def _draw(self) -> None:
         """A fault in drawing must not reach the run whose event led here, nor lead back here."""
         if self._drawing or not self._panels:
@@ -164,6 +169,7 @@ class App:
         route(document.querySelector("main"), handlers)
         listen(by_id("message"), "keydown", lambda event: event.key == "Enter" and act(handlers["resume"]))
         listen(js.window, "hashchange", self._open_exercise)
+        listen(js.window, "beforeunload", self._guard_leaving)
         Pickers(page)
         for handle in document.querySelectorAll(".splitter"):
             Splitter(handle, page.browser.storage)

@@ -61,10 +61,14 @@ class Autosave:
         """Empty while nothing is saved."""
         return self._outdated or self.info.id
 
+    @property
+    def is_writing(self) -> bool:
+        return bool(self._saving and not self._saving.done())
+
     def save(self) -> None:
         if not self.info.id:
             self.info = replace(self.info, id=secrets.token_hex(8))
-        if not self._saving or self._saving.done():
+        if not self.is_writing:
             self._saving = self._notices.spawn(self._save())
 
     def note_skipped(self, skipped: dict[str, str]) -> None:
