@@ -18,6 +18,8 @@ DUMP_STORAGE = """async () => {
   }
   return JSON.stringify([stored, localStorage, document.cookie, location.href, document.body.outerHTML]);
 }"""
+MAY_LEAVE = "dispatchEvent(new Event('beforeunload', { cancelable: true }))"
+"""False while the page writes. The browser would ask, and a driver always answers Leave."""
 WATCH = """(root, selector) => {
   const texts = [];
   const note = () => {
@@ -67,13 +69,8 @@ async def visit(page, site_url, query="", speed="fast"):
     await ready(page)
 
 
-async def saved(page):
-    """Playwright answers Leave when the browser asks, so a test waits until it would not."""
-    await page.wait_for_function("() => dispatchEvent(new Event('beforeunload', { cancelable: true }))")
-
-
 async def reload(page):
-    await saved(page)
+    await page.wait_for_function(f"() => {MAY_LEAVE}")
     await page.reload()
     await ready(page)
     await page.get_by_role("combobox", name="Speed").select_option("fast")

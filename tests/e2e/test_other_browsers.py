@@ -15,6 +15,7 @@ from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
+from tests.e2e.driving import MAY_LEAVE
 from tests.e2e.hosting import Host
 from tests.e2e.test_single_file import refusals
 from tests.package_index import PackageIndex, published_wheels
@@ -171,6 +172,7 @@ def test_the_single_file_runs_javascript_and_the_solver_and_exports(driver, sing
     saved = wait(driver, lambda: [path for path in downloads.glob("*.json") if path.stat().st_size])
     assert json.loads(saved[0].read_bytes())["version"] == 3
     assert "saves your settings and runs" in driver.find_element(By.ID, "offline-status").text
+    wait(driver, lambda: driver.execute_script(f"return {MAY_LEAVE}"))
     driver.refresh()
     assert "Verified" in named(driver, "section, [role=region]", "Run summary").text
 
@@ -236,6 +238,7 @@ def test_a_compiled_package_is_installed_and_then_works_with_no_server(driver, s
         named(driver, "input", "Index URL").send_keys(index.url)
         press("Install and test")
         wait(driver, lambda: "1 / 1 passing" in driver.page_source)
+    wait(driver, lambda: driver.execute_script(f"return {MAY_LEAVE}"))
     # Firefox's driver would go past the service worker.
     driver.execute_script("delete document.body.dataset.ready; location.reload()")
     wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))

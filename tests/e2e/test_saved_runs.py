@@ -15,7 +15,6 @@ from tests.e2e.driving import (
     field,
     pick,
     press,
-    ready,
     region,
     reload,
     run_to_end,
@@ -170,8 +169,7 @@ async def test_a_run_that_is_deleted_while_it_goes_on_is_saved_again_whole(page,
     await page.keyboard.press("Escape")
     await button(page, "Reject").click()
     await expect(page.get_by_text("fixes 1")).to_be_visible()
-    await page.reload()
-    await ready(page)
+    await reload(page)
     await expect(region(page, "Trace")).to_contain_text("Step 1")
     await expect(bar(page)).to_have_text("7 / 11 passing")
 

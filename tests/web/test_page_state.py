@@ -1,5 +1,6 @@
 """Nothing is lost, and nothing shown is stale."""
 
+import asyncio
 import subprocess
 
 import pytest
@@ -8,7 +9,7 @@ from pocket_agent import InputError, dump_trace
 from pocket_agent.core import events as ev
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.project.unrun import misplaced_tests
-from pocket_agent.web.state.run.autosave import MAX_SAVED_RUNS
+from pocket_agent.web.state.run.autosave import MAX_SAVED_RUNS, SAVING
 from pocket_agent.web.state.run.drafts import NEW_FILE
 from pocket_agent.web.state.run.modes import Live, Race
 from pocket_agent.workspace.text import plain_text
@@ -221,6 +222,29 @@ async def test_history_marks_a_fork_opens_no_copy_of_the_open_run_and_undoes_a_d
         (fork.info.pieces, True),
         (first.info.pieces, False),
     ]
+
+
+async def test_a_replaced_run_that_is_written_late_counts_as_saving_and_keeps_its_place_in_history(tab):
+    await tab.run()
+    database, old, disk = tab.browser.database, tab.page.session.saving, asyncio.Event()
+    append = database.append
+
+    async def slow_for_the_old_run(info, *rest):
+        if info.id == old.id:
+            await disk.wait()
+        return await append(info, *rest)
+
+    database.append = slow_for_the_old_run
+    old.note_skipped({})
+    await tab.page.replay()
+    tab.page.mode.jump_to_step(1)
+    await tab.loader.fork()
+    await tab.settle()
+    assert tab.page.notices.is_running(SAVING)
+    disk.set()
+    await tab.settle()
+    assert not tab.page.notices.is_running(SAVING)
+    assert [row.is_open for row in await tab.history.rows()] == [True, False]
 
 
 async def test_history_says_which_run_goes_next_and_when_it_has_gone(tab):

@@ -27,6 +27,7 @@ from pocket_agent.web.state.project import startup
 from pocket_agent.web.state.project.downloads import Downloads
 from pocket_agent.web.state.project.editing import Editing
 from pocket_agent.web.state.project.loader import ProjectLoader
+from pocket_agent.web.state.run.autosave import SAVING
 from pocket_agent.web.state.run.modes import Live, Replay
 from pocket_agent.web.state.settings.stored import SIGN_IN
 
@@ -98,7 +99,7 @@ class App:
 
     def _guard_leaving(self, event: Any) -> None:
         """To leave would abort a write to the database, so the browser is to ask first."""
-        if any(session.saving.is_writing for session in self.page.sessions):
+        if self.page.notices.is_running(SAVING):
             event.preventDefault()
 
     def _draw(self) -> None:

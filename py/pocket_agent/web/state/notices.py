@@ -86,6 +86,9 @@ class Notices:
             task.add_done_callback(lambda _: work.close())  # It may be cancelled before it has begun.
         return task
 
+    def is_running(self, name: str) -> bool:
+        return any(task.get_name() == name for task in self._tasks)
+
 
 def explain(error: Exception) -> str:
     if isinstance(error, InputError | ToolError | RunError):

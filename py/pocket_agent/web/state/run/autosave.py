@@ -24,6 +24,8 @@ from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import listed, plural
 
 MAX_SAVED_RUNS = 12
+SAVING = "saving"
+"""The name of a task that writes a run, which may no longer be the open one."""
 
 
 @dataclass(frozen=True)
@@ -61,15 +63,10 @@ class Autosave:
         """Empty while nothing is saved."""
         return self._outdated or self.info.id
 
-    @property
-    def is_writing(self) -> bool:
-        return bool(self._saving and not self._saving.done())
-
     def save(self) -> None:
-        if not self.info.id:
-            self.info = replace(self.info, id=secrets.token_hex(8))
-        if not self.is_writing:
-            self._saving = self._notices.spawn(self._save())
+        self.info = replace(self.info, id=self.info.id or secrets.token_hex(8), saved_at=time.time())
+        if not self._saving or self._saving.done():
+            self._saving = self._notices.spawn(self._save(), name=SAVING)
 
     def note_skipped(self, skipped: dict[str, str]) -> None:
         self.info, self._is_due = replace(self.info, skipped=skipped), True
@@ -144,7 +141,6 @@ class Autosave:
             state=_state(log),
             verdict=verdict,
             is_clean=is_clean,
-            saved_at=time.time(),
             version=VERSION,
         )
         saved = replace(info, pieces=count + len(pieces))
