@@ -240,11 +240,13 @@ async def test_a_replaced_run_that_is_written_late_counts_as_saving_and_keeps_it
     tab.page.mode.jump_to_step(1)
     await tab.loader.fork()
     await tab.settle()
-    assert tab.page.notices.is_running(SAVING)
-    disk.set()
+    assert tab.page.notices.running(SAVING)
+    rows = asyncio.create_task(tab.history.rows())
     await tab.settle()
-    assert not tab.page.notices.is_running(SAVING)
-    assert [row.is_open for row in await tab.history.rows()] == [True, False]
+    disk.set()
+    fork, original = await rows
+    assert fork.is_open and original.info.state.endswith("stopped")
+    assert not tab.page.notices.running(SAVING)
 
 
 async def test_history_says_which_run_goes_next_and_when_it_has_gone(tab):

@@ -99,7 +99,7 @@ class App:
 
     def _guard_leaving(self, event: Any) -> None:
         """To leave would abort a write to the database, so the browser is to ask first."""
-        if self.page.notices.is_running(SAVING):
+        if self.page.notices.running(SAVING):
             event.preventDefault()
 
     def _draw(self) -> None:

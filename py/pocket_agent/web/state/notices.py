@@ -86,8 +86,8 @@ class Notices:
             task.add_done_callback(lambda _: work.close())  # It may be cancelled before it has begun.
         return task
 
-    def is_running(self, name: str) -> bool:
-        return any(task.get_name() == name for task in self._tasks)
+    def running(self, name: str) -> "list[asyncio.Task[None]]":
+        return [task for task in self._tasks if task.get_name() == name]
 
 
 def explain(error: Exception) -> str:
