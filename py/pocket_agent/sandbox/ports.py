@@ -16,7 +16,7 @@ Matches = tuple[list[tuple[int, int, int]], dict[int, int]]
 """The file, line and column of the first matches, each counted from 0. And the count for each file."""
 
 
-class Piece(NamedTuple):
+class Segment(NamedTuple):
     """A part of a file's text. If it is a function's body, it has the function's name and parameters."""
 
     text: str
@@ -49,7 +49,7 @@ class Sandbox(Runner, Protocol):
     async def check_python_version(self, project: Project, path: str, minor: int) -> list[tuple[int, str]]:
         """The lines that the sandbox's Python can run and Python 3.`minor` cannot, each with why."""
 
-    async def split_bodies(self, project: Project, path: str) -> list[Piece]:
+    async def split_bodies(self, project: Project, path: str) -> list[Segment]:
         """The file's text, cut around the body of each outermost function."""
 
     async def run_python(self, project: Project, code: str) -> str:
@@ -92,7 +92,7 @@ class SandboxWrapper:
     async def check_python_version(self, project: Project, path: str, minor: int) -> list[tuple[int, str]]:
         return await self.forward(project, lambda to, it: to.check_python_version(it, path, minor))
 
-    async def split_bodies(self, project: Project, path: str) -> list[Piece]:
+    async def split_bodies(self, project: Project, path: str) -> list[Segment]:
         return await self.forward(project, lambda to, it: to.split_bodies(it, path))
 
     async def run_python(self, project: Project, code: str) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.sandbox.frame import Frame, Job, JobSpec, Runtime, WorkerEvent
-from pocket_agent.sandbox.ports import Jobs, Matches, Piece, Result
+from pocket_agent.sandbox.ports import Jobs, Matches, Result, Segment
 from pocket_agent.sandbox.progress import report
 from pocket_agent.sandbox.reuse import Reuse
 from pocket_agent.sandbox.suite import Suite
@@ -62,9 +62,9 @@ class SandboxRunner:
         answer = await self._read(project, path, "ruff", request)
         return [(line, why) for line, why in map(json.loads, answer.splitlines())]
 
-    async def split_bodies(self, project: Project, path: str) -> list[Piece]:
+    async def split_bodies(self, project: Project, path: str) -> list[Segment]:
         answer = await self._read(project, path, project.language, {"job": "split_bodies"})
-        return [Piece(*each) for each in json.loads(answer or "[]")] or [Piece(project.files.text(path))]
+        return [Segment(*each) for each in json.loads(answer or "[]")] or [Segment(project.files.text(path))]
 
     async def search(
         self, project: Project, pattern: str, paths: Sequence[str], ignore_case: bool

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pocket_agent.languages import LANGUAGES
-from pocket_agent.sandbox.ports import Piece, Sandbox
+from pocket_agent.sandbox.ports import Sandbox, Segment
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.text import TextFile
@@ -20,19 +20,21 @@ async def without_bodies(
     versions, has_new = [files] * len(fillings), False
     for path in paths:
         before = await sandbox.split_bodies(start, path) if path in start.files else []
-        pieces = await sandbox.split_bodies(now, path)
-        old, names = {each.name: each.text for each in before}, [each.name for each in pieces]
+        segments = await sandbox.split_bodies(now, path)
+        old, names = {each.name: each.text for each in before}, [each.name for each in segments]
         new = {name for name in names if name and name not in old}
-        has_new |= bool(new or _parameters(pieces) - _parameters(before))
+        has_new |= bool(new or _parameters(segments) - _parameters(before))
         # To make an object is not to use it, if it has other methods.
         makers = {name for name in new if name.endswith(("__init__", "constructor"))}
         # A name that is there twice, such as a property's, cannot be told from its twin.
         kept = {"", *(name for name in old if names.count(name) > 1), *(makers if new - makers else ())}
         for at, filling in enumerate(fillings):
-            text = "".join(piece if name in kept else old.get(name, filling) for piece, name, _ in pieces)
+            text = "".join(
+                segment if name in kept else old.get(name, filling) for segment, name, _ in segments
+            )
             versions[at] = versions[at].write(path, TextFile.decode(path, files[path]).rewrite(text))
     return list(dict.fromkeys(versions)) if has_new else []
 
 
-def _parameters(pieces: Sequence[Piece]) -> set[tuple[str, str]]:
-    return {(piece.name, parameter) for piece in pieces for parameter in piece.parameters}
+def _parameters(segments: Sequence[Segment]) -> set[tuple[str, str]]:
+    return {(segment.name, parameter) for segment in segments for parameter in segment.parameters}

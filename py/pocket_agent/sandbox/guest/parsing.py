@@ -77,8 +77,8 @@ def search(channel: Channel, pattern: str, ignore_case: bool) -> None:
 
 
 def split_bodies(channel: Channel) -> None:
-    """Answers with the source in pieces. Each outermost function's body has its name and parameters."""
-    source, pieces, at = _take_source(), list[Sequence[object]](), 0
+    """Answers with the source in segments. Each outermost function's body has its name and parameters."""
+    source, segments, at = _take_source(), list[Sequence[object]](), 0
     starts = [0, *accumulate(map(len, source.splitlines(keepends=True)))]
     with warnings.catch_warnings(action="ignore"):
         tree = ast.parse(source.decode())
@@ -87,9 +87,9 @@ def split_bodies(channel: Channel) -> None:
         start = starts[first - 1] + body[0].col_offset
         end = starts[(body[-1].end_lineno or 1) - 1] + (body[-1].end_col_offset or 0)
         parameters = [each.arg for each in ast.iter_child_nodes(signature) if isinstance(each, ast.arg)]
-        pieces += [source[at:start].decode()], [source[start:end].decode(), name, parameters]
+        segments += [source[at:start].decode()], [source[start:end].decode(), name, parameters]
         at = end
-    channel.output(json.dumps([*pieces, [source[at:].decode()]]))
+    channel.output(json.dumps([*segments, [source[at:].decode()]]))
 
 
 def _bodies(node: ast.AST, owner: str) -> Iterator[tuple[str, list[ast.stmt], ast.arguments]]:

@@ -1,11 +1,10 @@
 """The saved runs, to list and to delete."""
 
-import asyncio
 from dataclasses import dataclass
 
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.ports import SavedRunInfo
-from pocket_agent.web.state.run.autosave import MAX_SAVED_RUNS, SAVING, delete, store_typed, typed_for
+from pocket_agent.web.state.run.autosave import MAX_SAVED_RUNS, all_saved, delete, store_typed, typed_for
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,7 @@ class History:
         """What Undo can bring back, the latest last."""
 
     async def rows(self) -> list[Row]:
-        if writes := self._page.notices.running(SAVING):
-            await asyncio.wait(writes)
+        await all_saved(self._page.notices)
         runs, claimed = await self._database.recent(), await self._page.browser.claimed()
         here = {session.saving.id for session in self._page.sessions}
         closed = {(run.race, run.side) for run in runs if run.race and run.id not in here}

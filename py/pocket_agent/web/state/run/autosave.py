@@ -167,6 +167,11 @@ class Autosave:
             self._notices.show(text, Offer("Open History", "history"), topic="history")
 
 
+async def all_saved(notices: Notices) -> None:
+    if writes := notices.running(SAVING):
+        await asyncio.wait(writes)
+
+
 async def restore(browser: Browser, run: str) -> Saved:
     from pocket_agent.traces.file import load_trace
 
