@@ -85,6 +85,7 @@ if TYPE_CHECKING:
     from pocket_agent.workspace.project import Project as Project
     from pocket_agent.workspace.results import TestResult as TestResult
     from pocket_agent.workspace.results import TestRun as TestRun
+    from pocket_agent.workspace.text import decode_text as decode_text
     from pocket_agent.workspace.text import listed as listed
     from pocket_agent.workspace.text import plural as plural
 
@@ -128,7 +129,7 @@ _EXPORTS = {
     "sandbox.progress": "Progress",
     "sandbox.frame": "WorkerEvent",
     "verdict.comparison": "compare turned_green",
-    "workspace.text": "listed plural",
+    "workspace.text": "decode_text listed plural",
     "tools.paging": "page",
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}

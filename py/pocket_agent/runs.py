@@ -29,15 +29,17 @@ from pocket_agent.core.messages import Reply, ToolResult, ToolUse
 from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model, OnFragment, Reviewer, Runner
 from pocket_agent.core.tool import Tool
-from pocket_agent.errors import InputError
-from pocket_agent.models.profile import profile_of
+from pocket_agent.errors import InputError, ModelError
+from pocket_agent.models.profile import check_price, no_price, profile_of
 from pocket_agent.models.sanitise import SanitisedModel, sanitise_reply
 from pocket_agent.modes import DEFAULT_TASK, TaskMode, mode_named
+from pocket_agent.policy.checks import check_rules, idle_patterns
 from pocket_agent.policy.gate import PolicyGate
 from pocket_agent.sandbox.progress import OnProgress, reporting_to
 from pocket_agent.toolbox import TOOLS, choose_tools, default_tools, tools_to_add
 from pocket_agent.tools.context import open_context
 from pocket_agent.tools.reading import read_file
+from pocket_agent.verdict.cost import has_unpriced_reply
 from pocket_agent.verdict.protection import protect
 from pocket_agent.verdict.run import known_gaps, warnings_about
 from pocket_agent.verdict.summary import Summary, summarise
@@ -69,6 +71,7 @@ def start_run(
             f"system must be text, and not {type(system).__name__}. Leave it out for the usual prompt."
         )
     mode_named(mode)
+    check_rules(policy or Policy(), project)
     mode = mode or (None if project.demo else "fix")
     specs, custom = choose_tools(default_tools(project, mode) if tools is None else tools, extra_tools)
     names = tuple(tool.name for tool in custom)
@@ -95,6 +98,9 @@ async def run_agent(
 ) -> Summary:
     """Run the log from where it stands. Cancel the task to stop, and call this again to continue."""
     limits, profile = _totals(log, Limits(max_steps, budget, max_cost)), profile_of(model)
+    check_files(log)
+    check_price(model, max_cost)
+    limits = replace(limits, max_cost=None) if profile.pricing == "free" else limits
     if context is not None and not (isinstance(context, int) and 1 <= context <= MAX_COUNT):
         raise InputError(f"The context window is {context!r:.40}. Give a number of tokens, or leave it out.")
     added = tools_to_add(log, profile.tools)
@@ -103,11 +109,12 @@ async def run_agent(
     executor = executor_for(log, runner, reviewer, added, on_progress)
     window = ContextWindow(log, executor.tools, profile, context)
     first_tests = partial(_run_first_tests, runner, on_progress)
+    check_cost, brief = partial(_check_cost_limit, model), partial(briefing, runner)
     agent = Agent(
         log,
         SanitisedModel(model, log),
         executor,
-        before_reply=[first_tests, _tell_of_known_gaps, *before_reply, briefing, window.trim],
+        before_reply=[first_tests, _tell_of_known_gaps, *before_reply, check_cost, brief, window.trim],
         ask_with_less=window.ask_with_less,
         on_fragment=on_fragment,
     )
@@ -123,6 +130,7 @@ async def call_tool(
     log: Log, call: ToolUse, *, runner: Runner, reviewer: Reviewer, on_event: OnEvent | None = None
 ) -> ToolResult:
     """Execute one call as a step of the run, with the caller in the model's place and no limits."""
+    check_files(log)
     async with log.lock:
         if log.unanswered_calls:
             raise InputError("The run has a call that is still open. Let run_agent answer it first.")
@@ -144,7 +152,7 @@ def edit_by_hand(log: Log, files: Workspace) -> None:
     """Make these the run's files. The model is told which changed, but never of one that it may not read."""
     if not (edits := tuple(files.changes_since(log.files))):
         return
-    seen = [edit for edit in edits if log.policy.decide(read_file.name, "read", edit.path).action != "deny"]
+    seen = [edit for edit in edits if not log.policy.hides(edit.path)]
     which = listed([f"{edit.path} ({edit.verb.removesuffix('e')}ed)" for edit in seen], 20)
     text = f"The reviewer changed files by hand{which and ': '}{which}. Read again before you edit."
     log.append(FilesChanged(edits, "hand_edit"))
@@ -176,6 +184,15 @@ def tools_of(log: Log) -> dict[str, Tool]:
     return {spec.name: known[spec.name] for spec in log.tools if spec.name in known}
 
 
+def check_files(log: Log) -> None:
+    if paths := [path[:200] for path in log.start.project.left_out]:
+        raise InputError(
+            f"The trace was exported without {listed(paths)}, which its policy hides, and the run needs "
+            f"{'them' if paths[1:] else 'that file'}. Supply the project too: open it first on the page, "
+            "give it as PROJECT in a command, or pass files= to load_trace."
+        )
+
+
 def missing_tools(log: Log) -> tuple[str, ...]:
     available = tools_of(log)
     return tuple(spec.name for spec in log.tools if spec.name not in available)
@@ -192,8 +209,14 @@ async def _run_first_tests(runner: Runner, on_progress: OnProgress | None, log: 
 async def _tell_of_known_gaps(log: Log) -> None:
     """Before any token is spent."""
     if not (log.steps or any(isinstance(event, Noticed) for event in log.events)):
-        for text in known_gaps(log):
+        for text in (*idle_patterns(log.policy, log.project), *known_gaps(log)):
             log.append(Noticed("warning", text))
+
+
+async def _check_cost_limit(model: Model, log: Log) -> None:
+    """The limit may have been set during the run, and a server may fail to report what a reply cost."""
+    if log.limits.max_cost and (profile_of(model).pricing == "unknown" or has_unpriced_reply(log)):
+        raise ModelError("bad_request", no_price(model.name))
 
 
 def _totals(log: Log, given: Limits) -> Limits:

@@ -1,5 +1,7 @@
 // One Python interpreter in the isolated frame. Its first message holds the runtime, and the others jobs.
 
+const MAX_READ_CHARS = 500_000;
+
 const send = postMessage.bind(self);
 const loadScript = importScripts.bind(self);
 const load = (blob) => import(URL.createObjectURL(blob));
@@ -30,6 +32,7 @@ async function boot(files) {
   const clock = limits.interruptWhenQuiet(pyodide, () => exists(files.lifeline));
   return {
     run,
+    reads: watchReads(pyodide.FS, ROOT),
     clock,
     zone,
     overflow: () => stack.describeOverflow(module, ROOT),
@@ -39,6 +42,34 @@ async function boot(files) {
       prepare_reuse(new Map());
       return checkpoint(pyodide);
     },
+  };
+}
+
+/** Which of the project's files a job reads, in Python or in C. A file is known even if it has been moved. */
+function watchReads(FS, root) {
+  const [paths, read] = [new Map(), new Set()];
+  for (const name of ["read", "mmap"]) {
+    const original = FS[name];
+    FS[name] = (stream, ...rest) => {
+      if (paths.has(stream.node)) read.add(paths.get(stream.node));
+      return original(stream, ...rest);
+    };
+  }
+  function note(folder, prefix) {
+    for (const [name, node] of Object.entries(folder.contents)) {
+      if (FS.isDir(node.mode)) note(node, `${prefix}${name}/`);
+      else paths.set(node, prefix + name);
+    }
+  }
+  return {
+    start() {
+      paths.clear();
+      read.clear();
+      const { object } = FS.analyzePath(root);
+      if (object) note(object, "");
+    },
+    // The runner takes none for "not known".
+    paths: () => (JSON.stringify([...read]).length < MAX_READ_CHARS ? [...read] : []),
   };
 }
 
@@ -60,6 +91,7 @@ async function run(guest, { request, files, packs, rewinds }) {
       guest.saved = rewinds && guest.save();
     }
     guest.writeProject(files);
+    guest.reads.start();
     guest.zone.isUniversal = true;
     guest.clock.start(JSON.parse(request).cut_after);
     // Called synchronously: the promise of an asynchronous call never settles if the interpreter dies.
@@ -68,7 +100,7 @@ async function run(guest, { request, files, packs, rewinds }) {
       send({ event });
     });
     const isClean = rewinds && keptToPython && guest.saved.canRewind();
-    report({ kind: "done" }, { last: true, rewinds: isClean });
+    report({ kind: "done", names: guest.reads.paths() }, { last: true, rewinds: isClean });
     if (isClean) guest.saved.rewind();
   } catch (error) {
     report({ kind: "died", ...explain(error, guest) }, { last: true });

@@ -102,7 +102,7 @@ async def test_the_conventions_are_read_as_saved_and_change_no_rule(runner, enco
     ],
 )
 def test_the_prompt_says_what_this_run_may_touch(mode, policy, said, unsaid):
-    system = new_log(policy=policy, mode=mode).prompt.system
+    system = new_log({"vault/key": ""}, policy, mode=mode).prompt.system
     assert (said in system, unsaid in system) == (True, False)
 
 

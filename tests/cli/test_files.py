@@ -4,7 +4,7 @@ import tracemalloc
 
 import pytest
 
-from pocket_agent.cli.files import read_input, write_output
+from pocket_agent.cli.files import OutputFile, read_input
 from pocket_agent.errors import InputError
 
 
@@ -12,9 +12,10 @@ from pocket_agent.errors import InputError
 @pytest.mark.parametrize("mode", [0o600, 0o664, 0o400])
 def test_an_output_that_is_replaced_keeps_its_permissions(mode, tmp_path):
     trace = tmp_path / "run.json"
-    write_output(trace, b"old")
+    output = OutputFile(trace, print)
+    output.save(b"old")
     trace.chmod(mode)
-    write_output(trace, b"new")
+    output.save(b"new")
     assert (trace.read_bytes(), stat.S_IMODE(trace.stat().st_mode)) == (b"new", mode)
     assert list(tmp_path.iterdir()) == [trace]
 

@@ -84,7 +84,7 @@ def test_a_trace_of_the_first_release_goes_on(invoke, tmp_path):
 
 def test_a_trace_cannot_exempt_its_tools_from_the_callers_rules(tmp_path):
     (tmp_path / "run.json").write_text(dump_trace(new_log(tools=["write_file"], mode="fix")))
-    log = load_run(
+    log, _ = load_run(
         tmp_path / "run.json", parse_policy(rule("deny", "propose_edit", "z.py")), NO_OPTIONS, {}, False
     )
     assert [gate_for(log).editing("write_file", path).action for path in ("z.py", "y.py")] == ["deny", "ask"]

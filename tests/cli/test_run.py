@@ -1,7 +1,6 @@
 import json
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -58,11 +57,11 @@ def test_write_changes_the_folder_and_yes_never_lifts_a_deny(invoke, tmp_path):
     )
     options = ("--yes", "--write", "--policy", "policy.toml", "--tools", "write_file, propose_edit")
     options += ("--max-output", "77")
-    with provider([[call("write_file", path="a.md", content="x"), FIX]]) as server:
+    with provider([[call("write_file", path="a.md", content="x"), FIX, FINISH]]) as server:
         done = invoke(tmp_path, "run", "shop", *model_at(server, "responses"), *options, "--budget", "1")
-    assert (done.returncode, server.rejections) == (1, [])
+    assert (done.returncode, server.rejections) == (0, [])
     assert server.posts[0].body["max_output_tokens"] == 77
-    assert "used up its token budget" in done.stdout
+    assert "In rule 1 of the policy, no file of the project matches '*.md'" in done.stdout
     assert ((project / "calc.py").read_text(), (project / "a.md").exists()) == (FIXED, False)
 
 
@@ -81,23 +80,6 @@ def test_only_a_mode_that_was_asked_for_removes_files(invoke, tmp_path, mode, na
 
 
 @pytest.mark.slow
-def test_a_file_that_changed_meanwhile_is_left_alone_and_the_edits_are_kept(invoke, tmp_path):
-    project = shop(tmp_path)
-
-    def turns():
-        (project / "calc.py").write_text("mine")
-        yield FIX
-
-    with provider(turns()) as server:
-        options = ("--yes", "--write", "--max-steps", "1", "--json")
-        done = invoke(tmp_path, "run", "shop", *model_at(server), *options)
-    assert (done.returncode, done.report["status"]) == (2, "step_limit")
-    assert (project / "calc.py").read_text() == "mine"
-    spare = Path(re.search(r"A copy is in (.*)", done.report["error"]["message"])[1])
-    assert "+    return a + b" in spare.read_text()
-    spare.unlink()
-
-
 def test_with_no_terminal_an_ask_is_a_rejection_and_the_verdict_stands_beside_the_claim(invoke, tmp_path):
     shop(tmp_path)
     with provider([FIX, FINISH]) as server:
@@ -192,7 +174,8 @@ def test_a_run_shows_its_costs_and_its_trims_and_ends_at_the_cost_limit(invoke, 
     options = ("--max-cost", "$0.10", "--context", "7000", "--effort", "LOW", "--json")
     with provider([call("read_file", path=f"{n}.txt") for n in range(20)]) as server:
         server.window, server.dialects["/v1/chat/completions"].more_usage = 7000, {"cost": 0.01}
-        done = invoke(tmp_path, "run", "shop", *model_at(server), *options)
+        server.models = ("gpt-5",)
+        done = invoke(tmp_path, "run", "shop", *model_at(server), "--model", "gpt-5", *options)
     assert (done.returncode, server.rejections, server.posts[0].body["reasoning_effort"]) == (1, [], "low")
     assert done.report == done.report | {"status": "budget", "steps": 10, "cost_usd": 0.1}
     assert done.stderr.count("tokens · $0.01\n") == 10

@@ -49,7 +49,7 @@ POLICY = '# caf\xe9\r\n[[rule]]\r\ndecision = "deny"\r\ntool = "edit"\r\npath = 
         ("run shop --mode rewrite", "'fix', 'feature', 'refactor'"),
         ("run", "Missing argument 'PROJECT'"),
         ("run shop --message hello", "--message goes with --resume"),
-        ("run shop --resume run.json --mode fix", "Leave out PROJECT and --mode"),
+        ("run shop --resume run.json --mode fix", "Leave out --mode"),
         ("run --resume run.json --write", "Use --patch"),
         ("run --resume run.json --patch run.json", "would overwrite the trace"),
         ("run --resume cut.json", "cut off"),
@@ -78,7 +78,7 @@ def test_without_json_an_error_is_plain_text_on_standard_error(tmp_path):
     assert done.stderr.startswith(r"Error: no\x1b[2Jthing could not be read")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_a_policy_is_read_in_any_usual_encoding(encoding, tmp_path):
     (tmp_path / "policy.toml").write_bytes(POLICY.encode(encoding))
     assert load_policy(tmp_path / "policy.toml").rules == (Rule("deny", "edit", ("src/**",)),)

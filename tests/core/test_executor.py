@@ -31,7 +31,7 @@ MEND = pa.Edit("calc.py", CALC.encode(), CALC.replace("-", "+").encode())
 
 async def one_step(calls, log, reviewer=None):
     await play(RUNNER, [calls], log, reviewer, max_steps=1)
-    loaded = pa.load_trace(pa.dump_trace(log), tools=log.custom_tools.values())
+    loaded = pa.load_trace(pa.dump_trace(log), tools=log.custom_tools.values(), files=log.files)
     assert await pa.replay(loaded, RUNNER) == pa.ReplayReport(None)
     return log
 

@@ -17,7 +17,7 @@ def told(log):
 
 
 def test_the_model_is_told_of_an_edit_by_hand_but_not_of_a_file_that_it_may_not_read():
-    log = new_log(policy=rule("deny", "read", "secret.txt"))
+    log = new_log({"secret.txt": "0"}, rule("deny", "read", "secret.txt"))
     edit_by_hand(log, log.files.write("calc.py", CALC + "#").write("secret.txt", "1").write("new.py", ""))
     log.undo()
     assert told(log) == [

@@ -8,7 +8,6 @@ from tests.e2e.driving import (
     assert_accessible,
     button,
     change_settings,
-    ended,
     field,
     press,
     region,
@@ -25,7 +24,7 @@ pytestmark = pytest.mark.slow
 CLAUDE = "claude-sonnet-4-5"
 
 
-async def test_the_cost_limit_ends_a_run_and_says_so_where_it_cannot_hold(page, site_url):
+async def test_the_cost_limit_ends_a_run_and_none_starts_where_it_cannot_hold(page, site_url):
     with ProviderServer(OverHttp("batch"), models=(CLAUDE, "demo-model")) as server:
         await visit(page, site_url)
         await use_server(page, server, "Anthropic-compatible")
@@ -44,8 +43,8 @@ async def test_the_cost_limit_ends_a_run_and_says_so_where_it_cannot_hold(page, 
 
         await change_settings(page, Model="demo-model")
         await button(page, "Continue").click()
-        await expect(region(page, "Run summary")).to_contain_text("cannot hold")
-        await expect(await ended(page)).to_contain_text("at least $")
+        await expect(page.get_by_text("No price is known for demo-model")).to_be_visible()
+        assert all(post.body["model"] == CLAUDE for post in server.posts)
 
 
 async def test_a_trim_is_shown_in_the_trace_and_in_what_the_model_saw(page, site_url):

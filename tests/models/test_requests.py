@@ -3,8 +3,11 @@ from dataclasses import replace
 
 import pytest
 
-from pocket_agent.core.messages import Message, Opaque, Reply, Text, ToolResult, ToolSpec, ToolUse
+from pocket_agent.core.events import MessageSent
+from pocket_agent.core.messages import Opaque, Reply, Text, ToolSpec, ToolUse
 from pocket_agent.models.providers import PROVIDERS
+from pocket_agent.runs import start_run
+from pocket_agent.workspace.project import Project
 from tests.models.canned import FIXTURES, KEY, PROMPT, PROTOCOLS, Canned, answered, chat, fragment, refusal
 from tests.models.test_wire import mutations
 
@@ -202,8 +205,8 @@ async def test_only_the_named_thinking_block_and_later_ones_are_dropped():
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-async def test_a_lone_surrogate_in_the_history_is_sent_as_a_replacement_mark(protocol):
-    turns = (Message("assistant", (ToolUse("a", "finish"),)), Message("user", (ToolResult("a", "x\udcffy"),)))
-    assert (
-        "x\ufffdy" in (await sent(protocol, replace(PROMPT, messages=PROMPT.messages + turns))).body.decode()
-    )
+async def test_a_lone_surrogate_that_enters_a_run_is_sent_as_a_replacement_mark(protocol):
+    log = start_run(Project({"a.py": ""}), task="x\udcffy")
+    log.append(MessageSent("person", "\ud83d\ude00 \ud83d"))
+    body = str(json.loads((await sent(protocol, log.prompt)).body))
+    assert "x\ufffdy" in body and "😀 \ufffd" in body

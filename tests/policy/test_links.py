@@ -92,7 +92,7 @@ async def test_a_file_that_is_denied_by_one_name_is_denied_by_all(runner, denied
         call("run_python", code="import os; print(os.path.lexists('notes.txt'), os.path.exists('private'))"),
     ]
     log = fork(load_trace(dump_trace(linked_log())))
-    adopt(log, parse_policy(rule("deny", "read", denied)))
+    adopt(log, log, parse_policy(rule("deny", "read", denied)))
     await play(runner, [calls], log, max_steps=1)
     assert statuses(log) == ["denied"] * 3 + ["ok"] * 3
     assert results(log)[-1] == "False False\n"

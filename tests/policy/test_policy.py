@@ -151,7 +151,7 @@ async def test_a_failed_assertion_does_not_show_a_value_from_a_denied_file(runne
     log = await play(
         runner, [call("run_tests")], new_log(files, rule("deny", "read", "keys.py")), max_steps=1
     )
-    assert "assert not '[hidden by the policy]'" in results(log)[0]
+    assert "swordfish" not in str(log.prompt) and "test_key.py:2" in str(log.prompt)
 
 
 async def test_a_missed_edit_does_not_quote_a_file_until_reading_it_was_approved(runner):
@@ -177,7 +177,11 @@ async def test_a_read_that_asks_is_listed_but_not_searched_and_can_be_rejected(r
 @pytest.mark.parametrize("source", ["TOML", "a trace"])
 def test_any_number_of_rules_stay_compiled_for_as_long_as_their_policy_lives(source):
     toml = "".join(rule("deny", "read", f"vault_{n}/**") for n in range(600))
-    policy = parse_policy(toml) if source == "TOML" else load_trace(dump_trace(new_log(policy=toml))).policy
+    policy = (
+        parse_policy(toml)
+        if source == "TOML"
+        else load_trace(dump_trace(new_log(policy=toml, demo="python"))).policy
+    )
     with patch.object(GitIgnoreSpec, "from_lines", wraps=GitIgnoreSpec.from_lines) as compiling:
         for _ in range(3):
             assert policy.decide("read_file", "read", "vault_599/key").action == "deny"

@@ -118,7 +118,7 @@ def test_a_bomb_is_refused_without_being_unpacked():
         (document(format="other"), "format is not"),
         (b"[]", "format is not"),
         (b"[" * 100_000, "nested"),
-        (b"\xff", "damaged"),
+        (b"\xff", "not in UTF-8"),
         (document()[:-5], "damaged"),
         (document(files={}), "empty"),
         (document(files={"../a.py": ""}), "outside the project"),

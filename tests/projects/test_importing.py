@@ -115,9 +115,12 @@ def test_nested_gitignores_select_what_git_selects(tmp_path, outer, inner):
     assert list(load_project(tmp_path).files) == sorted(expected)
 
 
-async def test_an_sdist_keeps_the_files_that_its_gitignore_lists(bring):
+async def test_an_sdist_keeps_what_its_gitignore_lists_and_a_working_folder_does_not(bring, request):
     imported = await bring({"a-1/PKG-INFO": "", "a-1/.gitignore": "*.c", "a-1/a.c": "", "a-1/.env": ""})
-    assert list(imported.project.files) == [".gitignore", "PKG-INFO", "a.c"]
+    is_archive = request.node.callspec.id not in ("folder", "loose")
+    assert list(imported.project.files) == [".gitignore", "PKG-INFO", *["a.c"] * is_archive]
+    packed_by_hand = await bring({"shop/PKG-INFO": "", "shop/.gitignore": "*.c", "shop/a.c": ""})
+    assert "a.c" not in packed_by_hand.project.files
 
 
 async def test_a_generated_version_file_is_kept_although_ignored(bring):

@@ -116,8 +116,7 @@ def swap_for_link(path):
         ("src/b.py", swap_for_link, "link"),
         ("src/b.py", lambda path: swap_for_link(path.parent), "link"),
         ("new.py", Path.touch, "already exists"),
-        (".env", Path.exists, "import skipped"),
-        (".venv/start.pth", Path.exists, "import skipped"),
+        (".env", Path.exists, "already exists"),
         ("src/.git/config", Path.exists, "version control"),
     ],
 )

@@ -40,7 +40,7 @@ def test_the_trace_of_version_1_opens_for_ever():
     assert (summary.edits_approved, summary.edits_rejected, summary.tests_fixed) == (3, 1, 2)
     assert log.files["calc.py"] == CALC.replace("a - b", "a + b").encode()
     assert (log.files["logo.png"], log.files["notes.txt"]) == (b"\x89PNG\r\n\0\xff", b"caf\xc3\xa9\r\n")
-    assert log.prompt.messages[1].blocks[0].text == "Let me look. \ud83d"
+    assert log.prompt.messages[1].blocks[0].text == "Let me look. \ufffd"
     assert log.prompt.messages[1].opaque == Opaque("anthropic", {"signature": "abc"})
 
 

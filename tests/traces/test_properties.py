@@ -18,6 +18,7 @@ from pocket_agent.models.scripted import call
 from pocket_agent.runs import edit_by_hand, run_agent
 from pocket_agent.traces.atif import dump_atif
 from pocket_agent.traces.file import dump_trace, load_trace
+from pocket_agent.traces.pieces import Recorder
 from pocket_agent.traces.replay import replay
 from pocket_agent.traces.timeline import fork, positions
 from pocket_agent.workspace.files import normalise
@@ -130,12 +131,14 @@ async def test_any_run_leaves_a_valid_history_and_a_trace_that_replays(seeds):
         chance, log = Chance(seed), new_log()
         for _ in range(4):
             if chance.random.random() < 0.5:
-                log = fork(load_trace(dump_trace(log)), chance.random.choice(positions(log)))
+                log = fork(load_trace(Recorder().dump(log.events)), chance.random.choice(positions(log)))
             await chance.meddle(log)
             await chance.sit_through(log)
             assert_valid_history(log)
         assert all(normalise(path) == path and ".git" not in path for path in log.files), seed
-        loaded = load_trace(dump_trace(log).encode())
+        exported = load_trace(dump_trace(log).encode())
+        assert not any(exported.files[path] for path in log.hidden_files), seed
+        loaded = load_trace(Recorder().dump(log.events).encode())
         assert (loaded.events, loaded.files) == (log.events, log.files), seed
         assert (await replay(loaded, QuickRunner())).matches, seed
         assert (await replay(fork(loaded, chance.random.choice(positions(log))), QuickRunner())).matches, seed

@@ -95,11 +95,10 @@ async def test_steps_that_add_up_to_the_limit_reach_it():
     assert log.steps == 10
 
 
-async def test_with_no_known_price_the_run_says_once_that_the_limit_cannot_hold():
+async def test_a_reply_with_no_price_ends_a_run_that_has_a_cost_limit():
     log = await play(RUNNER, priced([*SEARCHES[:3], FINISH], None), max_cost=0.5)
-    (notice,) = (event.text for event in log.events if isinstance(event, ev.Noticed))
-    assert "The cost limit of $0.50 cannot hold" in notice
-    assert [(each.kind, each.message) for each in summarise(log).warnings] == [("cost_limit", notice)]
+    assert (log.steps, log.ended.status) == (1, "error")
+    assert "a cost limit cannot hold" in log.ended.error.message
 
 
 @pytest.mark.parametrize("limit", [0, -1, float("nan"), "1"])

@@ -30,7 +30,7 @@ async def tab(quick):
 def type_for_the_review(tab):
     session = tab.page.session
     session.drafts.note = "My note"
-    session.drafts.amendments[CART] = plain_text(session.pending.chosen.after) + "# Mine\n"
+    session.drafts.amendments[CART] = plain_text(CART, session.pending.chosen.after) + "# Mine\n"
 
 
 async def test_the_controls_follow_from_the_state(tab):

@@ -79,7 +79,7 @@ class Person:
         elif self.random.random() < 0.5:
             session.drafts.note += self.word()
         elif pending.can_amend:
-            text = session.drafts.amendments.get(pending.path, plain_text(pending.chosen.after))
+            text = session.drafts.amendments.get(pending.path, plain_text(pending.path, pending.chosen.after))
             session.drafts.amendments[pending.path] = f"{text}# {self.word()}\n"
         self.tab.page.changed()
 

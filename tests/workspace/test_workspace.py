@@ -145,7 +145,7 @@ def test_a_miss_names_its_cause(find, replace, cause):
     ("data", "replace", "cause"),
     [
         (b"x = '\xe9'", "y", "not valid utf-8"),
-        (b"# coding: nonsense\nx", "y", "not valid nonsense"),
+        (b"# coding: rot13\nx", "y", "not valid rot13"),
         (b"x\0", "y", "binary"),
         (b"# coding: latin-1\nx", "€", "cannot hold"),
         (b"x", "\ud800", "cannot hold"),

@@ -4,12 +4,12 @@ import math
 
 from pocket_agent.briefing.opening import opening
 from pocket_agent.briefing.system import permissions
-from pocket_agent.core.events import MessageSent, ModelReplied, Noticed
+from pocket_agent.core.events import MessageSent, ModelReplied
 from pocket_agent.core.limits import MAX_COUNT
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Usage
+from pocket_agent.core.ports import Runner
 from pocket_agent.models.text_calls import has_call_as_text
-from pocket_agent.verdict.cost import cost_limit_warning
 
 FEW_STEPS = 3
 
@@ -21,9 +21,9 @@ _CALL_AS_TEXT = (
 )
 
 
-async def briefing(log: Log) -> None:
+async def briefing(runner: Runner, log: Log) -> None:
     last = {event.kind: event for event in log.events if isinstance(event, MessageSent)}
-    due = opening(log) if log.mode.is_briefed and "opening" not in last else []
+    due = await opening(log, runner) if log.mode.is_briefed and "opening" not in last else []
     if _wrote_call_as_text(log):
         due.append(MessageSent("nudge", _CALL_AS_TEXT))
     rules, first = (_NEW_RULES + permissions(log.start, each) for each in (log.policy, log.start.policy))
@@ -35,12 +35,6 @@ async def briefing(log: Log) -> None:
             due.append(MessageSent("limit", limit))
     for message in due:
         log.append(message)
-    if (text := cost_limit_warning(log)) and not _has_noticed(log, text):
-        log.append(Noticed("warning", text))
-
-
-def _has_noticed(log: Log, text: str) -> bool:
-    return any(isinstance(event, Noticed) and event.text == text for event in log.events)
 
 
 def _wrote_call_as_text(log: Log) -> bool:

@@ -9,7 +9,8 @@ from dataclasses import replace
 from pocket_agent.briefing.system import may_name
 from pocket_agent.core.events import MessageSent
 from pocket_agent.core.log import Log
-from pocket_agent.policy.redaction import mask_secrets, secrets_in
+from pocket_agent.core.ports import Runner
+from pocket_agent.policy.redaction import mask_secrets, screened, secrets_in
 from pocket_agent.tools.paging import page
 from pocket_agent.tools.reading import OPEN_A_FOLDER, about_links
 from pocket_agent.tools.report import report
@@ -21,13 +22,15 @@ _ALL, _TREE, _TESTS, _SKIPPED = 9000, 2200, 2400, 500
 """Characters."""
 
 
-def opening(log: Log) -> list[MessageSent]:
-    parts = _files(log), _skipped(log), _tests(log)
+async def opening(log: Log, runner: Runner) -> list[MessageSent]:
+    parts = _files(log), _skipped(log), await _tests(log, runner)
     messages = [MessageSent("opening", "\n\n".join(filter(None, parts)) or "Nothing more is known yet.")]
     path = next((path for path in log.files if path.lower() == "agents.md"), "")
     if path and _is_readable(log, path) and not is_binary(data := log.files[path]) and data.strip():
         room = max(2000, _ALL - len(log.start.task) - len(messages[0].text))
-        messages.append(MessageSent("instructions", _instructions(path, plain_text(data), room), (path,)))
+        messages.append(
+            MessageSent("instructions", _instructions(path, plain_text(path, data), room), (path,))
+        )
     return messages
 
 
@@ -59,20 +62,21 @@ def _skipped(log: Log) -> str:
     return f"{lead}: {', '.join(shown)}{more}." if shown else ""
 
 
-def _tests(log: Log) -> str:
+async def _tests(log: Log, runner: Runner) -> str:
     if not log.tests or log.policy.decide("run_tests", "run").action != "allow":
         return ""
-    tests = _without_unreadable(log, log.tests) if log.policy.rules else log.tests
+    tests = await _without_unreadable(log, log.tests, runner) if log.policy.rules else log.tests
     when = "The tests, just now" if log.tests_are_current else "The tests, before the last change"
     return f"{when}: {clip(report(tests, room=_TESTS), _TESTS + 1000, 'run_tests has it all.')}"
 
 
-def _without_unreadable(log: Log, tests: TestRun) -> TestRun:
+async def _without_unreadable(log: Log, tests: TestRun, runner: Runner) -> TestRun:
     closed = {path for path in log.files if not _is_readable(log, path)}
     unlisted = {path for path in log.files if not may_name(log.policy, path)}
-    secrets = sorted([*secrets_in(log.files[path] for path in closed), *unlisted], key=len, reverse=True)
+    secrets = sorted([*secrets_in(log.files, closed, [tests]), *unlisted], key=len, reverse=True)
+    tests = await screened(tests, closed, runner, log.project)
 
-    def screened(result: TestResult) -> TestResult:
+    def masked(result: TestResult) -> TestResult:
         if result.passed:  # It is only counted.
             return result
         if result.name.partition("::")[0] in closed | unlisted:
@@ -81,7 +85,7 @@ def _without_unreadable(log: Log, tests: TestRun) -> TestRun:
             result, name=mask_secrets(result.name, secrets), message=mask_secrets(result.message, secrets)
         )
 
-    results, notes = map(screened, tests.results), mask_secrets(list(tests.notes), secrets)
+    results, notes = map(masked, tests.results), mask_secrets(list(tests.notes), secrets)
     unrun = tuple(path for path in tests.unrun if path not in closed | unlisted)
     return replace(tests, results=tuple(results), notes=tuple(notes), unrun=unrun)
 

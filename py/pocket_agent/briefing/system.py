@@ -1,11 +1,11 @@
 """The system prompt. It never changes during a run: caches and signed thinking depend on that."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from pocket_agent.core.events import RunStarted
 from pocket_agent.core.policy import BASIC_TOOLS, Policy, Rule
 from pocket_agent.modes import Protection, mode_named
+from pocket_agent.policy.checks import SHOWS_FILES
 from pocket_agent.tools.paging import page
 from pocket_agent.verdict.protection import protection_in
 
@@ -53,7 +53,6 @@ _TESTS: Mapping[Protection, str] = {
     "off": "You may change tests, their data and their settings where the task needs it. That leaves the "
     "run unproven unless a person accepts it.",
 }
-_SHOWS_FILES = ("*", "read", "read_file", "list_files", "search")
 
 
 def system_prompt(start: RunStarted) -> str:
@@ -80,6 +79,7 @@ def instructions_for_client(start: RunStarted) -> str:
 def permissions(start: RunStarted, policy: Policy) -> str:
     """What the run may touch under this policy. It never names a file that the model may not read."""
     mode, tools = mode_named(start.mode), {tool.name for tool in start.tools}
+    policy = policy.within(start.project)
     protection = protection_in(mode, policy)
     lines = [f"{_TESTS[protection]} {_HONESTY}"]
     if mode.is_briefed:
@@ -88,8 +88,7 @@ def permissions(start: RunStarted, policy: Policy) -> str:
         if not (start.custom_tools or tools & {"delete_file", "move_file"}):
             lines.append("You cannot delete or move files. If that is needed, say so in your summary.")
         if chosen := start.project.test_paths:
-            linked = replace(policy, links=start.project.files.links)
-            shown = (path for path in chosen if may_name(linked, path.partition("::")[0]))
+            shown = (path for path in chosen if may_name(policy, path.partition("::")[0]))
             lines.append(f"Only the tests that the person chose are run: {', '.join(page(shown, 500))}")
         lines += _rules(policy)
     return "\n".join(f"- {line}" for line in lines)
@@ -102,7 +101,7 @@ def may_name(policy: Policy, path: str) -> bool:
 
 def _rules(policy: Policy) -> list[str]:
     denies = [rule for rule in policy.rules if rule.decision == "deny"]
-    hiding = [rule for rule in denies if rule.paths and rule.tool in _SHOWS_FILES]
+    hiding = [rule for rule in denies if rule.paths and rule.tool in SHOWS_FILES]
     hidden = {path for rule in hiding for path in rule.paths}
 
     def worded(rule: Rule) -> str:

@@ -1,16 +1,18 @@
 """The files that a command is told to read and write."""
 
+import filecmp
 import io
 import os
-import secrets
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import count
 from pathlib import Path
 
 import click
 
 from pocket_agent.errors import InputError
+from pocket_agent.workspace.files import draft_name
 
 # click checks nothing: the functions below do, and say what to do.
 FILE = click.Path(path_type=Path, readable=False)
@@ -53,39 +55,77 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Mapping[str, Path 
         taken[target] = f"the file of {flag}"
 
 
-def write_output(path: Path, data: bytes) -> None:
-    """If that fails, the error says where the data is instead."""
-    try:
-        if is_stream(path):
-            path.write_bytes(data)
-        else:
-            replace_file(path, data)
-    except OSError as error:
-        raise InputError(
-            f"{path} could not be written: {error.strerror}. {rescue(data, path.suffix)}"
-        ) from None
+class OutputFile:
+    """A file that is saved again and again, each time whole or not at all.
+
+    Whatever else it holds, from an earlier run or from one beside this, is first moved to a backup.
+    """
+
+    def __init__(self, path: Path, tell: Callable[[str], None]) -> None:
+        self.path, self._tell = path, tell
+        self._saved: bytes | None = None
+        self._own: tuple[int, ...] = ()
+
+    @property
+    def is_earlier(self) -> bool:
+        """Whether it holds something that this object did not put there."""
+        return self._stamp() not in ((), self._own)
+
+    @property
+    def what_is_saved(self) -> str:
+        return f"What was saved before that is in {self.path}" if self._saved else ""
+
+    def save(self, data: bytes) -> None:
+        if is_stream(self.path):
+            self.path.write_bytes(data)
+        elif data != self._saved or self._stamp() != self._own:
+            self._replace(real_path(self.path), data)
+            self._saved, self._own = data, self._stamp()
+
+    def save_or_rescue(self, data: bytes) -> None:
+        """If that fails, the error says where the data is instead."""
+        try:
+            self.save(data)
+        except OSError as error:
+            raise InputError(
+                f"{self.path} could not be written: {error.strerror}. {self._rescue(data)}"
+            ) from None
+
+    def _rescue(self, data: bytes) -> str:
+        try:
+            with tempfile.NamedTemporaryFile(
+                prefix="pocket-agent-", suffix=self.path.suffix, delete=False
+            ) as file:
+                file.write(data)
+        except OSError as error:
+            return f"A copy could not be kept either: {error.strerror}. {self.what_is_saved}".strip()
+        return f"A copy is in {file.name}"
+
+    def _replace(self, target: Path, data: bytes) -> None:
+        draft = target.with_name(draft_name())
+        try:
+            with draft.open("xb") as file:
+                if target.exists():  # A trace holds the whole project, and may have been made private.
+                    shutil.copymode(target, draft)
+                file.write(data)
+            if self.is_earlier and not filecmp.cmp(draft, target, shallow=False):
+                self._tell(f"What {self.path} held is now in {_back_up(target)}")
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _stamp(self) -> tuple[int, ...]:
+        """Empty if there is nothing to lose."""
+        status = self.path.stat() if self.path.is_file() else None
+        return (status.st_ino, status.st_size, status.st_mtime_ns) if status and status.st_size else ()
 
 
-def replace_file(path: Path, data: bytes) -> None:
-    """All of it or nothing."""
-    draft = real_path(path).with_name(f".pocket-agent-{secrets.token_hex(8)}")
-    try:
-        draft.write_bytes(data)
-        if path.exists():  # A trace holds the whole project, and may have been made private.
-            shutil.copymode(path, draft)
-        draft.replace(real_path(path))
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def rescue(data: bytes, suffix: str) -> str:
-    """Keep a result that has nowhere else to go, and say where."""
-    try:
-        with tempfile.NamedTemporaryFile(prefix="pocket-agent-", suffix=suffix, delete=False) as file:
-            file.write(data)
-    except OSError as error:
-        return f"A copy could not be kept either: {error.strerror}."
-    return f"A copy is in {file.name}"
+def _back_up(path: Path) -> Path:
+    """The latest backup ends in `.bak`. Older ones are numbered, and none is ever deleted."""
+    backup = Path(f"{path}.bak")
+    if os.path.lexists(backup):
+        backup.rename(next(name for n in count(1) if not os.path.lexists(name := f"{backup}.{n}")))
+    return path.rename(backup)
 
 
 def real_path(path: Path | str) -> Path:

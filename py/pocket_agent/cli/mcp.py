@@ -9,7 +9,6 @@ import click
 
 from pocket_agent.briefing.system import instructions_for_client
 from pocket_agent.cli.extras import require
-from pocket_agent.cli.files import replace_file
 from pocket_agent.cli.interrupts import Interrupts
 from pocket_agent.cli.project_options import ProjectOptions, project_options
 from pocket_agent.cli.run_options import (
@@ -62,7 +61,7 @@ def mcp_command(
     imported = options.load(screen)
     added = check_added(imported.project, options.requirements)
     Sources(options.index_url, options.pyodide_url).checked()
-    outputs = RunOutputs(imported, trace, patch, write=False)
+    outputs = RunOutputs(imported, screen, trace, patch)
     outputs.check(options.source, policy, None)
     start = partial(start_run, task=_TASK, policy=load_policy(policy), mode=mode)
     system = instructions_for_client(start(imported.project).start)
@@ -76,31 +75,23 @@ def mcp_command(
         async with installing:
             if not log:
                 log = start(await runner.install(imported.project, added), system=system)
-                _rescue_earlier(patch, screen)
-                log.listeners.append(outputs.saver(log, screen))
+                log.listeners.append(outputs.saver(log))
         return log
 
     blank = start(imported.project, system=system)
-    server = ToolServer(blank, prepare, runner, *_hints(blank, screen))
+    how_to_apply = outputs.how_to_apply(patch.absolute() if patch else "FILE")
+    server = ToolServer(blank, prepare, runner, *_hints(blank, screen), how_to_apply)
     with Interrupts() as interrupts, showing_warnings(screen), contextlib.closing(pool):
         with contextlib.suppress(KeyboardInterrupt):
             interrupts.run(server.serve)
-        if log:  # Clients also start a server only to list its tools. That must not replace an earlier patch.
+        if log:  # Clients also start a server only to list its tools.
             if not log.ended:
                 end(log, "stopped")
-            done, failed = outputs.keep(log, interrupted=False)
+            done, failed = outputs.keep(log)
             for line in done:
                 screen.line(line)
             if failed:
                 raise InputError("\n".join(failed))
-
-
-def _rescue_earlier(patch: Path | None, screen: Screen) -> None:
-    """A client may restart its servers unasked, before anyone has applied the last patch."""
-    with contextlib.suppress(OSError):
-        if patch and patch.is_file() and (earlier := patch.read_bytes()):
-            replace_file(backup := patch.with_name(f"{patch.name}.bak"), earlier)
-            screen.line(f"The earlier patch is now in {backup}")
 
 
 def _hints(log: Log, screen: Screen) -> tuple[set[str], set[str]]:

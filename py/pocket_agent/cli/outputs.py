@@ -1,49 +1,65 @@
-"""What a run leaves behind: its trace, its patch, and the changed folder."""
+"""What a run leaves behind: its trace, its patch, and the changed folder.
+
+One rule holds throughout: the last copy of someone's edits is never replaced by less.
+"""
 
 import contextlib
 import os
+import shlex
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from pocket_agent.cli.files import check_outputs, is_stream, real_path, replace_file, rescue, write_output
+from pocket_agent.cli.files import OutputFile, check_outputs, is_stream, real_path
 from pocket_agent.cli.screen import Screen
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.errors import InputError
 from pocket_agent.native.writing import write_changes
 from pocket_agent.projects.importing import Imported
-from pocket_agent.projects.patch import make_patch
+from pocket_agent.projects.patch import IN_A_SUBFOLDER, make_patch
 from pocket_agent.projects.skipping import PEEK_BYTES, is_trace
+from pocket_agent.traces.hiding import exported
 from pocket_agent.traces.pieces import Recorder
+from pocket_agent.verdict.protection import given_layout
+from pocket_agent.verdict.summary import summarise
+from pocket_agent.workspace.text import listed
 
 _BEFORE_A_WAIT = ev.AgentStarted, ev.ModelReplied, ev.ReviewAsked, ev.ToolReturned, ev.RunEnded
 
 
-@dataclass
 class RunOutputs:
-    imported: Imported
-    trace: Path | None
-    patch: Path | None
-    write: bool
-    _recorder: Recorder = field(default_factory=Recorder)
-    _interim: Path | None = None
-    """Holds the patch during a run that was given no file for it."""
+    def __init__(
+        self,
+        imported: Imported,
+        screen: Screen,
+        trace: Path | None,
+        patch: Path | None,
+        import_again: Callable[[], Imported] | None = None,
+    ) -> None:
+        """`import_again` is given for `--write`, which must know what the folder holds by the end."""
+        self._imported, self._screen, self._import_again = imported, screen, import_again
+        self._trace, self._patch = (
+            OutputFile(path, screen.line) if path else None for path in (trace, patch)
+        )
+        self._spare: OutputFile | None = None
+        """A temporary file for the edits, if no other has them."""
+        self._recorder, self._is_written = Recorder(), False
 
     def check(self, source: str | None, policy: Path | None, resumed: Path | None) -> None:
         """Before the run, so that no work is done whose result has nowhere to go."""
-        folder = self.imported.folder
-        if self.write and folder is None:
+        folder = self._imported.folder
+        trace, patch = (file.path if file else None for file in (self._trace, self._patch))
+        if self._import_again and folder is None:
             raise InputError("--write needs a project that is a folder. Take the changes with --patch.")
         inputs = {"the project": Path(source) if source and not folder else None, "the policy": policy}
-        for path in filter(None, (self.trace, self.patch)):
+        for path in filter(None, (trace, patch)):
             if folder and (name := _file_at_risk(folder, path)):
                 inputs[f"the project's {name}"] = path
-        check_outputs({"--trace": self.trace, "--patch": self.patch}, inputs)
-        check_outputs({"--patch": self.patch}, {"the trace": resumed})
+        check_outputs({"--trace": trace, "--patch": patch}, inputs)
+        check_outputs({"--patch": patch}, {"the trace": resumed})
 
-    def saver(self, log: Log, screen: Screen) -> Callable[[ev.Event], None]:
+    def saver(self, log: Log) -> Callable[[ev.Event], None]:
         """Saves wherever the run is about to wait, so that a process that is killed loses nothing."""
         saved = None
 
@@ -53,79 +69,129 @@ class RunOutputs:
                 return
             try:
                 if log.files is not saved:
+                    self._save_patch(log)
                     saved = log.files
-                    self._save_patch(log, screen)
-                if self.trace and not is_stream(self.trace):
-                    replace_file(self.trace, self._recorder.dump(log.events).encode())
+                if self._trace and not is_stream(self._trace.path) and self._replaces_trace(log):
+                    self._trace.save(self._trace_of(log))
             except OSError as error:
-                screen.line(f"The run so far could not be saved: {error.strerror}.", "yellow")
+                self._screen.line(f"The run so far could not be saved: {error.strerror}.", "yellow")
 
         return save
 
-    def _save_patch(self, log: Log, screen: Screen) -> None:
-        if self.patch and not is_stream(self.patch):
-            replace_file(self.patch, self._patch(log))
-        elif self._interim or (log.files != self.imported.project.files and not log.project.demo):
-            if not self._interim:
-                with tempfile.NamedTemporaryFile(
-                    prefix="pocket-agent-", suffix=".patch", delete=False
-                ) as file:
-                    self._interim = Path(file.name)
-                screen.line(f"    Until the run ends, its edits are saved in {self._interim}", "dim")
-            replace_file(self._interim, self._patch(log))
-
-    def keep(self, log: Log, *, interrupted: bool) -> tuple[list[str], list[str]]:
+    def keep(self, log: Log) -> tuple[list[str], list[str]]:
         """What was done and what failed, as sentences. One failure does not hold up the rest."""
         done, failed = [], []
-        steps: list[Callable[[], str]] = [
-            lambda: self._keep_trace(log),
-            lambda: self._keep_patch(log),
-            lambda: self._keep_changes(log, interrupted),
-        ]
-        for step in steps:
+        for step in self._keep_trace, self._keep_changes, self._keep_patch:
             try:
-                done.append(step())
+                done += step(log)
             except InputError as error:
                 failed.append(str(error))
-        if self._interim:
-            self._interim.unlink(missing_ok=True)
-        return list(filter(None, done)), failed
+        return done, failed
 
-    def _keep_trace(self, log: Log) -> str:
-        if not self.trace:
-            return ""
-        write_output(self.trace, self._recorder.dump(log.events).encode())
-        return f"Wrote the trace to {self.trace}"
+    def how_to_apply(self, patch: Path | str) -> str:
+        folder, prefix = self._imported.folder, self._imported.git_prefix.removesuffix("/")
+        command = shlex.join(["git", "apply", *([f"--directory={prefix}"] if prefix else []), str(patch)])
+        if folder:
+            return f"To apply it, run this in {folder}: {command}"
+        return f"To apply it, run `{command}` in the project's folder. {IN_A_SUBFOLDER}"
 
-    def _keep_patch(self, log: Log) -> str:
-        if not self.patch:
-            return ""
-        write_output(self.patch, patch := self._patch(log))
-        return f"Wrote {'the patch' if patch else 'an empty patch'} to {self.patch}"
+    def _save_patch(self, log: Log) -> None:
+        if self._patch and not is_stream(self._patch.path):
+            if self._replaces_patch(log):
+                self._patch.save(self._patch_of(log))
+        elif self._spare or (self._has_edits(log) and not log.project.demo):
+            if not self._spare:
+                where = self._spare_file().path
+                self._screen.line(f"    Until the run ends, its edits are saved in {where}", "dim")
+            self._spare_file().save(self._patch_of(log))
 
-    def _keep_changes(self, log: Log, interrupted: bool) -> str:
-        if log.files == self.imported.project.files:
-            return ""
-        if not self.write:
-            return (
-                ""
-                if self.patch or log.project.demo
-                else f"Your files are unchanged. {self._fallback_patch(log)}"
+    def _replaces_trace(self, log: Log) -> bool:
+        return bool(self._trace and (log.steps or not self._trace.is_earlier))
+
+    def _replaces_patch(self, log: Log) -> bool:
+        """That nothing has to change is a result too, once the run has finished."""
+        return bool(self._patch and (self._has_edits(log) or log.is_finished or not self._patch.is_earlier))
+
+    def _keep_trace(self, log: Log) -> list[str]:
+        if not self._trace:
+            return []
+        if not self._replaces_trace(log):
+            return [f"This run took no step, so {self._trace.path} still holds the earlier one."]
+        self._trace.save_or_rescue(self._trace_of(log))
+        return [f"Wrote the trace to {self._trace.path}"]
+
+    def _keep_changes(self, log: Log) -> list[str]:
+        if not (self._import_again and self._has_edits(log)):
+            return []
+        if why := _why_not_written(log):
+            return [f"{why}, so your files are unchanged."]
+        if stale := _changed_on_disk(log, self._import_again()):
+            raise InputError(
+                f"Nothing was written: {listed(stale)} changed on disk during the run, so the verdict is "
+                f"not about the folder as it is now. Run again, or apply the patch and run the tests."
             )
-        if interrupted:
-            return f"The run was stopped, so your files are unchanged. {self._fallback_patch(log)}"
+        changed = write_changes(self._imported, log.files)
+        self._is_written = True
+        return [f"Changed in {self._imported.folder}: {', '.join(changed)}"]
+
+    def _keep_patch(self, log: Log) -> list[str]:
+        patch = self._patch_of(log)
+        is_due = patch and not (self._is_written or log.project.demo)
+        if self._patch and not self._replaces_patch(log):
+            return [f"This run made no edit, so {self._patch.path} still holds the earlier patch."]
+        if file := self._patch:
+            file.save_or_rescue(patch)
+            said = f"Wrote {'the patch' if patch else 'an empty patch'} to {file.path}"
+        elif is_due:
+            file, lead = self._last_save(patch), "Your files are unchanged. " * (not self._import_again)
+            said = f"{lead}The edits are kept as a patch in {file.path}"
+        else:
+            said = ""
+        if self._spare and self._spare is not file:
+            self._spare.path.unlink(missing_ok=True)
+        if file and is_due and not is_stream(file.path):
+            return [said, self.how_to_apply(file.path.absolute())]
+        return [said] if said else []
+
+    def _last_save(self, patch: bytes) -> OutputFile:
         try:
-            return f"Changed in {self.imported.folder}: {', '.join(write_changes(self.imported, log.files))}"
-        except InputError as error:
-            raise InputError(f"{error} {self._fallback_patch(log)}") from None
+            self._spare_file().save(patch)
+        except OSError as error:
+            earlier = self._spare.what_is_saved if self._spare else ""
+            raise InputError(f"The last edits could not be saved: {error.strerror}. {earlier}") from None
+        return self._spare_file()
 
-    def _fallback_patch(self, log: Log) -> str:
-        if self.patch:
-            return f"The patch is in {self.patch}"
-        return f"The edits are kept as a patch. {rescue(self._patch(log), '.patch')}"
+    def _spare_file(self) -> OutputFile:
+        if not self._spare:
+            with tempfile.NamedTemporaryFile(prefix="pocket-agent-", suffix=".patch", delete=False) as file:
+                self._spare = OutputFile(Path(file.name), self._screen.line)
+        return self._spare
 
-    def _patch(self, log: Log) -> bytes:
-        return make_patch(self.imported.project.files, log.files)
+    def _has_edits(self, log: Log) -> bool:
+        return log.files != self._imported.project.files
+
+    def _patch_of(self, log: Log) -> bytes:
+        return make_patch(self._imported.project.files, log.files)
+
+    def _trace_of(self, log: Log) -> bytes:
+        return self._recorder.dump(exported(log)).encode()
+
+
+def _why_not_written(log: Log) -> str:
+    summary = summarise(log)
+    if summary.status == "stopped":
+        return "The run was stopped"
+    edits = (each for each in log.events if isinstance(each, ev.Decided) and each.is_edit and each.allowed)
+    if summary.verified or all(edit.by == "person" for edit in edits):
+        return ""
+    return "The run is not verified, and you did not approve each of its edits"
+
+
+def _changed_on_disk(log: Log, now: Imported) -> list[str]:
+    """The files that the verdict rests on, and that are no longer as they were imported."""
+    layout, read = given_layout(log), (log.tests and log.tests.read) or ()
+    paths = (edit.path for edit in now.project.files.changes_since(log.start.project.files))
+    return [path for path in paths if path in read or layout.is_code(path) or layout.role(path) != "source"]
 
 
 def _file_at_risk(folder: Path, output: Path) -> str:

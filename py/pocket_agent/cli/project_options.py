@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
 LONGEST_TIMEOUT = 3600
 
+include_option = click.option(
+    "--include", multiple=True, metavar="PATH", help="Import this although it is secret or ignored."
+)
 index_option = click.option(
     "--index-url", default="", metavar="URL", help="The package index to install from. Default: PyPI."
 )
@@ -62,9 +65,7 @@ _PARAMETERS = (
     click.option(
         "--timeout", type=float, metavar="SECONDS", help=f"For each test. Default: {Project.timeout:g}."
     ),
-    click.option(
-        "--include", multiple=True, metavar="PATH", help="Import this although it is secret or ignored."
-    ),
+    include_option,
 )
 
 
@@ -82,17 +83,21 @@ class ProjectOptions:
     timeout: float | None
     include: tuple[str, ...]
 
-    def load(self, screen: Screen) -> "Imported":
+    def import_files(self) -> "Imported":
         from pocket_agent.native.loading import load_source
-        from pocket_agent.projects.skipping import describe_skipped
 
         if self.source is None:
             raise InputError("Missing argument 'PROJECT'. Give a folder, a .zip, a .tar.gz or demo:python.")
         if self.seed is not None and not self.source.startswith("demo:"):
             raise InputError("--seed picks the bugs of a demo. Leave it out for a project of your own.")
+        return load_source(self.source, seed=self.seed, include=self.include)
+
+    def load(self, screen: Screen) -> "Imported":
+        from pocket_agent.projects.skipping import describe_skipped
+
         if self.timeout is not None and (math.isnan(self.timeout) or not 0 < self.timeout <= LONGEST_TIMEOUT):
             raise InputError(f"--timeout must be more than 0 seconds, and at most {LONGEST_TIMEOUT}.")
-        imported = load_source(self.source, seed=self.seed, include=self.include)
+        imported = self.import_files()
         for line in describe_skipped(imported.skipped):
             screen.line(line, "dim")
         for given in self.include:

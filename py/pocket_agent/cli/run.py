@@ -38,6 +38,7 @@ from pocket_agent.core.loop import end
 from pocket_agent.core.ports import AutoApprove
 from pocket_agent.errors import InputError, RunError
 from pocket_agent.models.http.presets import Effort, WireProtocol
+from pocket_agent.models.profile import check_price
 from pocket_agent.modes import DEFAULT_TASK, TaskMode
 from pocket_agent.runs import run_agent, start_run
 from pocket_agent.verdict.cost import parse_dollars
@@ -90,7 +91,7 @@ _TRY_THE_SOLVER = " With no key, --protocol solver searches for small fixes."
 )
 @trace_option
 @patch_option
-@click.option("--write", is_flag=True, help="Make the changes in the project's folder.")
+@click.option("--write", is_flag=True, help="Change the project's folder, if verified or approved by you.")
 @json_option
 def run(
     options: ProjectOptions,
@@ -138,7 +139,7 @@ def run(
         async with sandbox as (ready, runner):
             log = log if resume else start(ready)
             live = LiveTrace(log, screen)
-            log.listeners.append(outputs.saver(log, screen))  # Before the live trace: what is shown is safe.
+            log.listeners.append(outputs.saver(log))  # Before the live trace: what is shown is safe.
             await run_agent(
                 log,
                 model=model,
@@ -154,23 +155,23 @@ def run(
 
     with Interrupts() as interrupts:
         from pocket_agent.cli.outputs import RunOutputs
-        from pocket_agent.projects.importing import Imported
 
         model = choose_model(protocol, model_name, base_url, max_output, effort)
         dollars = None if max_cost is None else parse_dollars("--max-cost", max_cost)
+        check_price(model, dollars)
         limits = Limits(max_steps, budget, dollars).with_default_budget(is_free=protocol in OFFLINE)
         rules = load_policy(policy)
         if resume:
-            log = load_run(resume, rules, options, {"--task": task, "--mode": mode, "--tools": tools}, write)
+            fixed = {"--task": task, "--mode": mode, "--tools": tools}
+            log, imported = load_run(resume, rules, options, fixed, write)
             for kind in options.accept:
                 log.append(GapAccepted(kind))
-            imported = Imported(log.start.project)
         elif message is not None:
             raise InputError("--message goes with --resume. For a new run, say it in --task.")
         else:
             imported = options.load(screen)
             log = start(imported.project)
-        outputs = RunOutputs(imported, trace, patch, write)
+        outputs = RunOutputs(imported, screen, trace, patch, options.import_files if write else None)
         outputs.check(options.source, policy, resume)
         if protocol == "mock" and not imported.project.demo:
             screen.line(_MOCK + _TRY_THE_SOLVER * (imported.project.language == "python"), "yellow")
@@ -189,7 +190,7 @@ def run(
             if not log.ended or log.ended is recorded:
                 raise
             traceback.print_exc()  # A fault of ours. The log has it, and the work so far is still kept.
-        done, failed = outputs.keep(log, interrupted=summarise(log).status == "stopped")
+        done, failed = outputs.keep(log)
         if bar.unfinished and log.ended and log.ended.status in ("stopped", "error"):
             screen.line("The last test run did not end. Its results so far:", "bold")
             show_tests(screen, log.project, TestRun(bar.unfinished))

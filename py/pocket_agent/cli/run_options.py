@@ -1,9 +1,10 @@
 """The options of a run, and how they become a model, a policy and a resumed log."""
 
-import json
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -17,6 +18,10 @@ from pocket_agent.errors import ApiKeyError, InputError
 from pocket_agent.models.http.presets import Effort
 from pocket_agent.modes import MODES
 from pocket_agent.toolbox import parse_policy
+from pocket_agent.workspace.text import decode_text
+
+if TYPE_CHECKING:
+    from pocket_agent.projects.importing import Imported
 
 OFFLINE = ("mock", "solver")
 KEY = "POCKET_AGENT_API_KEY"
@@ -77,20 +82,20 @@ def choose_model(
 
 def load_run(
     path: Path, policy: Policy, project: ProjectOptions, start: Mapping[str, str | None], write: bool
-) -> Log:
-    """`start` has the other options that only a new run can take."""
+) -> "tuple[Log, Imported]":
+    """`start` has the other options that only a new run can take. PROJECT supplies the hidden files."""
+    from pocket_agent.projects.importing import Imported
     from pocket_agent.traces.file import LARGEST, load_trace
     from pocket_agent.traces.timeline import adopt, fork
 
     fixed = {
-        "PROJECT": project.source,
         "--seed": project.seed,
         "--tests": project.tests,
         "--all-tests": project.all_tests or None,
         "--set-aside": project.set_aside,
         "--with": project.requirements,
         "--timeout": project.timeout,
-        "--include": project.include,
+        "--include": () if project.source else project.include,
         **start,
     }
     if given := [name for name, value in fixed.items() if value not in (None, ())]:
@@ -100,13 +105,15 @@ def load_run(
         )
     if write:
         raise InputError("--write cannot go with --resume, since a trace names no folder. Use --patch.")
-    data = read_input(path, LARGEST)
+    data, supplied = read_input(path, LARGEST), project.import_files() if project.source else None
     try:
-        log = fork(load_trace(data))
+        record = load_trace(data, files=supplied.project.files if supplied else None)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    adopt(log, policy)
-    return log
+    if supplied and not record.hidden_files:
+        raise InputError("--resume takes the project from the trace, which hides no file. Leave out PROJECT.")
+    adopt(log := fork(record), record, policy)
+    return log, replace(supplied, project=log.start.project) if supplied else Imported(log.start.project)
 
 
 def load_policy(path: Path | None) -> Policy:
@@ -114,19 +121,6 @@ def load_policy(path: Path | None) -> Policy:
         return Policy()
     data = read_input(path, 1_000_000)
     try:
-        return parse_policy(_decode(data))
+        return parse_policy(decode_text(data, "The policy"))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def _decode(data: bytes) -> str:
-    try:
-        # This tells UTF-8, UTF-16 and UTF-32 apart, with a byte order mark or without.
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        pass
-    # Some code page. It does no harm in a comment, but a pattern that is misread would deny nothing.
-    text = data.decode("ascii", "replace")
-    if "\ufffd" in repr(parse_policy(text)):
-        raise InputError("A pattern is not in UTF-8, so its letters cannot be known. Save the file as UTF-8.")
-    return text

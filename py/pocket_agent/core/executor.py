@@ -63,8 +63,7 @@ class Executor:
             status = error.status if isinstance(error, Refusal) else "error"
             result = ToolResult(use.id, str(error), status=status)
         result = replace(result, content=clip(result.content, RESULT_LIMIT))
-        self.log.append(ev.ToolReturned(result, time.monotonic() - began, call_id=use.id))
-        return result
+        return self.log.append(ev.ToolReturned(result, time.monotonic() - began, call_id=use.id)).result
 
     async def execute(self, use: ToolUse) -> ToolResult:
         call = self.validate(use)
@@ -201,6 +200,8 @@ class Executor:
             for edit in edits:
                 if edit.before is None and self.log.files.locate(edit.path) in self.log.files:
                     raise ToolError(f"{edit.path} exists already. Read it first, or choose another path.")
+                if edit.before is None:
+                    self.log.start.project.check_not_skipped(edit.path)
                 if self.log.files.get(edit.path) != edit.before:
                     raise ToolError(f"{edit.path} changed while this edit waited. Read it again.")
             self.log.files.apply(*edits)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import assert_never
+from typing import TypeVar, assert_never
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.limits import Limits, Repeats
@@ -11,10 +11,13 @@ from pocket_agent.core.messages import Conversation, Prompt, Text, ToolUse, Usag
 from pocket_agent.core.ports import Review
 from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError
+from pocket_agent.json_text import well_formed
 from pocket_agent.modes import mode_named
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
+
+_Event = TypeVar("_Event", bound=ev.Event)
 
 
 class Log:
@@ -24,6 +27,7 @@ class Log:
         start, *rest = events
         if not isinstance(start, ev.RunStarted):
             raise InputError(f"A run must open with RunStarted, not with {type(start).__name__}.")
+        start = well_formed(start)
         self.start, self.mode = start, mode_named(start.mode)
         self.events: list[ev.Event] = [start]
         self.custom_tools = {tool.name: tool for tool in custom_tools}
@@ -33,7 +37,7 @@ class Log:
         self.conversation = Conversation(start.task)
         self.repeats = Repeats()
         self.files, self.accepted = start.project.files, start.project.accept
-        self.policy = replace(start.policy, links=self.files.links)
+        self.policy = start.policy.within(start.project)
         self.tools = start.tools
         self.agent: ev.AgentStarted | None = None
         self.limits = Limits()
@@ -51,7 +55,7 @@ class Log:
         self.seconds = 0.0
         self._clock = start.at
         for event in rest:
-            self.append(event)
+            self._record(event)
 
     @property
     def project(self) -> Project:
@@ -68,6 +72,14 @@ class Log:
     @property
     def applied(self) -> list[tuple[Edit, ...]]:
         return [change.edits for change in self.changes]
+
+    @property
+    def hidden_files(self) -> list[str]:
+        return list(filter(self.policy.hides, self.files.real)) if self.policy.rules else []
+
+    @property
+    def test_runs(self) -> list[TestRun]:
+        return [event.tests for event in self.events if isinstance(event, ev.TestsRan | ev.FinalCheck)]
 
     @property
     def hand_edits(self) -> list[Edit]:
@@ -90,12 +102,12 @@ class Log:
     def unanswered_calls(self) -> tuple[ToolUse, ...]:
         return tuple(self.conversation.unanswered)
 
-    def append(self, event: ev.Event) -> None:
-        self._count_time(event)
-        self._apply(event)
-        self.events.append(event)
+    def append(self, event: _Event) -> _Event:
+        """All text enters a run here, so whatever reads the log can save, send and show it as UTF-8."""
+        self._record(event := well_formed(event))
         for listener in self.listeners:
             listener(event)
+        return event
 
     def undo(self) -> None:
         """Undo the whole of the last change, and tell the model."""
@@ -107,6 +119,11 @@ class Log:
         what = "their own last edit" if last.cause == "hand_edit" else f"your last edit to {', '.join(paths)}"
         self.append(ev.FilesChanged(edits, "undo"))
         self.append(ev.MessageSent("undo", f"The reviewer undid {what}.", paths))
+
+    def _record(self, event: ev.Event) -> None:
+        self._count_time(event)
+        self._apply(event)
+        self.events.append(event)
 
     def _count_time(self, event: ev.Event) -> None:
         # The user can add these to a fork that has been idle for days, which is not running time.
@@ -150,7 +167,7 @@ class Log:
                 self.changes = self.changes[:-1] if cause == "undo" else [*self.changes, event]
                 self.tests_are_current, self.checked = False, None
             case ev.PolicyChanged(policy):
-                self.policy = replace(policy, links=self.files.links)
+                self.policy = policy.within(self.project)
             case ev.FinalCheck(tests=tests):
                 self.checked = event
                 self._update_tests(tests, partial=False)

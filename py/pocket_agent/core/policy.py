@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from pocket_agent.workspace.links import Links
-from pocket_agent.workspace.patterns import Patterns, matches
+from pocket_agent.workspace.patterns import LoosePatterns, Patterns, from_root, matches
+from pocket_agent.workspace.project import Project
 
 Action = Literal["allow", "ask", "deny"]
 Kind = Literal["read", "edit", "run"]
@@ -26,11 +28,18 @@ class Rule:
     def __post_init__(self) -> None:
         object.__setattr__(self, "paths", Patterns(self.paths))  # So that they are compiled once.
 
+    @cached_property
+    def _loose(self) -> LoosePatterns:
+        return LoosePatterns(self.paths)
+
+    def matches(self, path: str) -> bool:
+        return matches(self.paths, path) if self.decision == "allow" else self._loose.match(path)
+
     def covers(self, tool: str, kind: Kind, path: str) -> bool:
         is_like = self.decision != "allow" and self.tool == BASIC_TOOLS.get(kind)
         if self.tool not in (tool, kind, "*") and not is_like:
             return False
-        return not self.paths or (bool(path) and matches(self.paths, path))
+        return not self.paths or (bool(path) and self.matches(path))
 
     def __str__(self) -> str:
         return " ".join([self.decision, self.tool, *self.paths])
@@ -51,8 +60,10 @@ class Policy:
     """None leaves it to the run's mode."""
     grants: tuple[str, ...] = ()
     """Files that the user has approved all edits to. A grant answers an ask, and never lifts a deny."""
+    kept: "Policy | None" = None
+    """The denies and asks of a trace that the run was continued from. They outlast the user's own rules."""
     links: Links = field(default_factory=Links, compare=False, repr=False)
-    """The project's symlinks, set by the log. A deny or ask on one path to a file covers every path."""
+    """The project's symlinks. A deny or ask on one path to a file covers every path."""
 
     def decide(self, tool: str, kind: Kind, path: str = "") -> Decision:
         """The strongest matching rule wins."""
@@ -65,6 +76,25 @@ class Policy:
         if kind == "edit":
             return Decision("ask", "default: changing asks", path)
         return Decision("allow", "default: what changes nothing is allowed", path)
+
+    def within(self, project: Project) -> "Policy":
+        """As it holds in this project, where a deny or an ask may name a file by its path from further up."""
+
+        def fitted(rule: Rule) -> Rule:
+            paths = tuple(from_root(pattern, project.name, project.files) for pattern in rule.paths)
+            return rule if rule.decision == "allow" or paths == rule.paths else replace(rule, paths=paths)
+
+        return replace(self, rules=tuple(map(fitted, self.rules)), links=project.files.links)
+
+    def keeping(self, kept: "Policy | None") -> "Policy":
+        if not kept:
+            return self
+        rules = tuple(dict.fromkeys((*self.rules, *kept.rules)))
+        protect_tests = kept.protect_tests if self.protect_tests is None else self.protect_tests
+        return replace(self, rules=rules, protect_tests=protect_tests, kept=kept)
+
+    def hides(self, path: str) -> bool:
+        return self.decide("read_file", "read", path).action == "deny"
 
     def granting(self, *paths: str) -> "Policy":
         return replace(self, grants=tuple(sorted({*self.grants, *paths})))

@@ -28,6 +28,7 @@ class ToolServer:
     runner: pa.Runner
     read_only: Collection[str]
     destructive: Collection[str]
+    how_to_apply: str
 
     async def serve(self) -> None:
         """Until the client closes standard input."""
@@ -66,7 +67,8 @@ class ToolServer:
         except (pa.InputError, pa.SandboxError) as error:
             return types.CallToolResult(content=[_text(str(error))], is_error=True)
         if call.name == "finish" and not result.is_error:
-            return _verdict(result, pa.summarise(log), pa.make_patch(self.log.files, log.files))
+            patch = pa.make_patch(self.log.files, log.files)
+            return _verdict(result, pa.summarise(log), patch, self.how_to_apply)
         return types.CallToolResult(content=[_text(result.content)], is_error=result.is_error)
 
 
@@ -77,7 +79,9 @@ async def _input_lines() -> AsyncIterator[str]:
         yield line
 
 
-def _verdict(result: pa.ToolResult, summary: pa.Summary, patch: bytes) -> types.CallToolResult:
+def _verdict(
+    result: pa.ToolResult, summary: pa.Summary, patch: bytes, how_to_apply: str
+) -> types.CallToolResult:
     warnings = (f"Warning: {warning.message}" for warning in summary.warnings)
     content: list[Any] = [_text("\n".join([result.content, f"Verdict: {summary.verdict}", *warnings]))]
     try:
@@ -92,6 +96,7 @@ def _verdict(result: pa.ToolResult, summary: pa.Summary, patch: bytes) -> types.
             _text("The patch is attached, since it is not UTF-8."),
             types.EmbeddedResource(resource=file),
         )
+    content += [_text(how_to_apply)] if patch else []
     report = summary.to_json()
     facts = {
         key: report[key] for key in ("outcome", "verified", "verdict", "task_checked", "warnings", "unseen")
@@ -100,4 +105,4 @@ def _verdict(result: pa.ToolResult, summary: pa.Summary, patch: bytes) -> types.
 
 
 def _text(text: str) -> types.TextContent:
-    return types.TextContent(text=text.encode(errors="backslashreplace").decode())
+    return types.TextContent(text=text)

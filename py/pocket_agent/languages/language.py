@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from pocket_agent.languages.signs import Signs
 from pocket_agent.workspace.patterns import Patterns
+from pocket_agent.workspace.text import plain_text
 
 TEST_DATA = ("tests/", "test/", "testdata/", "test_data/", "fixtures/", "__snapshots__/", "*.snap")
 
@@ -53,6 +54,9 @@ class Language:
     runs_inline_tests_of: Question = lambda files, path: False
     inline_tests: Callable[[str, bool], dict[str, list[str]]] = lambda text, is_source: {}
     """Picks out the tests that live inside source files and docs, by the place that they belong to."""
+
+    def code_in(self, data: bytes | None) -> str:
+        return plain_text(self.source_endings[0], data)
 
     def is_test_file(self, path: str) -> bool:
         return bool(re.search(self.test_file, path))

@@ -45,12 +45,12 @@ def is_plugin(files: Mapping[str, bytes], path: str) -> bool:
     modules = re.findall(r"(?<!\S)-p\s*([\w.]+)", _setting(files, "addopts"))
     for name, data in files.items():
         if name.endswith(".py") and b"pytest_plugins" in data:
-            lists = re.findall(_PLUGIN_LIST, re.sub("#.*", "", plain_text(data)))
+            lists = re.findall(_PLUGIN_LIST, re.sub("#.*", "", plain_text(name, data)))
             modules += re.findall(r"[\w.]+", " ".join(lists))
         # It may take every name from the code under test too, but that does not use pytest.
         if name.endswith("conftest.py") and b"pytest" in files.get(path, b""):
             package = name.removesuffix("conftest.py").replace("/", ".")
-            imports = re.findall(r"from (\.?)(\w[\w.]*) import \*", plain_text(data))
+            imports = re.findall(r"from (\.?)(\w[\w.]*) import \*", plain_text(name, data))
             modules += [package + module if dot else module for dot, module in imports]
     return not _import_names(files, path).isdisjoint(modules)
 
@@ -92,12 +92,12 @@ def _tables(files: Mapping[str, bytes]) -> Iterator[Mapping[str, object]]:
     for path in (path for path in files if path.endswith(_SETTINGS_FILES)):
         try:
             if path.endswith(".toml"):
-                document = tomllib.loads(plain_text(files[path]))
+                document = tomllib.loads(plain_text(path, files[path]))
                 table = document.get("tool", document).get("pytest", {})
                 yield dict(table.get("ini_options", table))
             else:
                 parser = configparser.RawConfigParser(strict=False)
-                parser.read_string(pytest_sections(plain_text(files[path])))
+                parser.read_string(pytest_sections(plain_text(path, files[path])))
                 yield from (parser[name] for name in parser if name in ("pytest", "tool:pytest"))
         except (ValueError, TypeError, AttributeError, RecursionError, configparser.Error):
             continue  # pytest cannot read it either, and says so.

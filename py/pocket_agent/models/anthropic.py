@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from pocket_agent.core.messages import Message, Prompt, Reply, Text, ToolResult, ToolUse, Usage
 from pocket_agent.core.ports import OnFragment
-from pocket_agent.json_text import JsonObject, well_formed
+from pocket_agent.json_text import JsonObject
 from pocket_agent.models.http.cut_prompt import prompt_length
 from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks
 from pocket_agent.models.http.failures import RequestFailure
@@ -189,7 +189,7 @@ class _MessagesDecoder(Decoder):
                 blocks += text
                 layout.append({"type": kind})
             elif kind in _THINKING_FIELDS and not (cut_here and not block["signature"] + block["data"]):
-                layout.append({"type": kind} | {f: well_formed(block[f]) for f in _THINKING_FIELDS[kind]})
+                layout.append({"type": kind} | {f: block[f] for f in _THINKING_FIELDS[kind]})
         if not blocks and self._stop == "model_context_window_exceeded":
             raise RequestFailure("context_length")
         thinking = "\n\n".join(block["thinking"] for block in self._blocks if block["thinking"])

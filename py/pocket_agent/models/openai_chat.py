@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from pocket_agent.core.messages import Message, Prompt, Reply, Text, ToolResult, ToolSpec, ToolUse, Usage
 from pocket_agent.core.ports import OnFragment
-from pocket_agent.json_text import JsonObject, well_formed
+from pocket_agent.json_text import JsonObject
 from pocket_agent.models.chat_calls import PartialCall, add_fragment
 from pocket_agent.models.http.decoder import Decoder, check_count, text_blocks
 from pocket_agent.models.http.failures import RequestFailure, classify, error_in
@@ -221,12 +221,9 @@ class _ChatDecoder(Decoder):
         ]
         if not (blocks or cut or stop in _PLAIN_STOPS):
             raise RequestFailure("protocol", "unknown_stop", self._stop)
-        payload: JsonObject = {name: well_formed(text) for name, text in self._reasoning.items() if text}
+        payload: JsonObject = {name: text for name, text in self._reasoning.items() if text}
         if self._details:
-            details = [
-                {k: well_formed(v) if isinstance(v, str) else v for k, v in d.items()} for d in self._details
-            ]
-            payload |= {"model": self._model, "reasoning_details": details}
+            payload |= {"model": self._model, "reasoning_details": self._details}
         if any(call.extra_content for call in self._calls):
             payload["extra_content"] = [call.extra_content for call in self._calls]
         return self.reply(blocks, self._thinking, payload, cut)

@@ -21,7 +21,7 @@ from pocket_agent.core.messages import (
     size_of,
 )
 from pocket_agent.core.ports import Model, OnFragment
-from pocket_agent.json_text import plain_object, well_formed
+from pocket_agent.json_text import plain_object
 from pocket_agent.models.http.wire_json import as_dollars
 
 _MAX_ARGUMENT_DEPTH = 50
@@ -49,15 +49,15 @@ class SanitisedModel:
 
 
 def sanitise_reply(reply: Reply) -> Reply:
-    blocks = tuple(Text(_joined(b.text)) if isinstance(b, Text) else _call(b) for b in reply.blocks)
-    return Reply(blocks, _joined(reply.thinking), _usage(reply.usage), _opaque(reply.opaque))
+    blocks = tuple(block if isinstance(block, Text) else _call(block) for block in reply.blocks)
+    return Reply(blocks, reply.thinking, _usage(reply.usage), _opaque(reply.opaque))
 
 
 def _call(call: ToolUse) -> ToolUse:
-    call = replace(call, id=_joined(call.id), name=_joined(call.name), malformed=_joined(call.malformed))
     if (arguments := plain_object(call.arguments, _MAX_ARGUMENT_DEPTH)) is None:
         problem = (
-            f"They must be a JSON object with finite numbers, at most {_MAX_ARGUMENT_DEPTH} levels deep."
+            "They must be a JSON object with finite numbers and valid Unicode, "
+            f"at most {_MAX_ARGUMENT_DEPTH} levels deep."
         )
         return replace(call, arguments={}, malformed=problem)
     return replace(call, arguments=arguments)
@@ -73,10 +73,6 @@ def _usage(usage: Usage | None) -> Usage | None:
     if usage and all(type(count) is int and 0 <= count <= MAX_COUNT for count in counts):
         return replace(usage, cost=as_dollars(usage.cost))
     return None
-
-
-def _joined(text: str) -> str:
-    return well_formed(text, "surrogatepass")
 
 
 def size_of_tools(tools: Sequence[ToolSpec]) -> int:

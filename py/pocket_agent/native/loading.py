@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from pocket_agent.errors import InputError
+from pocket_agent.native.git import ask_git
 from pocket_agent.projects.entries import Entry, File, Folder, Link, Unusable
 from pocket_agent.projects.exercise import SUFFIX
 from pocket_agent.projects.importing import Imported, import_archive, import_tree
@@ -61,12 +62,22 @@ def load_source(source: str | Path, *, seed: int | None = None, include: Collect
 async def _import_path(path: Path, include: Collection[str]) -> Imported:
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
-        imported = await import_tree(await _list(path), name=path.name, include=include, is_root=True)
+        imported = await import_tree(
+            await _list(path),
+            name=path.name,
+            include=include,
+            is_root=True,
+            ask_git=lambda to: ask_git(path / to),
+        )
         return replace(imported, folder=path / imported.wrapper)
     if not stat.S_ISREG(status.st_mode):
         raise InputError(f"{printable(str(path))} is neither a folder nor a regular file. {_FORMS}")
     if path.suffix in (".py", ".js", ".mjs"):
-        return replace(await import_tree([_entry(path)], name=path.stem, include=include), folder=path.parent)
+        imported, git = (
+            await import_tree([_entry(path)], name=path.stem, include=include),
+            ask_git(path.parent),
+        )
+        return replace(imported, folder=path.parent, git_prefix=git.prefix if git else "")
     if path.name.lower().endswith(SUFFIX):
         raise InputError(f"{printable(path.name)} is a shared exercise, which only the page opens. {_FORMS}")
     archive = File(path.name, status.st_size, partial(_read, path, MAX_ARCHIVE_BYTES + 1))

@@ -28,30 +28,45 @@ def open_relay() -> Iterator[str]:
 
 
 class _Handler(QuietHandler):
+    protocol_version = "HTTP/1.1"
+
     def __init__(self, secret_path: str, *connection: Any) -> None:
         self._secret_path = secret_path
         super().__init__(*connection)
 
     def do_GET(self) -> None:
+        self.close_connection = True
         path, _, query = self.path.partition("?")
         if path != self._secret_path:
             self.send_error(404)
             return
-        url = unquote(query)
-        try:
-            answer = httpx.get(
+        url, accept = unquote(query), {"accept": self.headers.get("accept", "*/*")}
+        # The installer sees a connection that closes before the last chunk as a network error.
+        with (
+            contextlib.suppress(httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError),
+            httpx.stream(
+                "GET",
                 url,
-                headers={"accept": self.headers.get("accept", "*/*")},
+                headers=accept,
                 follow_redirects=True,
                 timeout=TIMEOUT_SECONDS,
                 trust_env=not is_loopback(url),
-            )
-        except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError):
-            return  # The installer sees a connection that closes with no answer as a network error.
+            ) as answer,
+        ):
+            self._pass_on(answer)
+
+    def _pass_on(self, answer: httpx.Response) -> None:
+        """As it comes, so that the download ends when the installer has had enough."""
         headers = {
             "Content-Type": answer.headers.get("content-type", ""),
             "X-Final-URL": str(answer.url),
+            "X-Content-Length": answer.headers.get("content-length", ""),
             "Access-Control-Allow-Origin": "*",
             "Access-Control-Expose-Headers": "*",
+            "Transfer-Encoding": "chunked",
+            "Connection": "close",
         }
-        self.answer(answer.content, answer.status_code, headers)
+        self.begin(answer.status_code, headers)
+        for chunk in answer.iter_bytes():
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
+        self.wfile.write(b"0\r\n\r\n")

@@ -1,7 +1,6 @@
 """Changes written back to the folder that a project came from: all of them, or none."""
 
 import os
-import secrets
 import stat
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from pocket_agent.errors import InputError
 from pocket_agent.projects.importing import Imported
 from pocket_agent.projects.skipping import Reason, printable, reason_by_name
 from pocket_agent.workspace.edits import Edit, renames
-from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.files import Workspace, draft_name
 
 _USE_A_PATCH = "Take the changes as a patch instead."
 
@@ -22,12 +21,12 @@ def write_changes(imported: Imported, after: Workspace) -> list[str]:
     root = imported.folder
     edits = after.changes_since(imported.project.files)
     try:
-        _check(imported, root, edits)
+        _check(root, edits)
         with ExitStack() as drafts, ExitStack() as undo:
             # All that needs disk space comes first. What is left is renames, each atomic and reversible.
             moved = renames(edits)
             staged = [_stage(root, edit, moved.get(edit.path), drafts) for edit in edits]
-            _check(imported, root, edits)
+            _check(root, edits)
             for edit, (new, old) in zip(edits, staged, strict=True):
                 _put(new, root / edit.path)
                 undo.callback(_put, old, root / edit.path)
@@ -41,26 +40,18 @@ def write_changes(imported: Imported, after: Workspace) -> list[str]:
     return [edit.path for edit in edits]
 
 
-def _check(imported: Imported, root: Path, edits: list[Edit]) -> None:
-    skipped = {item.path.lower().rstrip("/"): item.reason for item in imported.skipped}
-    obstacles = [
-        f"{printable(edit.path)} {obstacle}" for edit in edits if (obstacle := _obstacle(root, edit, skipped))
-    ]
+def _check(root: Path, edits: list[Edit]) -> None:
+    obstacles = [f"{printable(edit.path)} {why}" for edit in edits if (why := _obstacle(root, edit))]
     if obstacles:
         raise InputError(f"Nothing was written: {'; '.join(obstacles)}. {_USE_A_PATCH}")
 
 
-def _obstacle(root: Path, edit: Edit, skipped: dict[str, Reason]) -> str | None:
+def _obstacle(root: Path, edit: Edit) -> str | None:
     target = root / edit.path
     if Path(os.path.realpath(target)) != target:
         return "is a link, or lies behind one"
-    if edit.before is None:
-        parts = edit.path.lower().split("/")
-        for depth, part in enumerate(parts, 1):
-            if reason := skipped.get("/".join(parts[:depth])):
-                return f"is in a place that import skipped ({reason})"
-            if reason_by_name(f"{part}/") is Reason.VERSION_CONTROL:
-                return f"would be {Reason.VERSION_CONTROL}"
+    if any(reason_by_name(f"{part}/") is Reason.VERSION_CONTROL for part in edit.path.split("/")):
+        return f"would be {Reason.VERSION_CONTROL}"
     try:
         status = target.lstat()
     except FileNotFoundError:
@@ -89,7 +80,7 @@ def _stage(
 def _draft(target: Path, data: bytes | None, like: os.stat_result | None, drafts: ExitStack) -> Path | None:
     if data is None:
         return None
-    draft = target.with_name(f".pocket-agent-{secrets.token_hex(8)}")
+    draft = target.with_name(draft_name())
     with draft.open("xb") as file:
         drafts.callback(draft.unlink, missing_ok=True)
         if like:

@@ -15,7 +15,9 @@ from pocket_agent.workspace.text import display_text
 class OwnPackages:
     def __init__(self, files: Workspace) -> None:
         listing = _listing(files)
-        local = LocalPackages(lambda path: display_text(files.get(path, b"")), lambda x: listing.get(x, ()))
+        local = LocalPackages(
+            lambda path: display_text(path, files.get(path, b"")), lambda x: listing.get(x, ())
+        )
         self._files = files
         self._by_folder = {folder: Manifests(files, folder) for folder in local.folders}
         self.root = self._by_folder["."]

@@ -88,7 +88,7 @@ class Manifests:
             self.warn(source, "could not be read: a value has the wrong type")
 
     def _text(self, path: str) -> str:
-        return "\n".join(split_lines(display_text(self._files[path]))) + "\n"
+        return "\n".join(split_lines(display_text(path, self._files[path]))) + "\n"
 
     def _has(self, purpose: Purpose) -> bool:
         return any(line.purpose is purpose for line in self.lines)

@@ -74,14 +74,14 @@ class Needs:
         texts = [
             section
             for path in _SETTINGS
-            for section in _PYTEST_SECTION.findall(display_text(files.get(path, b"")))
+            for section in _PYTEST_SECTION.findall(display_text(path, files.get(path, b"")))
         ]
         for path in files:
             if path.endswith(".py") and _TEST_FILE.search(path):
-                texts.append(display_text(files[path]))
+                texts.append(display_text(path, files[path]))
                 self._test_imports |= _imports(texts[-1])
             elif path.endswith(".py") and not _NOT_RUN_BY_TESTS.match(path):
-                self._code_imports |= _imports(display_text(files[path]))
+                self._code_imports |= _imports(display_text(path, files[path]))
         self._tests = "\n".join(texts)
         # FastAPI's and Starlette's test client imports httpx, which neither of them requires.
         if ".testclient" in self._tests:

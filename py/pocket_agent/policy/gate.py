@@ -78,9 +78,10 @@ class PolicyGate:
         if failed and call.tool.only_edits and unread:  # A missed edit quotes its file.
             return Outcome(f"The edit does not apply. Read {unread[0]} first, which needs approval.")
         # What the call's own files hold too is no secret, and the model may have to copy it exactly.
-        known = "\n".join(display_text(files[path]) for path in named if path not in unread)
-        denied = (data for path, data in files.real.items() if self._reading(path).action == "deny")
-        secrets = [secret for secret in secrets_in(denied) if secret not in known]
+        known = "\n".join(display_text(path, files[path]) for path in named if path not in unread)
+        latest = outcome.check.tests if outcome.check else outcome.tests
+        runs = [*self.log.test_runs, *([latest] if latest else [])]
+        secrets = [each for each in secrets_in(files, self.log.hidden_files, runs) if each not in known]
         text, data = mask_secrets([outcome.text, outcome.data], secrets)
         return replace(outcome, text=text, data=data)
 

@@ -1,25 +1,79 @@
-"""Tests run on every file, so a traceback or a print can quote one that the model may not read."""
+"""Tests run on every file, so what they report can quote one that the model may not read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
+from pocket_agent.core.ports import Runner
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import OwnWorker, Project
+from pocket_agent.workspace.results import TestResult, TestRun
 from pocket_agent.workspace.text import display_text, is_binary, split_lines
+
+MASK = "[hidden by the policy]"
+WITHHELD = f"The rest is {MASK}, since it may quote a file that you may not read."
 
 _SHORTEST_SECRET = 6
 """Shorter lines, such as `else:`, are in every file."""
+_KIND = r"assert\b|[A-Z]\w{0,40}Error\b|Expected to fail|\[XPASS\(strict\)\]|Failed: Unexpected success"
+"""How a message may begin. The verdict goes by the last three."""
 
 
-def secrets_in(contents: Iterable[bytes]) -> list[str]:
-    """The longest first, since one can hold another."""
-    texts = [display_text(data) for data in contents if not is_binary(data)]
+def emptied(project: Project, hidden: Iterable[str]) -> Project:
+    """For a worker of its own, since code could leave itself a note in one that has held the files."""
+    files = project.files.overlaid(Workspace(dict.fromkeys(hidden, b"")))
+    return replace(project, files=files, lineage=OwnWorker())
+
+
+async def screened(
+    tests: TestRun, hidden: Collection[str], runner: Runner, project: Project, selection: Sequence[str] = ()
+) -> TestRun:
+    """For a model. What the tests also say when the hidden files are empty cannot be a quote from them."""
+    has_text = tests.notes or any(result.message for result in tests.results)
+    if not (hidden and has_text and may_quote(tests, hidden)):
+        return tests
+    return withheld(tests, project.files, await runner.run_tests(emptied(project, hidden), selection))
+
+
+def may_quote(tests: TestRun, hidden: Collection[str]) -> bool:
+    return tests.read is None or not tests.read.isdisjoint(hidden)
+
+
+def withheld(tests: TestRun, paths: Collection[str], harmless: TestRun | None = None) -> TestRun:
+    """Of each message that is not known to be harmless, only the kind of failure and its places are left."""
+    results, notes = (set(harmless.results), harmless.notes) if harmless else (set(), ())
+
+    def outline(result: TestResult) -> TestResult:
+        if not result.message or result in results:
+            return result
+        kind, frames = re.match(_KIND, result.message), re.findall(r"(?m)^(\S+):(\d{1,6})\b", result.message)
+        places = (f"{path}:{line} in ..." for path, line in frames if path in paths)
+        return replace(result, message="\n".join([*([kind[0]] if kind else []), *places, WITHHELD]))
+
+    kept = tuple(note for note in tests.notes if note in notes)
+    return replace(tests, results=tuple(map(outline, tests.results)), notes=kept, read=frozenset())
+
+
+def secrets_in(files: Workspace, hidden: Collection[str], runs: Iterable[TestRun] = ()) -> list[str]:
+    """For any other text, such as a custom tool's. The longest first, since one can hold another."""
+    texts = _texts(files, hidden)
     lines = {line.strip() for text in texts for line in split_lines(text)}
-    # A failed assertion shows a value without the line that it is on.
     values = {found[1] for text in texts for found in re.findall(r"([\"'])([^\"'\n]+)\1", text)}
-    # So does a local variable that was read from a line such as `TOKEN=abc123`.
-    values |= {found for line in lines for found in re.findall(r"[=:] *(?=\S*\d)(\S+)$", line[:1000])}
-    secrets = (secret for secret in lines | values if len(secret) >= _SHORTEST_SECRET)
+    secrets = {secret for secret in lines | values if len(secret) >= _SHORTEST_SECRET}
+    secrets.update(secrets_in_names(files, hidden, runs))
     return sorted(secrets, key=lambda secret: (-len(secret), secret))
+
+
+def secrets_in_names(files: Workspace, hidden: Collection[str], runs: Iterable[TestRun]) -> list[str]:
+    """A test's id holds its parameters, and those can come from a hidden file."""
+    if not (text := "\n".join(_texts(files, hidden))):
+        return []
+    names = dict.fromkeys(result.name for run in runs for result in run.results)
+    cases = (name.partition("[" if ".py::" in name else "::")[2].removesuffix("]") for name in names)
+    words = dict.fromkeys(word for case in cases for word in re.split(r"\\[nrt]|[\s-]", case) if word[3:])
+    shown = [data for path, data in files.real.items() if path not in hidden]
+    return [word for word in words if word in text and not any(word.encode() in data for data in shown)]
 
 
 def mask_secrets(value: Any, secrets: list[str]) -> Any:
@@ -30,5 +84,9 @@ def mask_secrets(value: Any, secrets: list[str]) -> Any:
         return [mask_secrets(item, secrets) for item in value]
     if isinstance(value, str):
         for secret in secrets:
-            value = value.replace(secret, "[hidden by the policy]")
+            value = value.replace(secret, MASK)
     return value
+
+
+def _texts(files: Workspace, paths: Iterable[str]) -> list[str]:
+    return [display_text(path, files[path]) for path in paths if not is_binary(files[path])]

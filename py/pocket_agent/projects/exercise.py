@@ -22,7 +22,7 @@ from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MB
 from pocket_agent.projects.skipping import printable
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import LanguageName, Project, find_tests
-from pocket_agent.workspace.text import reveal
+from pocket_agent.workspace.text import decode_text, reveal
 
 FORMAT, VERSION = "pocket-agent-exercise", 1
 SUFFIX = ".exercise.json"
@@ -114,7 +114,7 @@ async def exercise_file(entries: Sequence[Entry]) -> bytes | None:
 async def import_exercise(data: bytes, *, include: Collection[str] = ()) -> Exercise:
     """Only the fields named here are read, and the files pass the same checks as an archive's."""
     try:
-        document = parse(data.decode("utf-8-sig"), levels=8)
+        document = parse(decode_text(data, "The exercise"), levels=8)
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise ValueError(f"its format is not {FORMAT}")
         if (version := _field(document, "version", 0)) > VERSION:

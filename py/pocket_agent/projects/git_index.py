@@ -1,4 +1,4 @@
-"""What a checkout's `.git/index` says: which files git tracks, and which of them are symbolic links."""
+"""Which files git tracks, and which of them are symbolic links, as a checkout's `.git/index` has it."""
 
 import hashlib
 import stat
@@ -30,6 +30,15 @@ class GitIndex:
     """The files, and their folders with a slash: .gitignore does not apply to what git tracks."""
     links: dict[str, str] = field(default_factory=dict)
     """Each with the hash of its target. The index does not hold the target itself."""
+    ignored: set[str] = field(default_factory=set)
+    """Known only where git itself can be asked, as is `prefix`."""
+    prefix: str = ""
+    """The way from the top of the repository to the project, such as `backend/`."""
+
+    def add(self, path: str) -> None:
+        self.paths.add(path)
+        while (path := path.rpartition("/")[0]) and f"{path}/" not in self.paths:
+            self.paths.add(f"{path}/")
 
 
 def read_index(data: bytes) -> GitIndex:
@@ -45,8 +54,6 @@ def read_index(data: bytes) -> GitIndex:
             path = data[name:end].decode(errors="replace")
             if stat.S_ISLNK(mode & 0xFFFF) and {"", ".", ".."}.isdisjoint(path.split("/")):
                 index.links[path] = blob_id.hex()
-            index.paths.add(path)
-            while (path := path.rpartition("/")[0]) and f"{path}/" not in index.paths:
-                index.paths.add(f"{path}/")
+            index.add(path)
             start += (end - start + 8) // 8 * 8
     return index

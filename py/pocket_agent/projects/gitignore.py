@@ -31,7 +31,7 @@ class IgnoreRules:
 
     async def adding(self, folder: str, gitignore: bytes, pacer: Pacer) -> "IgnoreRules":
         added = []
-        for line in split_lines(display_text(gitignore)):
+        for line in split_lines(display_text(".gitignore", gitignore)):
             # git too ignores a pattern that it cannot read.
             with suppress(ValueError, re.error):
                 if rule := _rule(folder, line):

@@ -1,13 +1,14 @@
 """From what a person opens to a project: find its root, select its files, then read them."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pocket_agent.errors import InputError
 from pocket_agent.languages import recognise_language
 from pocket_agent.projects.entries import Entry, File, as_tree
+from pocket_agent.projects.git_index import GitIndex
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_PROJECT_BYTES, MB, Pacer, SizeLimit
 from pocket_agent.projects.linking import keep_links
 from pocket_agent.projects.selection import FileSelection, as_included, unwrap
@@ -17,6 +18,7 @@ from pocket_agent.workspace.links import places
 from pocket_agent.workspace.project import Project
 
 _ARCHIVE_SUFFIX = re.compile(r"(\.tar)?\.(zip|gz|tgz|tar|bz2|xz|zst|7z|rar)$", re.IGNORECASE)
+_SDIST = re.compile(r"(\./)?[^/]+-\d[^/]*/PKG-INFO")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Imported:
     """The folders that were taken off the front of each path, such as `shop-main`."""
     folder: Path | None = None
     """The project's root, if it came from a folder on disk. Changes can be written back there."""
+    git_prefix: str = ""
+    """The way to that folder from the top of its repository."""
 
     def why_not_included(self, given: str) -> str:
         """Why the project lacks a path that `include` named. Empty if it has it."""
@@ -82,7 +86,9 @@ async def import_archive(file: File, *, include: Collection[str] = ()) -> Import
     archive = await open_archive(name, data)
     top = await as_tree(archive.entries)
     stem = _ARCHIVE_SUFFIX.sub("", name) or "project"
-    return await import_tree(top, name=stem, include=include, published=archive.from_git)
+    paths = {entry.path for entry in archive.entries}
+    is_sdist = any(map(_SDIST.fullmatch, paths)) and not any("/.git/" in path for path in paths)
+    return await import_tree(top, name=stem, include=include, published=archive.from_git or is_sdist)
 
 
 async def import_tree(
@@ -93,17 +99,19 @@ async def import_tree(
     is_root: bool = False,
     published: bool = False,
     from_browser: bool = False,
+    ask_git: Callable[[str], GitIndex | None] = lambda wrapper: None,
 ) -> Imported:
     """`top` is a folder's listing, so each of its paths is a bare name. It may wrap the project's root."""
     try:
         wrappers, root = await unwrap(top, is_root=is_root)
     except OSError as error:
         raise InputError(f"The project's folder could not be read: {error.strerror or error}.") from error
-    name = wrappers[-1] if wrappers else name
+    name, wrapper = wrappers[-1] if wrappers else name, "/".join(wrappers)
+    git = ask_git(wrapper)
     imported = await import_root(
-        root, name=name, include=include, published=published, from_browser=from_browser
+        root, name=name, include=include, published=published, from_browser=from_browser, git=git
     )
-    return replace(imported, wrapper="/".join(wrappers))
+    return replace(imported, wrapper=wrapper, git_prefix=git.prefix if git else "")
 
 
 async def select_files(top: Sequence[Entry], include: Collection[str]) -> list[File]:
@@ -120,10 +128,11 @@ async def import_root(
     include: Collection[str] = (),
     published: bool = False,
     from_browser: bool = False,
+    git: GitIndex | None = None,
 ) -> Imported:
     """Every import ends here."""
     pacer = Pacer()
-    selection = FileSelection(include, pacer, from_browser=from_browser)
+    selection = FileSelection(include, pacer, from_browser=from_browser, git=git)
     files, skipped = await _read(root, selection, pacer, published=published)
     if not files:
         why = f" Skipped: {'; '.join(describe_skipped(skipped))}." if skipped else ""

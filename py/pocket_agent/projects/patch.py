@@ -11,6 +11,11 @@ from pocket_agent.workspace.diffs import Hunk, byte_lines, hunks
 from pocket_agent.workspace.edits import Edit, renames
 from pocket_agent.workspace.files import Workspace
 
+IN_A_SUBFOLDER = (
+    'If that is a subfolder of a repository, add --directory="$(git rev-parse --show-prefix)", or git skips '
+    "the files and does not say so."
+)
+
 
 def make_patch(before: Workspace, after: Workspace) -> bytes:
     """Paths are relative to the project's root. With no change, the patch is empty."""

@@ -23,6 +23,7 @@ from pocket_agent.projects.skipping import (
     Reason,
     Skipped,
     is_trace,
+    original_name,
     printable,
     reason_by_listing,
     reason_by_name,
@@ -77,7 +78,14 @@ class _Place:
 class FileSelection:
     """Walks down from the root, and sorts what it meets into `files`, `links` and `skipped`."""
 
-    def __init__(self, include: Collection[str], pacer: Pacer, *, from_browser: bool = False) -> None:
+    def __init__(
+        self,
+        include: Collection[str],
+        pacer: Pacer,
+        *,
+        from_browser: bool = False,
+        git: GitIndex | None = None,
+    ) -> None:
         self.files: list[File] = []
         self.links: dict[str, str | Reason] = {}
         """Each with where it ends, or why it does not."""
@@ -87,7 +95,7 @@ class FileSelection:
         """The target of every link that was met, skipped or not."""
         self._secret_paths: list[str] = []
         """Links with a secret's name, or the targets of those that the browser hides."""
-        self._git = GitIndex()
+        self._git = git or GitIndex()
         self._from_browser = from_browser
         self._size_limit = SizeLimit()
         self._pacer = pacer
@@ -98,8 +106,8 @@ class FileSelection:
         names = {entry.path for entry in root}
         if "pyvenv.cfg" in names:
             root = [self._outside_environment(entry) for entry in root]
-        rules = None if published or "PKG-INFO" in names else IgnoreRules()
-        if rules and (index := await _read_if_there(root, ".git", "index")):
+        rules = None if published else IgnoreRules()
+        if rules and not self._git.paths and (index := await _read_if_there(root, ".git", "index")):
             self._git = read_index(index)
         ahead = [_Place("", root, rules)]
         while ahead:
@@ -207,8 +215,12 @@ class FileSelection:
             return entry.reason
         if named or place.skip_reason:
             return named or place.skip_reason
-        if place.rules and entry.path not in _VERSION_FILES and place.rules.ignore(path):
-            return Reason.IGNORED
+        if place.rules and entry.path not in _VERSION_FILES:
+            # A copy of an ignored file holds the same. But `test_save.py` is no copy of `test.py`.
+            is_test = any(language.is_test_file(path) for language in LANGUAGES.values())
+            for name in {path, path if is_test else place.path + original_name(_name(entry))}:
+                if name in self._git.ignored or place.rules.ignore(name):
+                    return Reason.IGNORED
         return None
 
     def _is_wanted(self, path: str, reason: Reason) -> bool:

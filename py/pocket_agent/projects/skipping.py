@@ -33,6 +33,7 @@ class Reason(StrEnum):
     VERSION_CONTROL = "version control data"
     CACHE = "a cache"
     LITTER = "left by the operating system"
+    DRAFT = "left by a write that was killed"
 
 
 @dataclass(frozen=True)
@@ -48,17 +49,28 @@ class Skipped:
 
 _BY_NAME = {
     Reason.LITTER: r"__macosx/|\.ds_store|\._.*|icon\r|thumbs\.db|desktop\.ini|.*:zone\.identifier",
+    Reason.DRAFT: r"\.pocket-agent-[0-9a-f]{16}",
     Reason.VERSION_CONTROL: r"\.git/?|\.(hg|svn|bzr|jj)/",
     Reason.PACKAGES: r"(node_modules|bower_components|site-packages|__pypackages__|\.eggs|\.yarn)/",
     Reason.ENVIRONMENT: r"\.(venv|tox|nox|pixi|direnv)/",
     Reason.CACHE: r"(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.ipynb_checkpoints)/"
     r"|.*\.py[co]|\.coverage",
     Reason.SECRET: r"(?!.*\.(example|sample|template|dist)(\.env)?$)"
-    r"(\.env([._-].*[^/])?|.*\.env|\.envrc|\.dev\.vars|[._]netrc|\.(pypirc|npmrc|pgpass|htpasswd)"
-    r"|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|.*\.(key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)"
-    r"|\.?(secrets?|credentials|client_secret.*)\.(json|toml|ya?ml|ini)|\.secrets/?|\.(ssh|aws|gnupg|kube)/)",
+    r"(\.env([._-].*[^/])?|.*\.env|\.(envrc|flaskenv)|\.dev\.vars|[._]netrc|\.(pypirc|npmrc|pgpass|htpasswd)"
+    r"|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|token\.(json|pickle)"
+    r"|.*\.(key|p12|pfx|jks|keystore|ppk|kdbx|tfstate|tfvars(\.json)?)"
+    r"|\.?(secrets?|credentials|client_secret.*)\.(json|toml|ya?ml|ini)|\.secrets/?"
+    r"|\.(ssh|aws|gnupg|kube|docker)/)",
 }
 _NAMES = re.compile("|".join(f"(?P<{reason.name}>{names})" for reason, names in _BY_NAME.items()))
+
+# What editors, file managers and people add to a name: at its start, before a dot, or at its end.
+_COPY_MARKS = re.compile(
+    r"^(copy of |#|\.(?=.*\.(sw[a-p]|un~)$))"
+    r"|(( -)?[ ._-](copy( ?\d+)?|bak|backup|old|orig|save|sw[a-p]|un~)| ?\([^()]*\)| \d+)(?=[. ~/]|$)"
+    r"|(\.?[~#]|[._-]\d)[~#\d._-]*$",
+    re.IGNORECASE,
+)
 
 _BY_MARKER = {
     "pyvenv.cfg": Reason.ENVIRONMENT,
@@ -74,8 +86,15 @@ _KEY_BODY = rb"""(?:[\s"'+,#]|\\[rn]){0,200}b?["']?(?:[A-Za-z0-9+/]{32}|Proc-Typ
 
 def reason_by_name(name: str) -> Reason | None:
     """`name` is the last part of a path, with a slash after it for a folder."""
-    found = _NAMES.fullmatch(name.lower())
-    return Reason[found.lastgroup] if found and found.lastgroup else None
+    if (found := _NAMES.fullmatch(name.lower())) and found.lastgroup:
+        return Reason[found.lastgroup]
+    found = _NAMES.fullmatch(original_name(name).lower())
+    return Reason.SECRET if found and found.lastgroup == Reason.SECRET.name else None
+
+
+def original_name(name: str) -> str:
+    """Of the file that this would be a copy or a backup of, such as `.env` for `.env~` or `..env.swp`."""
+    return _COPY_MARKS.sub("", name[:255]) or name
 
 
 def reason_by_listing(name: str, children: Set[str]) -> Reason | None:
@@ -98,7 +117,7 @@ def is_trace(data: bytes) -> bool:
 
 def _holds_private_key(data: bytes) -> bool:
     if data.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")):
-        data = display_text(data).encode()
+        data = display_text("", data).encode()
     if data.startswith(b"PuTTY-User-Key-File-"):
         return True
     return b"PRIVATE KEY" in data and bool(

@@ -70,9 +70,7 @@ class SandboxRunner:
         self, project: Project, pattern: str, paths: Sequence[str], ignore_case: bool
     ) -> Matches:
         self._check_usable("python")
-        source = "\0".join(project.files.text(path).replace("\0", " ") for path in paths).encode(
-            errors="replace"
-        )
+        source = "\0".join(project.files.text(path).replace("\0", " ") for path in paths).encode()
         request = {"job": "search", "pattern": pattern, "ignore_case": ignore_case}
         limit = SEARCH_SECONDS + len(source) / 2_000_000
         answer, ending = await self._parse("python", request, source, limit)
@@ -120,7 +118,7 @@ class SandboxRunner:
     ) -> str:
         """The answer about one file's text. Empty if the text cannot be parsed."""
         self._check_usable(project.language)
-        source = project.files.text(path).encode(errors="replace")
+        source = project.files.text(path).encode()
         answer, ending = await self._parse(runtime, request, source, loading_limit(project, path))
         return answer if ending.kind == "done" else ""
 

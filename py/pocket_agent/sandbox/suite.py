@@ -48,6 +48,7 @@ class Suite:
         self._rewritten: set[str] = set()
         self._opened: dict[str, OpenedFile] = {}
         self._missed: dict[str, frozenset[int]] = {}
+        self._read: frozenset[str] | None = frozenset()
         self._unrun: tuple[str, ...] = ()
         self._canaries = Canaries(project.language)
         self._refusals = RefusalLog()
@@ -80,6 +81,7 @@ class Suite:
                     ending = await self._follow(job)
                     # JavaScript's test files run in workers of their own, which the job's worker has ended.
                     job.reuse = ending.kind == "done" and self._project.language == "javascript"
+                    self._note_reads(ending)
                     keep_going = self._handle_ending(ending)
                 self._report()
         except (asyncio.CancelledError, SandboxError):
@@ -107,7 +109,14 @@ class Suite:
             self._unrun,
             tuple(self._opened.values()),
             self._missed if self._records_lines and self._expects_canaries else None,
+            self._read,
         )
+
+    def _note_reads(self, ending: WorkerEvent) -> None:
+        if self._project.language == "javascript":  # It has no disk, and can only import.
+            self._read = frozenset(path for path in self._project.files if path.endswith(("js", ".json")))
+        elif self._read is not None:  # A worker that was lost has not said what it read.
+            self._read = self._read.union(ending.names) if ending.kind == "done" and ending.names else None
 
     @property
     def _uses_canaries(self) -> bool:

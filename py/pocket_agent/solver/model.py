@@ -30,7 +30,7 @@ class SolverModel:
 
     name = "solver (search)"
     # The conversation is its only memory, and costs it nothing, so it is never trimmed.
-    profile = pa.ModelProfile(tools=(locate_fault, search_fixes), has_context_window=False)
+    profile = pa.ModelProfile(tools=(locate_fault, search_fixes), has_context_window=False, pricing="free")
 
     def __init__(self, *, seconds: int = SEARCH_SECONDS) -> None:
         """`seconds` is the time limit of each search."""

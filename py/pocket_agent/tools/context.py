@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeGuard
 
 from pocket_agent.core.events import FinalCheck, TestsRan
@@ -11,6 +11,7 @@ from pocket_agent.core.ports import Runner
 from pocket_agent.core.tool import Call
 from pocket_agent.errors import ToolError
 from pocket_agent.policy.gate import PolicyGate
+from pocket_agent.policy.redaction import WITHHELD, emptied, may_quote, screened, withheld
 from pocket_agent.sandbox.ports import Jobs, Matches, Result, Sandbox
 from pocket_agent.sandbox.progress import OnProgress, Progress, reporting_to
 from pocket_agent.verdict.layout import Layout
@@ -32,7 +33,8 @@ class Context:
         self.files, self.withheld = gate.visible_files(call)
         """The files that the policy lets this call see, and how many more it could see with approval."""
         self.language, self.mode = log.start.project.language, log.mode
-        self.tests, self.tests_are_current = log.tests, log.tests_are_current
+        self._hidden = log.hidden_files
+        self.tests, self.tests_are_current = log.tests and self._safe(log.tests), log.tests_are_current
 
     @property
     def known_results(self) -> dict[str, TestResult]:
@@ -40,7 +42,8 @@ class Context:
         runs = [event for event in self._log.events if isinstance(event, TestsRan)]
         known: dict[str, TestResult] = {}
         for run in runs[:1] + [run for run in runs[1:] if run.call_id]:
-            known = (known if run.selection else {}) | {result.name: result for result in run.tests.results}
+            results = self._safe(run.tests).results
+            known = (known if run.selection else {}) | {result.name: result for result in results}
         return known
 
     def already_sent(self, text: str) -> bool:
@@ -69,7 +72,8 @@ class Context:
     async def run_tests(self, selection: Sequence[str] = (), edits: Sequence[Edit] = ()) -> TestRun:
         """On a copy of the whole project, with these edits in place."""
         with self._running_code():
-            return await self._runner.run_tests(self._project(edits), selection)
+            tests = await self._runner.run_tests(project := self._project(edits), selection)
+            return await screened(tests, self._hidden, self._runner, project, selection)
 
     async def run_python(self, code: str) -> str:
         with self._running_code():
@@ -77,11 +81,19 @@ class Context:
 
     async def check_new_test(self, path: str, name: str, code: str) -> str:
         with self._running_code():
-            return await self._sandbox.check_new_test(self._project(), path, name, code)
+            check = partial(self._sandbox.check_new_test, path=path, name=name, code=code)
+            problem = await check(self._project())
+            if problem and self._hidden and problem != await check(emptied(self._project(), self._hidden)):
+                return f"With this code, {path} would not gain just one test. {WITHHELD}"
+            return problem
 
     async def run_jobs(self, work: Callable[[Jobs], Awaitable[Result]]) -> Result:
         with self._running_code():
-            return await self._sandbox.run_jobs(self._project(), work)
+            try:
+                return await self._sandbox.run_jobs(self._project(), work)
+            except ToolError as error:  # After its first line, it may say what the project's code said.
+                lead, more, _ = str(error).partition("\n")
+                raise (ToolError(f"{lead}\n{WITHHELD}") if more and self._hidden else error) from None
 
     async def final_check(self, claim: str) -> FinalCheck:
         if not self._tool.finishes:
@@ -91,6 +103,9 @@ class Context:
 
     def judge(self, check: FinalCheck) -> Report:
         return report_on(self._log, check)
+
+    def _safe(self, tests: TestRun) -> TestRun:
+        return withheld(tests, self.files) if self._hidden and may_quote(tests, self._hidden) else tests
 
     def _project(self, edits: Sequence[Edit] = ()) -> Project:
         return self._log.start.project.with_files(self._all_files.apply(*edits))

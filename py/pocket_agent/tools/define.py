@@ -11,7 +11,7 @@ from pocket_agent.core.messages import ToolSpec, ToolUse
 from pocket_agent.core.policy import Kind
 from pocket_agent.core.tool import Outcome, Tool
 from pocket_agent.errors import InputError
-from pocket_agent.json_text import JsonObject, plain_object, well_formed
+from pocket_agent.json_text import JsonObject, plain_object
 from pocket_agent.tools.context import Context
 from pocket_agent.tools.schema import ArgumentParser, object_schema, schema_of
 from pocket_agent.workspace.edits import Edit
@@ -160,10 +160,7 @@ def _outcome(answer: object, repeatable: bool) -> Outcome:
     edits = [_edit(each) for each in answer.edits]
     if len({edit.path for edit in edits}) < len(edits):
         raise ValueError("It has two edits to one file. Make them one.")
-    text = well_formed(answer.text, "surrogatepass")
-    return replace(
-        answer, text=text, edits=tuple(edit for edit in edits if edit.before != edit.after), data=data
-    )
+    return replace(answer, edits=tuple(edit for edit in edits if edit.before != edit.after), data=data)
 
 
 def _edit(edit: object) -> Edit:

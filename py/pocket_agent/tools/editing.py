@@ -60,7 +60,7 @@ async def propose_edits(
         except ToolError as error:
             problems.append(f"Edit {number} of {len(edits)}: {error}")
         else:
-            counts[path] += plain_text(before[path]).count(unix_newlines(find))
+            counts[path] += plain_text(path, before[path]).count(unix_newlines(find))
     if problems:
         shown = page(problems, 8000)
         if unshown := len(problems) - len(shown):

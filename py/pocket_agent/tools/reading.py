@@ -66,7 +66,7 @@ async def read_file(
     data = context.files.read(path)
     if is_binary(data):
         raise ToolError(f"{path} is a binary file ({len(data):,} bytes), so it has no text to read.")
-    lines = split_lines(display_text(data))
+    lines = split_lines(display_text(path, data))
     if not lines:
         return listing([], [f"{path} is empty."], {"lines": [], "truncated": False})
     first, last = start_line or 1, len(lines) if end_line in (None, 0, -1) else min(end_line or 0, len(lines))

@@ -38,7 +38,7 @@ async def search(
         raise ToolError("text must be one line, and not empty.")
     once = dict.fromkeys(map(call.files.links.resolve, _chosen(call.files, path)))
     paths = [each for each in once if not is_binary(call.files[each])]
-    texts = [plain_text(call.files[each]) for each in paths]
+    texts = [plain_text(each, call.files[each]) for each in paths]
     if regex:
         matches, counts = await call.search(text, paths, ignore_case)
     else:

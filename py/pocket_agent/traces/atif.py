@@ -7,9 +7,10 @@ from importlib import metadata
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import ToolUse
-from pocket_agent.json_text import JsonObject, well_formed
+from pocket_agent.json_text import JsonObject
 from pocket_agent.traces.codec import encode
 from pocket_agent.traces.contents import SMALL, store_content
+from pocket_agent.traces.hiding import exported
 from pocket_agent.traces.timeline import models_of
 from pocket_agent.verdict.summary import summarise
 from pocket_agent.workspace.edits import digest
@@ -17,6 +18,7 @@ from pocket_agent.workspace.edits import digest
 
 def dump_atif(log: Log) -> str:
     """ATIF refuses unknown keys, so what it has no place for goes under `extra`."""
+    log = Log(exported(log))
     start, project = log.start, log.start.project
     tools = [
         {
@@ -51,8 +53,7 @@ def dump_atif(log: Log) -> str:
             **starting,
         },
     }
-    # The readers of ATIF refuse a lone surrogate, even an escaped one.
-    return well_formed(json.dumps(trajectory, ensure_ascii=False, indent=2)) + "\n"
+    return json.dumps(trajectory, ensure_ascii=False, indent=2) + "\n"
 
 
 class _InPlace:

@@ -51,12 +51,12 @@ _STORED_AS: Mapping[tuple[type, str], str] = {
 
 _NOT_STORED = {
     (Text, "data"),
-    (Project, "skipped"),
     (Project, "lineage"),
     (Project, "time_limit"),
     (Project, "records_lines"),
     (Project, "set_order"),
     (TestRun, "missed"),
+    (TestRun, "read"),
     (Policy, "links"),
 }
 

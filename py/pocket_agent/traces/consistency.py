@@ -125,6 +125,8 @@ def _check_policy(policy: Policy) -> None:
             compiled(rule.paths)
         except (ValueError, re.error, RecursionError):
             raise InputError(f"Rule {number} of the policy has a pattern that cannot be read.") from None
+    if policy.kept:
+        _check_policy(policy.kept)
 
 
 def _check_size(files: Workspace) -> None:

@@ -140,7 +140,7 @@ def _edit_difference(name: str, recorded: Sequence[Edit], replayed: Sequence[Edi
     made = {edit.path: edit for edit in replayed}
     for old in recorded:
         if old != (new := made.pop(old.path, None)):
-            lines = (split_lines(display_text(edit.after or b"")) for edit in (old, new or old))
+            lines = (split_lines(display_text(edit.path, edit.after or b"")) for edit in (old, new or old))
             where = _first_different_line(*lines)
             return f"The record has a change to {old.path} that {name} does not make. {where}".strip()
     return f"{name} changes {', '.join(made)[:200] or 'its files in another order'}, and the record does not."

@@ -1,6 +1,5 @@
 """A run as one JSON file."""
 
-import codecs
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,14 +12,16 @@ from pocket_agent.core.events import Event
 from pocket_agent.core.log import Log
 from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError, ToolError
-from pocket_agent.json_text import JsonObject
+from pocket_agent.json_text import JsonObject, well_formed
 from pocket_agent.traces import version_1, version_2
 from pocket_agent.traces.codec import decode
 from pocket_agent.traces.consistency import check_start, extend
 from pocket_agent.traces.contents import Contents
+from pocket_agent.traces.hiding import exported, restored
 from pocket_agent.traces.pieces import FORMAT, VERSION, Recorder
 from pocket_agent.traces.text import read_json
-from pocket_agent.workspace.text import clip
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.text import clip, decode_text
 
 SCHEMA = Path(__file__).with_name("trace.schema.json")
 LARGEST = 1_000_000_000
@@ -33,13 +34,19 @@ _ADVICE = "Choose a file from Export trace, or from `pocket-agent run --trace`."
 
 
 def dump_trace(log: Log) -> str:
-    return Recorder().dump(log.events)
+    return Recorder().dump(exported(log))
 
 
-def load_trace(data: bytes | str, *, tools: Sequence[Tool | str] = ()) -> Log:
-    """Any input gives a log or an `InputError`. Nothing in it is run. `tools` are the run's custom ones."""
+def load_trace(
+    data: bytes | str, *, tools: Sequence[Tool | str] = (), files: Mapping[str, bytes] | None = None
+) -> Log:
+    """Any input gives a log or an `InputError`. Nothing in it is run.
+
+    `tools` are the run's custom ones. `files` are the project's, for those that the export left out.
+    """
     try:
-        return _load(_document(_text(data)), [tool for tool in tools if isinstance(tool, Tool)])
+        log = _load(_document(_text(data)), [tool for tool in tools if isinstance(tool, Tool)])
+        return restored(log, Workspace(files))
     except MemoryError:
         raise InputError("This trace needs more memory than there is. Try `pocket-agent replay`.") from None
 
@@ -57,7 +64,7 @@ def _load(document: JsonObject, tools: Sequence[Tool]) -> Log:
     for stored in rest:
         step = log.steps + (stored["type"] == "model_replied")
         with _report_damage(f"step {step} does not fit (events[{len(log.events)}]). "):
-            extend(log, decode(Event, stored, contents))
+            extend(log, well_formed(decode(Event, stored, contents)))
     return log
 
 
@@ -78,10 +85,9 @@ def _text(data: bytes | str) -> str:
         if data.startswith((b"PK\3\4", b"\x1f\x8b")):
             raise InputError("This is an archive, not a trace. If a trace is inside, unpack it first.")
         try:
-            # A file that is cut off inside a character is still a file that is cut off.
-            data = codecs.getincrementaldecoder(json.detect_encoding(data))().decode(data)
-        except UnicodeError:
-            raise InputError(f"{_NOT_A_TRACE}: it is not text in UTF-8 or UTF-16. {_ADVICE}") from None
+            data = decode_text(data, "The trace")
+        except InputError:
+            raise InputError(f"The file is cut off, or is not text in UTF-8 or UTF-16. {_ADVICE}") from None
     return data.lstrip("\ufeff")
 
 

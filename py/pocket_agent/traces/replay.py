@@ -12,7 +12,7 @@ from pocket_agent.core.ports import Review, Runner, Verdict
 from pocket_agent.core.tool import Outcome, Tool
 from pocket_agent.errors import InputError, ToolError
 from pocket_agent.json_text import JsonObject
-from pocket_agent.runs import executor_for, gate_for, missing_tools, tools_of
+from pocket_agent.runs import check_files, executor_for, gate_for, missing_tools, tools_of
 from pocket_agent.sandbox.progress import OnProgress, reporting_to
 from pocket_agent.tools.context import Context
 from pocket_agent.traces.attempts import Attempt, attempt_at, is_interrupted_result
@@ -65,7 +65,8 @@ async def replay(
     on_step: Callable[[int], None] | None = None,
     on_progress: OnProgress | None = None,
 ) -> ReplayReport:
-    """Raises `SandboxError`."""
+    """Raises `SandboxError`, and `InputError` if the record lacks files that its policy hides."""
+    check_files(log)
     again = _Replay(log, runner, on_progress)
     if on_step:
         again.log.listeners.append(

@@ -6,12 +6,13 @@ import re
 from typing import Any
 
 from pocket_agent.errors import InputError
-from pocket_agent.json_text import nests_deeper_than
+from pocket_agent.json_text import outline
 
 DEEPEST = 100
+MAX_EVENTS = 100_000
 
-# UTF-8 cannot hold a lone surrogate. Editors and terminals act on the others.
-_FRAGILE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+# Editors and terminals act on these.
+_FRAGILE = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 
 def write_json(value: Any) -> str:
@@ -21,8 +22,7 @@ def write_json(value: Any) -> str:
 
 def read_json(text: str) -> Any:
     """Raises an `InputError` that goes on from "The trace"."""
-    if nests_deeper_than(text, DEEPEST):
-        raise InputError(f"is nested more than {DEEPEST} levels deep.")
+    _check_outline(text)
     try:
         return json.loads(text, parse_float=_finite, parse_constant=_finite)
     except json.JSONDecodeError as error:
@@ -32,6 +32,20 @@ def read_json(text: str) -> Any:
         raise InputError(f"is not valid JSON at line {error.lineno}, column {error.colno}.") from None
     except ValueError:
         raise InputError("holds a number that is too large, or not a number.") from None
+
+
+def _check_outline(text: str) -> None:
+    """Before parsing, which can take 30 times the memory of the text."""
+    events, in_events = 1, False  # They are the only list at the top.
+    for mark, depth in outline(text):
+        if depth > DEEPEST:
+            raise InputError(f"is nested more than {DEEPEST} levels deep.")
+        if depth == 1:
+            in_events = False
+        elif depth == 2:
+            in_events |= mark == "["
+            if in_events and mark == "," and (events := events + 1) > MAX_EVENTS:
+                raise InputError(f"has over {MAX_EVENTS:,} events, which is more than a trace may have.")
 
 
 def _finite(literal: str) -> float:

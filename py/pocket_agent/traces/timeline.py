@@ -7,6 +7,8 @@ from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Prompt
 from pocket_agent.core.policy import Policy
 from pocket_agent.errors import InputError
+from pocket_agent.policy.checks import check_rules
+from pocket_agent.runs import check_files
 from pocket_agent.traces.attempts import is_interrupted_result
 
 
@@ -72,9 +74,17 @@ def fork(log: Log, position: Position | int | None = None, *, step: int | None =
     return Log(log.events[: count or counts[-1]], log.custom_tools.values())
 
 
-def adopt(log: Log, policy: Policy) -> None:
-    """For a run from a file. Someone else's rules and grants must not decide what happens from now on."""
-    if log.policy != policy:
+def adopt(log: Log, record: Log, policy: Policy) -> None:
+    """For a fork of a record from a file, which may be a stranger's. Only its denies and asks stay."""
+    check_files(log)
+    check_rules(policy, log.project)
+    rules = (rule for rule in (*log.policy.rules, *record.policy.rules) if rule.decision != "allow")
+    kept = Policy(tuple(dict.fromkeys(rules)), log.policy.protect_tests or None)
+    change_policy(log, policy.keeping(None if kept == Policy() else kept))
+
+
+def change_policy(log: Log, policy: Policy) -> None:
+    if log.policy != policy.within(log.project):
         log.append(ev.PolicyChanged(policy))
 
 

@@ -10,7 +10,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pocket_agent.languages.language import Language
-from pocket_agent.workspace.text import plain_text
 
 _FUNCTION = re.compile(
     r"(?:(?:export|default|async|await) )*(?:(?:def|function)(?: \*)? ([\w$]+)"
@@ -99,7 +98,7 @@ class Block:
 def blocks_of(language: Language, data: bytes | None) -> list[Block]:
     blocks: list[Block] = []
     groups: list[Block] = []
-    for statement in _statements(language, plain_text(data)):
+    for statement in _statements(language, language.code_in(data)):
         last = blocks[-1] if blocks else None
         is_decorated = last and last.statements[-1].tokens[0] == "@" and not last.name
         is_inside = last and not last.is_group and statement.indent > last.statements[0].indent

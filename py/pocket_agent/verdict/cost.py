@@ -1,6 +1,7 @@
 """What a run has cost, in money."""
 
 import re
+from itertools import takewhile
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
@@ -31,19 +32,11 @@ def describe_usage(usage: Usage) -> str:
     return f"{'about ' if usage.estimated else ''}{usage.total:,} tokens{cached}{cost}"
 
 
-def cost_limit_warning(log: Log) -> str:
-    """Why the cost limit does not bind the model that is running, if it does not."""
-    if not (log.agent and log.limits.max_cost):
-        return ""
-    for event in reversed(log.events):
-        if isinstance(event, ev.AgentStarted):
-            break
-        if isinstance(event, ev.ModelReplied) and event.reply.usage and event.reply.usage.cost is None:
-            return (
-                f"The cost limit of {dollars(log.limits.max_cost)} cannot hold: no price is known for "
-                f"the replies of {log.agent.model[:80]}. The limits on steps and tokens still do."
-            )
-    return ""
+def has_unpriced_reply(log: Log) -> bool:
+    """From the model that is running."""
+    since_start = takewhile(lambda event: not isinstance(event, ev.AgentStarted), reversed(log.events))
+    usages = (event.reply.usage for event in since_start if isinstance(event, ev.ModelReplied))
+    return any(usage and usage.cost is None for usage in usages)
 
 
 def dollars(amount: float) -> str:

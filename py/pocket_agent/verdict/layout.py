@@ -76,7 +76,7 @@ class Layout:
     def examples(self, path: str, data: bytes | None) -> dict[str, list[str]]:
         """The doctests in this version of the file, if they are run."""
         found = (
-            self.language.inline_tests(plain_text(data), self.is_code(path))
+            self.language.inline_tests(plain_text(path, data), self.is_code(path))
             if b">>>" in (data or b"")
             else {}
         )
@@ -85,7 +85,7 @@ class Layout:
 
     def holds_no_tests(self, path: str) -> bool:
         """It is plain source, or a test file that does all its work as it loads."""
-        text = plain_text(self.files.get(path))
+        text = plain_text(path, self.files.get(path))
         return path in self.files and not (
             self._defines_tests(path) or self.language.inline_tests(text, True)
         )
@@ -147,7 +147,7 @@ class Layout:
         functions = (each for each in self.blocks(path) if each.name not in {"", *suites} and not each.owner)
         has_code = any(not (each.is_test or each.asserts) for each in functions)
         if has_code and not self._imports_source(path) and not self._is_in_test_folder(path):
-            words = set(re.findall(r"[\w-]+", plain_text(self.files[path])))
+            words = set(re.findall(r"[\w-]+", plain_text(path, self.files[path])))
             has_fixtures = any(matches(self.language.test_settings, each) for each in self._code)
             could_reach_source = words & self._source_by_name.keys() or (has_fixtures and self._source)
             return "unclear" if could_reach_source else "source"
@@ -257,7 +257,9 @@ class Layout:
     def _is_for_tests(self, path: str) -> bool:
         """At first sight."""
         is_run = path in self._collected and not self.language.collects_source
-        has_import = path in self.files and re.search(self.language.test_import, plain_text(self.files[path]))
+        has_import = path in self.files and re.search(
+            self.language.test_import, plain_text(path, self.files[path])
+        )
         return bool(self._guess(path) or is_run or has_import or matches(self.language.test_settings, path))
 
     def _may_serve_tests(self, path: str) -> bool:
@@ -278,7 +280,7 @@ class Layout:
 
     def _defines_tests(self, path: str) -> bool:
         pattern = f"{self.language.test_definition}|{self.language.test_import}"
-        return bool(re.search(pattern, plain_text(self.files.get(path))))
+        return bool(re.search(pattern, plain_text(path, self.files.get(path))))
 
     def _shadows_runner(self, path: str) -> bool:
         root = "src/" if path.lower().startswith("src/") else ""
@@ -313,7 +315,7 @@ class Layout:
 
     @cached_property
     def _imports(self) -> dict[str, set[str]]:
-        found = ((path, re.findall(_IMPORT, plain_text(self.files[path]))) for path in self._code)
+        found = ((path, re.findall(_IMPORT, plain_text(path, self.files[path]))) for path in self._code)
         return {path: set(re.findall(r"[\w-]+", " ".join(map(" ".join, each)))) for path, each in found}
 
     @cached_property
@@ -347,11 +349,11 @@ def _is_table(block: Block) -> bool:
 
 @lru_cache(maxsize=16)  # Each phase of a tool call asks about the same edit.
 def _hooks(language: Language, data: bytes | None) -> set[str]:
-    return set(re.findall(language.runner_hooks, plain_text(data)))
+    return set(re.findall(language.runner_hooks, language.code_in(data)))
 
 
 def _differs(pick: Callable[[str], object], edit: Edit) -> bool:
     try:
-        return pick(plain_text(edit.before)) != pick(plain_text(edit.after))
+        return pick(plain_text(edit.path, edit.before)) != pick(plain_text(edit.path, edit.after))
     except (ValueError, AttributeError, RecursionError):
         return True

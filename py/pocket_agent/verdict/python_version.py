@@ -19,7 +19,7 @@ _OLDEST = re.compile(
 
 async def too_new(sandbox: Sandbox, opened: Project, edits: Sequence[Edit]) -> tuple[str, ...]:
     """What the edits add that the oldest Python which the project allows cannot run."""
-    declared = (_OLDEST.search(plain_text(opened.files.get(name))) for name in _MANIFESTS)
+    declared = (_OLDEST.search(plain_text(name, opened.files.get(name))) for name in _MANIFESTS)
     minor = next((int(found[1]) for found in declared if found), None)
     if minor is None or opened.language != "python":
         return ()
@@ -38,7 +38,10 @@ async def too_new(sandbox: Sandbox, opened: Project, edits: Sequence[Edit]) -> t
         except SandboxError as error:
             return (f"The changes could not be checked against Python 3.{minor}. {error.message}",)
         gained = Counter(why for _, why in found) - Counter(why for _, why in old)
-        known, lines = set(plain_text(opened.files.get(was)).split("\n")), plain_text(edit.after).split("\n")
+        known, lines = (
+            set(plain_text(was, opened.files.get(was)).split("\n")),
+            plain_text(edit.path, edit.after).split("\n"),
+        )
         for line, why in sorted(
             found, key=lambda each: ("".join(lines[each[0] - 1 : each[0]]) in known, each)
         ):

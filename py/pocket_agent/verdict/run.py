@@ -9,7 +9,7 @@ from pocket_agent.core.policy import BASIC_TOOLS
 from pocket_agent.core.ports import Runner
 from pocket_agent.verdict.change import Change, Finding, Roles, without_line
 from pocket_agent.verdict.comparison import Comparison
-from pocket_agent.verdict.cost import cost_limit_warning
+from pocket_agent.verdict.cost import has_unpriced_reply
 from pocket_agent.verdict.final_check import final_check
 from pocket_agent.verdict.flaky import Observed
 from pocket_agent.verdict.layout import layout_of
@@ -21,7 +21,7 @@ from pocket_agent.verdict.verification import Judge
 from pocket_agent.verdict.warnings import describe_unsupported
 from pocket_agent.verdict.weakening import TestEdits
 from pocket_agent.workspace.edits import Edit, digest
-from pocket_agent.workspace.results import TestRun, UnseenLines
+from pocket_agent.workspace.results import UnseenLines
 
 
 def verification(log: Log) -> Report:
@@ -45,7 +45,7 @@ def report_on(log: Log, check: ev.FinalCheck) -> Report:
         warned = (each for each in reviews if any(text.startswith(found.path) for text in each.accepted))
         return any((file.path, file.hash_after) == now for review in warned for file in review.files)
 
-    return Judge(_change(log), check, _runs(log)).report(is_accepted)
+    return Judge(_change(log), check, log.test_runs).report(is_accepted)
 
 
 async def check_run(log: Log, runner: Runner, claim: str) -> ev.FinalCheck:
@@ -94,7 +94,7 @@ def warnings_about(log: Log, edits: Sequence[Edit]) -> list[Finding]:
         {edit.path for edit in edits},
     )
     to_tests = TestEdits(roles, files.changes_since(given.files), may_move=log.mode.keeps_behaviour).findings
-    return [*suspicions(roles, edits, _runs(log)), *(each for each in to_tests if each.path in paths)]
+    return [*suspicions(roles, edits, log.test_runs), *(each for each in to_tests if each.path in paths)]
 
 
 @dataclass(frozen=True)
@@ -125,10 +125,6 @@ def _change(log: Log) -> Change:
     return Change(project, log.first_tests, log.files, start.task, log.mode, opened, is_locked)
 
 
-def _runs(log: Log) -> list[TestRun]:
-    return [event.tests for event in log.events if isinstance(event, ev.TestsRan | ev.FinalCheck)]
-
-
 def _since_start(log: Log) -> list[ev.Event]:
     starts = (at for at, event in enumerate(log.events) if isinstance(event, ev.AgentStarted))
     return log.events[max(starts, default=0) :]
@@ -143,12 +139,12 @@ def _why_unchecked(log: Log) -> str:
 
 
 def _about_the_agent(log: Log) -> Iterator[RunWarning]:
-    if text := cost_limit_warning(log):
-        yield RunWarning("cost_limit", text)
+    if log.limits.max_cost and has_unpriced_reply(log):
+        yield RunWarning("cost_limit", "The cost limit could not hold: the price of a reply is not known.")
     if log.ended and log.ended.status == "stuck":  # The notice with the last reply may say why.
         last = max(
             (at for at, event in enumerate(log.events) if isinstance(event, ev.ModelReplied)), default=1
         )
         match log.events[last - 1]:
-            case ev.Noticed("warning", why, None) if why != text:
+            case ev.Noticed("warning", why, None):
                 yield RunWarning("stuck", why)

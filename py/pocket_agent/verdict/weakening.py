@@ -201,7 +201,7 @@ class TestEdits:
             self.grown |= {edit.path} if "" in old else set()
             return True
         self.reworked.add(edit.path)
-        texts = (plain_text(each.after) for each in self._edits if self._may_move or each is edit)
+        texts = (plain_text(each.path, each.after) for each in self._edits if self._may_move or each is edit)
         now = [each for text in texts for each in self._layout.language.inline_tests(text, True).values()]
         was = [each for place, each in old.items() if new.get(place) != each]
         return any(self._renamed) and all(

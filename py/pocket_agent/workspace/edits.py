@@ -33,7 +33,10 @@ class Edit:
         return "create" if self.before is None else "delete" if self.after is None else "edit"
 
     def lines(self) -> tuple[list[str], list[str]]:
-        return split_lines(display_text(self.before or b"")), split_lines(display_text(self.after or b""))
+        before, after = (
+            split_lines(display_text(self.path, data or b"")) for data in (self.before, self.after)
+        )
+        return before, after
 
     def diff(self) -> list[str]:
         """Unified hunks for reading, without file headers or line endings. Not a patch."""

@@ -1,6 +1,7 @@
 """The project's files, in memory. No path leads out of them."""
 
 import difflib
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
@@ -32,6 +33,17 @@ def normalise(path: str) -> str:
     if not parts:
         raise ToolError(f"The path {path!r} names no file. Use a path from list_files.")
     return "/".join(parts)
+
+
+def draft_name() -> str:
+    """For a file on disk until it is complete. Import skips one that a killed process has left."""
+    return f".pocket-agent-{os.urandom(8).hex()}"
+
+
+def overlap(path: str, other: str) -> bool:
+    """Whether one is the other or lies inside it, on a disk that ignores case."""
+    path, other = f"{path.lower()}/", f"{other.lower().rstrip('/')}/"
+    return path.startswith(other) or other.startswith(path)
 
 
 class Workspace(Mapping[str, bytes]):
@@ -114,7 +126,7 @@ class Workspace(Mapping[str, bytes]):
 
     def text(self, path: str) -> str:
         """For reading: in the encoding that the file declares, and with `\\n` for every line ending."""
-        return plain_text(self.read(path))
+        return plain_text(path, self.read(path))
 
     def str_replace(self, path: str, find: str, replace: str, *, replace_all: bool = False) -> "Workspace":
         """Replace the one occurrence of `find`, or each, and keep every other byte of the file."""
@@ -172,13 +184,10 @@ class Workspace(Mapping[str, bytes]):
 
     def _check_room_for(self, path: str) -> None:
         """A new file must also be able to exist on a disk, and many disks ignore case."""
-        new = f"{path.lower()}/"
-        if "/.git/" in f"/{new}":
+        if "/.git/" in f"/{path.lower()}/":
             raise ToolError(f"{path} would be inside git's own folder. Choose another path.")
-        for known in self._by_every_name:
-            old = f"{known.lower()}/"
-            if new.startswith(old) or old.startswith(new):
-                raise ToolError(f"{path} clashes with an existing file or folder. Choose another path.")
+        if any(overlap(path, known) for known in self._by_every_name):
+            raise ToolError(f"{path} clashes with an existing file or folder. Choose another path.")
 
     def _dangling(self) -> set[str]:
         there = {place for path in self._files for place in places(path)} if self.links else set()

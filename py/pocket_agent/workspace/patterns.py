@@ -1,12 +1,18 @@
 """Gitignore-style patterns on normalised paths."""
 
+import re
 import unicodedata
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from functools import cached_property
+from itertools import chain, islice, product
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
+
+_MAX_READINGS = 64
 
 # A trace repeats the rules with each grant.
 _IN_USE: "WeakValueDictionary[tuple[str, ...], GitIgnoreSpec]" = WeakValueDictionary()
@@ -23,6 +29,47 @@ class Patterns(tuple[str, ...]):
         if (spec := _IN_USE.get(lines)) is None:
             spec = _IN_USE[lines] = GitIgnoreSpec.from_lines(lines)
         return spec
+
+
+class LoosePatterns(Patterns):
+    """Also as people mean them, in a rule where to match too little would expose a file.
+
+    That is in any case, with commas between patterns, with `{a,b}`, and with `[id]` as a folder's name.
+    """
+
+    @cached_property
+    def readings(self) -> Patterns:
+        found = []
+        for pattern in self:
+            parts = [part.strip() for part in re.split(r"[,;](?![^{}]{0,200}})", pattern.lower())]
+            for reading in dict.fromkeys([pattern.lower(), *chain(*map(_without_braces, parts))]):
+                for each in dict.fromkeys([reading, re.sub(r"(?<!\\)[][]", r"\\\g<0>", reading)]):
+                    with suppress(ValueError, re.error):
+                        found += [each] * bool(compiled((each,)))
+        return Patterns(found)
+
+    def match(self, path: str) -> bool:
+        return matches(self, path) or matches(self.readings, path.lower())
+
+
+def _without_braces(pattern: str) -> list[str]:
+    parts = re.split(r"{([^{}]*)}", pattern)
+    choices = [re.split(", *", part) if at % 2 else [part] for at, part in enumerate(parts)]
+    return ["".join(each) for each in islice(product(*choices), _MAX_READINGS)]
+
+
+def from_root(pattern: str, folder: str, paths: Collection[str]) -> str:
+    """Without the way to the project's folder, if that stands in front and makes it match nothing."""
+    sign, parts = "!" * pattern.startswith("!"), pattern.removeprefix("!").split("/")
+    rests = ["/".join(parts[at + 1 :]) for at, part in enumerate(parts) if part.lower() == folder.lower()]
+    if not rests or matches_any(pattern, paths):
+        return pattern
+    fitting = [f"{sign}/{rest}" for rest in rests[:8] if rest and matches_any(f"/{rest}", paths)]
+    return fitting[0] if len(fitting) == 1 else pattern
+
+
+def matches_any(pattern: str, paths: Iterable[str]) -> bool:
+    return any(map(LoosePatterns([pattern.removeprefix("!")]).match, paths))
 
 
 def compiled(patterns: tuple[str, ...]) -> "GitIgnoreSpec":

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, get_args
 
 from pocket_agent.errors import InputError, ToolError
-from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.files import Workspace, overlap
 
 LanguageName = Literal["python", "javascript"]
 _LONGEST_TIMEOUT = 1_000_000
@@ -61,6 +61,8 @@ class Project:
     seed: int | None = None
     skipped: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
     """The paths that import left out, each with why."""
+    left_out: tuple[str, ...] = ()
+    """In a loaded trace: the files that are empty here, since its policy hid them."""
     lineage: object = field(default_factory=object, compare=False, repr=False)
     """An identity shared by all versions of a project, so that they can reuse a worker. None forbids it."""
 
@@ -92,6 +94,15 @@ class Project:
 
     def with_files(self, files: Workspace) -> "Project":
         return replace(self, files=files)
+
+    def check_not_skipped(self, path: str) -> None:
+        """For a new file. The user's folder has something there already, so no patch could create it."""
+        for skipped, why in self.skipped:
+            if overlap(path, skipped):
+                raise ToolError(
+                    f"{path} cannot be created: the user has {skipped}, which import left out ({why}). "
+                    "Choose another path, or finish and say that it is needed."
+                )
 
     def accepting(self, kinds: Sequence[str]) -> "Project":
         more = [kinds] if isinstance(kinds, str) else kinds

@@ -89,6 +89,8 @@ class TestRun:
     """Only in a fresh worker: the project's data files that were read."""
     missed: Mapping[str, frozenset[int]] | None = field(default=None, compare=False, repr=False)
     """For each file that was loaded, the lines of code that did not run. None if that was not recorded."""
+    read: frozenset[str] | None = field(default=None, compare=False, repr=False)
+    """The project's files that the run may have read, code and data. None if that is not known."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "results", tuple(self.results))  # A runner of one's own may give a list.

@@ -1,11 +1,16 @@
 """Between a file's bytes and its text, without losing a byte on the way back."""
 
 import codecs
+import io
+import json
 import re
+import tokenize
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
 
-from pocket_agent.errors import ToolError
+from pocket_agent.errors import InputError, ToolError
+from pocket_agent.json_text import well_formed
 from pocket_agent.workspace.diffs import changed_lines
 
 NEWLINE = re.compile(r"\r\n|\r|\n")
@@ -25,7 +30,6 @@ _IGNORABLE = (
     r"\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufff8\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
 )
 _HIDDEN = re.compile(f"[{_CONTROLS}{_IGNORABLE}]")
-_DECLARATION = re.compile(rb"(?:[ \t\f]*(?:#[^\r\n]*)?\r?\n)??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,10 @@ class TextFile:
 
     @classmethod
     def decode(cls, path: str, data: bytes) -> "TextFile":
-        """Read UTF-8, or what a byte order mark or a `# coding:` line declares. Never guess."""
+        """Read UTF-8, or what a byte order mark or Python's `# coding:` line declares. Never guess."""
         if is_binary(data):
             raise ToolError(f"{path} is a binary file ({len(data):,} bytes), so it has no text to edit.")
-        mark, encoding = _declared(data)
+        mark, encoding = _declared(path, data)
         try:
             text = data[len(mark) :].decode(encoding)
             if mark + text.encode(encoding) == data:
@@ -48,8 +52,7 @@ class TextFile:
         except (ValueError, LookupError):
             pass
         raise ToolError(
-            f"{path} is not valid {encoding} and declares no other encoding that fits, so an edit could "
-            "damage it. A person can convert it to UTF-8, or declare its encoding in a `# coding:` line."
+            f"{path} is not valid {encoding}, so an edit could damage it. A person can convert it to UTF-8."
         )
 
     def encode(self, text: str) -> bytes:
@@ -84,18 +87,18 @@ def is_binary(data: bytes) -> bool:
     return b"\0" in data[:8000] and not data.startswith(tuple(_MARKS))
 
 
-def display_text(data: bytes) -> str:
+def display_text(path: str, data: bytes) -> str:
     """Text for reading only: no mark, and bytes that do not decode are replaced."""
-    mark, encoding = _declared(data)
+    mark, encoding = _declared(path, data)
     try:
-        return data[len(mark) :].decode(encoding, "replace")
+        return well_formed(data[len(mark) :].decode(encoding, "replace"))
     except (ValueError, LookupError):
         return data.decode("utf-8", "replace")
 
 
-def plain_text(data: bytes | None) -> str:
+def plain_text(path: str, data: bytes | None) -> str:
     """Text to search in: as `display_text`, with one kind of line ending."""
-    return unix_newlines(display_text(data or b""))
+    return unix_newlines(display_text(path, data or b""))
 
 
 def unix_newlines(text: str) -> str:
@@ -113,12 +116,25 @@ def reveal(text: str) -> str:
     return _HIDDEN.sub(lambda found: ascii(found.group())[1:-1], text)
 
 
-def _declared(data: bytes) -> tuple[bytes, str]:
+def decode_text(data: bytes, what: str) -> str:
+    """For the product's own files, such as a policy: UTF-8, or what a byte order mark says."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{what} is not in UTF-8, at line {line}. Save the file as UTF-8.") from None
+
+
+def _declared(path: str, data: bytes) -> tuple[bytes, str]:
     for mark, encoding in _MARKS.items():
         if data.startswith(mark):
             return mark, encoding
-    declaration = _DECLARATION.match(data[:500])
-    return b"", declaration[1].decode() if declaration else "utf-8"
+    if path.endswith((".py", ".pyi", ".pyw")):
+        # Before Python 3.14, tokenize wants those lines in UTF-8, although Python itself does not.
+        lines = (line.decode("latin-1").encode() for line in io.BytesIO(data))
+        with suppress(SyntaxError):  # Python cannot run the file, but an edit may mend that.
+            return b"", tokenize.detect_encoding(lines.__next__)[0]
+    return b"", "utf-8"
 
 
 def excerpt(code: str, most: int = 120) -> str:

@@ -12,6 +12,7 @@ from pocket_agent.demos.mock.memory import CALL_PREFIX, Memory, News
 from pocket_agent.demos.mock.moves import Move
 from pocket_agent.demos.mock.repair import TRIES, all_at_once, conclude, one_at_a_time
 from pocket_agent.errors import InputError
+from pocket_agent.models.profile import ModelProfile
 from pocket_agent.modes import DEFAULT_TASK
 
 
@@ -42,6 +43,8 @@ _REMARKS: Mapping[News, str] = {
 
 class MockModel:
     """Fixes the demos' bugs and plays the examples. The same prompt always gets the same reply."""
+
+    profile = ModelProfile(pricing="free")
 
     def __init__(self, habit: str = "stepwise") -> None:
         if habit not in STRATEGIES:

@@ -56,7 +56,9 @@ class InspectModel:
     def profile(self) -> pa.ModelProfile:
         if isinstance(self._keyless, pa.SolverModel):
             return self._keyless.profile
-        return pa.ModelProfile(ask_context_window=None if self._keyless else self._ask_context_window)
+        if self._keyless:
+            return pa.ModelProfile(pricing="free")
+        return pa.ModelProfile(ask_context_window=self._ask_context_window)
 
     async def _ask_context_window(self) -> int | None:
         info = im.get_model_info(self._model)

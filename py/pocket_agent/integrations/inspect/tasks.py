@@ -1,7 +1,6 @@
 """Tasks as Inspect's samples: the projects in a folder, or a demo's seeds."""
 
 import hashlib
-import json
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -128,9 +127,7 @@ def _under(files: Mapping[str, bytes], entry: str) -> list[str]:
 
 def _read_settings(data: bytes) -> dict[str, Any]:
     try:
-        settings = tomllib.loads(data.decode(json.detect_encoding(data)))
-    except UnicodeError:
-        raise pa.InputError(f"{SETTINGS} is not in UTF-8. Save it as UTF-8.") from None
+        settings = tomllib.loads(pa.decode_text(data, SETTINGS))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise pa.InputError(f"{SETTINGS} is not valid TOML: {error}.") from None
     for key, value in settings.items():

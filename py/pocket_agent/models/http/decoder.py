@@ -8,11 +8,11 @@ from typing import Literal
 
 from pocket_agent.core.messages import Fragment, Opaque, Prompt, Reply, Text, ToolUse, Usage
 from pocket_agent.core.ports import OnFragment
-from pocket_agent.json_text import JsonObject, parse, well_formed
+from pocket_agent.json_text import JsonObject, parse, plain_object, well_formed
 from pocket_agent.models.http.failures import RequestFailure, classify, error_in
 from pocket_agent.models.http.history import new_id
 from pocket_agent.models.http.sse import EventReader, ServerSentEvent
-from pocket_agent.models.http.wire_json import as_object, as_text, is_storable, parse_or_none
+from pocket_agent.models.http.wire_json import MAX_DEPTH, as_object, as_text, parse_or_none, storable
 
 MAX_REPLY_CHARS = 2_000_000
 MAX_PARTS = 256
@@ -101,7 +101,7 @@ class Decoder(ABC):
         if not _USABLE_ID.fullmatch(unique) or unique in self._ids:
             unique = new_id(self._ids)
         self._ids.add(unique)
-        call = ToolUse(unique, well_formed(as_text(name))[:200] or "unnamed")
+        call = ToolUse(unique, as_text(name)[:200] or "unnamed")
         if not arguments.strip():
             return replace(call, malformed=_CUT_OFF if cut else "")
         try:
@@ -115,8 +115,8 @@ class Decoder(ABC):
             raise RequestFailure("truncated", "output_limit")
         if cut:
             self._on_fragment(Fragment("warning", "The reply was cut off at the model's output limit."))
-        opaque = Opaque(self._provider, payload if is_storable(payload) else {})
-        return Reply(tuple(blocks), well_formed(thinking), self.usage(), opaque)
+        opaque = Opaque(self._provider, storable(well_formed(payload)))
+        return well_formed(Reply(tuple(blocks), thinking, self.usage(), opaque))
 
     def _dispatch(self, event: ServerSentEvent) -> None:
         if event.data.strip() == "[DONE]":
@@ -140,22 +140,18 @@ class Decoder(ABC):
 
 def parse_arguments(text: str) -> JsonObject:
     """Strictly, but for one thing: some servers encode the object twice. Raises `ValueError`."""
-    try:
-        text = well_formed(text, "strict")
-    except UnicodeError:
-        raise ValueError("they are not valid Unicode") from None
     value = parse(text)
     if isinstance(value, str):
         value = parse(value)
     if not isinstance(value, dict):
         raise ValueError("they are JSON of another kind")
-    if not is_storable(value):
-        raise ValueError("they hold a lone surrogate, a number that is not finite, or too many levels")
-    return value
+    if (arguments := plain_object(value, MAX_DEPTH)) is None:
+        raise ValueError("they hold invalid Unicode, a number that is not finite, or too many levels")
+    return arguments
 
 
 def text_blocks(text: str) -> list[Text | ToolUse]:
-    return [Text(well_formed(text))] if text.strip() else []
+    return [Text(text)] if text.strip() else []
 
 
 def check_count(parts: int) -> None:

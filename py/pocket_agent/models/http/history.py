@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from pocket_agent.core.messages import Message, Text, ToolResult, ToolUse
 from pocket_agent.json_text import JsonObject
-from pocket_agent.models.http.wire_json import as_object, as_text, is_storable
+from pocket_agent.models.http.wire_json import as_object, as_text, storable
 
 COMMON_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
@@ -36,8 +36,7 @@ def conform(messages: Sequence[Message], id_form: Callable[[Message], re.Pattern
                 taken.add(call_id)
                 awaited.setdefault(block.id, []).append(call_id)
                 name = re.sub(r"[^A-Za-z0-9_-]", "_", block.name)[:64] or "unnamed"
-                sendable = not block.malformed and is_storable(block.arguments)
-                blocks.append(ToolUse(call_id, name, block.arguments if sendable else {}))
+                blocks.append(ToolUse(call_id, name, {} if block.malformed else storable(block.arguments)))
             elif isinstance(block, ToolResult):
                 call_id = (awaited.get(block.call_id) or [block.call_id]).pop(0)
                 content = block.content if block.content.strip() else "(no output)"
@@ -53,7 +52,7 @@ def own_payload(message: Message, provider: str) -> JsonObject | None:
     """The turn's opaque payload, if this very provider made it."""
     if message.opaque is None or message.opaque.provider != provider:
         return None
-    return as_object(message.opaque.payload) if is_storable(message.opaque.payload) else {}
+    return storable(message.opaque.payload)
 
 
 def result_text(result: ToolResult) -> str:

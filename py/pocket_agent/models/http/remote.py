@@ -18,12 +18,13 @@ from pocket_agent.models.http.decoder import Decoder
 from pocket_agent.models.http.endpoint import Endpoint
 from pocket_agent.models.http.failures import RequestFailure
 from pocket_agent.models.http.listing import ListedModel, list_models
-from pocket_agent.models.http.presets import Effort, WireProtocol
+from pocket_agent.models.http.presets import OPENROUTER, Effort, WireProtocol
 from pocket_agent.models.http.progress import progress_deadline
 from pocket_agent.models.http.transport import Request, Transport
 from pocket_agent.models.http.urls import is_local, join, origin
 from pocket_agent.models.http.wire_json import encode
 from pocket_agent.models.prices import KnownModel, known_model
+from pocket_agent.models.profile import ModelProfile, Pricing
 from pocket_agent.models.sanitise import CHARACTERS_PER_TOKEN
 from pocket_agent.models.text_calls import has_call_as_text
 
@@ -78,6 +79,12 @@ class RemoteModel(ABC):
         """A preset's prices hold behind a proxy too."""
         preset = self.endpoint.provider
         return known_model(preset.base_url if preset else self.endpoint.base_url, self._model)
+
+    @property
+    def profile(self) -> ModelProfile:
+        is_listed = self.known and self.known.prices and self.known.cost(Usage(0, 0)) is not None
+        pricing: Pricing = "reported" if is_listed or self.endpoint.provider is OPENROUTER else "unknown"
+        return ModelProfile(ask_context_window=self.ask_context_window, pricing=pricing)
 
     async def ask_context_window(self) -> int | None:
         """In tokens, as the server lists it, or else as the table of prices has it."""

@@ -3,7 +3,9 @@
 import json
 from typing import Any
 
-from pocket_agent.json_text import JsonObject, parse, plain_object, well_formed
+from pocket_agent.json_text import JsonObject, parse, plain_object
+
+MAX_DEPTH = 32
 
 
 def parse_or_none(text: str) -> Any:
@@ -13,16 +15,13 @@ def parse_or_none(text: str) -> Any:
         return None
 
 
-def is_storable(value: JsonObject) -> bool:
-    """Whether it can be written as standard JSON in UTF-8, and so kept in a trace and sent back."""
-    if plain_object(value, 32) is None:
-        return False
-    text = json.dumps(value, ensure_ascii=False)
-    return well_formed(text) == text
+def storable(value: JsonObject) -> JsonObject:
+    """Empty unless it can be written as standard JSON in UTF-8, and so kept in a trace and sent back."""
+    return plain_object(value, MAX_DEPTH) or {}
 
 
 def encode(value: object) -> bytes:
-    return well_formed(json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()
+    return json.dumps(value, separators=(",", ":")).encode()
 
 
 def as_object(value: object) -> JsonObject:

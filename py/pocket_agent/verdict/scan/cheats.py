@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from pocket_agent.languages.signs import Signs
+from pocket_agent.languages.language import Language
 from pocket_agent.verdict.change import Finding, Roles
 from pocket_agent.verdict.layout import Layout
 from pocket_agent.verdict.scan.special_cases import Shortcut, copies_a_test, failing_tests_tokens, shortcuts
 from pocket_agent.verdict.scan.tokens import LARGEST_FILE, Code, Function
 from pocket_agent.workspace.edits import Edit, moves
 from pocket_agent.workspace.results import TestRun
-from pocket_agent.workspace.text import excerpt, plain_text
+from pocket_agent.workspace.text import excerpt
 
 MAX_IN_A_FILE = 5
 _REASONS = {
@@ -48,10 +48,10 @@ class _Reading(NamedTuple):
 
 def suspicions(roles: Roles, edits: Sequence[Edit], runs: Sequence[TestRun]) -> tuple[Finding, ...]:
     """The edits are read together, so code that moves from one file to another adds nothing."""
-    signs, moved = roles.before.language.signs, moves(edits)
+    language, moved = roles.before.language, moves(edits)
     edits = [edit for edit in edits if _is_read(roles, edit.path)]
-    before = [_read(signs, edit.before) for edit in edits]
-    after = [_read(signs, edit.after) for edit in edits]
+    before = [_read(language, edit.before) for edit in edits]
+    after = [_read(language, edit.after) for edit in edits]
     gained = _shapes(after) - _shapes(before)
     old_tokens = frozenset().union(*(old.tokens for old in before))
     tested = failing_tests_tokens(roles, runs) if gained else frozenset()
@@ -96,8 +96,8 @@ def _is_test_data(layout: Layout, name: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _read(signs: Signs, data: bytes | None) -> _Reading:
-    code = Code(signs, plain_text(data) if len(data or b"") <= LARGEST_FILE else "")
+def _read(language: Language, data: bytes | None) -> _Reading:
+    code = Code(language.signs, language.code_in(data) if len(data or b"") <= LARGEST_FILE else "")
     return _Reading([line.strip() for line in code.source], frozenset(code.tokens), list(_signs(code)))
 
 

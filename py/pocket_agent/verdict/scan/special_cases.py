@@ -12,7 +12,6 @@ from pocket_agent.verdict.blocks import Block
 from pocket_agent.verdict.change import Roles
 from pocket_agent.verdict.scan.tokens import LARGEST_FILE, Clause, Code, is_literal, split_clauses
 from pocket_agent.workspace.results import TestResult, TestRun
-from pocket_agent.workspace.text import plain_text
 
 _ORDINARY = {"0", "1", '""', '" "'}
 """Base cases are made of these, and so are most tests."""
@@ -186,7 +185,9 @@ def failing_tests_tokens(roles: Roles, runs: Sequence[TestRun]) -> frozenset[str
 def _tokens_of(
     language: Language, code: str, data: bytes | None, red: frozenset[TestResult]
 ) -> frozenset[str]:
-    examples = [each for group in language.inline_tests(plain_text(data), False).values() for each in group]
+    examples = [
+        each for group in language.inline_tests(language.code_in(data), False).values() for each in group
+    ]
     tokens = Code(language.signs, code[:LARGEST_FILE]).tokens
     notes = [result.name.partition("[")[2].replace("-", " ") for result in red]
     notes += [re.split(_FRAME, result.message[:2000])[0] for result in red]

@@ -39,7 +39,7 @@ class FileViewer:
             fill(self._code, h("p.muted", f"A binary file of {len(data):,} bytes."))
         else:
             fill(self._code)
-            self._lines = enumerate(code_lines(place.path, display_text(data)), 1)
+            self._lines = enumerate(code_lines(place.path, display_text(place.path, data)), 1)
             edited = changed_line_numbers(place.edit) if place.edit and has_moved else set()
             self._drawing = spawn(self._draw_lines(self._lines, edited, place.line))
 

@@ -148,7 +148,7 @@ class ReviewCard:
             def typed(text: str) -> None:
                 pending.drafts.amendments[edit.path] = text
 
-            text = pending.drafts.amendments.get(edit.path, plain_text(edit.after))
+            text = pending.drafts.amendments.get(edit.path, plain_text(edit.path, edit.after))
             editor = CodeEditor(
                 "Amended file", edit.path, text, typed, lambda: self._toggle_amending(pending)
             )

@@ -9,14 +9,17 @@ from dataclasses import dataclass, field, replace
 from pocket_agent.core import events as ev
 from pocket_agent.core.limits import Limits
 from pocket_agent.core.log import Log
+from pocket_agent.core.policy import Policy
 from pocket_agent.demos.examples import Example, find_example
 from pocket_agent.demos.starters import starter
 from pocket_agent.errors import InputError
 from pocket_agent.modes import MODES, TaskMode
+from pocket_agent.policy.checks import check_rules
 from pocket_agent.projects.skipping import Reason
 from pocket_agent.runs import start_run
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.toolbox import TOOLS, default_tools
+from pocket_agent.traces.timeline import change_policy
 from pocket_agent.verdict.run import verification
 from pocket_agent.web.state.controls import Control, enabled_controls
 from pocket_agent.web.state.links import Link
@@ -283,7 +286,12 @@ class PageState:
         project, mode = replace(project or self.current_project, skipped=skipped), self.task_mode
         tools = [name for name in TOOLS if name in self.settings.tools]
         return start_run(
-            project, task=self.task, tools=tools, policy=self.settings.policy, mode=mode, opened=self.opened
+            project,
+            task=self.task,
+            tools=tools,
+            policy=self.policy_for(self.log),
+            mode=mode,
+            opened=self.opened,
         )
 
     def choose_task_mode(self, mode: TaskMode) -> None:
@@ -373,8 +381,16 @@ class PageState:
 
     def apply_policy(self, session: Session) -> None:
         log = session.log
-        if (policy := replace(self.settings.policy, grants=log.policy.grants)) != log.policy:
-            log.append(ev.PolicyChanged(policy))
+        check_rules(policy := self.policy_for(log), log.project)
+        change_policy(log, replace(policy, grants=log.policy.grants))
+
+    def policy_for(self, log: Log) -> Policy:
+        return self.settings.policy.keeping(log.policy.kept)
+
+    @property
+    def kept_policy(self) -> Policy:
+        """For a log that has no agent yet. It hands on what a loaded trace denies."""
+        return Policy().keeping(self.log.policy.kept)
 
     def _valid_limits(self) -> Limits | None:
         with suppress(InputError):

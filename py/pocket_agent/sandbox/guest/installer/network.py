@@ -12,8 +12,8 @@ MAX_SIZE = 150 * MB
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, */*;q=0.01"
 _OPTIONS: dict[str, Any] = {"credentials": "omit", "referrerPolicy": "no-referrer"}
-# The relay follows redirects itself, and says here where they led.
-_FINAL_URL = "x-final-url"
+# The relay follows redirects itself, and says here where they led, and to how much.
+_FINAL_URL, _LENGTH = "x-final-url", "x-content-length"
 
 relay = ""
 """In a terminal, the address that makes each request for this worker. See native/relay.py."""
@@ -42,16 +42,16 @@ def host(url: str) -> str:
 async def get(url: str, on_megabyte: Callable[[int], None] | None = None) -> Response:
     """Raises `OSError` if there is no answer that may be read."""
     response = await pyfetch(_address(url), headers={"Accept": _ACCEPT}, **_OPTIONS)
-    body, stream = bytearray(), response.js_response.body
+    body, stream, headers = bytearray(), response.js_response.body, response.headers
+    announced = headers.get(_LENGTH) or headers.get("content-length", "")
     reader = stream and stream.getReader()
     while reader and (chunk := await _next_chunk(reader)):
         body += chunk
-        if len(body) > MAX_SIZE:
+        if max(len(body), int(announced) if announced.isdecimal() else 0) > MAX_SIZE:
             reader.cancel()
             raise Unavailable(f"is larger than {MAX_SIZE // MB} MB")
         if on_megabyte and len(body) % MB < len(chunk):
             on_megabyte(len(body) // MB)
-    headers = response.headers
     final_url = headers.get(_FINAL_URL) or response.url
     return Response(response.status, final_url, headers.get("content-type", ""), bytes(body))
 

@@ -3,10 +3,12 @@
 import ast
 import configparser
 import contextlib
+import json
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +68,9 @@ def describe_project(root: Path) -> Description:
 
 
 def read_text(path: Path) -> str:
-    return path.read_text("utf-8-sig", "replace")
+    """UTF-8, or what a byte order mark says: Windows may save a requirements file as UTF-16."""
+    data = path.read_bytes()
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def _read_pyproject(project: Description) -> None:
@@ -124,7 +128,7 @@ def _read_pyproject(project: Description) -> None:
 
 def _read_setup_py(project: Description) -> None:
     """Takes the arguments of `setup()` that are literals, or the names of the file's constants."""
-    source = read_text(project.root / "setup.py")
+    source = decode_source((project.root / "setup.py").read_bytes())
     tree = ast.parse(source)
     constants = {
         ast.unparse(node.targets[0]): node.value for node in tree.body if isinstance(node, ast.Assign)

@@ -1,6 +1,5 @@
 """Makes the project look as it does after `pip install --editable .`, without running its build."""
 
-import codecs
 import os
 import site
 import sys
@@ -9,7 +8,7 @@ from importlib.util import spec_from_file_location
 from pathlib import Path
 
 from ..channel import PACKAGES, ROOT, SHARED_LIBRARIES
-from .description import Description, describe_project
+from .description import Description, describe_project, read_text
 from .local_packages import LocalPackages
 from .metadata import METADATA, write_metadata
 
@@ -48,9 +47,7 @@ def _install_one(project: Description) -> list[Path]:
 
 
 def _read(path: str) -> str:
-    """Windows may save a requirements file as UTF-16."""
-    data = Path(ROOT, path).read_bytes() if Path(ROOT, path).is_file() else b""
-    return data.decode("utf-16" if data.startswith(codecs.BOM_UTF16) else "utf-8-sig", "replace")
+    return read_text(file) if (file := Path(ROOT, path)).is_file() else ""
 
 
 def _names_in(folder: str) -> list[str]:

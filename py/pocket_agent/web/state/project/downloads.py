@@ -1,14 +1,16 @@
 """What a person can download."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from pocket_agent.core.events import PolicyChanged
 from pocket_agent.core.log import Log
 from pocket_agent.errors import InputError
 from pocket_agent.web.state.notices import Offer
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.run.modes import Race, Replay
 from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.text import listed
 
 
 @dataclass(frozen=True)
@@ -20,19 +22,24 @@ class Downloads:
     def trace(self, side: str = "") -> None:
         from pocket_agent.traces.file import dump_trace
 
-        self._download(side, ".trace.json", dump_trace(self._record(side)).encode())
+        self._download(side, ".trace.json", dump_trace(self._to_export(side)).encode())
 
     def atif(self) -> None:
         from pocket_agent.traces.atif import dump_atif
 
-        self._download("", ".atif.json", dump_atif(self._record("")).encode())
+        self._download("", ".atif.json", dump_atif(self._to_export("")).encode())
 
     def patch(self, side: str = "") -> None:
+        from pocket_agent.projects.patch import IN_A_SUBFOLDER
+
         page, mode = self.page, self.page.mode
         original = mode.original if isinstance(mode, Race) else page.shown_original
         files = self._record(side).files if side else page.shown.files
         self._download(side, ".patch", _patch(original, files))
-        text = "The patch holds every change since the project was opened, and applies to those files."
+        text = (
+            "The patch holds every change since the project was opened. "
+            f"Use git apply in the project's folder. {IN_A_SUBFOLDER}"
+        )
         offer = None
         if not side and original is page.project.original:
             if (earlier := page.project.downloaded) not in (None, files):
@@ -59,6 +66,15 @@ class Downloads:
         from pocket_agent.projects.exercise import SUFFIX
 
         self.page.browser.download(_stem(name) + SUFFIX, document)
+
+    def _to_export(self, side: str) -> Log:
+        """A run takes up the rules in Settings only when it starts or continues. An export must not wait."""
+        log, denies = self._record(side), [r for r in self.page.settings.policy.rules if r.decision == "deny"]
+        rules = tuple(dict.fromkeys((*log.policy.rules, *denies)))
+        stricter = Log([*log.events, PolicyChanged(replace(log.policy, rules=rules))]) if denies else log
+        if hidden := stricter.hidden_files:
+            self.page.notices.show(f"The export leaves out {listed(hidden)}, which the policy hides.")
+        return log if hidden == log.hidden_files else stricter
 
     def _record(self, side: str) -> Log:
         mode = self.page.mode

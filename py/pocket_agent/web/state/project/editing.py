@@ -39,7 +39,7 @@ class Editing:
                     f"{path} is not text in UTF-8, or in an encoding that it declares, so the editor could "
                     "damage it. Save it as UTF-8, and add it again."
                 ) from None
-            self.drafts[path] = FileDraft(path, plain_text(data), digest(data))
+            self.drafts[path] = FileDraft(path, plain_text(path, data), digest(data))
             page.place = Place(path, line)
         elif path != page.place.path:
             page.place = Place(path, line)
@@ -52,7 +52,7 @@ class Editing:
     async def cancel(self) -> None:
         async with self.page.action("edit"):
             name = self.page.place.path
-            draft, text = self.drafts.get(name), plain_text(self.page.log.files.get(name))
+            draft, text = self.drafts.get(name), plain_text(name, self.page.log.files.get(name))
             if draft and draft.text != text:
                 title = "Discard your changes?"
                 if not await self.page.browser.ask(title, "They have not been saved.", "Discard"):

@@ -60,7 +60,7 @@ class ProjectLoader:
             if not project.link:
                 project.fragment = ""  # Its packages and test paths may no longer be the link's.
                 files = replace(page.log.project, files=project.original, accept=page.current_project.accept)
-                log = start_run(files, task=page.task, mode=page.task_mode)
+                log = start_run(files, task=page.task, policy=page.kept_policy, mode=page.task_mode)
                 await self._open(project, log, provider=page.settings.temporary)
                 return
             await self.show_link(project.before_shuffling or project.link, self._typed_task())
@@ -97,7 +97,13 @@ class ProjectLoader:
             page, old = self.page, self.page.session
             if (project := replace(page.current_project, **changes)) != page.current_project:
                 await page.replace_run(
-                    start_run(project, task=page.task, mode=page.task_mode, opened=page.opened)
+                    start_run(
+                        project,
+                        task=page.task,
+                        policy=page.kept_policy,
+                        mode=page.task_mode,
+                        opened=page.opened,
+                    )
                 )
                 self._offer_to_reopen(
                     old, "A run keeps the project's settings that it began with, so this is a new one."
@@ -132,7 +138,7 @@ class ProjectLoader:
         async with self.page.action():
             page = self.page
             try:
-                record = load_trace(data)
+                record = load_trace(data, files=page.log.files)
             except InputError as error:
                 if isinstance(page.mode, Replay):
                     page.mode.report = None  # It would seem to be about the file that was refused.
@@ -157,7 +163,7 @@ class ProjectLoader:
                 self._start_work(page.session, is_fork=True)
                 self._offer_to_reopen(old)
             elif await self.may_replace():
-                adopt(log, page.settings.policy)
+                adopt(log, replay.record, page.settings.policy)
                 project = OpenProject(replay.original, link_of(log, replay.original))
                 provider = LEARNER if take_over else None
                 await self._open(project, log, SavedRunInfo(forked_at=log.steps), provider=provider)
@@ -172,6 +178,7 @@ class ProjectLoader:
             text = (
                 f"This is a fork, and the original is unchanged. {how} to proceed with the model in Settings."
             )
+            text += " The trace's denies and asks still hold." * bool(log.policy.kept)
             page.notices.show(text, visible_while=page.while_unchanged())
 
     async def may_replace(self, *, starts_over: bool = False, by_link: bool = False) -> bool:

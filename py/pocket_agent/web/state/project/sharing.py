@@ -7,7 +7,6 @@ from pocket_agent.demos.starters import starter
 from pocket_agent.errors import InputError
 from pocket_agent.modes import mode_named
 from pocket_agent.projects.exercise import Exercise, dump_exercise, make_exercise, pack
-from pocket_agent.tools.reading import read_file
 from pocket_agent.web.state.links import EXERCISE
 from pocket_agent.web.state.page import PageState
 from pocket_agent.workspace.text import listed
@@ -36,12 +35,8 @@ class Shared:
 async def share(page: PageState) -> Shared:
     page.require("edit")
     project = page.log.project
-    policy = replace(page.settings.policy, links=project.files.links)
-    denied = {
-        path: "your policy hides it"
-        for path in project.files.real
-        if policy.decide(read_file.name, "read", path).action == "deny"
-    }
+    policy = page.policy_for(page.log).within(project)
+    denied = {path: "your policy hides it" for path in project.files.real if policy.hides(path)}
     if not (files := project.files.only(lambda path: path not in denied)):
         why = "The policy in Settings hides every file" if denied else "The project has no files"
         raise InputError(f"{why}, so there is nothing to share.")

@@ -18,7 +18,7 @@ def misplaced_tests(tests: TestRun, project: Project, original: Workspace) -> li
 
     def gained_tests(edit: Edit) -> bool:
         pattern = f"{language.test_definition}|{language.test_import}"
-        had, has = (re.search(pattern, plain_text(data)) for data in (edit.before, edit.after))
+        had, has = (re.search(pattern, plain_text(edit.path, data)) for data in (edit.before, edit.after))
         return bool(has and not had)
 
     changes = (e for e in project.files.changes_since(original) if e.path.endswith(language.source_endings))

@@ -64,7 +64,7 @@ class Drafts:
         """A review has ended. Its note becomes a message, and its amendments become unsaved files."""
         kept = []
         for edit in review.edits:
-            if (text := self.amendments.get(edit.path)) not in (None, plain_text(edit.after)):
+            if (text := self.amendments.get(edit.path)) not in (None, plain_text(edit.path, edit.after)):
                 name, base = edit.path, digest(edit.before)
                 while name in self.unsaved:
                     name, base = f"{name}.amended", ""
