@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import sys
 from collections.abc import Awaitable, Callable
 from types import FrameType
 from typing import Self, TypeVar
@@ -34,6 +35,7 @@ class Interrupts:
         except (asyncio.CancelledError, Exception):
             # The terminal signals the browser's driver too, which fails in its own ways while it starts.
             if self.happened:
+                sys.unraisablehook = lambda _: None  # Its pipes are then collected after the loop has closed.
                 raise KeyboardInterrupt from None
             raise
 

@@ -6,12 +6,12 @@ import logging
 import os
 import re
 import shutil
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator, Awaitable
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from playwright.async_api import Browser, Error, Playwright
+from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from pocket_agent.errors import SandboxError
 
@@ -52,6 +52,17 @@ def find_chromium() -> str | None:
             return found
         raise SandboxError(f"{SETTING} is {setting}, which is not a program. Correct it, or unset it.")
     return next(filter(None, map(shutil.which, (*_COMMANDS, *map(os.path.expandvars, _PLACES)))), None)
+
+
+@contextlib.asynccontextmanager
+async def driver() -> AsyncIterator[Playwright]:
+    """Cancelled while it starts, Playwright would leave its process running, to outlive the event loop."""
+    starting = asyncio.ensure_future(async_playwright().start())
+    try:
+        yield await asyncio.shield(starting)
+    finally:
+        with contextlib.suppress(Exception):  # Ctrl-C in a terminal may have ended the process already.
+            await (await unless_frozen(starting)).stop()
 
 
 async def launch_chromium(playwright: Playwright) -> Browser:

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from playwright.async_api import Browser, Error, Page, async_playwright
+from playwright.async_api import Browser, Error, Page
 
 from pocket_agent.errors import SandboxError
-from pocket_agent.native.chromium import launch_chromium, unless_frozen, wait_briefly
+from pocket_agent.native.chromium import driver, launch_chromium, unless_frozen, wait_briefly
 from pocket_agent.native.package_cache import FolderCache
 from pocket_agent.native.runner import NativeRunner
 from pocket_agent.native.server import serving, shared_buffer
@@ -36,7 +36,7 @@ _MAX_READ_SECONDS = 1.0
 async def open_sandbox(index_url: str = "", pyodide_url: str = "") -> AsyncIterator[NativeRunner]:
     """A runner in a headless browser of its own, which closes with the block."""
     Sources(index_url, pyodide_url).checked()
-    async with async_playwright() as playwright:
+    async with driver() as playwright:
         browser = await launch_chromium(playwright)
         try:
             async with sandbox_in(browser, index_url, pyodide_url) as runner:
