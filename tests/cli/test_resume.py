@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from pocket_agent import dump_trace
+from pocket_agent import call, dump_trace
 from pocket_agent.cli.project_options import ProjectOptions
 from pocket_agent.cli.run_options import load_run
 from pocket_agent.core.messages import Text
 from pocket_agent.runs import gate_for
 from pocket_agent.toolbox import parse_policy
+from pocket_agent.traces.pieces import Recorder
 from tests.cli.terminal import OUTPUTS, model_at, provider, shop, terminal, trace_in
 from tests.engine import FINISH, FIX, FIXED, edit, new_log, play, rule, statuses
 from tests.mocking import replies
@@ -101,3 +102,25 @@ def test_a_trace_whose_whole_numbers_were_saved_with_a_point_goes_on_in_the_same
         return replies(trace_in(tmp_path))
 
     assert replies_after("points.json") == replies_after("plain.json")
+
+
+def test_a_resumed_run_keeps_the_denies_of_its_trace_and_needs_the_files_that_they_hide(invoke, tmp_path):
+    shop(tmp_path, {"prod.conf": "password = swordfish"})
+    (tmp_path / "rules.toml").write_text(rule("deny", "read", "prod.conf") + rule("allow", "edit"))
+    with provider([FIX, call("read_file", path="prod.conf"), TIDY, FINISH]) as server:
+        options = (*model_at(server), *OUTPUTS)
+        invoke(tmp_path, "run", "shop", "--policy", "rules.toml", "--max-steps", "1", *options)
+        for words in ("run", "--resume", "run.json", *options), ("replay", "run.json"):
+            refused = invoke(tmp_path, *words)
+            assert (refused.returncode, "exported without prod.conf" in refused.stderr) == (2, True)
+        assert invoke(tmp_path, "run", "shop", "--resume", "run.json", *options).returncode == 0
+    assert statuses(trace_in(tmp_path)) == ["ok", "denied", "rejected", "ok"]
+    assert "swordfish" not in str([post.body for post in server.posts]) + (tmp_path / "run.json").read_text()
+    assert invoke(tmp_path, "replay", "run.json", "shop").returncode == 0
+
+
+def test_an_older_trace_that_holds_a_hidden_file_goes_on_hiding_it(tmp_path):
+    log = new_log({"prod.conf": "x"}, rule("deny", "read", "prod.conf") + rule("ask", "run"))
+    (tmp_path / "run.json").write_text(Recorder().dump(log.events))
+    resumed, _ = load_run(tmp_path / "run.json", parse_policy(rule("allow", "*")), NO_OPTIONS, {}, False)
+    assert (resumed.hidden_files, resumed.policy.decide("run_tests", "run").action) == (["prod.conf"], "ask")

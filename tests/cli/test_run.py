@@ -181,3 +181,10 @@ def test_a_run_shows_its_costs_and_its_trims_and_ends_at_the_cost_limit(invoke, 
     assert done.stderr.count("tokens · $0.01\n") == 10
     for words in "context: The prompt neared", "reached its cost limit", "Cost: $0.10.":
         assert words in done.stderr
+
+
+def test_a_cost_limit_with_no_known_price_is_refused_before_any_request(invoke, tmp_path):
+    with provider([FINISH]) as server:
+        done = invoke(tmp_path, "run", "demo:python", *model_at(server), "--max-cost", "1")
+    assert (done.returncode, server.posts) == (2, [])
+    assert "No price is known for demo-model" in done.stderr

@@ -1,6 +1,7 @@
 """All of these are refused before a browser or a model is needed."""
 
 import json
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -8,6 +9,8 @@ from click.testing import CliRunner
 from pocket_agent.cli.main import main
 from pocket_agent.cli.run_options import load_policy
 from pocket_agent.core.policy import Rule
+from pocket_agent.errors import InputError
+from tests.cli.serving import COMMAND
 from tests.cli.terminal import command, shop
 from tests.engine import CALC
 from tests.traces.recording import VERSION_1
@@ -92,3 +95,25 @@ def test_an_error_that_quotes_an_argument_spells_out_what_a_terminal_would_obey(
     assert done.exit_code == 2
     assert "]0;title" in done.output
     assert not set("\x1b\x07\u202e") & set(done.output)
+
+
+def test_a_policy_in_a_code_page_is_refused_with_the_line_to_mend(tmp_path):
+    (tmp_path / "policy.toml").write_bytes("\n# café".encode("cp1252"))
+    with pytest.raises(InputError, match="not in UTF-8, at line 2"):
+        load_policy(tmp_path / "policy.toml")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
+@pytest.mark.parametrize("event", ["{}", "0", '{"type": "noticed"}'])
+def test_a_huge_trace_of_empty_events_is_refused_in_little_memory(tmp_path, event):
+    events = f"{event}," * (100_000_000 // (len(event) + 1))
+    (tmp_path / "run.json").write_text(
+        f'{{"format": "pocket-agent-trace", "version": 3, "events": [{events}0]}}'
+    )
+    capped = (
+        *COMMAND[:2],
+        f"import resource as r; r.setrlimit(r.RLIMIT_DATA, (500 << 20,) * 2); {COMMAND[2]}",
+    )
+    done = command(tmp_path, "replay", "run.json", program=capped)
+    (tmp_path / "run.json").unlink()
+    assert (done.returncode, "has over 100,000 events" in done.stderr) == (2, True)

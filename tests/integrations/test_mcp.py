@@ -90,7 +90,8 @@ async def test_an_agent_fixes_a_copy_gets_the_verdict_and_the_patch_and_goes_on(
     assert (project / "calc.py").read_text() == CALC
     subprocess.run(["git", "apply", "../fix.patch"], cwd=project, check=True)
     assert (project / "calc.py").read_text() == FIXED.replace("a * 2", "a * 3")
-    assert (await pa.replay(trace_in(tmp_path), warm(runner))).difference is None
+    log = pa.load_trace((tmp_path / "run.json").read_bytes(), files=pa.load_project(project).files)
+    assert (await pa.replay(log, warm(runner))).difference is None
 
 
 @pytest.mark.parametrize("protocol", ["auto", "legacy"])
@@ -177,3 +178,12 @@ def test_unusable_input_is_refused_before_any_protocol(tmp_path):
     task(tmp_path / "shop")
     done = command(tmp_path, "mcp", "shop", "--patch", "shop/calc.py")
     assert (done.returncode, done.stdout) == (2, "") and "would overwrite" in done.stderr
+
+
+async def test_no_number_of_restarts_loses_an_edit(tmp_path):
+    task(tmp_path / "shop")
+    for call in FIX, edit("a * 2", "2 * a"), write("new.py"), pa.call("list_files"):
+        async with connected(tmp_path, "shop", *OUTPUTS) as client:
+            assert not (await use(client, call)).is_error
+    latest, last, first = ((tmp_path / f"fix.patch{end}").read_text() for end in ("", ".bak", ".bak.1"))
+    assert "new.py" in latest and "2 * a" in last and "a + b" in first

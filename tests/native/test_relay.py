@@ -1,10 +1,13 @@
+import contextlib
 from urllib.parse import quote
 
 import httpx
 import pytest
 
+from pocket_agent import InputError, Project
 from pocket_agent.native.relay import open_relay
-from pocket_agent.native.sandbox import BrowserFrame, host_page
+from pocket_agent.native.sandbox import BrowserFrame, host_page, sandbox_in
+from pocket_agent.native.server import QuietHandler, listening
 from tests.package_index import PackageIndex, wheel
 
 
@@ -47,3 +50,41 @@ async def test_the_installers_frame_can_reach_nothing_but_the_relay(browser):
             fetch = "(_, url) => fetch(url).then(() => 'answered', () => 'refused')"
             assert await frame.locator("meta").evaluate(fetch, f"{index.url}/lib/") == "refused"
     assert index.requests == []
+
+
+@contextlib.contextmanager
+def index_of_one_wheel(megabytes, announced):
+    """Yields its address, and a list that grows with each megabyte sent."""
+    sent = []
+
+    class Handler(QuietHandler):
+        def do_GET(self):
+            if self.path.endswith(".whl"):
+                self.begin(200, {"Content-Length": str(announced * 2**20)} if announced else {})
+                sent.extend(self.wfile.write(bytes(2**20)) for _ in range(megabytes))
+            else:
+                self.answer(
+                    b'<a href="/big-1.0-py3-none-any.whl">big</a>', 200, {"Content-Type": "text/html"}
+                )
+
+    with listening(Handler) as origin:
+        yield origin, sent
+
+
+@pytest.mark.parametrize(("announced", "most"), [(500, 100), (0, 300)])
+@pytest.mark.slow
+async def test_a_wheel_past_the_limit_is_not_downloaded_whole(browser, announced, most):
+    with index_of_one_wheel(500, announced) as (url, sent):
+        async with sandbox_in(browser, url) as runner:
+            with pytest.raises(InputError, match="larger than 150 MB"):
+                await runner.install(Project({"a.py": ""}), ["big"])
+    assert 0 < len(sent) < most
+
+
+def test_a_download_that_breaks_off_does_not_look_complete():
+    with (
+        index_of_one_wheel(1, 2) as (url, _),
+        open_relay() as relay,
+        pytest.raises(httpx.RemoteProtocolError),
+    ):
+        get(relay, f"{url}/big.whl")

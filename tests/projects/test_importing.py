@@ -269,3 +269,60 @@ async def test_additions_keep_their_folder_and_may_all_be_skipped():
     assert dict(added.project.files) == {"helpers/util.py": b"x = 1"}
     added = await import_additions([picked(".env", b"TOKEN=1")])
     assert (len(added.project.files), added.skipped) == (0, (Skipped(".env", Reason.SECRET),))
+
+
+COPIES = """.env~|.env copy|.env copy 2|.env (1)|..env.swp|#.env#|Copy of .env|.env.~1~|secrets.toml.bak
+|.secrets.toml.swo|secrets copy.toml|credentials - Copy.json|credentials (1).json|secrets_old.yaml|id_rsa.old
+|server.key.2026-01-31|terraform.tfstate.backup|.flaskenv|token.json|terraform.tfvars|.docker/config.json"""
+HARMLESS = "id_rsa.pub|secrets.toml.example|secrets.py|secrets_old.py|config.env.js|tokens.json|a.py~"
+
+
+async def test_a_copy_or_a_backup_of_a_secret_is_as_secret(bring):
+    secret, harmless = COPIES.replace("\n", "").split("|"), HARMLESS.split("|")
+    imported = await bring(dict.fromkeys([*secret, *harmless], "x"))
+    assert list(imported.project.files) == sorted(harmless)
+    assert set(reasons(imported).values()) == {Reason.SECRET}
+
+
+async def test_a_copy_of_an_ignored_file_is_ignored_too(bring):
+    names = ["local.py", "local.py~", ".local.py.swp", "local copy.py", "test_save.py", "a.h5"]
+    imported = await bring({".gitignore": "local.py\ntest.py\n*.h"} | dict.fromkeys(names, ""))
+    assert list(imported.project.files) == [".gitignore", "a.h5", "test_save.py"]
+
+
+def test_a_subfolder_has_all_the_rules_of_its_repository(tmp_path):
+    files = dict.fromkeys(["a.py", "local_settings.py", "mine.txt", "data/a", "kept.log", "PKG-INFO"], "")
+    backend = written(tmp_path / "backend", files | {".gitignore": "*.log"})
+    git(tmp_path, "init", "-q")
+    written(tmp_path, {".gitignore": "local_settings.py\n/backend/data/", ".git/info/exclude": "mine.txt"})
+    git(tmp_path, "add", "--force", "backend/kept.log")
+    imported = load_source(backend)
+    assert list(imported.project.files) == [".gitignore", "PKG-INFO", "a.py", "kept.log"]
+    assert reasons(imported) == dict.fromkeys(["data/", "local_settings.py", "mine.txt"], Reason.IGNORED)
+    assert "data/a" in load_source(backend, include=["data"]).project.files
+
+
+@pytest.mark.parametrize("ignored", ["*", "tmp/", "shop"])
+def test_a_folder_that_its_repository_ignores_whole_is_still_a_project(tmp_path, ignored):
+    git(tmp_path, "init", "-q")
+    written(tmp_path, {".gitignore": ignored, "tmp/shop/a.py": "", "tmp/shop/b/c.py": ""})
+    imported = load_source(tmp_path / "tmp/shop")
+    assert (list(imported.project.files), imported.git_prefix) == (["a.py", "b/c.py"], "tmp/shop/")
+
+
+def test_asking_git_runs_nothing_that_the_repository_names(tmp_path):
+    written(tmp_path, {"a.py": ""})
+    git(tmp_path, "init", "-q")
+    git(tmp_path, "add", "a.py")
+    git(tmp_path, "config", "core.fsmonitor", "touch ran; false")
+    assert list(load_project(tmp_path).files) == ["a.py"]
+    assert not (tmp_path / "ran").exists()
+
+
+def test_without_git_only_a_subfolder_of_a_repository_is_refused(tmp_path, monkeypatch):
+    written(tmp_path, {"a.py": "", "backend/b.py": ""})
+    git(tmp_path, "init", "-q")
+    monkeypatch.setenv("PATH", "")
+    assert list(load_project(tmp_path).files) == ["a.py", "backend/b.py"]
+    with pytest.raises(InputError, match="git could not be asked"):
+        load_project(tmp_path / "backend")

@@ -164,3 +164,20 @@ def test_rewriting_a_file_keeps_its_mark_and_the_endings_of_untouched_lines():
 def test_lines_between_two_changes_keep_their_own_endings():
     file = TextFile.decode("a.txt", b"a\r\nb\nc\rd\r\ne\nf")
     assert file.rewrite("A\nb\nc\nd\nE\nf") == b"A\r\nb\nc\rd\r\nE\nf"
+
+
+@pytest.mark.parametrize(
+    ("path", "head", "encoding"),
+    [
+        ("a.md", "# Encoding: latin-1 and friends", "utf-8"),
+        ("a.md", "# Encoding: how it works", "utf-8"),
+        ("a.py", "# -*- coding: utf-8-unix -*-", "utf-8"),
+        ("a.py", "# Encoding: how it works", "utf-8"),
+        ("a.py", "#!/bin/python\r\n# vim: set fileencoding=latin-1 :", "latin-1"),
+        ("a.py", "# José, coding: cp1252", "cp1252"),
+        ("a.py", "x = 1\n# coding: latin-1", "utf-8"),
+    ],
+)
+def test_only_python_declares_its_encoding_and_as_python_reads_it(path, head, encoding):
+    files = Workspace({path: f"{head}\ncafé = 1\n".encode(encoding)}).str_replace(path, "café", "thé")
+    assert files[path] == f"{head}\nthé = 1\n".encode(encoding)

@@ -23,6 +23,7 @@ from pocket_agent.core.log import Log
 from pocket_agent.core.loop import end
 from pocket_agent.errors import InputError
 from pocket_agent.modes import TaskMode
+from pocket_agent.policy.checks import idle_patterns
 from pocket_agent.runs import start_run, tools_of
 
 _TASK = "Work on the project for the user of an MCP client"
@@ -80,6 +81,8 @@ def mcp_command(
 
     blank = start(imported.project, system=system)
     how_to_apply = outputs.how_to_apply(patch.absolute() if patch else "FILE")
+    for text in idle_patterns(blank.policy, blank.project):
+        screen.line(f"Warning: {text}", "yellow")
     server = ToolServer(blank, prepare, runner, *_hints(blank, screen), how_to_apply)
     with Interrupts() as interrupts, showing_warnings(screen), contextlib.closing(pool):
         with contextlib.suppress(KeyboardInterrupt):

@@ -174,7 +174,7 @@ class RunOutputs:
         return make_patch(self._imported.project.files, log.files)
 
     def _trace_of(self, log: Log) -> bytes:
-        return self._recorder.dump(exported(log)).encode()
+        return self._recorder.dump(exported(log, since=len(self._recorder.dumped))).encode()
 
 
 def _why_not_written(log: Log) -> str:

@@ -83,7 +83,8 @@ def _verdict(
     result: pa.ToolResult, summary: pa.Summary, patch: bytes, how_to_apply: str
 ) -> types.CallToolResult:
     warnings = (f"Warning: {warning.message}" for warning in summary.warnings)
-    content: list[Any] = [_text("\n".join([result.content, f"Verdict: {summary.verdict}", *warnings]))]
+    lines = [result.content, f"Verdict: {summary.verdict}", *warnings, *([how_to_apply] if patch else [])]
+    content: list[Any] = [_text("\n".join(lines))]
     try:
         text = patch.decode()
         content.append(_text(text or "No file has changed, so there is no patch."))
@@ -96,7 +97,6 @@ def _verdict(
             _text("The patch is attached, since it is not UTF-8."),
             types.EmbeddedResource(resource=file),
         )
-    content += [_text(how_to_apply)] if patch else []
     report = summary.to_json()
     facts = {
         key: report[key] for key in ("outcome", "verified", "verdict", "task_checked", "warnings", "unseen")

@@ -31,6 +31,9 @@ def idle_patterns(policy: Policy, project: Project) -> Iterator[str]:
 def _own_denies(policy: Policy, project: Project) -> Iterator[tuple[int, Rule, list[str]]]:
     """Each with all that it could be about. One policy serves the page's demos too, which have no secrets."""
     rules = () if project.demo else policy.within(project).rules
+    skipped = dict(project.skipped)
+    folders = tuple(path for path in skipped if path.endswith("/"))
     for number, rule in enumerate(rules, 1):
         if rule.decision == "deny" and rule.paths and not (policy.kept and rule in policy.kept.rules):
-            yield number, rule, [*project.files, *(path for path, _ in project.skipped)]
+            unseen = (path.lstrip("/") for path in rule.paths if path.lstrip("/").startswith(folders))
+            yield number, rule, [*project.files, *skipped, *unseen]

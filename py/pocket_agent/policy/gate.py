@@ -69,6 +69,13 @@ class PolicyGate:
             closed = {path: action for path, action in closed.items() if action == "deny"}
         return files.only(lambda path: path not in closed), list(closed.values()).count("ask")
 
+    def unquotable_files(self) -> list[str]:
+        """Those that are denied, and those that a rule singles out to ask about, until one is approved."""
+        log = self.log
+        if not log.policy.rules or self._reading("").action == "ask":
+            return log.hidden_files
+        return [path for path in log.files.real if not self._may_read(path)]
+
     def redact(self, call: Call, outcome: Outcome, *, failed: bool = False) -> Outcome:
         files = self.log.files
         if call.tool.kind == "read" or not self.log.policy.rules:
@@ -81,7 +88,7 @@ class PolicyGate:
         known = "\n".join(display_text(path, files[path]) for path in named if path not in unread)
         latest = outcome.check.tests if outcome.check else outcome.tests
         runs = [*self.log.test_runs, *([latest] if latest else [])]
-        secrets = [each for each in secrets_in(files, self.log.hidden_files, runs) if each not in known]
+        secrets = [each for each in secrets_in(files, self.unquotable_files(), runs) if each not in known]
         text, data = mask_secrets([outcome.text, outcome.data], secrets)
         return replace(outcome, text=text, data=data)
 
@@ -153,7 +160,8 @@ class PolicyGate:
         """Without asking, or because a reviewer has allowed it earlier in the run."""
         allowed = (event for event in self.log.events if isinstance(event, Decided) and event.allowed)
         read = (file.path for event in allowed if event.call.name == self.reader.name for file in event.files)
-        return self._reading(path).action == "allow" or path in read
+        action = self._reading(path).action
+        return action == "allow" or (action == "ask" and path in read)
 
 
 def _kind_before_edits(tool: Tool) -> Kind:

@@ -13,13 +13,13 @@ from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.results import TestRun
 
 
-def exported(log: Log) -> Sequence[ev.Event]:
+def exported(log: Log, since: int = 0) -> Sequence[ev.Event]:
     """Without what the hidden files hold, what could quote them, or their hashes, which confirm a guess."""
     if not any(rule.decision == "deny" for rule in log.policy.rules):
-        return log.events
+        return log.events[since:]
     start, files = log.start, _every_file(log)
     if not (hidden := [path for path in files if log.policy.hides(path)]):
-        return log.events
+        return log.events[since:]
     first_policy, runs = start.policy.within(start.project), log.test_runs
     once_shown = secrets_in(files, [path for path in hidden if not first_policy.hides(path)])
     words = secrets_in_names(files, hidden, runs)
@@ -40,7 +40,7 @@ def exported(log: Log) -> Sequence[ev.Event]:
         return value
 
     left_out = tuple(dict.fromkeys((*start.project.left_out, *hidden)))
-    return _with_contents(transform(log.events, hide), dict.fromkeys(hidden, b""), left_out)
+    return _with_contents(transform(log.events[since:], hide), dict.fromkeys(hidden, b""), left_out)
 
 
 def restored(log: Log, files: Mapping[str, bytes]) -> Log:

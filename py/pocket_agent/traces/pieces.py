@@ -27,13 +27,13 @@ class Recorder:
     def __init__(self) -> None:
         self._hashes: dict[bytes, str] = {}
         self._unrecorded: dict[str, str] = {}
-        self._dumped: list[Piece] = []
+        self.dumped: list[Piece] = []
 
     def dump(self, events: Sequence[Event]) -> str:
-        """The trace file. Only the events that have come since the last call are encoded."""
-        self._dumped += map(self.record, events[len(self._dumped) :])
-        contents = {name: content for piece in self._dumped for name, content in piece.contents.items()}
-        return join_pieces([piece.event for piece in self._dumped], contents)
+        """The trace file, with these events after those of earlier calls."""
+        self.dumped += map(self.record, events)
+        contents = {name: content for piece in self.dumped for name, content in piece.contents.items()}
+        return join_pieces([piece.event for piece in self.dumped], contents)
 
     def record(self, event: Event) -> Piece:
         encoded = write_json(encode(event, self.keep))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 _MAX_READINGS = 64
+_COMMA = re.compile(r" ?[,;](?![^{}]{0,200}}) *")
 
 # A trace repeats the rules with each grant.
 _IN_USE: "WeakValueDictionary[tuple[str, ...], GitIgnoreSpec]" = WeakValueDictionary()
@@ -41,7 +42,7 @@ class LoosePatterns(Patterns):
     def readings(self) -> Patterns:
         found = []
         for pattern in self:
-            parts = [part.strip() for part in re.split(r"[,;](?![^{}]{0,200}})", pattern.lower())]
+            parts = _COMMA.split(pattern.lower())
             for reading in dict.fromkeys([pattern.lower(), *chain(*map(_without_braces, parts))]):
                 for each in dict.fromkeys([reading, re.sub(r"(?<!\\)[][]", r"\\\g<0>", reading)]):
                     with suppress(ValueError, re.error):
@@ -60,6 +61,9 @@ def _without_braces(pattern: str) -> list[str]:
 
 def from_root(pattern: str, folder: str, paths: Collection[str]) -> str:
     """Without the way to the project's folder, if that stands in front and makes it match nothing."""
+    if len(several := _COMMA.split(pattern)) > 1:
+        fitted = [from_root(each, folder, paths) for each in several]
+        return pattern if fitted == several else ", ".join(fitted)
     sign, parts = "!" * pattern.startswith("!"), pattern.removeprefix("!").split("/")
     rests = ["/".join(parts[at + 1 :]) for at, part in enumerate(parts) if part.lower() == folder.lower()]
     if not rests or matches_any(pattern, paths):
