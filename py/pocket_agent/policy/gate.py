@@ -69,12 +69,12 @@ class PolicyGate:
             closed = {path: action for path, action in closed.items() if action == "deny"}
         return files.only(lambda path: path not in closed), list(closed.values()).count("ask")
 
-    def unquotable_files(self) -> list[str]:
-        """Those that are denied, and those that a rule singles out to ask about, until one is approved."""
-        log = self.log
-        if not log.policy.rules or self._reading("").action == "ask":
-            return log.hidden_files
-        return [path for path in log.files.real if not self._may_read(path)]
+    def unquotable_files(self, call: Call) -> list[str]:
+        """Those that are denied, and those that a rule singles out to ask about, until they are approved."""
+        if not self.log.policy.rules or self._reading("").action == "ask":
+            return self.log.hidden_files
+        visible, _ = self.visible_files(call)
+        return [path for path in self.log.files.real if path not in visible and not self._may_read(path)]
 
     def redact(self, call: Call, outcome: Outcome, *, failed: bool = False) -> Outcome:
         files = self.log.files
@@ -88,7 +88,7 @@ class PolicyGate:
         known = "\n".join(display_text(path, files[path]) for path in named if path not in unread)
         latest = outcome.check.tests if outcome.check else outcome.tests
         runs = [*self.log.test_runs, *([latest] if latest else [])]
-        secrets = [each for each in secrets_in(files, self.unquotable_files(), runs) if each not in known]
+        secrets = [each for each in secrets_in(files, self.unquotable_files(call), runs) if each not in known]
         text, data = mask_secrets([outcome.text, outcome.data], secrets)
         return replace(outcome, text=text, data=data)
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from pocket_agent.sitegen.vendor import CACHE
 
 # Memory is made of 32-bit words. Saying so takes 0.2 MB off the snapshot, and costs the other files little.
-_FILTERS = [{"id": lzma.FILTER_LZMA2, "lc": 2, "lp": 2, "pb": 2}]
+# Longer matches, from anywhere in the file, take off another 0.08 MB.
+_FILTER = {"id": lzma.FILTER_LZMA2, "lc": 2, "lp": 2, "pb": 2, "nice_len": 273}
 
 
 def compress(files: dict[str, bytes]) -> dict[str, bytes]:
@@ -25,12 +26,13 @@ def compress(files: dict[str, bytes]) -> dict[str, bytes]:
 def _xz(name: str, content: bytes) -> bytes:
     """This takes seconds, so a checkout keeps each file's latest result, behind a hash of what made it."""
     kept = CACHE / f"{Path(name).name}.xz"
-    key = hashlib.sha256(repr(_FILTERS).encode() + content).digest()
+    filters = [_FILTER | {"dict_size": max(len(content), 4096)}]
+    key = hashlib.sha256(repr(filters).encode() + content).digest()
     with contextlib.suppress(FileNotFoundError):
         if (saved := kept.read_bytes()).startswith(key):
             return saved.removeprefix(key)
     # The page's decoder verifies no other kind of check.
-    compressed = lzma.compress(content, check=lzma.CHECK_CRC32, filters=_FILTERS)
+    compressed = lzma.compress(content, check=lzma.CHECK_CRC32, filters=filters)
     if CACHE.is_dir():
         with tempfile.NamedTemporaryFile(dir=CACHE, delete=False) as partial:
             partial.write(key + compressed)

@@ -33,7 +33,7 @@ class Context:
         self.files, self.withheld = gate.visible_files(call)
         """The files that the policy lets this call see, and how many more it could see with approval."""
         self.language, self.mode = log.start.project.language, log.mode
-        self._hidden = gate.unquotable_files()
+        self._hidden = gate.unquotable_files(call)
         self.tests, self.tests_are_current = log.tests and self._safe(log.tests), log.tests_are_current
 
     @property
