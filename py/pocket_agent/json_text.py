@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from operator import is_
 from typing import Any, TypeVar
 
@@ -59,8 +59,8 @@ def transform(value: _Value, change: Callable[[Any], Any]) -> _Value:
         old = [*found.items()] if kind is dict else found
         new = [transform(each, change) for each in old]
         found = found if all(map(is_, old, new)) else kind(new)  # type: ignore[call-arg]
-    elif kind is not str and is_dataclass(value):
-        parts = ((each.name, getattr(value, each.name)) for each in fields(value))
+    elif names := getattr(kind, "__dataclass_fields__", None):
+        parts = ((name, getattr(value, name)) for name in names)
         changed = {name: now for name, part in parts if (now := transform(part, change)) is not part}
         found = replace(found, **changed) if changed else found
     result: _Value = change(found)

@@ -189,7 +189,7 @@ def check_files(log: Log) -> None:
         raise InputError(
             f"The trace was exported without {listed(paths)}, which its policy hides, and the run needs "
             f"{'them' if paths[1:] else 'that file'}. Supply the project too: open it first on the page, "
-            "give it as PROJECT in a command, or pass files= to load_trace."
+            "give it as PROJECT in a command, or pass files= to load_trace. Include a file that import skips."
         )
 
 
@@ -209,8 +209,17 @@ async def _run_first_tests(runner: Runner, on_progress: OnProgress | None, log: 
 async def _tell_of_known_gaps(log: Log) -> None:
     """Before any token is spent."""
     if not (log.steps or any(isinstance(event, Noticed) for event in log.events)):
-        for text in (*idle_patterns(log.policy, log.project), *known_gaps(log)):
+        for text in (*idle_patterns(log.policy, log.project), *_about_hidden_reads(log), *known_gaps(log)):
             log.append(Noticed("warning", text))
+
+
+def _about_hidden_reads(log: Log) -> Iterator[str]:
+    read = (log.first_tests and log.first_tests.read) or ()
+    if log.project.language == "python" and (paths := [path for path in log.hidden_files if path in read]):
+        yield (
+            f"The tests read {listed(paths)}, which the policy hides. Of a failure that depends on that, "
+            "the model gets only the line numbers."
+        )
 
 
 async def _check_cost_limit(model: Model, log: Log) -> None:

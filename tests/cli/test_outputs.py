@@ -123,6 +123,8 @@ def test_write_takes_the_edits_of_a_failed_run_that_a_person_approved_one_by_one
         ("test_new.py", False),
         ("a.csv", False),
         ("a.md", True),
+        ("scratch.py", True),
+        ("tests/.test_calc.py.swp", True),
     ],
 )
 def test_write_refuses_if_a_file_that_the_verdict_rests_on_changed_meanwhile(

@@ -104,8 +104,12 @@ def test_a_policy_in_a_code_page_is_refused_with_the_line_to_mend(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
-@pytest.mark.parametrize("event", ["{}", "0", '{"type": "noticed"}'])
-def test_a_huge_trace_of_empty_events_is_refused_in_little_memory(tmp_path, event):
+@pytest.mark.parametrize(
+    ("event", "cause"),
+    [("{}", "over 100,000 events"), ("0", "over 100,000 events"), (None, "far more objects")],
+)
+def test_a_huge_trace_of_empty_events_is_refused_in_little_memory(tmp_path, event, cause):
+    event = event or str([{}] * 100_000)
     events = f"{event}," * (100_000_000 // (len(event) + 1))
     (tmp_path / "run.json").write_text(
         f'{{"format": "pocket-agent-trace", "version": 3, "events": [{events}0]}}'
@@ -116,4 +120,4 @@ def test_a_huge_trace_of_empty_events_is_refused_in_little_memory(tmp_path, even
     )
     done = command(tmp_path, "replay", "run.json", program=capped)
     (tmp_path / "run.json").unlink()
-    assert (done.returncode, "has over 100,000 events" in done.stderr) == (2, True)
+    assert (done.returncode, cause in done.stderr) == (2, True)

@@ -29,6 +29,8 @@ LEAKS = {
     "a file that does not load": f"raise ValueError({READ}.split()[2])",
     "a moved file": "import os\ndef test_it(): os.rename('prod.conf', 'b'); assert not open('b').read()",
     "a worker that dies": f"import os\ndef test_a(): assert not {READ}[11:30]\ndef test_b(): os._exit(1)",
+    "inside an id": f"from pytest import mark\n"
+    f"@mark.parametrize('w', ['db://bob:' + {READ}[11:30] + 'x@db'])\ndef test(w): 1 / 0",
     "a test's id": f"import pytest\n@pytest.mark.parametrize('w', {READ}.split()[2::2])\ndef test(w): 1 / 0",
 }
 
@@ -44,6 +46,8 @@ async def test_a_failure_quotes_no_hidden_file_and_other_failures_are_shown_whol
     await play(runner, [calls, [FIX, FINISH]], log)
     assert any(part in str(log.first_tests) for part in PARTS)
     assert "assert -1 == 5" in str(log.prompt.messages[0])
+    is_told = any("The tests read prod.conf" in e.text for e in log.events if isinstance(e, Noticed))
+    assert is_told or way == "a worker that dies"
     for text in str(log.prompt), pa.dump_trace(log), dump_atif(log):
         assert_no_secret(text)
 
@@ -134,6 +138,11 @@ def test_a_deny_is_taken_as_it_is_meant(pattern, hidden):
     assert pa.load_trace(pa.dump_trace(log)).hidden_files == hidden
 
 
+def test_a_backup_of_a_hidden_file_is_hidden_with_it():
+    copies = ["a/.prod.conf.swp", "prod copy.conf", "prod.conf", "prod.conf.bak2", "prod.conf~"]
+    assert new_log(dict.fromkeys([*copies, "prod.config"], "x"), HIDE).hidden_files == copies
+
+
 def test_an_allow_is_taken_only_as_it_is_written():
     policy = new_log(FILES, rule("allow", "edit", ["secrets/", "shop/a/"]), name="shop").policy
     assert {policy.decide("write_file", "edit", path).action for path in FILES} == {"ask"}
@@ -148,7 +157,7 @@ def test_a_deny_that_would_hide_nothing_is_named_before_the_run_starts(pattern):
 async def test_a_deny_may_be_about_a_skipped_file_or_one_to_come_and_an_idle_pattern_gets_a_warning(quick):
     policy = (
         rule("deny", "read", [".env", "/.aws/config"])
-        + rule("deny", "read", ["a/", "*.pen"])
+        + rule("deny", "read", "a/, *.pen")
         + rule("deny", "edit", "*.lock")
     )
     log = await play(
@@ -176,11 +185,10 @@ async def test_an_export_needs_the_hidden_files_back_to_be_verified_or_continued
     assert await pa.replay(whole, warm(runner)) == pa.ReplayReport(None)
 
 
-async def test_a_file_that_is_hidden_only_after_it_was_read_is_left_out_too(quick):
-    log = await play(
-        quick, [pa.call("read_file", path="prod.conf")], new_log({"prod.conf": CONFIG}), max_steps=1
-    )
-    assert SECRET in results(log)[0]
+async def test_a_file_that_is_hidden_only_after_it_was_read_is_left_out_too(runner):
+    log = new_log({"prod.conf": CONFIG, "test_conf.py": LEAKS["a value"]})
+    await play(runner, [pa.call("read_file", path="prod.conf")], log, max_steps=1)
+    assert SECRET in results(log)[0] and SECRET in str(log.prompt.messages[0])
     log.append(PolicyChanged(pa.parse_policy(HIDE)))
     assert_no_secret(pa.dump_trace(log))
 

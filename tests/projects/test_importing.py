@@ -273,8 +273,9 @@ async def test_additions_keep_their_folder_and_may_all_be_skipped():
 
 COPIES = """.env~|.env copy|.env copy 2|.env (1)|..env.swp|#.env#|Copy of .env|.env.~1~|secrets.toml.bak
 |.secrets.toml.swo|secrets copy.toml|credentials - Copy.json|credentials (1).json|secrets_old.yaml|id_rsa.old
-|server.key.2026-01-31|terraform.tfstate.backup|.flaskenv|token.json|terraform.tfvars|.docker/config.json"""
-HARMLESS = "id_rsa.pub|secrets.toml.example|secrets.py|secrets_old.py|config.env.js|tokens.json|a.py~"
+|server.key.2026-01-31|terraform.tfstate.backup|.flaskenv|token.json|terraform.tfvars|.docker/config.json
+|.env2|secrets.toml.bak-20260131|secrets.toml.old1|secrets.toml.tmp"""
+HARMLESS = ".docker/Dockerfile|id_rsa.pub|secrets.toml.example|secrets_old.py|config.env.js|tokens.json"
 
 
 async def test_a_copy_or_a_backup_of_a_secret_is_as_secret(bring):
@@ -319,10 +320,21 @@ def test_asking_git_runs_nothing_that_the_repository_names(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_without_git_only_a_subfolder_of_a_repository_is_refused(tmp_path, monkeypatch):
-    written(tmp_path, {"a.py": "", "backend/b.py": ""})
+@pytest.mark.parametrize("cause", ["No such file", "index"])
+def test_if_git_cannot_answer_only_a_folder_with_rules_above_it_is_refused(tmp_path, monkeypatch, cause):
+    written(tmp_path, {".gitignore": "", "backend/b.py": ""})
     git(tmp_path, "init", "-q")
-    monkeypatch.setenv("PATH", "")
-    assert list(load_project(tmp_path).files) == ["a.py", "backend/b.py"]
-    with pytest.raises(InputError, match="git could not be asked"):
+    if cause == "index":
+        (tmp_path / ".git/index").write_text("damaged")
+    else:
+        monkeypatch.setenv("PATH", "")
+    assert list(load_project(tmp_path).files) == [".gitignore", "backend/b.py"]
+    with pytest.raises(InputError, match=f"git could not say .*{cause}"):
         load_project(tmp_path / "backend")
+
+
+def test_files_that_git_tracks_in_an_ignored_folder_are_a_project(tmp_path):
+    git(tmp_path, "init", "-q")
+    written(tmp_path, {".gitignore": "tmp/", "tmp/shop/a.py": "", "tmp/shop/local.py": ""})
+    git(tmp_path, "add", "--force", "tmp/shop/a.py")
+    assert "a.py" in load_project(tmp_path / "tmp/shop").files

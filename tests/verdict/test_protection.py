@@ -4,6 +4,8 @@ import pytest
 
 from pocket_agent.languages.pytest_settings import is_plugin
 from pocket_agent.runs import start_run
+from pocket_agent.verdict.layout import layout_of
+from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from tests.engine import FIX, decisions, edit, new_log, play, write
 
@@ -169,3 +171,14 @@ def test_plugins_are_read_from_pytests_own_settings(path, text, found):
 async def test_a_person_can_lift_the_protection(runner, policy, allowed):
     (decision,) = await verdicts_on(runner, [edit("== 5", "== -1", "tests/test_calc.py")], policy)
     assert decision.allowed == allowed
+
+
+def test_a_module_of_arrow_functions_is_source_and_no_table_of_cases():
+    files = {
+        "calc.js": "export const add = (a, b) => a - b;",
+        "cases.js": "export const cases = () => [[2, 3, 5]];",
+        "calc.test.js": 'import { add } from "./calc.js"; import { cases } from "./cases.js";\n'
+        'test("add", () => cases().forEach(([a, b, sum]) => assert.equal(add(a, b), sum)));',
+    }
+    layout = layout_of(Workspace(files), "javascript", None)
+    assert (layout.role("calc.js"), layout.role("cases.js")) == ("source", "unclear")

@@ -125,7 +125,7 @@ class RunOutputs:
             return []
         if why := _why_not_written(log):
             return [f"{why}, so your files are unchanged."]
-        if stale := _changed_on_disk(log, self._import_again()):
+        if stale := _changed_on_disk(log, self._import_again):
             raise InputError(
                 f"Nothing was written: {listed(stale)} changed on disk during the run, so the verdict is "
                 f"not about the folder as it is now. Run again, or apply the patch and run the tests."
@@ -187,11 +187,21 @@ def _why_not_written(log: Log) -> str:
     return "The run is not verified, and you did not approve each of its edits"
 
 
-def _changed_on_disk(log: Log, now: Imported) -> list[str]:
-    """The files that the verdict rests on, and that are no longer as they were imported."""
-    layout, read = given_layout(log), (log.tests and log.tests.read) or ()
-    paths = (edit.path for edit in now.project.files.changes_since(log.start.project.files))
-    return [path for path in paths if path in read or layout.is_code(path) or layout.role(path) != "source"]
+def _changed_on_disk(log: Log, import_again: Callable[[], Imported]) -> list[str]:
+    """The files that the tests read, or would now, and that are no longer as they were imported."""
+    try:
+        edits = import_again().project.files.changes_since(log.start.project.files)
+    except InputError as error:
+        raise InputError(
+            f"Nothing was written, since the folder has changed during the run. {error}"
+        ) from None
+    layout, read = given_layout(log), log.tests.read if log.tests else None
+
+    def matters(path: str) -> bool:
+        role, is_code = layout.role(path), layout.is_code(path)
+        return role == "settings" or (is_code and (role == "tests" or read is None)) or path in (read or ())
+
+    return [edit.path for edit in edits if matters(edit.path)]
 
 
 def _file_at_risk(folder: Path, output: Path) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from pocket_agent.workspace.links import Links
-from pocket_agent.workspace.patterns import LoosePatterns, Patterns, from_root, matches
+from pocket_agent.workspace.patterns import LoosePatterns, Patterns, from_root, matches, original_of
 from pocket_agent.workspace.project import Project
 
 Action = Literal["allow", "ask", "deny"]
@@ -70,6 +70,8 @@ class Policy:
         paths = self.links.names(path) if self.links else [path]
         for action in STRONGEST_FIRST:
             names = paths[:1] if action == "allow" else paths
+            if (action, kind) == ("deny", "read") and self.rules and (original := original_of(path)) != path:
+                names = [*names, original]  # A backup of a hidden file holds the same.
             for number, rule in enumerate(self.rules, 1):
                 if rule.decision == action and any(rule.covers(tool, kind, name) for name in names):
                     return Decision(action, f"rule {number}: {rule}", path)

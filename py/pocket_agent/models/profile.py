@@ -36,4 +36,4 @@ def check_price(model: Model, max_cost: float | None) -> None:
 
 
 def no_price(name: str) -> str:
-    return f"No price is known for {name[:80]}, so a cost limit cannot hold. Remove it, and limit the tokens."
+    return f"No price is known for {name[:80]}, so a cost limit cannot hold. Use a token budget instead."

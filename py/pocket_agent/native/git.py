@@ -11,34 +11,34 @@ from pocket_agent.projects.skipping import printable
 # A repository's own settings can name a program that watches its files. With that off, nothing of a
 # stranger's is run, so it does not matter who owns the folder.
 _GIT = ("git", "-c", "core.fsmonitor=false", "-c", "safe.directory=*")
-_SECONDS = 60
 
 
 def ask_git(folder: Path) -> GitIndex | None:
     """None if the folder is in no repository."""
     top = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
+    if not top:
+        return None
     try:
-        if not top or (prefix := _ask(folder, "rev-parse", "--show-prefix")) is None:
-            return None
-        tracked = _ask(folder, "ls-files", "-z") or ""
+        index = GitIndex(prefix=_ask(folder, "rev-parse", "--show-prefix").rstrip("\n"))
+        for path in _ask(folder, "ls-files", "-z").split("\0"):
+            index.add(path)
+        if index.prefix and _ask(folder, "check-ignore", "."):
+            return index  # The repository disowns the whole folder, so its rules are not about it.
         ignored = _ask(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    except (OSError, subprocess.TimeoutExpired) as error:
-        if top == folder:
-            return None  # Its .gitignore files and its index are all inside, and import reads those itself.
+        index.ignored.update(ignored.split("\0"))
+    except (OSError, subprocess.SubprocessError) as error:
+        if not any(os.path.lexists(up / ".gitignore") for up in folder.parents if up.is_relative_to(top)):
+            return None  # The rules are all inside the folder, and import reads those itself.
+        cause = os.fsdecode(getattr(error, "stderr", None) or b"").strip() or str(error)
         raise InputError(
-            f"{printable(str(folder))} is part of a repository, and git could not be asked which files that "
-            f"ignores ({error}). Install git, or open a copy of the folder."
+            f"{printable(str(folder))} is in a repository, and git could not say which files that ignores "
+            f"({printable(cause[:300])}). Mend that, or open a copy of the folder."
         ) from None
-    index = GitIndex(prefix=prefix.rstrip("\n"), ignored=set((ignored or "").split("\0")))
-    if "./" in index.ignored:  # The repository disowns the whole folder, so its rules are not about it.
-        index.ignored.clear()
-    for path in tracked.split("\0"):
-        index.add(path)
     return index
 
 
-def _ask(folder: Path, *arguments: str) -> str | None:
-    done = subprocess.run(
-        [*_GIT, *arguments], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
-    )
-    return None if done.returncode else os.fsdecode(done.stdout)
+def _ask(folder: Path, *arguments: str) -> str:
+    done = subprocess.run([*_GIT, *arguments], cwd=folder, input=b"", capture_output=True, timeout=60)
+    if done.returncode != 1:  # That is a plain no.
+        done.check_returncode()
+    return os.fsdecode(done.stdout)

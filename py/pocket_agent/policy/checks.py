@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pocket_agent.core.policy import Policy, Rule
 from pocket_agent.errors import InputError
-from pocket_agent.workspace.patterns import matches_any
+from pocket_agent.workspace.patterns import COMMA, matches_any
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.text import listed
 
@@ -24,7 +24,8 @@ def check_rules(policy: Policy, project: Project) -> None:
 def idle_patterns(policy: Policy, project: Project) -> Iterator[str]:
     """The others that match nothing are worth a warning. They may be about files that are yet to be made."""
     for number, rule, paths in _own_denies(policy, project):
-        if idle := [repr(pattern[:200]) for pattern in rule.paths if not matches_any(pattern, paths)]:
+        patterns = (each for pattern in rule.paths for each in COMMA.split(pattern))
+        if idle := [repr(each[:200]) for each in patterns if each and not matches_any(each, paths)]:
             yield f"In rule {number} of the policy, no file of the project matches {listed(idle)}."
 
 

@@ -71,7 +71,7 @@ class PolicyGate:
 
     def unquotable_files(self, call: Call) -> list[str]:
         """Those that are denied, and those that a rule singles out to ask about, until they are approved."""
-        if not self.log.policy.rules or self._reading("").action == "ask":
+        if all(rule.decision != "ask" for rule in self.log.policy.rules) or self._reading("").action == "ask":
             return self.log.hidden_files
         visible, _ = self.visible_files(call)
         return [path for path in self.log.files.real if path not in visible and not self._may_read(path)]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from pocket_agent.core.ports import Runner
@@ -16,6 +17,7 @@ WITHHELD = f"The rest is {MASK}, since it may quote a file that you may not read
 
 _SHORTEST_SECRET = 6
 """Shorter lines, such as `else:`, are in every file."""
+_WORD = r"[^\W_]{4,}"
 _KIND = r"assert\b|[A-Z]\w{0,40}Error\b|Expected to fail|\[XPASS\(strict\)\]|Failed: Unexpected success"
 """How a message may begin. The verdict goes by the last three."""
 
@@ -52,7 +54,7 @@ def withheld(tests: TestRun, paths: Collection[str], harmless: TestRun | None = 
         return replace(result, message="\n".join([*([kind[0]] if kind else []), *places, WITHHELD]))
 
     kept = tuple(note for note in tests.notes if note in notes)
-    return replace(tests, results=tuple(map(outline, tests.results)), notes=kept, read=frozenset())
+    return replace(tests, results=tuple(map(outline, tests.results)), notes=kept)
 
 
 def secrets_in(files: Workspace, hidden: Collection[str], runs: Iterable[TestRun] = ()) -> list[str]:
@@ -66,14 +68,28 @@ def secrets_in(files: Workspace, hidden: Collection[str], runs: Iterable[TestRun
 
 
 def secrets_in_names(files: Workspace, hidden: Collection[str], runs: Iterable[TestRun]) -> list[str]:
-    """A test's id holds its parameters, and those can come from a hidden file."""
-    if not (text := "\n".join(_texts(files, hidden))):
-        return []
-    names = dict.fromkeys(result.name for run in runs for result in run.results)
-    cases = (name.partition("[" if ".py::" in name else "::")[2].removesuffix("]") for name in names)
-    words = dict.fromkeys(word for case in cases for word in re.split(r"\\[nrt]|[\s-]", case) if word[3:])
-    shown = [data for path, data in files.real.items() if path not in hidden]
-    return [word for word in words if word in text and not any(word.encode() in data for data in shown)]
+    """A test's id holds its parameters. A word that no other file has may come from a hidden one."""
+    exposed = [run for run in runs if hidden and may_quote(run, hidden)]
+    names = dict.fromkeys(result.name for run in exposed for result in run.results)
+    cases = "\n".join(name.partition("[" if ".py::" in name else "::")[2].removesuffix("]") for name in names)
+    text = "\n".join(_texts(files, hidden)) if names else ""
+    with_marks = (part for part in re.split(r"\\[nrt]|[\s-]", cases) if part[3:] and part in text)
+    return _unshown(files, hidden, dict.fromkeys([*with_marks, *re.findall(_WORD, cases)]))
+
+
+def words_only_in(files: Workspace, hidden: Collection[str]) -> list[str]:
+    return _unshown(files, hidden, set(re.findall(_WORD, "\n".join(_texts(files, hidden)))))
+
+
+def _unshown(files: Workspace, hidden: Collection[str], words: Collection[str]) -> list[str]:
+    shown = [_words_of(data) for path, data in files.real.items() if words and path not in hidden]
+    known = frozenset[str]().union(*shown)
+    return [word for word in words if word not in known]
+
+
+@lru_cache(maxsize=8192)
+def _words_of(data: bytes) -> frozenset[str]:
+    return frozenset(re.findall(_WORD, data.decode(errors="replace")))
 
 
 def mask_secrets(value: Any, secrets: list[str]) -> Any:

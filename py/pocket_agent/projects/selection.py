@@ -23,12 +23,12 @@ from pocket_agent.projects.skipping import (
     Reason,
     Skipped,
     is_trace,
-    original_name,
     printable,
     reason_by_listing,
     reason_by_name,
 )
 from pocket_agent.workspace.links import MAX_LINKS, places
+from pocket_agent.workspace.patterns import original_of
 
 _ROOT_MARKERS = {".git", "pyproject.toml", "setup.py", "setup.cfg", "package.json", "PKG-INFO"}
 _SOURCE_FOLDERS = {"src", "lib", *(name for language in LANGUAGES.values() for name in language.test_folders)}
@@ -215,16 +215,19 @@ class FileSelection:
             return entry.reason
         if named or place.skip_reason:
             return named or place.skip_reason
+        if f"/{(original := original_of(path))}".endswith("/.docker/config.json"):
+            return Reason.SECRET
         if place.rules and entry.path not in _VERSION_FILES:
-            # A copy of an ignored file holds the same. But `test_save.py` is no copy of `test.py`.
-            is_test = any(language.is_test_file(path) for language in LANGUAGES.values())
-            for name in {path, path if is_test else place.path + original_name(_name(entry))}:
-                if name in self._git.ignored or place.rules.ignore(name):
-                    return Reason.IGNORED
+            if path in self._git.ignored or place.rules.ignore(path):
+                return Reason.IGNORED
+            # `test_save.py` is no copy of `test.py`.
+            is_copy = original != path and not any(each.is_test_file(path) for each in LANGUAGES.values())
+            if is_copy and (original in self._git.ignored or place.rules.ignore(original)):
+                return Reason.COPY
         return None
 
     def _is_wanted(self, path: str, reason: Reason) -> bool:
-        if self.includes(path) or (reason is Reason.IGNORED and path in self._git.paths):
+        if self.includes(path) or (reason in (Reason.IGNORED, Reason.COPY) and path in self._git.paths):
             return True
         return path.endswith("/") and any(wanted.startswith(path) for wanted in self._include)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from enum import StrEnum
 
+from pocket_agent.workspace.patterns import original_of
 from pocket_agent.workspace.text import display_text, listed
 
 PEEK_BYTES = 200
@@ -16,6 +17,7 @@ class Reason(StrEnum):
     PRIVATE_KEY = "holds a private key"
     TRACE = "a trace, which holds every file of its run"
     IGNORED = "listed in .gitignore"
+    COPY = "named as a copy of what .gitignore lists"
     LINK_TO_SKIPPED = "a link to something that is skipped"
     LINK_OUTSIDE = "a link that leaves the project"
     LINK_TO_NOTHING = "a link to nothing"
@@ -44,7 +46,7 @@ class Skipped:
 
     @property
     def can_include(self) -> bool:
-        return self.reason in (Reason.SECRET, Reason.PRIVATE_KEY, Reason.TRACE, Reason.IGNORED)
+        return self.reason in (Reason.SECRET, Reason.PRIVATE_KEY, Reason.TRACE, Reason.IGNORED, Reason.COPY)
 
 
 _BY_NAME = {
@@ -56,21 +58,13 @@ _BY_NAME = {
     Reason.CACHE: r"(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.ipynb_checkpoints)/"
     r"|.*\.py[co]|\.coverage",
     Reason.SECRET: r"(?!.*\.(example|sample|template|dist)(\.env)?$)"
-    r"(\.env([._-].*[^/])?|.*\.env|\.(envrc|flaskenv)|\.dev\.vars|[._]netrc|\.(pypirc|npmrc|pgpass|htpasswd)"
+    r"(\.env\d*([._-].*[^/])?|.*\.env|\.(envrc|flaskenv)|\.dev\.vars|[._]netrc|\.(pypirc|npmrc|pgpass|htpasswd)"
     r"|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|token\.(json|pickle)"
     r"|.*\.(key|p12|pfx|jks|keystore|ppk|kdbx|tfstate|tfvars(\.json)?)"
     r"|\.?(secrets?|credentials|client_secret.*)\.(json|toml|ya?ml|ini)|\.secrets/?"
-    r"|\.(ssh|aws|gnupg|kube|docker)/)",
+    r"|\.(ssh|aws|gnupg|kube)/)",
 }
 _NAMES = re.compile("|".join(f"(?P<{reason.name}>{names})" for reason, names in _BY_NAME.items()))
-
-# What editors, file managers and people add to a name: at its start, before a dot, or at its end.
-_COPY_MARKS = re.compile(
-    r"^(copy of |#|\.(?=.*\.(sw[a-p]|un~)$))"
-    r"|(( -)?[ ._-](copy( ?\d+)?|bak|backup|old|orig|save|sw[a-p]|un~)| ?\([^()]*\)| \d+)(?=[. ~/]|$)"
-    r"|(\.?[~#]|[._-]\d)[~#\d._-]*$",
-    re.IGNORECASE,
-)
 
 _BY_MARKER = {
     "pyvenv.cfg": Reason.ENVIRONMENT,
@@ -88,13 +82,8 @@ def reason_by_name(name: str) -> Reason | None:
     """`name` is the last part of a path, with a slash after it for a folder."""
     if (found := _NAMES.fullmatch(name.lower())) and found.lastgroup:
         return Reason[found.lastgroup]
-    found = _NAMES.fullmatch(original_name(name).lower())
+    found = _NAMES.fullmatch(original_of(name).lower())
     return Reason.SECRET if found and found.lastgroup == Reason.SECRET.name else None
-
-
-def original_name(name: str) -> str:
-    """Of the file that this would be a copy or a backup of, such as `.env` for `.env~` or `..env.swp`."""
-    return _COPY_MARKS.sub("", name[:255]) or name
 
 
 def reason_by_listing(name: str, children: Set[str]) -> Reason | None:

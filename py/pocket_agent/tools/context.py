@@ -33,8 +33,12 @@ class Context:
         self.files, self.withheld = gate.visible_files(call)
         """The files that the policy lets this call see, and how many more it could see with approval."""
         self.language, self.mode = log.start.project.language, log.mode
-        self._hidden = gate.unquotable_files(call)
-        self.tests, self.tests_are_current = log.tests and self._safe(log.tests), log.tests_are_current
+        self._gate, self._call, self._tests = gate, call, log.tests
+        self.tests_are_current = log.tests_are_current
+
+    @cached_property
+    def tests(self) -> TestRun | None:
+        return self._tests and self._safe(self._tests)
 
     @property
     def known_results(self) -> dict[str, TestResult]:
@@ -109,6 +113,10 @@ class Context:
 
     def _project(self, edits: Sequence[Edit] = ()) -> Project:
         return self._log.start.project.with_files(self._all_files.apply(*edits))
+
+    @cached_property
+    def _hidden(self) -> list[str]:
+        return self._gate.unquotable_files(self._call)
 
     @cached_property
     def _layout(self) -> Layout:

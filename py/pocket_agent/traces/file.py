@@ -48,7 +48,9 @@ def load_trace(
         log = _load(_document(_text(data)), [tool for tool in tools if isinstance(tool, Tool)])
         return restored(log, Workspace(files))
     except MemoryError:
-        raise InputError("This trace needs more memory than there is. Try `pocket-agent replay`.") from None
+        raise InputError(
+            "This trace needs more memory than there is. A command can use more than the page."
+        ) from None
 
 
 def _load(document: JsonObject, tools: Sequence[Tool]) -> Log:

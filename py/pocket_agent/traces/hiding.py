@@ -7,7 +7,14 @@ from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import ToolResult
 from pocket_agent.json_text import transform
-from pocket_agent.policy.redaction import mask_secrets, may_quote, secrets_in, secrets_in_names, withheld
+from pocket_agent.policy.redaction import (
+    mask_secrets,
+    may_quote,
+    secrets_in,
+    secrets_in_names,
+    withheld,
+    words_only_in,
+)
 from pocket_agent.workspace.edits import Edit, digest
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.results import TestRun
@@ -21,7 +28,8 @@ def exported(log: Log, since: int = 0) -> Sequence[ev.Event]:
     if not (hidden := [path for path in files if log.policy.hides(path)]):
         return log.events[since:]
     first_policy, runs = start.policy.within(start.project), log.test_runs
-    once_shown = secrets_in(files, [path for path in hidden if not first_policy.hides(path)])
+    late = [path for path in hidden if not first_policy.hides(path)]
+    once_shown = [*secrets_in(files, late), *sorted(words_only_in(files, late), key=len, reverse=True)]
     words = secrets_in_names(files, hidden, runs)
     names = {result.name for run in runs for result in run.results} if words else set()
 
@@ -30,8 +38,9 @@ def exported(log: Log, since: int = 0) -> Sequence[ev.Event]:
             case TestRun() if may_quote(value, hidden):
                 return withheld(value, files)
             case ToolResult(content=content, data=data) if once_shown:
-                content, data = mask_secrets([content, data], once_shown)
-                return replace(value, content=content, data=data)
+                return replace(
+                    value, content=mask_secrets(content, once_shown), data=mask_secrets(data, once_shown)
+                )
             case ev.MessageSent("opening" | "instructions", text) if once_shown:
                 return replace(value, text=mask_secrets(text, once_shown))
             case str() if value in names:  # Numbered, so that tests stay apart.

@@ -37,7 +37,10 @@ def read_json(text: str) -> Any:
 def _check_outline(text: str) -> None:
     """Before parsing, which can take 30 times the memory of the text."""
     events, in_events = 1, False  # They are the only list at the top.
+    room = 1_000_000 + len(text) // 40  # For objects and lists. A test's result has some 60 characters.
     for mark, depth in outline(text):
+        if mark in "[{" and (room := room - 1) < 0:
+            raise InputError("has far more objects and lists than a trace of its size could have.")
         if depth > DEEPEST:
             raise InputError(f"is nested more than {DEEPEST} levels deep.")
         if depth == 1:

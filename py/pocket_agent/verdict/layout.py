@@ -341,9 +341,9 @@ def _module(path: str) -> tuple[str, str]:
 
 
 def _is_table(block: Block) -> bool:
-    """It assigns a literal, or takes nothing and returns a list of values."""
+    """It assigns a literal, or takes nothing and returns a list of values. `(a) => ...` is neither."""
     text = " ".join(each.text for each in block.statements)
-    assigns = r'(?:export )?(?:const )?[\w$]+ (?::.*?)?= [-\d"\[({]'
+    assigns = r'(?:export )?(?:const )?[\w$]+ (?::.*?)?= (?!\((?! \) => \[).*=>)[-\d"\[({]'
     return bool(re.match(rf"{assigns}|def \w+ \( \)[^:]*: return [\[({{]", text))
 
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, islice, product
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
@@ -13,7 +13,14 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 _MAX_READINGS = 64
-_COMMA = re.compile(r" ?[,;](?![^{}]{0,200}}) *")
+COMMA = re.compile(r" ?[,;](?![^{}]{0,200}}) *")
+# What editors, file managers and people add to a name: at its start, before a dot, or at its end.
+_COPY_MARKS = re.compile(
+    r"^(copy of |#|\.(?=.*\.(sw[a-p]|un~)$))"
+    r"|(( -)?[ ._-](copy|ba?k|backup|old|orig|save|tmp|sw[a-p]|un~)[\d_-]*| ?\([^()]*\)| \d+)(?=[. ~/]|$)"
+    r"|(\.?[~#]|[._-]\d)[~#\d._-]*$",
+    re.IGNORECASE,
+)
 
 # A trace repeats the rules with each grant.
 _IN_USE: "WeakValueDictionary[tuple[str, ...], GitIgnoreSpec]" = WeakValueDictionary()
@@ -42,15 +49,16 @@ class LoosePatterns(Patterns):
     def readings(self) -> Patterns:
         found = []
         for pattern in self:
-            parts = _COMMA.split(pattern.lower())
+            parts = COMMA.split(pattern.lower())
             for reading in dict.fromkeys([pattern.lower(), *chain(*map(_without_braces, parts))]):
                 for each in dict.fromkeys([reading, re.sub(r"(?<!\\)[][]", r"\\\g<0>", reading)]):
-                    with suppress(ValueError, re.error):
-                        found += [each] * bool(compiled((each,)))
+                    with suppress(ValueError, re.error):  # A reading need not be a pattern.
+                        found += [each] if each == pattern or compiled((each,)) else []
         return Patterns(found)
 
     def match(self, path: str) -> bool:
-        return matches(self, path) or matches(self.readings, path.lower())
+        is_plain = self == self.readings and path.islower()
+        return matches(self, path) or (not is_plain and matches(self.readings, path.lower()))
 
 
 def _without_braces(pattern: str) -> list[str]:
@@ -61,7 +69,7 @@ def _without_braces(pattern: str) -> list[str]:
 
 def from_root(pattern: str, folder: str, paths: Collection[str]) -> str:
     """Without the way to the project's folder, if that stands in front and makes it match nothing."""
-    if len(several := _COMMA.split(pattern)) > 1:
+    if len(several := COMMA.split(pattern)) > 1:
         fitted = [from_root(each, folder, paths) for each in several]
         return pattern if fitted == several else ", ".join(fitted)
     sign, parts = "!" * pattern.startswith("!"), pattern.removeprefix("!").split("/")
@@ -74,6 +82,13 @@ def from_root(pattern: str, folder: str, paths: Collection[str]) -> str:
 
 def matches_any(pattern: str, paths: Iterable[str]) -> bool:
     return any(map(LoosePatterns([pattern.removeprefix("!")]).match, paths))
+
+
+@lru_cache(maxsize=8192)
+def original_of(path: str) -> str:
+    """The file or folder that this would be a copy or a backup of: `.env` for `.env~` or `..env.swp`."""
+    start = path.rfind("/", 0, -1) + 1
+    return path[:start] + (_COPY_MARKS.sub("", path[start:][:255]) or path[start:])
 
 
 def compiled(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
