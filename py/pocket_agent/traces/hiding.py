@@ -44,8 +44,10 @@ def exported(log: Log, since: int = 0) -> Sequence[ev.Event]:
             case ev.MessageSent("opening" | "instructions", text) if once_shown:
                 return replace(value, text=mask_secrets(text, once_shown))
             case str() if value in names:  # Numbered, so that tests stay apart.
+                path, colons, test = value.partition("::")
                 for number, word in sorted(enumerate(words, 1), key=lambda each: -len(each[1])):
-                    value = value.replace(word, f"hidden{number}")
+                    test = test.replace(word, f"hidden{number}")
+                return path + colons + test
         return value
 
     left_out = tuple(dict.fromkeys((*start.project.left_out, *hidden)))

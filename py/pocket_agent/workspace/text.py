@@ -122,7 +122,7 @@ def decode_text(data: bytes, what: str) -> str:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{what} is not in UTF-8, at line {line}. Save the file as UTF-8.") from None
+        raise InputError(f"{what} is not in UTF-8, at line {line}. Save it as UTF-8.") from None
 
 
 def _declared(path: str, data: bytes) -> tuple[bytes, str]:
