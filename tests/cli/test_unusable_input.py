@@ -41,7 +41,7 @@ POLICY = '# caf\xe9\r\n[[rule]]\r\ndecision = "deny"\r\ntool = "edit"\r\npath = 
         ("run shop --protocol openai", "needs --model"),
         ("run shop --policy none.toml", "none.toml could not be read"),
         ("run shop --policy shop/calc.py", "not valid TOML"),
-        ("run shop --policy latin.toml", "Save the file as UTF-8"),
+        ("run shop --policy latin.toml", "Save it as UTF-8"),
         ("run demo:python --write", "--write needs a project that is a folder"),
         ("run shop --trace shop", "is a folder"),
         ("run shop --trace no/run.json", "folder that does not exist"),
