@@ -147,7 +147,7 @@ DEMANDING = [
         "flask==3.1.3",
         490,
         "src/flask/app.py",
-        explained=4,
+        explained=5,
         needs=(*FLASK, "asgiref==3.14.0", "python-dotenv==1.2.5"),
         native_pytest="9.0.2",  # As in its lock file. Its conftest.py fails with a later one.
     ),
