@@ -39,9 +39,8 @@ from pocket_agent.sandbox.progress import OnProgress, reporting_to
 from pocket_agent.toolbox import TOOLS, choose_tools, default_tools, tools_to_add
 from pocket_agent.tools.context import open_context
 from pocket_agent.tools.reading import read_file
-from pocket_agent.verdict.cost import has_unpriced_reply
 from pocket_agent.verdict.protection import protect
-from pocket_agent.verdict.run import known_gaps, warnings_about
+from pocket_agent.verdict.run import has_unpriced_reply, known_gaps, warnings_about
 from pocket_agent.verdict.summary import Summary, summarise
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace

@@ -338,3 +338,10 @@ def test_files_that_git_tracks_in_an_ignored_folder_are_a_project(tmp_path):
     written(tmp_path, {".gitignore": "tmp/", "tmp/shop/a.py": "", "tmp/shop/local.py": ""})
     git(tmp_path, "add", "--force", "tmp/shop/a.py")
     assert "a.py" in load_project(tmp_path / "tmp/shop").files
+
+
+def test_a_single_file_knows_its_place_in_a_repository_even_if_that_ignores_it(tmp_path):
+    git(tmp_path, "init", "-q")
+    written(tmp_path, {".gitignore": "a.py", "katas/a.py": ""})
+    imported = load_source(tmp_path / "katas/a.py")
+    assert (list(imported.project.files), imported.git_prefix) == (["a.py"], "katas/")

@@ -19,6 +19,7 @@ from pocket_agent.cli.run_options import (
     trace_option,
 )
 from pocket_agent.cli.screen import Screen, showing_warnings
+from pocket_agent.cli.views import show_warnings
 from pocket_agent.core.log import Log
 from pocket_agent.core.loop import end
 from pocket_agent.errors import InputError
@@ -81,8 +82,7 @@ def mcp_command(
 
     blank = start(imported.project, system=system)
     how_to_apply = outputs.how_to_apply(patch.absolute() if patch else "FILE")
-    for text in idle_patterns(blank.policy, blank.project):
-        screen.line(f"Warning: {text}", "yellow")
+    show_warnings(screen, idle_patterns(blank.policy, blank.project))
     server = ToolServer(blank, prepare, runner, *_hints(blank, screen), how_to_apply)
     with Interrupts() as interrupts, showing_warnings(screen), contextlib.closing(pool):
         with contextlib.suppress(KeyboardInterrupt):

@@ -135,31 +135,31 @@ class RunOutputs:
         return [f"Changed in {self._imported.folder}: {', '.join(changed)}"]
 
     def _keep_patch(self, log: Log) -> list[str]:
-        patch = self._patch_of(log)
-        is_due = patch and not (self._is_written or log.project.demo)
-        if self._patch and not self._replaces_patch(log):
-            return [f"This run made no edit, so {self._patch.path} still holds the earlier patch."]
-        if file := self._patch:
-            file.save_or_rescue(patch)
-            said = f"Wrote {'the patch' if patch else 'an empty patch'} to {file.path}"
-        elif is_due:
-            file, lead = self._last_save(patch), "Your files are unchanged. " * (not self._import_again)
-            said = f"{lead}The edits are kept as a patch in {file.path}"
-        else:
-            said = ""
-        if self._spare and self._spare is not file:
+        is_due = self._has_edits(log) and not (self._is_written or log.project.demo)
+        if not self._patch and is_due:
+            return self._keep_spare(log)
+        said = self._keep_named_patch(self._patch, log, is_due=is_due) if self._patch else []
+        if self._spare:
             self._spare.path.unlink(missing_ok=True)
-        if file and is_due and not is_stream(file.path):
-            return [said, self.how_to_apply(file.path.absolute())]
-        return [said] if said else []
+        return said
 
-    def _last_save(self, patch: bytes) -> OutputFile:
+    def _keep_named_patch(self, file: OutputFile, log: Log, *, is_due: bool) -> list[str]:
+        if not self._replaces_patch(log):
+            return [f"This run made no edit, so {file.path} still holds the earlier patch."]
+        file.save_or_rescue(patch := self._patch_of(log))
+        said = f"Wrote {'the patch' if patch else 'an empty patch'} to {file.path}"
+        return (
+            [said, self.how_to_apply(file.path.absolute())] if is_due and not is_stream(file.path) else [said]
+        )
+
+    def _keep_spare(self, log: Log) -> list[str]:
         try:
-            self._spare_file().save(patch)
+            (file := self._spare_file()).save(self._patch_of(log))
         except OSError as error:
             earlier = self._spare.what_is_saved if self._spare else ""
             raise InputError(f"The last edits could not be saved: {error.strerror}. {earlier}") from None
-        return self._spare_file()
+        lead = "" if self._import_again else "Your files are unchanged. "
+        return [f"{lead}The edits are kept as a patch in {file.path}", self.how_to_apply(file.path)]
 
     def _spare_file(self) -> OutputFile:
         if not self._spare:

@@ -81,12 +81,13 @@ class Policy:
 
     def within(self, project: Project) -> "Policy":
         """As it holds in this project, where a deny or an ask may name a file by its path from further up."""
-
         known = [*project.files, *dict(project.skipped)] if self.rules else []
 
         def fitted(rule: Rule) -> Rule:
+            if rule.decision == "allow":
+                return rule
             paths = tuple(from_root(pattern, project.name, known) for pattern in rule.paths)
-            return rule if rule.decision == "allow" or paths == rule.paths else replace(rule, paths=paths)
+            return rule if paths == rule.paths else replace(rule, paths=paths)
 
         return replace(self, rules=tuple(map(fitted, self.rules)), links=project.files.links)
 

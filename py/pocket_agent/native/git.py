@@ -13,13 +13,15 @@ from pocket_agent.projects.skipping import printable
 _GIT = ("git", "-c", "core.fsmonitor=false", "-c", "safe.directory=*")
 
 
-def ask_git(folder: Path) -> GitIndex | None:
+def ask_git(folder: Path, *, prefix_only: bool = False) -> GitIndex | None:
     """None if the folder is in no repository."""
     top = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
     if not top:
         return None
     try:
         index = GitIndex(prefix=_ask(folder, "rev-parse", "--show-prefix").rstrip("\n"))
+        if prefix_only:  # The rest walks the whole folder.
+            return index
         for path in _ask(folder, "ls-files", "-z").split("\0"):
             index.add(path)
         if index.prefix and _ask(folder, "check-ignore", "."):

@@ -73,10 +73,8 @@ async def _import_path(path: Path, include: Collection[str]) -> Imported:
     if not stat.S_ISREG(status.st_mode):
         raise InputError(f"{printable(str(path))} is neither a folder nor a regular file. {_FORMS}")
     if path.suffix in (".py", ".js", ".mjs"):
-        imported, git = (
-            await import_tree([_entry(path)], name=path.stem, include=include),
-            ask_git(path.parent),
-        )
+        imported = await import_tree([_entry(path)], name=path.stem, include=include)
+        git = ask_git(path.parent, prefix_only=True)
         return replace(imported, folder=path.parent, git_prefix=git.prefix if git else "")
     if path.name.lower().endswith(SUFFIX):
         raise InputError(f"{printable(path.name)} is a shared exercise, which only the page opens. {_FORMS}")

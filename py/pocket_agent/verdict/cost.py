@@ -1,7 +1,6 @@
 """What a run has cost, in money."""
 
 import re
-from itertools import takewhile
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
@@ -30,13 +29,6 @@ def describe_usage(usage: Usage) -> str:
     cached = f" ({usage.cached:,} cached)" if usage.cached else ""
     cost = "" if usage.cost is None else f" · {dollars(usage.cost)}"
     return f"{'about ' if usage.estimated else ''}{usage.total:,} tokens{cached}{cost}"
-
-
-def has_unpriced_reply(log: Log) -> bool:
-    """From the model that is running."""
-    since_start = takewhile(lambda event: not isinstance(event, ev.AgentStarted), reversed(log.events))
-    usages = (event.reply.usage for event in since_start if isinstance(event, ev.ModelReplied))
-    return any(usage and usage.cost is None for usage in usages)
 
 
 def dollars(amount: float) -> str:

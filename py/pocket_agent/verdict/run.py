@@ -9,7 +9,6 @@ from pocket_agent.core.policy import BASIC_TOOLS
 from pocket_agent.core.ports import Runner
 from pocket_agent.verdict.change import Change, Finding, Roles, without_line
 from pocket_agent.verdict.comparison import Comparison
-from pocket_agent.verdict.cost import has_unpriced_reply
 from pocket_agent.verdict.final_check import final_check
 from pocket_agent.verdict.flaky import Observed
 from pocket_agent.verdict.layout import layout_of
@@ -84,6 +83,12 @@ def known_gaps(log: Log) -> list[str]:
             "No test fails yet. This run will be unproven, unless it adds a test that shows the need."
         )
     return found
+
+
+def has_unpriced_reply(log: Log) -> bool:
+    """From the model that is running."""
+    usages = (event.reply.usage for event in _since_start(log) if isinstance(event, ev.ModelReplied))
+    return any(usage and usage.cost is None for usage in usages)
 
 
 def warnings_about(log: Log, edits: Sequence[Edit]) -> list[Finding]:

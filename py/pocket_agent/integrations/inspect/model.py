@@ -13,7 +13,10 @@ from inspect_ai.util import LimitExceededError
 import pocket_agent as pa
 
 PROVIDER = "pocket"
-KEYLESS: dict[str, Callable[[], pa.Model]] = {"mock": pa.MockModel, "solver": pa.SolverModel}
+KEYLESS: dict[str, Callable[[], pa.MockModel | pa.SolverModel]] = {
+    "mock": pa.MockModel,
+    "solver": pa.SolverModel,
+}
 
 _UNUSED_REPLY = "A reply passed the limit, so it is paid for and not used."
 
@@ -54,10 +57,8 @@ class InspectModel:
 
     @property
     def profile(self) -> pa.ModelProfile:
-        if isinstance(self._keyless, pa.SolverModel):
-            return self._keyless.profile
         if self._keyless:
-            return pa.ModelProfile(pricing="free")
+            return self._keyless.profile
         return pa.ModelProfile(ask_context_window=self._ask_context_window)
 
     async def _ask_context_window(self) -> int | None:

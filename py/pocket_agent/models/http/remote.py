@@ -22,7 +22,7 @@ from pocket_agent.models.http.presets import OPENROUTER, Effort, WireProtocol
 from pocket_agent.models.http.progress import progress_deadline
 from pocket_agent.models.http.transport import Request, Transport
 from pocket_agent.models.http.urls import is_local, join, origin
-from pocket_agent.models.http.wire_json import encode
+from pocket_agent.models.http.wire_json import MAX_DEPTH, encode
 from pocket_agent.models.prices import KnownModel, known_model
 from pocket_agent.models.profile import ModelProfile, Pricing
 from pocket_agent.models.sanitise import CHARACTERS_PER_TOKEN
@@ -62,7 +62,7 @@ class RemoteModel(ABC):
             raise InputError(f"The output limit is {max_output_tokens}. Make it 1 or more, or leave it out.")
         if effort not in (None, *get_args(Effort)):
             raise InputError(f"The effort is {effort!r:.40}. Choose low, medium or high, or leave it out.")
-        if (body := plain_object(dict(extra_body or {}), 32)) is None:
+        if (body := plain_object(dict(extra_body or {}), MAX_DEPTH)) is None:
             raise InputError("extra_body holds something that JSON cannot, such as bytes, a set or NaN.")
         self._model = model.strip()
         self._max_output_tokens, self._effort, self._extra_body = max_output_tokens, effort, body
