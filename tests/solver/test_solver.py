@@ -110,7 +110,9 @@ async def test_when_all_is_rejected_it_ends_and_repeats_nothing(runner):
     offered = [call.arguments["replace"] for call in calls(log, "propose_edit")]
     assert len(set(offered)) == len(offered) > 1
     assert "I changed nothing" in claim(log)
-    assert "None of the changes that the search gave me was accepted" in claim(log)
+    assert "None of the changes that the search gave me was accepted. A new run offers them" in claim(log)
+    named = [re.search(r"The next is at \S+ \((.*)\)\.", reply.text) for reply in replies(log)]
+    assert [each[1] for each in named if each] == [text.strip() for text in offered[1:]]
 
 
 async def test_an_edit_that_was_undone_is_not_offered_again(runner):
@@ -140,7 +142,7 @@ async def test_it_removes_code_only_when_nothing_else_passes(runner):
 
 async def test_it_says_that_it_cannot_search_in_a_syntax_error(runner):
     log = await solve(runner, project("def f(:\n", "f()"))
-    assert "syntax error" in claim(log)
+    assert all("There is a syntax error at app.py:1," in text for text in (replies(log)[1].text, claim(log)))
 
 
 async def test_on_a_green_project_it_changes_nothing(runner):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pocket_agent as pa
 
 CALL_PREFIX = "solver_"
+_SYNTAX_ERROR = r"(?s)(?:Syntax|Indentation|Tab)Error: .*\n([^\n]{1,200}?:\d+) in <module>"
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,8 @@ class Tests:
     total: int
     failures: list[tuple[str, str]]
     """The name and the outcome of the first few."""
+    syntax_errors: list[str]
+    """Where those have met one, as `path:line`."""
 
 
 @dataclass(frozen=True)
@@ -94,9 +97,10 @@ class Memory:
                 "total": int() | float() as total,
                 "failures": list(red),
             }:
-                found = (each for each in red if isinstance(each, dict))
+                found = [each for each in red if isinstance(each, dict)]
                 failures = [(str(each.get("name")), str(each.get("outcome"))) for each in found]
-                now.tests = Tests(int(passing), int(total), failures)
+                errors = (re.match(_SYNTAX_ERROR, str(each.get("message"))) for each in found)
+                now.tests = Tests(int(passing), int(total), failures, sorted({e[1] for e in errors if e}))
             case "locate_fault", {"suspects": list(suspects)}:
                 now.suspects = [line for each in suspects if (line := _suspect(each))]
             case "search_fixes", {"fixes": list(fixes), "tried": int() | float() as tried, "timed_out": late}:

@@ -15,7 +15,7 @@ _GREEN = "No test fails."
 _NOT_PROOF = "Passing tests are not proof that a change is right, so read the diff."
 _ENDLESS = "A test timed out, which suggests an endless loop. "
 _REMARKS = {
-    "rejected": "That edit was rejected. I cannot read a note, but I will not offer it again.",
+    "rejected": "That edit was rejected. I cannot read a note, but I will not offer it again in this run.",
     "denied": "The policy denied that edit.",
     "error": "That edit did not apply.",
     "amended": "You amended my edit, so I cannot assume what it does.",
@@ -82,7 +82,7 @@ class SolverModel:
         found = [fix for each in now.searches.values() for fix in each.fixes]
         if fix := next((fix for fix in found if fix not in memory.declined), None):
             if "propose_edit" in memory.tools:
-                return _propose(now, fix)
+                return _propose(memory, fix)
             change = (
                 f"This, at {fix.path}:{fix.line}, fixes {pa.plural(fix.fixed, 'test')}: {fix.replace.strip()}"
             )
@@ -97,7 +97,8 @@ class SolverModel:
         return _give_up(memory, bool(found))
 
 
-def _propose(now: Findings, fix: Fix) -> _Turn:
+def _propose(memory: Memory, fix: Fix) -> _Turn:
+    now = memory.now
     tried = sum(search.tried for search in now.searches.values())
     effect = f"fixes {pa.plural(fix.fixed, 'test')} ({_some(fix.tests)}) and breaks none"
     thought = [f"I tried {pa.plural(tried, 'change')}. This one, at {fix.path}:{fix.line}, {effect}."]
@@ -108,8 +109,9 @@ def _propose(now: Findings, fix: Fix) -> _Turn:
             "Other tests that run this line still fail: there is a second bug, or it fits by chance."
         )
     if rivals := now.rivals(fix):
-        count, other = len(rivals) + 1, rivals[0]
+        count = len(rivals) + 1
         thought.append(f"At least {count} different changes pass, and the tests cannot tell them apart.")
+    if other := next((each for each in rivals if each not in memory.declined), None):
         thought.append(f"The next is at {other.path}:{other.line} ({_new_text(other)}).")
     reason = f"{fix.why}, at line {fix.line}. Found by search: it {effect}."
     edit = pa.call("propose_edit", path=fix.path, find=fix.find, replace=fix.replace, reason=reason)
@@ -119,7 +121,7 @@ def _propose(now: Findings, fix: Fix) -> _Turn:
 def _give_up(memory: Memory, has_found: bool) -> _Turn:
     now, search = memory.now, memory.now.searches.get("")
     if has_found:
-        why = "None of the changes that the search gave me was accepted."
+        why = "None of the changes that the search gave me was accepted. A new run offers them again."
     elif not search:
         why = f"I could not search: {''.join(list(now.failed.values())[-1:])[:300]}"
     elif search.tried or search.timed_out:
@@ -128,10 +130,10 @@ def _give_up(memory: Memory, has_found: bool) -> _Turn:
         )
         why = f"I tried {tried}, and found none that fixes a test without breaking another."
     else:
-        why = "No failing test runs source that I may change, as with a syntax error or a missing module."
+        why = "No failing test runs source that I may change, which happens if a file does not load."
     where = f"The most suspicious: {_lines(now)}. " if now.suspects else ""
     thought = f"{why} {where}A real model may get further: it can read the code and write more."
-    return _finish(memory, thought)
+    return _finish(memory, _syntax_errors(now) + thought)
 
 
 def _finish(memory: Memory, thought: str) -> _Turn:
@@ -162,7 +164,14 @@ def _failures(now: Findings) -> str:
         return _ENDLESS * now.has_timeouts
     names = _some([name for name, _ in tests.failures])
     endless = any(outcome == "timeout" for _, outcome in tests.failures)
-    return f"{tests.passing} of {tests.total} tests pass. Red: {names}. {_ENDLESS * endless}"
+    causes = _ENDLESS * endless + _syntax_errors(now)
+    return f"{tests.passing} of {tests.total} tests pass. Red: {names}. {causes}"
+
+
+def _syntax_errors(now: Findings) -> str:
+    if not (now.tests and now.tests.syntax_errors):
+        return ""
+    return f"There is a syntax error at {pa.listed(now.tests.syntax_errors)}, which I cannot mend. "
 
 
 def _some(tests: Sequence[str]) -> str:
