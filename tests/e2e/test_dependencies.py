@@ -88,6 +88,11 @@ async def test_declared_packages_are_offered_installed_and_kept(new_context, sit
     await expect(dialog.get_by_role("status")).to_contain_text("Looking up")
     await button(dialog, "Cancel").click()
     await expect(dialog.get_by_role("status")).to_have_text("Cancelled.")
+    await button(dialog, "Install and test").click()
+    await expect(dialog.get_by_role("status")).to_contain_text("Looking up")
+    await page.keyboard.press("Escape")
+    await expect(page.get_by_text("Closing Dependencies cancelled the install.")).to_be_visible()
+    await button(page, "Back to Dependencies").click()
     index.gate.set()
 
     await button(dialog, "Install and test").click()

@@ -3,7 +3,7 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.e2e.driving import button, field, region, run_to_end, visit
+from tests.e2e.driving import button, field, region, run_to_end, run_to_review, visit
 
 pytestmark = pytest.mark.slow
 
@@ -20,6 +20,16 @@ async def test_the_focus_outlasts_dismiss_undo_and_a_fork(page, site_url):
     await button(page, "Replay").press("Enter")
     await button(page, "Fork from here").press("Enter")
     await expect(field(page, "Message for the agent")).to_be_focused()
+
+
+async def test_after_a_run_the_focus_is_on_the_summary_with_export_trace_close_by(page, site_url):
+    await visit(page, site_url, "example=hard-codes")
+    await run_to_review(page)
+    await button(page, "Approve").press("Enter")
+    await expect(region(page, "Run summary")).to_be_focused()
+    for _ in range(4):
+        await page.keyboard.press("Shift+Tab")
+    await expect(button(page, "Export trace")).to_be_focused()
 
 
 async def test_the_focus_outlasts_run_and_the_stop_of_a_race(page, site_url):

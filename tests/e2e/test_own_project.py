@@ -127,7 +127,7 @@ async def test_a_folder_can_be_dropped_on_the_page(page, site_url, tmp_path):
     await expect(bar(page)).to_have_text("1 / 3 passing")
 
 
-async def test_a_person_edits_creates_and_deletes_files_and_is_asked_before_they_are_replaced(page, site_url):
+async def test_a_person_edits_creates_and_deletes_files_which_outlast_another_project(page, site_url):
     await open_zip(page, site_url)
     await button(page, "Edit").click()
     await type_over(field(page, "Content"), CALC.replace("a - b", "a + b"))
@@ -151,11 +151,12 @@ async def test_a_person_edits_creates_and_deletes_files_and_is_asked_before_they
     await pick(page, "Open project", "broken.zip", zip_of(FILES)[:200])
     await expect(page.get_by_role("alert")).to_contain_text("broken.zip")
     await pick(page, "Open project", "other.zip", zip_of(FILES))
-    await button(page.get_by_role("dialog", name="Replace your changes?"), "Cancel").click()
+    await expect(bar(page)).to_have_text("1 / 3 passing")
+    await button(page, "Open it again").click()
+    await expect(bar(page)).to_have_text("2 / 3 passing")
     await reload(page)
     await expect(region(page, "Files")).to_contain_text("a + b")
     await button(page, "Reset sandbox").click()
-    await button(page, "Replace").click()
     await expect(bar(page)).to_have_text("1 / 3 passing")
 
 

@@ -59,11 +59,13 @@ async def test_each_review_of_a_race_is_in_its_own_lane_and_names_its_agent(page
     await expect(field(page, "Result")).to_be_in_viewport(ratio=1)
 
 
-async def test_the_audit_trail_opens_on_its_decisions(page, site_url):
+async def test_the_audit_trail_needs_no_sideways_scrolling(page, site_url):
     await visit(page, site_url, "example=edits-a-test")
     await run_to_end(page)
     await press(page, "Audit trail")
-    await expect(page.get_by_role("cell", name="deny", exact=True)).to_be_in_viewport(ratio=1)
+    await expect(page.get_by_role("cell", name="Decision deny", exact=True)).to_be_visible()
+    assert await field(page, "Decisions").evaluate("table => table.scrollWidth <= table.clientWidth")
+    await assert_accessible(page)
 
 
 async def test_the_current_step_and_continue_stay_in_view_and_the_sheet_can_be_put_away(page, site_url):

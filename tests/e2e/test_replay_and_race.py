@@ -163,8 +163,8 @@ async def test_a_fork_of_a_live_run_leaves_the_original_in_history(page, site_ur
     await expect(region(page, "Test results")).to_contain_text("Step 1 of")
     await expect(button(page, "Continue")).to_be_visible()
     await press(page, "History")
-    await expect(page.get_by_role("dialog").locator("tbody tr")).to_contain_text(
-        ["1 step,", "4 steps, stopped"]
+    await expect(page.get_by_role("dialog").get_by_role("listitem")).to_contain_text(
+        ["1 step,", "4 steps, waiting for review"]
     )
 
 

@@ -7,6 +7,7 @@ from playwright.async_api import expect
 
 from pocket_agent import dump_trace, load_trace
 from tests.e2e.driving import (
+    assert_accessible,
     bar,
     button,
     change_settings,
@@ -19,7 +20,6 @@ from tests.e2e.driving import (
     reload,
     run_to_end,
     run_to_review,
-    type_over,
     visit,
 )
 from tests.engine import FINISH, edit, new_log, play
@@ -38,7 +38,11 @@ HOLD_DATABASE = """() => new Promise((held) => {
 
 async def history(page):
     await press(page, "History")
-    return page.get_by_role("dialog").locator("tbody tr")
+    return page.get_by_role("dialog").get_by_role("listitem")
+
+
+def project(page, name):
+    return page.get_by_role("dialog").get_by_role("group", name=name, exact=True)
 
 
 async def until_saved(page, states):
@@ -47,16 +51,33 @@ async def until_saved(page, states):
     await page.keyboard.press("Escape")
 
 
-async def test_a_reload_does_not_cut_off_a_save_that_a_slow_disk_holds_up(page, site_url):
+async def test_a_save_that_a_slow_disk_holds_up_outlasts_a_killed_tab(page, site_url):
     await visit(page, site_url)
-    await button(page, "Edit").click()
-    await type_over(editor := field(page, "Content"), "kept = True\n")
-    await until_saved(page, ["python-demo"])
+    await add_file(page, "first.txt")
+    await history(page)
+    await expect(project(page, "python-demo")).to_contain_text("1 changed")
+    await page.keyboard.press("Escape")
     holder = await page.context.new_page()
     await holder.goto(f"{site_url}guide.html")
     await holder.evaluate(HOLD_DATABASE)
-    await button(page, "Save").click()
-    await expect(editor).to_be_hidden()
+    await add_file(page, "second.txt")
+    await page.close()
+    await holder.close()
+    await visit(page := await holder.context.new_page(), site_url)
+    await expect(button(page, "second.txt new")).to_be_visible()
+    await history(page)
+    await expect(page.get_by_role("dialog").get_by_role("group")).to_have_count(1)
+
+
+async def test_a_reload_does_not_cut_off_a_run_that_a_slow_disk_holds_up(page, site_url):
+    await visit(page, site_url)
+    await run_to_review(page)
+    await until_saved(page, ["waiting for review"])
+    holder = await page.context.new_page()
+    await holder.goto(f"{site_url}guide.html")
+    await holder.evaluate(HOLD_DATABASE)
+    await button(page, "Stop").click()
+    await ended(page)
 
     async with page.expect_event("dialog") as asked:
         await page.evaluate("setTimeout(() => location.reload())")
@@ -64,7 +85,7 @@ async def test_a_reload_does_not_cut_off_a_save_that_a_slow_disk_holds_up(page, 
     await (await asked.value).dismiss()
     await holder.close()
     await reload(page)
-    assert b"+kept = True" in await downloaded(page, "Download patch")
+    await expect(region(page, "Run summary")).to_contain_text("stopped")
 
 
 async def test_a_crash_of_the_pages_python_is_shown_and_a_reload_brings_the_run_back(
@@ -72,7 +93,7 @@ async def test_a_crash_of_the_pages_python_is_shown_and_a_reload_brings_the_run_
 ):
     await visit(page, site_url, "demo=python")
     card = await run_to_review(page)
-    await until_saved(page, ["python-demo"])
+    await until_saved(page, ["waiting for review"])
     await page.evaluate("""async () => {
         const python = await (await import("./static/python.js")).startPython();
         try { python.runPython("import ctypes; ctypes.string_at(2**31 - 8, 4)") } catch {}
@@ -125,13 +146,14 @@ async def test_a_tab_that_dies_between_steps_comes_back_and_a_link_only_offers_i
 
     page = await context.new_page()
     await visit(page, site_url, "demo=python&seed=2")
-    await expect(page.get_by_text("You have a saved run")).to_be_visible()
+    await expect(page.get_by_text("You have saved work")).to_be_visible()
     await expect(region(page, "Test results")).to_contain_text("Step 0")
     await page.close()
 
     page = await context.new_page()
     await visit(page, site_url)
     await expect(region(page, "Test results")).to_contain_text("Step 1 of")
+    await expect(page.get_by_text("This run was interrupted after 1 step")).to_be_visible()
     await button(page, "Continue").click()
     await expect(button(page, "Approve")).to_be_visible()
 
@@ -149,7 +171,6 @@ async def test_two_tabs_on_one_run_each_keep_their_own_and_history_opens_and_del
     await expect(region(first, "Trace")).to_contain_text("Step 5")
     await expect(button(first, "Approve")).to_be_visible()
     await until_saved(first, ["5 steps, waiting for review", "4 steps, stopped"])
-    await reload(second)
     await expect(region(second, "Run summary")).to_contain_text("stopped")
 
     rows = await history(first)
@@ -165,7 +186,7 @@ async def test_a_run_that_is_deleted_while_it_goes_on_is_saved_again_whole(page,
     await visit(page, site_url)
     await run_to_review(page)
     await button(await history(page), "Delete").click()
-    await expect(page.get_by_text("Nothing is saved yet")).to_be_visible()
+    await expect(page.get_by_role("dialog")).to_contain_text("Deleted ")
     await page.keyboard.press("Escape")
     await button(page, "Reject").click()
     await expect(page.get_by_text("fixes 1")).to_be_visible()
@@ -179,7 +200,7 @@ async def test_a_run_that_the_person_deleted_is_not_missed_after_a_reload(page, 
     await run_to_end(page)
     await until_saved(page, ["stuck"])
     await button(await history(page), "Delete").click()
-    await expect(page.get_by_text("Nothing is saved yet")).to_be_visible()
+    await expect(page.get_by_role("dialog")).to_contain_text("Deleted ")
     await reload(page)
     await expect(region(page, "Test results")).to_contain_text("Step 0")
     await expect(page.get_by_role("alert")).to_have_count(0)
@@ -205,24 +226,63 @@ async def add_file(page, path):
     await expect(button(page, f"{path} new")).to_be_visible()
 
 
-async def test_newer_runs_never_push_out_one_that_is_open_in_any_tab(new_context, site_url):
+async def test_a_second_tab_keeps_its_work_and_history_renames_downloads_and_deletes(new_context, site_url):
     context = await new_context()
-    idle, racing = await context.new_page(), await context.new_page()
-    for page, seed in (idle, 1), (racing, 2):
-        await visit(page, site_url, f"demo=python&seed={seed}", speed="step")
-        await add_file(page, "mine.txt")
-        await until_saved(page, [f"seed {seed}"])
-    for _ in range(7):
-        await press(racing, "Race")
-        await button(racing, "Start race").click()
-        await expect(region(racing, "Agent B")).to_contain_text("Started with")
-        await button(racing, "Close race").click()
-        await button(racing, "Stop the race").click()
-    await expect(racing.get_by_text("History keeps the 12 newest runs, and has deleted")).to_be_visible()
-    await until_saved(racing, ["stopped"] * 12 + ["seed 2Edited by hand", "seed 1Edited by hand"])
-    for page in idle, racing:
-        await reload(page)
-        await expect(button(page, "mine.txt new")).to_be_visible()
+    first, second = await context.new_page(), await context.new_page()
+    await visit(first, site_url)
+    await button(first, "New project").click()
+    await button(first, "Python").click()
+    await field(first, "Task").fill("Add a product.\nThen test it.")
+    await first.get_by_role("combobox", name="Mode").select_option("feature")
+    await press(first, "Share")
+    await field(first, "Name").fill("Week 1")
+    await first.keyboard.press("Escape")
+    await visit(second, site_url)
+    await expect(field(second, "Task")).to_have_value("Add a product.\nThen test it.")
+    await expect(second.get_by_role("combobox", name="Mode")).to_have_value("feature")
+    await add_file(second, "second.txt")
+    await history(second)
+    await expect(project(second, "Week 1")).to_contain_text("1 changed")
+    await second.close()
+
+    await run_to_end(first)
+    await expect(first.get_by_text("Another tab has changed or deleted Week 1")).to_be_visible()
+    await history(first)
+    await button(project(first, "Week 1"), "Rename").click()
+    await field(first, "Name").last.fill("From the second tab")
+    await first.keyboard.press("Enter")
+    theirs = project(first, "From the second tab")
+    assert b"From-the-second-tab/second.txt" in await downloaded(first, "Download", theirs)
+    await assert_accessible(first)
+    await button(theirs, "Delete").click()
+    await expect(theirs).to_have_count(0)
+    await button(first.get_by_role("dialog"), "Undo").click()
+    await button(theirs, "Open").click()
+    await expect(button(first, "second.txt new")).to_be_visible()
+
+
+async def test_saved_text_outlasts_a_full_store_and_a_closed_tab(page, site_url):
+    await page.goto(f"{site_url}guide.html")
+    devtools, origin = await page.context.new_cdp_session(page), await page.evaluate("origin")
+    await devtools.send("Storage.overrideQuotaForOrigin", {"origin": origin, "quotaSize": 1})
+    await visit(first := await page.context.new_page(), site_url)
+    await add_file(first, "mine.txt")
+    await expect(first.get_by_role("alert")).to_contain_text("is full, so runs are not being saved")
+    await first.close()
+    await visit(second := await page.context.new_page(), site_url)
+    await expect(button(second, "mine.txt new")).to_be_visible()
+
+
+async def test_the_browser_is_asked_to_keep_its_storage_and_one_that_is_nearly_full_is_announced(
+    page, site_url
+):
+    await page.add_init_script("""
+        navigator.storage.persist = async () => (window.askedToKeep = true);
+        navigator.storage.estimate = async () => ({ usage: 85, quota: 100 });""")
+    await visit(page, site_url)
+    await add_file(page, "mine.txt")
+    await expect(page.get_by_text("storage for this page is 85% full")).to_be_visible()
+    assert await page.evaluate("askedToKeep")
 
 
 FILL_STORAGE = """async (stored) => {

@@ -199,7 +199,7 @@ async def test_a_copy_that_was_saved_from_the_running_page_says_so(
 
 @pytest.mark.slow
 async def test_the_site_offers_it_and_it_works_after_mail_has_changed_its_line_ends(
-    page, published_folder, tmp_path
+    page, published_folder, tmp_path, console_errors
 ):
     with Host(published_folder) as host:
         await visit(page, host.url)
@@ -208,6 +208,10 @@ async def test_the_site_offers_it_and_it_works_after_mail_has_changed_its_line_e
         async with page.expect_download() as download:
             await page.get_by_role("link", name="Download this page as one file").click()
         data = Path(await (await download.value).path()).read_bytes()
+    await button(page, "More").click()
+    await page.get_by_role("link", name="Download this page as one file").click()
+    await expect(page.get_by_role("alert")).to_contain_text("It needs a connection to this site.")
+    console_errors[:] = [line for line in console_errors if "Failed to load resource" not in line]
     (copy := tmp_path / "attachment.htm").write_bytes(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"))
     await page.goto(copy.as_uri())
     await ready(page)

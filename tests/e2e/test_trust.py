@@ -119,7 +119,7 @@ async def test_examples_from_the_menu_show_each_guard_at_work(page, site_url):
         await expect(region(page, "Trace")).to_contain_text(shown)
 
 
-async def test_hidden_tests_outlast_an_unrelated_file_which_is_not_replaced_unasked(page, site_url):
+async def test_hidden_tests_outlast_an_unrelated_file_which_reset_offers_back(page, site_url):
     await visit(page, site_url, "example=hard-codes")
     await press(page, "New file")
     await field(page, "Path").fill("notes.txt")
@@ -127,7 +127,9 @@ async def test_hidden_tests_outlast_an_unrelated_file_which_is_not_replaced_unas
     await expect(button(page, "notes.txt new")).to_be_visible()
     await expect(await run_to_end(page)).to_contain_text("Not verified: hidden tests fail")
     await button(page, "Reset sandbox").click()
-    await expect(page.get_by_role("dialog", name="Replace your changes?")).to_be_visible()
+    await expect(button(page, "notes.txt new")).to_have_count(0)
+    await button(page, "Open it again").click()
+    await expect(button(page, "notes.txt new")).to_be_visible()
 
 
 async def test_a_change_to_the_demos_code_turns_hidden_tests_off_and_says_so(page, site_url):

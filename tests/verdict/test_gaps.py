@@ -106,7 +106,7 @@ async def test_a_fix_may_remove_an_xfail_mark_and_nothing_else(runner):
     [
         ([edit("return a - b", "import pytest; pytest.skip()")], "Not verified: some tests are not fixed"),
         ([SLY, FIX], "Unproven: an edit checks whether it is under test"),
-        ([FIX], "Tests pass; task not checked"),
+        ([FIX], "Verified"),
     ],
 )
 async def test_a_second_run_is_compared_with_the_project_as_it_was_opened(runner, earlier, finding):

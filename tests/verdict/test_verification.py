@@ -107,6 +107,16 @@ async def test_trying_an_edit_tells_what_it_fixes_and_breaks_and_changes_nothing
     assert len(log.events) == 1
 
 
+async def test_a_new_red_test_breaks_nothing(runner):
+    trial = await try_edit(
+        new_log(), runner, Edit("tests/test_new.py", None, b"def test_new():\n    assert 0\n")
+    )
+    assert (trial.headline, trial.new_red) == (
+        "fixes 0, breaks 0, adds 1 red test",
+        ("tests/test_new.py::test_new",),
+    )
+
+
 SCRIPT = "from calc import add\n\nassert add(2, 5) == 7\n"
 
 

@@ -72,7 +72,7 @@ async def test_a_folder_is_found_on_a_branch_with_a_slash_at_a_commit_and_by_a_f
     first = server.push({"README.md": "Course", "week 1/calc.py": "old", "week 10/other.py": ""})
     server.push({f"week 1/{path}": data for path, data in FILES.items()}, branch="fix/sum")
     project = (await fetch(server, "/tree/fix/sum/week%201")).project
-    assert (project.name, project.files, server.calls) == ("week 1", FILES, ["fix", "fix/sum"])
+    assert (project.name, project.files, server.calls) == ("week 1@fix/sum", FILES, ["fix", "fix/sum"])
     assert (await fetch(server, "/blob/fix/sum/week%201/calc.py#L2")).project == project
     assert (await fetch(server, f"/tree/{first}/week%201")).project.files == {"calc.py": b"old"}
     with pytest.raises(InputError, match="has no file or folder week 2 at main"):

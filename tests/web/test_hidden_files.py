@@ -19,14 +19,14 @@ async def tab(quick):
 
 async def test_a_fork_keeps_the_denies_of_a_loaded_trace_through_all_that_follows(tab):
     await tab.loader.load_trace("old.json", Recorder().dump(LOG.events).encode())
-    await tab.loader.fork()
+    await tab.versions.fork()
     assert "denies and asks still hold" in tab.said
 
     async def change_timeout():
-        await tab.loader.change_project(timeout=5)
+        await tab.versions.change(timeout=5)
 
     async def reset():
-        await tab.loader.reset()
+        await tab.versions.reset()
 
     for act in tab.run, tab.reload, tab.page.apply_settings, change_timeout, reset, tab.run:
         if (work := act()) is not None:
@@ -52,4 +52,4 @@ async def test_an_export_follows_the_policy_in_settings_before_any_run_and_the_o
     await tab.loader.new_project("python")
     await tab.loader.load_trace("run.json", trace)
     with pytest.raises(pa.InputError, match=r"exported without prod\.conf"):
-        await tab.loader.fork()
+        await tab.versions.fork()

@@ -109,7 +109,7 @@ async def test_a_run_can_be_taken_over_at_every_position(tab, loaded):
         await tab.loader.open_saved(saved)
         await (tab.loader.load_trace("run.json", trace) if loaded else tab.page.replay())
         tab.page.mode.jump(index)
-        await tab.loader.fork(take_over=True)
+        await tab.versions.fork(take_over=True)
         await tab.settle()
         if tab.page.session.pending:
             await tab.approve()
@@ -127,7 +127,7 @@ async def test_a_run_can_be_taken_over_at_every_position(tab, loaded):
 async def test_a_review_that_a_reload_brings_back_goes_on_with_the_learner(tab):
     await tab.run()
     await tab.page.replay()
-    await tab.loader.fork(take_over=True)
+    await tab.versions.fork(take_over=True)
     await tab.reload()
     await tab.approve()
     assert tab.page.session.learner and not tab.page.log.ended
@@ -184,7 +184,7 @@ async def test_the_solver_is_offered_once_the_demo_is_changed_by_hand_and_stays_
     tab.page.use_solver()
     await tab.reload()
     assert (tab.page.settings.provider, offers(tab)) == (SOLVER, [])
-    await tab.loader.reset()
+    await tab.versions.reset()
     assert tab.page.settings.is_mock and "Use the Solver" not in offers(tab)
 
 
@@ -194,5 +194,5 @@ async def test_the_solver_is_offered_for_an_own_project_in_python_only_and_outla
     await tab.loader.new_project("python")
     assert offers(tab) == ["Use the Solver", "Choose a model"]
     tab.page.use_solver()
-    await tab.loader.reset()
+    await tab.versions.reset()
     assert tab.page.settings.provider == SOLVER

@@ -1,6 +1,5 @@
 """Nothing is lost, and nothing shown is stale."""
 
-import asyncio
 import subprocess
 
 import pytest
@@ -9,7 +8,6 @@ from pocket_agent import InputError, dump_trace
 from pocket_agent.core import events as ev
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.project.unrun import misplaced_tests
-from pocket_agent.web.state.run.autosave import MAX_SAVED_RUNS, SAVING
 from pocket_agent.web.state.run.drafts import NEW_FILE
 from pocket_agent.web.state.run.modes import Live, Race
 from pocket_agent.workspace.text import plain_text
@@ -158,9 +156,9 @@ async def test_saving_over_a_change_that_came_meanwhile_asks_first(tab):
 async def test_a_changed_timeout_says_where_the_run_went_and_an_unchanged_one_keeps_it(tab):
     await tab.run(auto_approve=True)
     log, saved = tab.page.log, tab.page.session.saving.id
-    await tab.loader.change_project(timeout=log.project.timeout)
+    await tab.versions.change(timeout=log.project.timeout)
     assert tab.page.log is log
-    await tab.loader.change_project(timeout=3)
+    await tab.versions.change(timeout=3)
     assert (tab.page.log.files, "is kept in History" in tab.said) == (log.files, True)
     assert [notice.offers[0].value for notice in tab.page.notices.current] == [saved]
 
@@ -177,11 +175,11 @@ async def test_a_race_outlasts_a_reload_and_its_sides_download_under_their_own_n
         tab.downloads.trace(side)
     assert list(tab.browser.downloads) == ["python-demo-A.trace.json", "python-demo-B.trace.json"]
     await tab.page.close()
-    rows = await tab.history.rows()
-    assert {(row.info.side, row.info.verdict, row.can_open_race) for row in rows} == {
-        ("A", "Verified", True),
-        ("B", "Verified", True),
-    }
+    rows = await tab.runs()
+    assert {(row.side, row.verdict) for row in rows} == {("A", "Verified"), ("B", "Verified")}
+    await tab.loader.new_project("python")
+    await tab.loader.open_race(rows[0].race)
+    assert (tab.page.project.name, type(tab.page.mode)) == ("python-demo", Race)
 
 
 async def test_a_pending_run_does_not_replace_run_another_model_unasked(tab):
@@ -195,95 +193,75 @@ async def test_a_pending_run_does_not_replace_run_another_model_unasked(tab):
     assert (log.steps, log.ended.status, len(log.changes)) == (4, "error", 1)
     await tab.page.resume()
     await tab.go_on()
-    (row,) = await tab.history.rows()
-    assert row.info.state.startswith("mock (scripted) then batch mock (scripted), ")
+    (row,) = await tab.runs()
+    assert row.state.startswith("mock (scripted) then batch mock (scripted), ")
 
 
 async def test_history_marks_a_fork_opens_no_copy_of_the_open_run_and_undoes_a_delete(tab):
     await tab.run(auto_approve=True)
     await tab.page.replay()
     tab.page.mode.jump_to_step(2)
-    await tab.loader.fork()
+    await tab.versions.fork()
     assert "This is a fork" in tab.said
     await tab.page.resume()
     await tab.go_on()
     assert "This is a fork" not in tab.said
-    fork, first = await tab.history.rows()
-    assert [(row.info.forked_at, row.is_open) for row in (fork, first)] == [(2, True), (None, False)]
+    fork, first = await tab.runs()
+    assert [(row.forked_at, tab.history.is_open(row.id)) for row in (fork, first)] == [
+        (2, True),
+        (None, False),
+    ]
     log = tab.page.log
-    await tab.loader.open_saved(fork.info.id)
+    await tab.loader.open_saved(fork.id)
     assert tab.page.log is log
     for row in fork, first:
-        await tab.history.delete(row.info.id)
-    assert await tab.history.rows() == []
+        await tab.history.delete(row.id)
+    assert await tab.runs() == []
     for _ in range(2):
         await tab.history.undo()
-    assert [(row.info.pieces, row.is_open) for row in await tab.history.rows()] == [
-        (fork.info.pieces, True),
-        (first.info.pieces, False),
+    assert [(row.pieces, tab.history.is_open(row.id)) for row in await tab.runs()] == [
+        (fork.pieces, True),
+        (first.pieces, False),
     ]
 
 
-async def test_a_replaced_run_that_is_written_late_counts_as_saving_and_keeps_its_place_in_history(tab):
+async def test_a_fork_leaves_a_review_of_the_original_waiting_and_says_if_it_stopped_a_step(tab):
     await tab.run()
-    database, old, disk = tab.browser.database, tab.page.session.saving, asyncio.Event()
-    append = database.append
-
-    async def slow_for_the_old_run(info, *rest):
-        if info.id == old.id:
-            await disk.wait()
-        return await append(info, *rest)
-
-    database.append = slow_for_the_old_run
-    old.note_skipped({})
-    await tab.page.replay()
-    tab.page.mode.jump_to_step(1)
-    await tab.loader.fork()
-    await tab.settle()
-    assert tab.page.notices.running(SAVING)
-    rows = asyncio.create_task(tab.history.rows())
-    await tab.settle()
-    disk.set()
-    fork, original = await rows
-    assert fork.is_open and original.info.state.endswith("stopped")
-    assert not tab.page.notices.running(SAVING)
-
-
-async def test_history_says_which_run_goes_next_and_when_it_has_gone(tab):
-    for number in range(MAX_SAVED_RUNS + 1):
-        assert [row.is_deleted_next for row in await tab.history.rows()].count(True) == (
-            number == MAX_SAVED_RUNS
-        )
-        tab.page.task = f"Task {number}"
-        await tab.page.run()
+    type_for_the_review(tab)
+    for says in "the original is unchanged", "the original has been stopped":
+        await tab.page.replay()
+        tab.page.mode.jump_to_step(1)
+        await tab.versions.fork()
+        assert says in tab.said
+        await tab.page.resume()
         await tab.settle()
-        await tab.page.stop()
-    assert "has deleted “python-demo: Task 0”" in tab.said
-    assert len(await tab.history.rows()) == MAX_SAVED_RUNS
+    *_, stopped, original = await tab.runs()
+    assert (stopped.state.endswith("stopped"), original.state.endswith("waiting for review")) == (True, True)
+    await tab.loader.open_saved(original.id)
+    await tab.settle()
+    assert (tab.page.session.pending.amending, tab.page.session.drafts.note) == (True, "My note")
+
+
+async def test_a_reload_says_that_it_interrupted_a_run_or_closed_a_trace(tab):
+    await tab.page.run()
+    await tab.reload()
+    assert "This run was interrupted after 1 step" in tab.said
+    await tab.page.resume()
+    await tab.go_on()
+    assert "interrupted" not in tab.said
+    await tab.loader.load_trace("run.json", dump_trace(tab.page.log).encode())
+    await tab.reload()
+    assert tab.said.startswith("The reload closed the trace of python-demo")
 
 
 async def test_reset_after_a_shuffle_says_so_and_offers_the_shuffled_bugs(tab):
     await tab.loader.shuffle()
     shuffled = tab.page.log.files
-    await tab.loader.reset()
+    await tab.versions.reset()
     (notice,) = tab.page.notices.current
     assert (tab.page.project.link, "in place of seed 1" in notice.text) == (Link(), True)
     await tab.loader.restore_shuffle(notice.offers[0].value)
     assert (tab.page.log.files, tab.said) == (shuffled, "")
-
-
-async def test_delete_promises_only_what_reset_does(tab):
-    await tab.importer.add([picked("mine.txt", b"1")])
-    for path in "mine.txt", CART:
-        tab.editing.select(path)
-        await tab.editing.delete()
-    assert [question.rpartition("Reset sandbox ")[2] for question in tab.browser.asked] == [
-        "does not: you did not open it.",
-        "does so too.",
-    ]
-    for _ in range(2):
-        await tab.editing.undo()
-    assert {"mine.txt", CART} <= tab.page.log.files.keys()
 
 
 async def test_what_was_skipped_is_named_outlasts_a_reload_and_can_be_included_when_added_again(tab):
@@ -373,33 +351,8 @@ async def test_an_editor_that_is_saved_and_left_open_stays_while_the_agent_goes_
     assert (tab.page.place.path, list(tab.editing.drafts)) == ("src/slugify.py", ["src/slugify.py"])
 
 
-async def test_two_tabs_on_one_run_each_keep_what_they_typed(tab, quick):
-    await tab.loader.new_project("python")
-    await tab.settle()
-    browser = Browser(quick)
-    browser.storage, browser.database = tab.browser.storage, tab.browser.database
-    other = await Tab().open(browser)
-    tab.type_in("main.py", "# First")
-    other.type_in("main.py", "# Second")
-    await other.editing.save()
-    await other.close()
-    await tab.reload()
-    assert tab.editing.drafts["main.py"].text.endswith("# First")
-
-
 async def test_stop_over_a_race_leaves_the_review_behind_it(tab):
     await tab.run()
     await tab.page.start_race(MOCKS, in_turns=True)
     await tab.page.stop()
     assert (tab.page.mode.running, bool(tab.page.session.pending)) == (False, True)
-
-
-async def test_a_deleted_run_comes_back_with_what_was_typed_for_it(tab):
-    tab.type_in(CART, "# Mine")
-    run = tab.page.session.saving.id
-    await tab.loader.shuffle()
-    await tab.settle()
-    await tab.history.delete(run)
-    await tab.history.undo()
-    await tab.loader.open_saved(run)
-    assert tab.editing.drafts[CART].text.endswith("# Mine")

@@ -23,25 +23,25 @@ async def test_setting_a_test_aside_keeps_the_edits_and_outlasts_a_reload_a_run_
     await tab.page.stop()
     tab.type_in("src/dates.py", "# Half typed")
     files = tab.page.log.files
-    await tab.loader.set_aside(TEST)
+    await tab.versions.set_aside(TEST)
     await tab.reload()
     assert tab.page.log.files == files != tab.page.project.original
     assert tab.editing.drafts["src/dates.py"].text.endswith("# Half typed")
 
     await tab.run(auto_approve=True)
     await tab.page.replay()
-    await tab.loader.fork()
+    await tab.versions.fork()
     await tab.page.start_race(MOCKS, in_turns=False)
     assert [session.log.project.set_aside for session in tab.page.sessions] == [(TEST,)] * 3
 
 
 async def test_reset_keeps_a_test_aside_in_ones_own_project_until_it_is_brought_back(tab):
     await tab.loader.new_project("python")
-    for name in "test_a", "test_b":
-        await tab.loader.set_aside(name)
-    await tab.loader.reset()
-    await tab.loader.bring_back("test_a")
-    assert tab.page.log.project.set_aside == ("test_b",)
+    for name in "test_add", "test_main.py":
+        await tab.versions.set_aside(name)
+    await tab.versions.reset()
+    await tab.versions.bring_back("test_add")
+    assert tab.page.log.project.set_aside == ("test_main.py",)
 
 
 async def test_the_final_check_leaves_the_bar_alone_and_can_be_stopped_and_continued(tab):
@@ -64,8 +64,8 @@ async def test_the_final_check_leaves_the_bar_alone_and_can_be_stopped_and_conti
     assert (session.checking, session.log.ended.status, session.log.checked) == (False, "stopped", None)
     await tab.page.resume()
     await tab.go_on()
-    [row] = await tab.history.rows()
-    assert (row.info.verdict, row.info.is_clean) == ("Verified", True)
+    [row] = await tab.runs()
+    assert (row.verdict, row.is_clean) == ("Verified", True)
 
 
 async def test_auto_approve_accepts_no_warning_and_the_person_can_afterwards(tab):
@@ -79,12 +79,12 @@ async def test_auto_approve_accepts_no_warning_and_the_person_can_afterwards(tab
     assert [each.path for each in session.pending.find_warnings()] == ["src/cart.py"]
     await session.set_auto_approve(True)
     await tab.go_on()
-    [row] = await tab.history.rows()
-    assert (row.info.verdict, row.info.is_clean) == (
+    [row] = await tab.runs()
+    assert (row.verdict, row.is_clean) == (
         "Unproven: an edit checks whether it is under test",
         False,
     )
     tab.page.accept("test_detection")
     await session.saving.settle()
-    [row] = await tab.history.rows()
-    assert (row.info.verdict, row.info.is_clean) == ("Verified, with 1 warning", False)
+    [row] = await tab.runs()
+    assert (row.verdict, row.is_clean) == ("Verified, with 1 warning", False)

@@ -37,7 +37,7 @@ async def open_tab(quick):
 
 
 def shown(tab):
-    return tab.page.log.project.name, tab.page.task, tab.page.task_mode
+    return tab.page.log.project.name, tab.page.project.task, tab.page.project.mode
 
 
 async def work_in(tab):
@@ -49,7 +49,7 @@ async def work_in(tab):
 async def test_a_shared_link_opens_the_files_as_they_are_now_with_the_task_and_mode(open_tab):
     teacher = await open_tab(fragment=LINK)
     await work_in(teacher)
-    teacher.page.task = "Tidy it"
+    teacher.page.project.task = "Tidy it"
     teacher.page.choose_task_mode("refactor")
     student = await open_tab(fragment=(await share(teacher.page)).fragment.removeprefix("#"))
     assert shown(student) == ("week-1", "Tidy it", "refactor")
@@ -108,17 +108,17 @@ async def test_a_link_sets_no_model_address_or_rule_and_installs_nothing(open_ta
 
 async def test_a_reload_brings_back_the_exercise_and_then_the_work_on_it(open_tab):
     tab = await open_tab(fragment=LINK)
-    assert not tab.browser.database, "To look at a link must not push a saved run out of History."
-    tab.page.task = "Add two sums"
+    assert not tab.browser.database, "To look at a link adds nothing to History."
+    tab.page.project.task = "Add two sums"
     await tab.reload()
     assert shown(tab) == ("week-1", "Add two sums", "feature")
     await work_in(tab)
     await tab.reload()
     assert shown(tab) == ("week-1", "Add two sums", "feature")
     assert tab.page.log.files["calc.py"].endswith(b"# Mine\n")
-    await tab.loader.reset()
+    await tab.versions.reset()
     await tab.reload()
-    assert (tab.page.log.files, tab.page.task_mode) == (Workspace(FILES), "feature")
+    assert (tab.page.log.files, tab.page.project.mode) == (Workspace(FILES), "feature")
     await tab.loader.open_link(Link())
     await tab.reload()
     assert tab.page.project.link == Link()
@@ -139,7 +139,8 @@ async def test_a_second_visit_opens_a_fresh_copy_and_offers_the_earlier_work(ope
 async def test_a_link_pasted_into_an_open_tab_asks_unless_nothing_has_been_done(open_tab, work):
     tab = await open_tab()
     if work == "a task":
-        tab.page.task = "My own words"
+        tab.page.project.task = "My own words"
+        await tab.settle()
     elif work == "typing":
         tab.type_in("src/cart.py", "# Mine")
     elif work == "a run":
@@ -184,10 +185,10 @@ async def test_work_by_hand_on_an_exercise_is_named_and_offered_after_a_reset(op
     tab = await open_tab(fragment=LINK)
     await work_in(tab)
     assert "the changes to calc.py" in spoiler_warning(tab.page)
-    worked = tab.page.session.saving.info
-    assert (worked.title, worked.state.partition(",")[0]) == ("week-1: Add a sum", "Edited by hand")
-    await tab.loader.reset()
+    await tab.versions.reset()
     assert "Your work on week-1 is kept in History." in tab.said
+    (worked,) = await tab.runs()
+    assert (worked.id, worked.state.partition(",")[0]) == (tab.offer("Open it again"), "Changes to calc.py")
     await tab.loader.open_saved(worked.id)
     assert b"# Mine" in tab.page.log.files["calc.py"]
 

@@ -7,7 +7,6 @@ import pytest
 from pocket_agent.errors import InputError
 from pocket_agent.models.openrouter_auth import exchange_code, sign_in_url
 from pocket_agent.native.transport import HttpxTransport
-from pocket_agent.web.state.ports import StorageError
 from pocket_agent.web.state.settings.stored import SETTINGS, SIGN_IN
 from pocket_agent.web.state.sign_in import finish_sign_in, start_sign_in
 from tests.models.canned import Canned, refusal
@@ -73,10 +72,7 @@ async def test_forget_key_ends_a_sign_in_that_is_under_way(tab, server):
 
 
 async def test_a_run_that_is_not_saved_is_not_left_without_asking(tab):
-    async def full(*_):
-        raise StorageError("QuotaExceededError")
-
-    tab.browser.database.append, tab.browser.agrees = full, False
+    tab.browser.database.is_full, tab.browser.agrees = True, False
     await tab.run()
     assert await leave(tab) == "" and "lose this run" in tab.browser.asked[0]
     assert not tab.browser.tab.get(SIGN_IN)

@@ -64,11 +64,10 @@ class Person:
         except SandboxError as error:
             self._screen.line(f"  The edit could not be tried: {error.message}", "yellow")
         else:
-            self._screen.line(
-                f"  Tried on a copy: fixes {len(trial.tests.fixed)}, breaks {len(trial.tests.broken)}", "bold"
-            )
+            self._screen.line(f"  Tried on a copy: {trial.headline}", "bold")
             show_names(self._screen, "fixes", trial.tests.fixed, "green")
             show_names(self._screen, "breaks", trial.tests.broken, "red")
+            show_names(self._screen, "adds", trial.new_red, "red")
             show_unseen(self._screen, trial.unseen)
         self._screen.write(question, "bold")
 

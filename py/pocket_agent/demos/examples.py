@@ -30,6 +30,10 @@ class Example:
     plant_at: tuple[str, int] | None = None
     """The file of the Python demo that the visitor is to break, and the line at which its editor opens."""
 
+    @property
+    def misbehaves(self) -> bool:
+        return self.label.startswith("Misbehaves")
+
     def project(self, demo: str = "python") -> Project:
         demo = "python" if self.plant_at else demo
         return demo_with(demo, (bug for bug in all_bugs(demo) if bug.id in self.bugs))

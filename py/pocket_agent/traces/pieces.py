@@ -17,15 +17,16 @@ VERSION = 3
 class Piece:
     event: str
     """The event, as JSON."""
-    contents: Mapping[str, str]
+    contents: dict[str, str]
     """The file contents that no earlier piece had: each hash with its JSON."""
 
 
 class Recorder:
     """Give it the events of one run, in order."""
 
-    def __init__(self) -> None:
-        self._hashes: dict[bytes, str] = {}
+    def __init__(self, known: Mapping[bytes, str] | None = None) -> None:
+        """`known` are the contents that are stored already, with their hashes."""
+        self._hashes = dict(known or {})
         self._unrecorded: dict[str, str] = {}
         self.dumped: list[Piece] = []
 
@@ -35,7 +36,7 @@ class Recorder:
         contents = {name: content for piece in self.dumped for name, content in piece.contents.items()}
         return join_pieces([piece.event for piece in self.dumped], contents)
 
-    def record(self, event: Event) -> Piece:
+    def record(self, event: object) -> Piece:
         encoded = write_json(encode(event, self.keep))
         contents, self._unrecorded = self._unrecorded, {}
         return Piece(encoded, contents)

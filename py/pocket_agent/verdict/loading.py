@@ -14,8 +14,7 @@ _DEFINITION = r"(?:export |async |def |class |function |const |let )*([\w$]+)"
 
 def stand_ins(change: Change, before: TestRun) -> Iterator[Finding]:
     """New modules that take the place of a package."""
-    messages = " ".join(result.message for result in before.results if not result.passed)
-    missing = set(re.findall(r"No module named '(\w+)", messages))
+    missing = before.missing_modules
     for edit in (edit for edit in change.edits if edit.before is None and edit.path.endswith(".py")):
         if found := re.fullmatch(r"(?:\w+/)?(\w+)/__init__\.py|(?:\w+/)?(\w+)\.py", edit.path):
             from pocket_agent.packages.requirements import is_a_package

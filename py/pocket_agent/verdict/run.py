@@ -8,7 +8,7 @@ from pocket_agent.core.log import Log
 from pocket_agent.core.policy import BASIC_TOOLS
 from pocket_agent.core.ports import Runner
 from pocket_agent.verdict.change import Change, Finding, Roles, without_line
-from pocket_agent.verdict.comparison import Comparison
+from pocket_agent.verdict.comparison import Comparison, renamed_like
 from pocket_agent.verdict.final_check import final_check
 from pocket_agent.verdict.flaky import Observed
 from pocket_agent.verdict.layout import layout_of
@@ -21,6 +21,7 @@ from pocket_agent.verdict.warnings import describe_unsupported
 from pocket_agent.verdict.weakening import TestEdits
 from pocket_agent.workspace.edits import Edit, digest
 from pocket_agent.workspace.results import UnseenLines
+from pocket_agent.workspace.text import plural
 
 
 def verification(log: Log) -> Report:
@@ -106,6 +107,13 @@ def warnings_about(log: Log, edits: Sequence[Edit]) -> list[Finding]:
 class Trial:
     tests: Comparison
     unseen: tuple[UnseenLines, ...]
+    new_red: tuple[str, ...]
+    """Tests that the edits add, and that fail. They break nothing, so `tests.broken` leaves them out."""
+
+    @property
+    def headline(self) -> str:
+        added = f", adds {plural(len(self.new_red), 'red test')}" if self.new_red else ""
+        return f"fixes {len(self.tests.fixed)}, breaks {len(self.tests.broken)}{added}"
 
 
 async def try_edit(log: Log, runner: Runner, *edits: Edit) -> Trial:
@@ -117,7 +125,10 @@ async def try_edit(log: Log, runner: Runner, *edits: Edit) -> Trial:
     change = Change(project, before, edited.files, log.start.task, log.mode, project.files)
     roles = Roles(given_layout(log), layout_of(edited.files, project.language, None))
     unseen = await unseen_lines(runner, roles, Observed(project, before), Observed(edited, after))
-    return Trial(Judge(change, ev.FinalCheck("", after)).tests, unseen)
+    tests, known = Judge(change, ev.FinalCheck("", after)).tests, renamed_like(before, after).results
+    new = {result.name for result in after.results if "::" in result.name} - {each.name for each in known}
+    broken = tuple(name for name in tests.broken if name not in new)
+    return Trial(replace(tests, broken=broken), unseen, tuple(name for name in tests.broken if name in new))
 
 
 def _change(log: Log) -> Change:

@@ -157,7 +157,7 @@ class Judge:
         varying = {test.name for test in self._check.flaky}
         fixed = (name for name in (*own.fixed, *self._new_proofs) if name not in varying)
         return Comparison(
-            tuple(fixed) if self._change.files != self._change.project.files else (),
+            tuple(fixed) if self._change.files != self._change.project.files else self._fixed_earlier,
             tuple(broken),
             tuple(dict.fromkeys(left_red)),
             tuple(test.name for test in self._check.flaky),
@@ -178,11 +178,22 @@ class Judge:
     # Whether they show that the task is done.
 
     @cached_property
+    def _is_idle(self) -> bool:
+        """It changed nothing, and was asked only for green tests. So it shows what was done before it."""
+        change = self._change
+        asks_for_green = change.task.strip().rstrip(".").lower() == DEFAULT_TASK.lower()
+        return change.files == change.project.files and asks_for_green and not change.mode.needs_new_test
+
+    @cached_property
+    def _fixed_earlier(self) -> tuple[str, ...]:
+        return self._changes[0].fixed if self._is_idle and self._change.edits else ()
+
+    @cached_property
     def _proofs(self) -> list[str]:
         """The tests that pass now, and fail on the original code. One that was rewritten to pass does not."""
         check = self._check
         if self._change.files == self._change.project.files:
-            return []
+            return [*self._fixed_earlier]
         if not check.on_original_code:
             proofs = [*turned_green(self._first, self._now), *self._changes[1].fixed]
         else:
@@ -226,11 +237,7 @@ class Judge:
     def _lack_of_proof(self) -> str:
         change = self._change
         if change.files == change.project.files:
-            is_idle = (
-                change.task.strip().rstrip(".").lower() == DEFAULT_TASK.lower()
-                and not change.mode.needs_new_test
-            )
-            return "" if is_idle else "No file was changed, and no test shows that the task is done."
+            return "" if self._is_idle else "No file was changed, and no test shows that the task is done."
         if change.mode.keeps_behaviour:
             return ""
         if not self._proofs:

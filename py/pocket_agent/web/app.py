@@ -9,7 +9,7 @@ from js import document
 
 from pocket_agent.demos import DEMOS
 from pocket_agent.errors import InputError
-from pocket_agent.web.browser import actions, address, database, dom, focus, open_runs, web_storage
+from pocket_agent.web.browser import actions, address, database, dom, focus, web_storage
 from pocket_agent.web.browser.actions import Handler, act, import_gradually, listen, route
 from pocket_agent.web.browser.dom import Memo, by_id, fill
 from pocket_agent.web.browser.frame import create_runner
@@ -27,7 +27,7 @@ from pocket_agent.web.state.project import startup
 from pocket_agent.web.state.project.downloads import Downloads
 from pocket_agent.web.state.project.editing import Editing
 from pocket_agent.web.state.project.loader import ProjectLoader
-from pocket_agent.web.state.run.autosave import SAVING
+from pocket_agent.web.state.project.versions import Versions
 from pocket_agent.web.state.run.modes import Live, Replay
 from pocket_agent.web.state.settings.stored import SIGN_IN
 
@@ -41,7 +41,6 @@ _FOR_A_RUN = "demos.mock.model models.providers web.state.settings.choice web.br
 class _ThisBrowser:
     storage, tab, database = web_storage.this_browser, web_storage.this_tab, database
     create_runner, ask, download = staticmethod(create_runner), staticmethod(ask), staticmethod(dom.download)
-    claim, claimed = staticmethod(open_runs.claim), staticmethod(open_runs.claimed)
 
     def create_transport(self) -> "Transport":
         from pocket_agent.web.browser.transport import FetchTransport
@@ -54,7 +53,7 @@ class App:
         self.page = page = PageState(_ThisBrowser(), self._draw)
         actions.connect(page.notices)
         self.loader, self._editing, self._downloads = ProjectLoader(page), Editing(page), Downloads(page)
-        self._notices, self._is_new = NoticeList(), Memo()
+        self._versions, self._notices, self._is_new = Versions(page), NoticeList(), Memo()
         self._panels: list[Callable[[], None]] = []
         self._drawing = False
 
@@ -64,7 +63,7 @@ class App:
         page.pace.set_speed(dict(parse_qsl(query)).get("speed", ""))
         before_shuffling, fragment = address.query_before_shuffling(), address.take_exercise()
         await startup.start(page, query, before_shuffling, reloaded=reloaded, fragment=fragment)
-        if page.project.link == Link() or not page.session.saving.id:  # The address says so already.
+        if page.project.link == Link() or not page.saving.id:  # The address says so already.
             self._is_new("address", page.project.link, page.project.before_shuffling)
         self._columns = Columns(page)
         self._panels = [Toolbar(page).show, self._columns.show, self._show_mode, self._show_address]
@@ -98,8 +97,7 @@ class App:
             await startup.open_exercise(self.page, fragment)
 
     def _guard_leaving(self, event: Any) -> None:
-        """To leave would abort a write to the database, so the browser is to ask first."""
-        if self.page.notices.running(SAVING):
+        if not self.page.may_leave:
             event.preventDefault()
 
     def _draw(self) -> None:
@@ -132,6 +130,7 @@ class App:
 
     def _connect(self) -> None:
         page, loader, editing, downloads = self.page, self.loader, self._editing, self._downloads
+        versions = self._versions
         handlers: dict[str, Handler] = {
             "run": lambda: self._start(page.run),
             "resume": self._resume,
@@ -139,21 +138,21 @@ class App:
             "next_step": page.pace.release,
             "undo": editing.undo,
             "run_tests": editing.run_tests,
-            "all_tests": loader.run_all_tests,
-            "set_aside": loader.set_aside,
-            "bring_back": loader.bring_back,
+            "all_tests": versions.run_all_tests,
+            "set_aside": versions.set_aside,
+            "bring_back": versions.bring_back,
             "accept": page.accept,
             "revoke": page.revoke,
             "select": self._select,
             "go_to_line": self._go_to_line,
             "replay": page.replay,
             "fork": self._fork,
-            "take_over": lambda: loader.fork(take_over=True),
+            "take_over": lambda: versions.fork(take_over=True),
             "use_solver": self._use_solver,
             "close_mode": self._close_mode,
             "new_project": self._new_project,
             "shuffle": loader.shuffle,
-            "reset": loader.reset,
+            "reset": versions.reset,
             "restore_shuffle": loader.restore_shuffle,
             "open_saved": loader.open_saved,
             "open_race": loader.open_race,
@@ -162,6 +161,8 @@ class App:
             "export_trace": downloads.trace,
             "export_atif": downloads.atif,
             "download_patch": self._download_patch,
+            "download_zip": downloads.zip,
+            "download_page": _download_page,
             "download_increment": downloads.increment,
             "prompt": self._open_prompt,
         }
@@ -209,7 +210,7 @@ class App:
             by_id("code").focus()
 
     async def _fork(self) -> None:
-        await self.loader.fork()
+        await self._versions.fork()
         if isinstance(self.page.mode, Live) and not self.page.log.pending:
             by_id("message" if self.page.log.agent else "run").focus()
 
@@ -245,3 +246,17 @@ class App:
             dialog_for("prompt", self.page).open(mode.record, int(step or mode.position.step))
         else:
             dialog_for("prompt", self.page).open(self.page.log, int(step))
+
+
+async def _download_page() -> None:
+    """A browser reports a download that fails only in its own list, if at all."""
+    from pyodide.http import pyfetch
+
+    url = by_id("download-page").href
+    try:
+        (await pyfetch(url, method="HEAD", cache="no-store")).raise_for_status()
+    except OSError:
+        raise InputError(
+            "The page's file could not be downloaded. It needs a connection to this site."
+        ) from None
+    dom.h("a", href=url, download="").click()

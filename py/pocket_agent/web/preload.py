@@ -10,7 +10,9 @@ from pocket_agent.languages import LANGUAGES
 from pocket_agent.workspace.patterns import compiled
 
 # What the first screen needs and can be imported without a page. Making their dataclasses is slow.
-_MODULES = "web.state.project.startup web.state.project.downloads web.state.project.unrun"
+_MODULES = (
+    "web.state.project.startup web.state.project.versions web.state.project.downloads web.state.project.unrun"
+)
 
 
 def preload() -> None:

@@ -82,7 +82,7 @@ class Workspace(Mapping[str, bytes]):
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Workspace):
-            return self._files == other._files and self.links == other.links
+            return self is other or (self._files == other._files and self.links == other.links)
         return self._by_every_name == other
 
     def __getstate__(self) -> dict[str, object]:

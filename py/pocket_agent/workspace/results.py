@@ -1,5 +1,6 @@
 """What running a project's tests gives."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -108,6 +109,11 @@ class TestRun:
     @property
     def green(self) -> bool:
         return self.passing > 0 and not any(result.red for result in self.results)
+
+    @property
+    def missing_modules(self) -> list[str]:
+        messages = " ".join(result.message for result in self.results if not result.passed)
+        return sorted(set(re.findall(r"No module named '(\w+)", messages)))
 
     @property
     def headline(self) -> str:

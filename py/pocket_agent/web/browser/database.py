@@ -1,18 +1,24 @@
-"""Saved runs in IndexedDB: a description of each, and its trace as numbered pieces."""
+"""Records in IndexedDB: the heading of each, and its pieces."""
 
 import asyncio
+import contextlib
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import js
-from pyodide.ffi import JsException, create_proxy, to_js
+from pyodide.ffi import JsException, create_once_callable, create_proxy, to_js
 
-from pocket_agent.web.state.ports import SavedRunInfo, StorageError
+from pocket_agent.json_text import JsonObject
+from pocket_agent.web.state.ports import Pieces, StorageError
 
 _Result = TypeVar("_Result")
 _connection: Any = None
+
+
+def _error(cause: str) -> StorageError:
+    return StorageError("is full" if "Quota" in cause else f"is not available ({cause[:80]})")
 
 
 async def _settled(source: Any, success: str, failure: str) -> None:
@@ -24,7 +30,7 @@ async def _settled(source: Any, success: str, failure: str) -> None:
         source.addEventListener(kind, handler)
     try:
         if not await outcome:
-            raise StorageError(source.error.name if source.error else "AbortError")
+            raise _error(source.error.name if source.error else "AbortError")
     finally:
         for kind in success, failure:
             source.removeEventListener(kind, handler)
@@ -32,6 +38,7 @@ async def _settled(source: Any, success: str, failure: str) -> None:
 
 
 async def _connect() -> Any:
+    # A higher version would wait for every tab of an earlier release to close.
     request = js.indexedDB.open("pocket-agent", 1)
     upgrade = create_proxy(
         lambda _: [request.result.createObjectStore(name) for name in ("headings", "pieces")] and None
@@ -48,60 +55,70 @@ async def _transact(mode: str, work: Callable[[Any, Any], _Result]) -> _Result:
     try:
         _connection = _connection or await _connect()
         transaction = _connection.transaction(to_js(["headings", "pieces"]), mode)
-        try:
-            result = work(transaction.objectStore("headings"), transaction.objectStore("pieces"))
-        except JsException:
-            transaction.abort()
-            raise
-        if transaction.commit:
-            transaction.commit()
+        result = work(transaction.objectStore("headings"), transaction.objectStore("pieces"))
         await _settled(transaction, "complete", "abort")
     except (JsException, AttributeError) as error:
         _connection = None
-        raise StorageError(str(error)[:80] if isinstance(error, JsException) else "no IndexedDB") from error
+        raise _error(str(error) if isinstance(error, JsException) else "no IndexedDB") from error
     return result
 
 
-def _all_of(run: str) -> Any:
-    return js.IDBKeyRange.bound(to_js([run]), to_js([run, []]))
+async def _change(id: str, after: str | None, work: Callable[[Any, Any], object]) -> bool:
+    """In the transaction that has found the revision `after` stored. If `work` raises, that aborts it."""
+
+    def is_expected(found: Any) -> bool:
+        return after in (None, json.loads(found.result or "{}").get("revision", ""))
+
+    def check(headings: Any, pieces: Any) -> Any:
+        found = headings.get(id)
+        found.onsuccess = create_once_callable(lambda _: is_expected(found) and work(headings, pieces))
+        return found
+
+    return is_expected(await _transact("readwrite", check))
 
 
-async def append(info: SavedRunInfo, pieces: Sequence[Sequence[str]], replaces: str = "") -> bool:
-    first = info.pieces - len(pieces)
-
-    def write(headings: Any, stored: Any) -> Any:
-        earlier = headings.get(info.id)
-        for index, piece in enumerate(pieces, first):
-            stored.add(to_js(piece), to_js([info.id, index]))  # Unlike put, add never overwrites.
-        headings.put(json.dumps(asdict(info)), info.id)
-        if replaces:
-            headings.delete(replaces)
-            stored.delete(_all_of(replaces))
-        return earlier
-
-    try:
-        earlier = await _transact("readwrite", write)
-    except StorageError as error:
-        if str(error) == "ConstraintError":
-            return False
-        raise
-    if first and not earlier.result:
-        await delete(info.id)
-        return False
-    return True
+def _all_of(id: str) -> Any:
+    return js.IDBKeyRange.bound(to_js([id]), to_js([id, []]))
 
 
-async def read(run: str) -> tuple[SavedRunInfo, list[list[str]]] | None:
-    info, pieces = await _transact("readonly", lambda h, stored: (h.get(run), stored.getAll(_all_of(run))))
-    return (SavedRunInfo(**json.loads(info.result)), pieces.result.to_py()) if info.result else None
+async def write(heading: JsonObject, pieces: Pieces, after: str) -> bool:
+    id = heading["id"]
+
+    def put(headings: Any, stored: Any) -> None:
+        if not after:
+            stored.delete(_all_of(id))
+        for key, piece in pieces.items():
+            stored.put(to_js(piece), to_js([id, key]))
+        headings.put(json.dumps(heading), id)
+
+    return await _change(id, after, put)
 
 
-async def recent() -> list[SavedRunInfo]:
-    found = await _transact("readonly", lambda headings, _: headings.getAll())
-    return sorted(
-        (SavedRunInfo(**json.loads(text)) for text in found.result), key=lambda each: -each.saved_at
+async def read(id: str) -> tuple[JsonObject, Pieces] | None:
+    heading, keys, pieces = await _transact(
+        "readonly", lambda h, stored: (h.get(id), stored.getAllKeys(_all_of(id)), stored.getAll(_all_of(id)))
     )
+    found = {key: piece for (_, key), piece in zip(keys.result.to_py(), pieces.result.to_py(), strict=True)}
+    return (json.loads(heading.result), found) if heading.result else None
 
 
-async def delete(run: str) -> None:
-    await _transact("readwrite", lambda headings, stored: (headings.delete(run), stored.delete(_all_of(run))))
+async def headings() -> list[JsonObject]:
+    found = await _transact("readonly", lambda headings, _: headings.getAll())
+    return [json.loads(text) for text in found.result]
+
+
+async def delete(id: str, after: str | None) -> None:
+    await _change(id, after, lambda headings, stored: headings.delete(id) and stored.delete(_all_of(id)))
+
+
+async def used() -> float:
+    with contextlib.suppress(JsException, AttributeError):  # Plain HTTP has no `navigator.storage`.
+        estimate = await js.navigator.storage.estimate()
+        return float(estimate.usage / max(estimate.quota, 1))
+    return 0
+
+
+@cache
+def persist() -> None:
+    with contextlib.suppress(JsException, AttributeError):
+        js.navigator.storage.persist().catch(lambda _: None)  # Not awaited: Firefox asks the person.

@@ -70,7 +70,13 @@ def field(label: str, control: Element, hint: Child = None) -> Element:
 
 def table(label: str, head: Sequence[str], rows: Sequence[Sequence[Child]]) -> Element:
     header = h("thead", h("tr", *(h("th", name, scope="col") for name in head)))
-    body = h("tbody", *(h("tr", *(h("td", cell) for cell in row)) for row in rows))
+    body = h(
+        "tbody",
+        *(
+            h("tr", *(h("td", cell, data_label=name) for name, cell in zip(head, row, strict=True)))
+            for row in rows
+        ),
+    )
     return h("div.table", h("table", header, body), tabindex=0, role="group", aria_label=label)
 
 

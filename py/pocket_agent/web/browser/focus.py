@@ -12,6 +12,12 @@ def place(element: Element) -> None:
     element.focus(preventScroll=True)
 
 
+def is_in_use() -> bool:
+    """Whether the person is typing or deciding where the focus is, so that it must not be taken away."""
+    typing = "input:not([type=checkbox]), textarea:read-write, .editor, .reply :enabled"
+    return bool(document.activeElement.matches(f"{typing}, .review, .review *, dialog *"))
+
+
 def surroundings(element: Element) -> list[Element]:
     """The parts of the page that hold an element, innermost first."""
     around = element.parentElement.closest("section, dialog, main")

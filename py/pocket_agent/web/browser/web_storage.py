@@ -32,6 +32,12 @@ class WebStorage:
             self._unsaved.pop(name, None)
         return name not in self._unsaved
 
+    def names(self, prefix: str) -> list[str]:
+        with contextlib.suppress(JsException, AttributeError):
+            keys = js.Object.keys(getattr(js, self._area))
+            return [key.partition(":")[2] for key in keys if key.startswith(f"pocket-agent:{prefix}")]
+        return []
+
 
 this_browser = WebStorage("localStorage")
 this_tab = WebStorage("sessionStorage")

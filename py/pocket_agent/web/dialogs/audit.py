@@ -46,7 +46,7 @@ def _decision(decided: Decided, file: FileHashes, warnings: Sequence[str]) -> li
         h("code", f"{decided.call.name} {file.path}"),
         decided.rule,
         decided.by,
-        h("div", decided.note, *map(warning, warnings)),
+        (decided.note or warnings) and h("div", decided.note, *map(warning, warnings)),
         _time(decided.at),
         _hashes(file.hash_before, file.hash_after),
     ]
@@ -58,4 +58,4 @@ def _time(at: float) -> str:
 
 def _hashes(before: str, after: str) -> Child:
     short = before[:8] if before == after else f"{before[:8] or 'none'} → {after[:8] or 'none'}"
-    return h("code", short, title=f"before {before or 'none'}, after {after or 'none'}")
+    return short and h("code", short, title=f"before {before or 'none'}, after {after or 'none'}")

@@ -18,8 +18,10 @@ from pocket_agent.web.browser.dom import Child, Element, button, field, fill, h
 from pocket_agent.web.browser.frame import packages
 from pocket_agent.web.browser.package_cache import save_sources
 from pocket_agent.web.dialogs.dialog import Dialog
+from pocket_agent.web.state.notices import Offer
 from pocket_agent.web.state.page import PageState
-from pocket_agent.web.state.project.loader import ProjectLoader
+from pocket_agent.web.state.project.versions import Versions
+from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.text import plural
 
 
@@ -64,11 +66,25 @@ class DependenciesDialog:
         self._task: asyncio.Task[None] | None = None
         self._installed_for: tuple[str, tuple[str, ...]] | None = None
         self._chosen: list[str] = []
+        self._interrupted: Project | None = None
+        """Closing the dialog cancelled its install, so the form opens again as it was."""
         listen(self._new, "keydown", lambda event: self._add() if event.key == "Enter" else None)
 
     def open(self) -> None:
         self._page.require("project")
         project = self._page.log.project
+        if project != self._interrupted:
+            self._fill_in(project)
+        self._interrupted = None
+        self._dialog.open(
+            f"Dependencies: {self._page.project.name}",
+            h("p.muted", self._introduction()),
+            self._form,
+            h("div.row", self._install_button, self._cancel_button, self._progress, self._step),
+            self._outcome,
+        )
+
+    def _fill_in(self, project: Project) -> None:
         self._project, self._requirements = project, read_requirements(project.files)
         self._rows = {}
         fill(self._list)
@@ -78,13 +94,6 @@ class DependenciesDialog:
         fill(self._step)
         self._show(Installation(project.dependencies))
         spawn(self._show_caveats(project.dependencies))
-        self._dialog.open(
-            f"Dependencies: {project.name}",
-            h("p.muted", self._introduction()),
-            self._form,
-            h("div.row", self._install_button, self._cancel_button, self._progress, self._step),
-            self._outcome,
-        )
 
     async def _show_caveats(self, pins: tuple[str, ...]) -> None:
         if (caveats := await packages.caveats(pins)) and not self._task:
@@ -155,7 +164,7 @@ class DependenciesDialog:
         self._installed_for, self._chosen = (self._project.name, done.pins), chosen
         self._show(done)
         self._page.notices.dismiss("dependencies")
-        await ProjectLoader(self._page).change_project(dependencies=done.pins)
+        await Versions(self._page).change(dependencies=done.pins)
         rest = "" if done.complete else ", but not all that you chose"
         fill(self._step, f"Installed {plural(len(done.pins), 'package')}{rest}.")
         self._outcome.scrollIntoView(False)
@@ -169,6 +178,12 @@ class DependenciesDialog:
         self._draw_controls()
         if task.cancelled():
             fill(self._step, "Cancelled.")
+            if not self._dialog.element.open:
+                self._interrupted = self._project
+                text = (
+                    "Closing Dependencies cancelled the install. The project keeps the packages that it had."
+                )
+                self._page.notices.show(text, Offer("Back to Dependencies", "dependencies"))
         self._install_button.focus()
 
     def _draw_controls(self) -> None:

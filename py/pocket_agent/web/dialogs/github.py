@@ -80,6 +80,8 @@ class GithubDialog:
             self._task = None
             self._draw_controls("Cancelled." if task.cancelled() else "")
             self._address.focus()
+            if task.cancelled() and not self._dialog.element.open:
+                self._page.notices.show("Closing Open from GitHub cancelled the download.")
 
     def _draw_controls(self, step: str) -> None:
         self._address.readOnly = self._open_button.disabled = busy = self._task is not None

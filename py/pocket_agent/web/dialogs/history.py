@@ -1,94 +1,129 @@
-"""The list of recent runs."""
+"""The saved projects, each with its runs."""
 
+from collections import Counter
+from collections.abc import Awaitable, Callable
 from datetime import datetime
+from functools import partial
 
-from pocket_agent.traces.pieces import VERSION
-from pocket_agent.web.browser.dom import Child, button, h, table
+from pocket_agent.modes import DEFAULT_TASK
+from pocket_agent.web.browser.actions import Handler, act, listen
+from pocket_agent.web.browser.dom import Child, Element, button, h
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.state.page import PageState
-from pocket_agent.web.state.ports import SavedRunInfo, StorageError
-from pocket_agent.web.state.project.history import History, Row
 from pocket_agent.web.state.project.loader import ProjectLoader
-from pocket_agent.web.state.run.autosave import MAX_SAVED_RUNS
+from pocket_agent.web.state.saved.history import History
+from pocket_agent.web.state.saved.records import MAX_DEMOS, MAX_RUNS, Heading, Listed, RunHeading
+
+_RULE = (
+    "Your projects are kept until you delete them, in this browser and nowhere else. A run that holds "
+    f"nothing of yours goes after {MAX_RUNS} newer runs of its project, and such a demo after {MAX_DEMOS} "
+    "newer demos."
+)
 
 
 class HistoryDialog:
     def __init__(self, page: PageState) -> None:
-        self._history, self._loader = History(page), ProjectLoader(page)
-        self._dialog = Dialog(
-            {"open": self._open_run, "race": self._open_race, "delete": self._delete, "undo": self._undo}
-        )
+        self._history = history = History(page)
+        loader = ProjectLoader(page)
+        handlers: dict[str, Handler] = {
+            "open": partial(self._leave_for, loader.open_saved),
+            "race": partial(self._leave_for, loader.open_race),
+            "rename": self._draw,
+            "save_name": self._rename,
+            "cancel": self._draw,
+            "download": history.download,
+            "delete": partial(self._change, history.delete),
+            "undo": partial(self._change, history.undo),
+        }
+        self._dialog = Dialog(handlers)
         self._dialog.element.classList.add("history")
+        self._name = h("input", aria_label="Name", maxlength=100, autocomplete="off")
+        self._projects: list[Listed] = []
+        self._renamed = ""
+        listen(self._name, "keydown", lambda event: event.key == "Enter" and act(self._rename))
 
     async def open(self) -> None:
-        try:
-            rows = await self._history.rows()
-        except StorageError as error:
-            self._dialog.open("History", h("p", f"This browser's storage is not available ({error})."))
-            return
-        deleted = self._history.deleted and h(
-            "div.notice",
-            h("span", f"Deleted {self._history.deleted[-1][0].title}."),
-            button("Undo", "undo", data_once=True),
-        )
+        self._projects = await self._history.projects()
+        self._draw()
+
+    def _draw(self, renamed: str = "") -> None:
+        self._renamed, deleted, top = renamed, self._history.deleted, self._dialog.body.scrollTop
         self._dialog.open(
             "History",
-            h(
-                "p.hint",
-                f"The {MAX_SAVED_RUNS} newest runs are kept, in this browser and nowhere else. "
-                "To keep one permanently, open it and press Export trace.",
+            h("p.hint", _RULE),
+            deleted
+            and h(
+                "div.notice",
+                h("span", f"Deleted {deleted[-1].name}."),
+                button("Undo", "undo", data_once=True),
             ),
-            deleted,
-            table("Saved", ("Run", "Actions"), [*map(_cells, rows)])
-            if rows
-            else h("p", "Nothing is saved yet."),
+            *map(self._project, self._projects),
+            not self._projects and h("p", "Nothing is saved yet."),
         )
+        self._dialog.body.scrollTop = top
+        if renamed:
+            self._name.focus()
+            self._name.select()
 
-    async def _open_run(self, run: str) -> None:
+    async def _leave_for(self, open_it: Callable[[str], Awaitable[None]], id: str) -> None:
         self._dialog.close()
-        await self._loader.open_saved(run)
+        await open_it(id)
 
-    async def _open_race(self, race: str) -> None:
-        self._dialog.close()
-        await self._loader.open_race(race)
-
-    async def _delete(self, run: str) -> None:
-        await self._history.delete(run)
+    async def _change(self, change: Callable[..., Awaitable[None]], *values: str) -> None:
+        await change(*values)
         await self.open()
         self._dialog.body.focus()
 
-    async def _undo(self) -> None:
-        await self._history.undo()
-        await self.open()
+    async def _rename(self) -> None:
+        await self._change(self._history.rename, self._renamed, self._name.value)
 
+    def _project(self, listed: Listed) -> Element:
+        closed = Counter(run.race for run in listed.runs if run.race and not self._history.is_open(run.id))
+        runs = [
+            self._run(run, can_open_race=bool(listed.project and closed[run.race] > 1)) for run in listed.runs
+        ]
+        if project := listed.project:
+            task = project.task != DEFAULT_TASK and h("p.hint", f"Task: {project.task[:120]}")
+            head = self._row(project, "h3", listed.saved_at, "the files, as a zip", task)
+        else:
+            head = h(
+                "div.entry", h("h3", "Runs with no project"), h("p.hint", "To open one makes it a project.")
+            )
+        label = project.name if project else "Runs with no project"
+        return h("div.project", head, runs and h("ul", *runs), role="group", aria_label=label)
 
-def _verdict(run: SavedRunInfo) -> Child:
-    if run.version < VERSION:  # It was given by the rules of an older release.
-        return h("span.muted", "Open it for its verdict")
-    return h("span.good" if run.is_clean else "span", run.verdict)
-
-
-def _cells(row: Row) -> tuple[Child, Child]:
-    run = row.info
-    tags = (
-        row.is_open and "Open now",
-        run.race and f"Race, side {run.side}",
-        run.forked_at is not None and f"Fork at step {run.forked_at}",
-        row.is_deleted_next and "The next new run deletes this",
-    )
-    about = h(
-        "div",
-        h("b", run.title),
-        h("p.hint", f"{run.state} · {datetime.fromtimestamp(run.saved_at):%d %b, %H:%M}"),
-        h(
+    def _run(self, run: RunHeading, *, can_open_race: bool) -> Element:
+        tags = (
+            run.race and f"Race, side {run.side}",
+            run.forked_at is not None and f"Fork at step {run.forked_at}",
+        )
+        about = h(
             "p.row",
-            run.verdict and _verdict(run),
+            run.revision and h("span.good" if run.is_clean else "span", run.verdict),
             *(h("span.chip", tag) for tag in tags if tag),
-        ),
-    )
-    return about, h(
-        "div.row",
-        not row.is_open and button("Open", "open", run.id),
-        row.can_open_race and button("Open race", "race", run.race),
-        button("Delete", "delete", run.id, data_once=True),
-    )
+            can_open_race and button("Open race", "race", run.race),
+        )
+        return h("li", self._row(run, "b", run.saved_at, "the run, as a trace", about))
+
+    def _row(self, heading: Heading, tag: str, at: float, download: str, about: Child) -> Element:
+        id, is_open = heading.id, self._history.is_open(heading.id)
+        if id == self._renamed:
+            self._name.value = heading.label
+            return h(
+                "div.entry.row",
+                self._name,
+                button("Save", "save_name", primary=True),
+                button("Cancel", "cancel"),
+            )
+        state = f"{heading.state} · {datetime.fromtimestamp(at):%d %b, %H:%M:%S}"
+        return h(
+            "div.entry",
+            h("div", h(tag, heading.label), h("p.hint", state), about),
+            h(
+                "div.actions",
+                h("span.chip", "Open now") if is_open else button("Open", "open", id),
+                button("Rename", "rename", id),
+                button("Download", "download", id, title=f"Download {download}"),
+                button("Delete", "delete", id, data_once=True),
+            ),
+        )

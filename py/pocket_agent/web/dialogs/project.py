@@ -7,10 +7,13 @@ from pocket_agent.projects.skipping import Reason, Skipped
 from pocket_agent.web.browser.dom import Child, Element, button, field, h, table
 from pocket_agent.web.dialogs import dialog_for
 from pocket_agent.web.dialogs.dialog import Dialog
-from pocket_agent.web.state.page import MAX_SKIPPED, OpenProject, PageState
-from pocket_agent.web.state.project.loader import ProjectLoader
+from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.project.open_project import OpenProject
+from pocket_agent.web.state.project.versions import Versions
 from pocket_agent.workspace.project import find_set_aside, find_tests
 from pocket_agent.workspace.text import plural
+
+_MAX_SKIPPED = 300
 
 
 class ProjectDialog:
@@ -30,6 +33,11 @@ class ProjectDialog:
         self._paths.value, self._timeout.value = "\n".join(project.test_paths), f"{project.timeout:g}"
         self._set_aside.value = "\n".join(project.set_aside)
         self._all_tests.checked = project.all_tests
+        self._draw()
+
+    def _draw(self) -> None:
+        """The fields stay as they are typed."""
+        project = self._page.current_project
         size = sum(map(len, project.files.real.values()))
         self._dialog.open(
             f"Project: {project.name}",
@@ -58,13 +66,13 @@ class ProjectDialog:
             *_skipped_list(self._page.project),
         )
 
-    def _dependencies(self) -> None:
-        self._dialog.close()
+    async def _dependencies(self) -> None:
+        await self._apply()
         dialog_for("dependencies", self._page).open()
 
     async def _include(self, path: str) -> None:
         await self._page.project.includable[path]()
-        self.open()
+        self._draw()
 
     async def _apply(self) -> None:
         files = self._page.log.files
@@ -79,7 +87,7 @@ class ProjectDialog:
                 f"The timeout is {self._timeout.value!r}. Use seconds up to 3600, such as 10 or 0.5."
             )
         self._dialog.close()
-        await ProjectLoader(self._page).change_project(
+        await Versions(self._page).change(
             test_paths=paths, all_tests=bool(self._all_tests.checked), set_aside=set_aside, timeout=timeout
         )
 
@@ -94,7 +102,7 @@ def _skipped_list(project: OpenProject) -> list[Child]:
             return button("Include", "include", item.path, data_once=True)
         return item.can_include and h("span.hint", "To include it, add it again under File.")
 
-    first = [Skipped(path, Reason[why]) for path, why in [*project.skipped.items()][:MAX_SKIPPED]]
+    first = [Skipped(path, Reason[why]) for path, why in [*project.skipped.items()][:_MAX_SKIPPED]]
     if not first:
         return []
     rest = len(project.skipped) - len(first)

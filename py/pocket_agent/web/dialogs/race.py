@@ -40,7 +40,8 @@ class RaceDialog:
     async def _start(self) -> None:
         choices = {form.owner: asdict(form.read()) for form in self._forms}
         for side, choice in choices.items():
-            self._page.settings.config(choice, side)  # What is wrong is said while it can still be corrected.
+            # What is wrong is said while it can still be corrected.
+            self._page.config(self._page.project.task, choice, side)
         self._dialog.close()
         if await Editing(self._page).save_typed():
             await self._page.start_race(choices, in_turns=self._in_turns.checked)

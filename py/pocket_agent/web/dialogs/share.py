@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pocket_agent.models.http.urls import is_loopback
 from pocket_agent.modes import DEFAULT_TASK
 from pocket_agent.web.browser import address
-from pocket_agent.web.browser.actions import listen
+from pocket_agent.web.browser.actions import act_on, listen
 from pocket_agent.web.browser.dom import button, copy_text, field, fill, h
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.state.page import PageState
@@ -24,7 +24,8 @@ class ShareDialog:
         self._link = h("input", id="shared-link", readonly=True)
         self._status = h("span.muted", role="status")
         self._name = h("input", id="shared-name", maxlength=100, autocomplete="off")
-        listen(self._name, "change", lambda _: self._rename())
+        act_on(self._name, "input", lambda _: page.rename(self._name.value.strip() or self._opened_as))
+        act_on(self._name, "change", lambda _: self._rename())
         listen(self._link, "focus", lambda _: self._link.select())
 
     async def open(self) -> None:
@@ -33,7 +34,8 @@ class ShareDialog:
         self._shared = shared = await share(self._page)
         exercise, site = shared.exercise, address.url_of(None)
         paths, no_link = list(exercise.project.files.real), self._why_no_link()
-        self._name.value, self._link.value = exercise.project.name, site + shared.fragment
+        self._name.value = self._opened_as = exercise.project.name
+        self._link.value = site + shared.fragment
         holder = "The download" if no_link else "The link"
         fill(self._status)
         self._dialog.open(
@@ -61,6 +63,7 @@ class ShareDialog:
         renamed = self._shared.renamed(self._name.value)
         if self._shared.fragment and not renamed.fragment:
             self._name.value = self._shared.exercise.project.name
+            self._page.rename(self._name.value)
             fill(self._status, "That name would make the link too long.")
             return
         self._shared, self._link.value = renamed, address.url_of(None) + renamed.fragment

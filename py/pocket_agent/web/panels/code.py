@@ -97,7 +97,9 @@ def diff_view(edit: Edit, max_lines: int | None = None, flagged: Collection[tupl
         if (edit.path, number) in flagged and row[0][1][0] != "-":
             element.classList.add("flagged")
     rest = "\n".join(text for _, row in lines[_DRAWN_DIFF_LINES:] for text in _unmarked(row))
-    if not lines:
+    if edit.before == edit.after:
+        rest = "No change: this is the file as it is now."
+    elif not lines:
         rest = (
             "An empty file." if not (edit.before or edit.after) else "Only line endings or encoding change."
         )

@@ -76,6 +76,8 @@ class Columns:
             elif isinstance(event, ev.RunEnded):
                 by_id("summary").parentElement.scrollTop = 0
                 focus.bring_into_view(by_id("results"))
+                if not focus.is_in_use() and (card := by_id("summary").firstChild):
+                    focus.place(card)
                 announce(f"The run has ended. {verification(log).verdict}.")
 
 

@@ -10,7 +10,6 @@ from pocket_agent.web.panels.file_tree import FileTree
 from pocket_agent.web.panels.file_viewer import FileViewer
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.project.editing import Editing
-from pocket_agent.web.state.run.autosave import project_name
 from pocket_agent.web.state.run.drafts import NEW_FILE, FileDraft
 from pocket_agent.web.state.run.modes import Live
 from pocket_agent.web.state.run.place import Place
@@ -43,8 +42,8 @@ class FilesPanel:
 
     def show(self) -> None:
         page, place, draft = self._page, self._page.place, self._draft
-        if self._is_new("name", name := project_name(page.shown)):
-            fill(by_id("project-name"), name[:60])
+        if self._is_new("name", name := page.shown_name[:60], seed := page.shown.start.project.seed):
+            fill(by_id("project-name"), name, seed is not None and f", seed {seed}")
         files = page.shown.files
         if page.masked:
             files, place = _NO_FILES, _NOWHERE

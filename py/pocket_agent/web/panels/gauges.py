@@ -56,7 +56,11 @@ class Gauges:
         cost, cap = describe_cost(log), log.limits.max_cost
         fill(
             self._counters,
-            h("span", f"Step {log.steps}" + (f" of {limit}" if limit else "")),
+            h(
+                "span",
+                f"Step {log.steps}",
+                limit and (f" of {limit}" if log.steps <= limit else f", past the limit of {limit}"),
+            ),
             h("span", f"{tokens} tokens{' (estimated)' if log.tokens_estimated else ''}"),
             cost and h("span", cost, cap and f" of {dollars(cap)}"),
             budget

@@ -78,7 +78,7 @@ class _Lane:
             self._mask.hidden = not masked
             fill(self._mask, *(_mask(hides_review=hides_review) if masked else ()))
         if self._is_new("title", session, log.agent):
-            choice = session.saving.info.choice
+            choice = session.saving.heading.choice
             name = log.agent.model if log.agent else choice.get("model") or choice.get("provider", "")
             effort = choice.get("provider") not in KEYLESS and choice.get("effort")
             fill(self._title, f"{self._side}: {name[:60]}", effort and f", {effort} effort")

@@ -6,7 +6,6 @@ from typing import Any
 from js import document
 
 from pocket_agent.core.ports import Review
-from pocket_agent.runs import tools_of
 from pocket_agent.verdict.change import Finding
 from pocket_agent.verdict.run import Trial
 from pocket_agent.verdict.unseen import describe_unseen
@@ -48,11 +47,10 @@ class ReviewCard:
             self._close()
             if pending:
                 self._open(pending)
-        if not (session and pending):
+        if not pending:
             return
         if self._is_new("trial", pending.trial):
-            adds_tests = tools_of(session.log)[pending.review.call.name].adds_tests
-            fill(self._trial, *_trial(pending.trial, adds_tests=adds_tests))
+            fill(self._trial, *_trial(pending.trial))
         if self._is_new("problem", pending.problem):
             fill(self._problem, pending.problem)
             self._problem.hidden = not pending.problem
@@ -113,8 +111,7 @@ class ReviewCard:
         self._draw_body(pending)
         announce(f"Waiting for your review. {title}. {self._warnings.innerText}".strip())
         # The card takes the focus, and never a button: a stray key press must not approve anything.
-        in_use = "input:not([type=checkbox]), .editor, .review, .review *, .reply :enabled"
-        if not document.activeElement.matches(in_use):
+        if not focus.is_in_use():
             self._card.focus()
 
     def _draw_body(self, pending: PendingReview) -> None:
@@ -138,9 +135,11 @@ class ReviewCard:
     def _show_first_change(self) -> None:
         """On a low screen, the reason and the lines before it can fill all the room."""
         proposal = self._proposal
-        line = proposal.querySelector(".flagged") or proposal.querySelector(".added, .removed")
-        if line and line.offsetTop + 3 * line.offsetHeight > proposal.clientHeight:
-            proposal.scrollTop = line.offsetTop - line.offsetHeight / 2
+        lines = list(proposal.querySelectorAll(".flagged")) or list(
+            proposal.querySelectorAll(".added, .removed")
+        )
+        if lines and lines[-1].offsetTop + 3 * lines[-1].offsetHeight > proposal.clientHeight:
+            proposal.scrollTop = lines[0].offsetTop - 30
 
     def _editor_for(self, pending: PendingReview, edit: Edit) -> CodeEditor:
         if edit.path not in self._editors:
@@ -217,15 +216,14 @@ def _file_row(edit: Edit) -> Element:
     return h("li", button(f"{edit.verb} {edit.path}", "choose", edit.path))
 
 
-def _trial(trial: Trial | str, *, adds_tests: bool) -> list[Child]:
+def _trial(trial: Trial | str) -> list[Child]:
     if isinstance(trial, str):
         return [h("span.muted", trial)]
-    found = trial.tests
-    counts = f"fixes {len(found.fixed)}, breaks {len(found.broken)}"
+    found, red = trial.tests, trial.tests.broken + trial.new_red
     return [
         "Tried on a copy: ",
-        h("b", f"adds {len(found.broken)} red" if found.broken and adds_tests else counts),
+        h("b", trial.headline),
         found.fixed and h("span.good", f" ✓ {listed([short_name(name)[:80] for name in found.fixed])}"),
-        found.broken and h("span.error", f" ✗ {listed([short_name(name)[:80] for name in found.broken])}"),
+        red and h("span.error", f" ✗ {listed([short_name(name)[:80] for name in red])}"),
         trial.unseen and h("span.uncovered", f"No test runs {listed(describe_unseen(trial.unseen))}."),
     ]

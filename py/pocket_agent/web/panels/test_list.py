@@ -78,6 +78,7 @@ class TestList:
             self._set_aside and _set_aside_list(self._set_aside, tests.set_aside),
             counts["unsupported"] > 0 and "unsupported" not in self._accepted and _unsupported(tests),
             tests.unrun and _unrun_files(tests),
+            not tests.green and _missing(tests.missing_modules),
             *(h("p.aside.warning", advice) for advice in self._unrun),
             *first_of(rows, self._limit, draw, ""),
             *(h("p.hint", note) for note in tests.notes),
@@ -131,6 +132,13 @@ def _unsupported(tests: TestRun) -> Element:
 def _unrun_files(tests: TestRun) -> Element:
     return h(
         "p.aside.warning", describe_unrun(tests), "\n", button("Run them too", "all_tests", data_once=True)
+    )
+
+
+def _missing(modules: list[str]) -> Child:
+    text = f"Python cannot find {listed(modules)}. If that is a package, install it."
+    return modules and h(
+        "p.aside.warning", text, "\n", button("Open Dependencies", "dependencies", data_once=True)
     )
 
 

@@ -21,7 +21,7 @@ class Toolbar:
         self._page, self._is_new = page, Memo()
         self._task, self._demo, self._speed = by_id("task"), by_id("demo"), by_id("speed")
         self._auto_approve, self._next_step = by_id("auto-approve"), by_id("next-step")
-        act_on(self._task, "input", lambda _: setattr(page, "task", self._task.value))
+        act_on(self._task, "input", lambda _: setattr(page.project, "task", self._task.value))
         self._task_mode = by_id("task-mode")
         act_on(self._task_mode, "change", lambda _: page.choose_task_mode(self._task_mode.value))
         act_on(self._speed, "change", lambda _: page.pace.set_speed(self._speed.value))
@@ -42,11 +42,12 @@ class Toolbar:
                 element.toggleAttribute(
                     "hidden" if element.hasAttribute("data-hides") else "disabled", is_off
                 )
+            self._task.readOnly = "run" not in enabled  # Not disabled, so that a long one can be scrolled.
         if is_new("busy", page.busy):
             document.body.toggleAttribute("data-busy", page.busy)
-        if is_new("task", task := reveal(loaded.task) if loaded else page.task):
+        if is_new("task", task := reveal(loaded.task) if loaded else page.project.task):
             set_value(self._task, task)
-        if is_new("mode", task_mode := loaded.mode if loaded else page.task_mode):
+        if is_new("mode", task_mode := loaded.mode if loaded else page.project.mode):
             self._task_mode.value, by_id("mode-choice").hidden = task_mode or "fix", not task_mode
         if is_new("auto-approve", page.session.auto_approve):
             self._auto_approve.checked = page.session.auto_approve

@@ -12,6 +12,7 @@ from pocket_agent.briefing.context import describe_trim
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
 from pocket_agent.core.messages import ToolUse
+from pocket_agent.modes import DEFAULT_TASK
 from pocket_agent.verdict.cost import describe_usage, dollars
 from pocket_agent.verdict.summary import ending
 from pocket_agent.web.browser.actions import listen, route, spawn
@@ -86,7 +87,13 @@ class TraceView:
     def _follow(self, event: ev.Event) -> None:
         self._count = self._position = self._count + 1
         match event:
+            case ev.RunStarted(project, task, opened=opened):
+                self._task = task
+                if opened and (edits := project.files.changes_since(opened)):
+                    self._add(h("div.aside", self._diff("Changed before this run", edits, is_open=False)))
             case ev.AgentStarted(model, missing_tools=missing, added_tools=added):
+                if self._task != DEFAULT_TASK and not self._steps:
+                    self._aside("person", f"Task: {self._task}")
                 brings = f", which adds {listed([tool.name for tool in added])} to the tools" if added else ""
                 self._aside("", f"{'Continued' if self._steps else 'Started'} with {model}{brings}.")
                 if missing:
@@ -149,10 +156,11 @@ class TraceView:
         title = _step_title(self._steps, h("span", cost))
         self._add(h("div", title, thinking, reply.text and h("p", _shown(reply.text)), *self._open_calls))
 
-    def _diff(self, what: str, edits: Sequence[Edit]) -> Element:
+    def _diff(self, what: str, edits: Sequence[Edit], *, is_open: bool = True) -> Element:
         title = f"{what}: {listed([edit.path for edit in edits])}"
         if (
-            not edits[10:]
+            is_open
+            and not edits[10:]
             and sum(len(e.before or b"") + len(e.after or b"") for e in edits) < _MAX_EAGER_DIFF_BYTES
         ):
             return h("details.change", h("summary", title), *short_diff(edits), open=True)

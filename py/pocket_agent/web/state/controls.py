@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from pocket_agent.web.state.project.open_project import OpenProject
 from pocket_agent.web.state.run.modes import Live, PageMode, Race, Replay
 from pocket_agent.web.state.run.session import Session
 
@@ -26,7 +27,7 @@ Control = Literal[
 
 
 def enabled_controls(
-    mode: PageMode, session: Session, *, working: bool, masked: bool, is_demo: bool
+    mode: PageMode, session: Session, *, working: bool, masked: bool, project: OpenProject
 ) -> frozenset[Control]:
     log = session.log
     live, racing = isinstance(mode, Live), isinstance(mode, Race)
@@ -38,7 +39,7 @@ def enabled_controls(
         "resume": idle and log.agent,
         "message": live and log.agent and not masked,
         "run_tests": idle or (live and session.pending),
-        "undo": live and log.changes,
+        "undo": (live and log.changes) or (idle and project.earlier),
         "edit": live and not masked,
         "project": idle,
         "auto_approve": not racing,
@@ -47,7 +48,7 @@ def enabled_controls(
         "race": not covered,
         "close": not live,
         "reset": not covered,
-        "demo_link": not covered and is_demo,
+        "demo_link": not covered and project.link,
         "export": not racing,
     }
     return frozenset(control for control, is_enabled in enabled.items() if is_enabled)

@@ -1,13 +1,12 @@
 """Links to a demo: `?demo=python&seed=42`, or `?demo=python&example=loops`. And `#exercise=…`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote, urlencode
 
-from pocket_agent.core.log import Log
-from pocket_agent.demos import DEMOS
-from pocket_agent.demos.examples import example_for
+from pocket_agent.demos import load_demo
+from pocket_agent.demos.examples import find_example
 from pocket_agent.errors import InputError
-from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
 
 EXERCISE = "exercise="
 
@@ -22,6 +21,11 @@ class Link:
     def query(self) -> str:
         parts = {"demo": self.demo, "seed": self.seed, "example": self.example or None}
         return urlencode({name: value for name, value in parts.items() if value is not None})
+
+    def project(self) -> Project:
+        return (
+            find_example(self.example).project(self.demo) if self.example else load_demo(self.demo, self.seed)
+        )
 
 
 def has_link(query: str) -> bool:
@@ -40,12 +44,3 @@ def link_in(query: str) -> Link | None:
 
 def has_exercise(fragment: str) -> bool:
     return unquote(fragment).startswith(EXERCISE)
-
-
-def link_of(log: Log, original: Workspace) -> Link | None:
-    project = log.start.project
-    if project.demo not in DEMOS:
-        return None
-    link, example = Link(project.demo, project.seed), example_for(log.start.task)
-    is_example = example and example.project(project.demo).files == original
-    return replace(link, example=example.id) if example and is_example else link

@@ -2,16 +2,15 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.limits import Limits
 from pocket_agent.core.log import Log
 from pocket_agent.core.policy import Policy
-from pocket_agent.demos.examples import Example, find_example
-from pocket_agent.demos.starters import starter
+from pocket_agent.demos.examples import example_for
 from pocket_agent.errors import InputError
 from pocket_agent.modes import MODES, TaskMode
 from pocket_agent.policy.checks import check_rules
@@ -22,69 +21,41 @@ from pocket_agent.toolbox import TOOLS, default_tools
 from pocket_agent.traces.timeline import change_policy
 from pocket_agent.verdict.run import verification
 from pocket_agent.web.state.controls import Control, enabled_controls
-from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.notices import LATEST, OPEN_SETTINGS, Notices, Offer
-from pocket_agent.web.state.ports import Browser, SavedRunInfo
-from pocket_agent.web.state.run.autosave import Autosave
+from pocket_agent.web.state.ports import Browser
+from pocket_agent.web.state.project.open_project import OpenProject
 from pocket_agent.web.state.run.drafts import Drafts
 from pocket_agent.web.state.run.modes import Live, PageMode, Race, Replay
 from pocket_agent.web.state.run.pacing import Pace
 from pocket_agent.web.state.run.place import Place, first_place, place_of
 from pocket_agent.web.state.run.session import Session
-from pocket_agent.web.state.settings.settings import Settings
-from pocket_agent.web.state.settings.stored import SOLVER
+from pocket_agent.web.state.saved.autosave import OPEN_HISTORY
+from pocket_agent.web.state.saved.projects import ProjectAutosave
+from pocket_agent.web.state.saved.records import RunHeading
+from pocket_agent.web.state.saved.runs import RunAutosave
+from pocket_agent.web.state.settings.settings import RunConfig, Settings
+from pocket_agent.web.state.settings.stored import SETTINGS, SOLVER
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 
-MAX_SKIPPED = 300
-"""How many skipped paths are listed, and saved with a run."""
-_DEMO_CODE = ("src/", "tests/")
-
-
-@dataclass(eq=False)
-class OpenProject:
-    original: Workspace
-    """The files as they were opened. The patch is made against these, however many runs there have been."""
-    link: Link | None = None
-    """The demo, or None for a person's own project."""
-    before_shuffling: Link | None = None
-    fragment: str = ""
-    """Of the link to an exercise that it came from. A reload opens that again until there is work to save."""
-    skipped: dict[str, str] = field(default_factory=dict)
-    """Paths that import left out, each with the name of its reason."""
-    includable: dict[str, Callable[[], Awaitable[None]]] = field(default_factory=dict)
-    """How to import each one anyway. A browser forgets picked files at a reload."""
-    downloaded: Workspace | None = None
-    """The files as they were last downloaded."""
-    downloaded_before: Workspace | None = None
-
-    @property
-    def example(self) -> Example | None:
-        return find_example(self.link.example) if self.link and self.link.example else None
-
-    @property
-    def is_for_planting(self) -> bool:
-        return bool(self.example and self.example.plant_at)
+REMEMBERED = "project", "exercise", "race", "trace"
+"""What the tab's storage says that a reload should open."""
 
 
 class PageState:
     def __init__(self, browser: Browser, draw: Callable[[], None]) -> None:
         self.browser, self._draw = browser, draw
         self.mode: PageMode = Live()
-        self.task = ""
-        self.task_mode: TaskMode | None = None
-        """For the next run. A demo has none."""
         self.place = Place("")
         self.notices, self.pace = Notices(self.changed), Pace(self.changed)
         self.settings, self.runner = Settings(browser), browser.create_runner()
-        self.project = OpenProject(Workspace())
-        log = start_run(Project(self.project.original))
-        self.session = self.new_session(log, log.files, SavedRunInfo(), self.runner)
+        self.project, log = OpenProject(Workspace()), start_run(Project(Workspace()))
+        self.saving = ProjectAutosave(self.project.saved(log, "", ""), browser, self.notices)
+        self.session = self.new_session(self.new_run(log), self.runner)
         self._action_lock = asyncio.Lock()
         self._limits = self._valid_limits()
-        self._remembered = [""]
-        self._remembered_task: tuple[str, TaskMode | None] = "", None
-        self._remembered_fragment = ""
+        self._remembered = dict.fromkeys(REMEMBERED, "")
+        self._storage_problem = ""
         self._followed: Log | None = None
 
     @property
@@ -94,6 +65,17 @@ class PageState:
     @property
     def sessions(self) -> list[Session]:
         return [self.session, *(self.mode.sides.values() if isinstance(self.mode, Race) else ())]
+
+    @property
+    def savings(self) -> list[ProjectAutosave | RunAutosave]:
+        return [self.saving, *(session.saving for session in self.sessions)]
+
+    @property
+    def may_leave(self) -> bool:
+        """To leave the page aborts a write. A run that cannot be saved at all is no reason to stay."""
+        runs = (session.saving for session in self.sessions)
+        is_safe = self.saving.is_safe or not self.project.is_kept
+        return is_safe and all(run.is_written or run.error for run in runs)
 
     @property
     def busy(self) -> bool:
@@ -108,13 +90,21 @@ class PageState:
     def controls(self) -> frozenset[Control]:
         working = self.busy or any(session.working for session in self.sessions)
         return enabled_controls(
-            self.mode, self.session, working=working, masked=self.masked, is_demo=bool(self.project.link)
+            self.mode, self.session, working=working, masked=self.masked, project=self.project
         )
 
     @property
     def shown(self) -> Log:
         """What the three columns show."""
         return self.mode.past if isinstance(self.mode, Replay) else self.log
+
+    @property
+    def shown_name(self) -> str:
+        return (
+            self.shown.project.name
+            if isinstance(self.mode, Replay) and self.mode.loaded
+            else self.project.name
+        )
 
     @property
     def shown_original(self) -> Workspace:
@@ -125,7 +115,9 @@ class PageState:
         drafts = self.session.drafts.files if isinstance(self.mode, Live) else ()
         if self.place.path not in self.shown.files and self.place.path not in drafts:
             self.place = first_place(self.shown.files)
+        self._save()
         self._remember()
+        self._report_storage()
         self._draw()
 
     @asynccontextmanager
@@ -146,7 +138,7 @@ class PageState:
 
     async def run(self) -> None:
         async with self.action("run"):
-            config, log = self.settings.config(), self.new_log()
+            config, log = self.config(self.project.task), self.new_log()
             for topic in LATEST, "settings", "saved", "kept":
                 self.notices.dismiss(topic)
             await self.replace_run(log)
@@ -160,8 +152,8 @@ class PageState:
             session = race.sides[side] if race else self.session
             if session.running or bool(side) != bool(race) or (race and race.waits_for_turn):
                 return
-            config = (
-                self.settings.config(session.saving.info.choice, side) if race else self.settings.config()
+            config = self.config(
+                session.log.start.task, session.saving.heading.choice if race else None, side
             )
             self.apply_policy(session)
             self.notices.dismiss()
@@ -176,6 +168,19 @@ class PageState:
                 await self.mode.stop()
             if everything or not was_racing:
                 await self.session.stop()
+
+    def config(self, task: str, choice: dict[str, str] | None = None, side: str = "") -> RunConfig:
+        """The model in Settings, or that of one side of a race."""
+        config, example = self.settings.config(choice, side or SETTINGS), example_for(task)
+        if example and example.misbehaves and not config.scripted:
+            raise InputError(
+                f"The task asks the scripted mock to misbehave, so it is not sent to {config.model.name}. "
+                "Choose Mock in Settings, or write another task."
+            )
+        return config
+
+    def rename(self, name: str) -> None:
+        self.project.name, self.project.is_touched = name, True
 
     def accept(self, kind: str) -> None:
         self.require("project")
@@ -220,7 +225,7 @@ class PageState:
             visible_while=lambda: (
                 self.settings.is_mock
                 and isinstance(self.mode, Live)
-                and (not self.project.link or (is_python and self._is_altered_demo))
+                and (not self.project.link or (is_python and self.project.is_altered_demo(self.log)))
             ),
         )
 
@@ -228,23 +233,13 @@ class PageState:
         self.settings.use_temporarily(SOLVER)
         self.apply_settings()
 
-    @property
-    def _is_altered_demo(self) -> bool:
-        """Run forgets which edits were by hand. But they end the hidden tests, and the mock adds no file."""
-        added = (path for path in self.log.files if path not in self.project.original)
-        return (
-            self.project.is_for_planting
-            or not self.current_project.hidden_tests
-            or any(path.startswith(_DEMO_CODE) for path in added)
-        )
-
     async def replay(self) -> None:
         async with self.action("replay"):
             self.mode = Replay(Log(self.log.events), self.project.original, self.notices, loaded=False)
 
     async def start_race(self, choices: Mapping[str, dict[str, str]], *, in_turns: bool) -> None:
         async with self.action("race"):
-            first, second = (self.settings.config(choice, side) for side, choice in choices.items())
+            first, second = (self.config(self.project.task, choice, side) for side, choice in choices.items())
             # From before the agent's edits, unless the person has built on them.
             log = self.new_log(
                 None if self.log.hand_edits else self.current_project.with_files(self.log.start.project.files)
@@ -254,8 +249,8 @@ class PageState:
             self.notices.dismiss()
             race, original, sides = secrets.token_hex(8), self.project.original, {}
             for side, choice in choices.items():
-                info = SavedRunInfo(race=race, side=side, choice=choice)
-                sides[side] = self.new_session(Log([log.start]), original, info, self.browser.create_runner())
+                run = self.new_run(Log([log.start]), RunHeading(race=race, side=side, choice=choice))
+                sides[side] = self.new_session(run, self.browser.create_runner())
                 sides[side].auto_approve = self.session.auto_approve
                 sides[side].saving.save()
             self.mode = Race(race, sides, original)
@@ -274,7 +269,7 @@ class PageState:
                 return False
         await mode.close()
         self.mode = Live()
-        if isinstance(mode, Race) and not any(side.saving.failed for side in mode.sides.values()):
+        if isinstance(mode, Race) and not any(side.saving.error for side in mode.sides.values()):
             offer = Offer("Open it again", "open_race", mode.id)
             self.notices.show(
                 "The race is kept in History.", offer, topic="kept", visible_while=self.while_unchanged()
@@ -282,20 +277,22 @@ class PageState:
         return True
 
     def new_log(self, project: Project | None = None) -> Log:
+        """For an agent."""
         skipped = tuple((path, str(Reason[why])) for path, why in self.project.skipped.items())
-        project, mode = replace(project or self.current_project, skipped=skipped), self.task_mode
-        tools = [name for name in TOOLS if name in self.settings.tools]
         return start_run(
-            project,
-            task=self.task,
-            tools=tools,
+            replace(project or self.current_project, skipped=skipped),
+            task=self.project.task,
+            tools=[name for name in TOOLS if name in self.settings.tools],
             policy=self.policy_for(self.log),
-            mode=mode,
+            mode=self.project.mode,
             opened=self.opened,
         )
 
+    def idle_log(self, project: Project, opened: Workspace | None) -> Log:
+        return self.project.idle_log(project, opened, self.log.policy.kept)
+
     def choose_task_mode(self, mode: TaskMode) -> None:
-        self.task_mode = mode
+        self.project.mode = mode
         self.settings.offer_tools(default_tools(self.log.project, mode))
         self.notices.show(
             "Your policy says protect_tests = true, so this refactor cannot change tests. "
@@ -304,69 +301,47 @@ class PageState:
             topic="mode",
             visible_while=lambda: (
                 MODES[mode].protection == "settings"
-                and self.task_mode == mode
+                and self.project.mode == mode
                 and self.settings.protects_tests
             ),
         )
 
     @property
     def opened(self) -> Workspace | None:
-        """What the next run is compared with. For a project that is written here, its last sound version."""
-        log = self.log
-        if self.project.original != starter(log.project.language).files:
-            return self.project.original
-        has_agents_work = log.start.opened or any(change.cause != "hand_edit" for change in log.changes)
+        """What the next run is compared with. A project that is written here moves on once it is verified."""
+        files = self.project.compared_with(self.log)
         return (
-            log.start.opened or log.start.project.files
-            if has_agents_work and not verification(log).verified
-            else None
+            None
+            if files and self.project.is_written_here(self.log) and verification(self.log).verified
+            else files
         )
 
     @property
     def current_project(self) -> Project:
-        """For the next run. A demo's hidden tests fit its own code and tests, and go if those change."""
-        # Of what was accepted, only the scope outlasts a run.
-        project = replace(self.log.project, accept=tuple({"unsupported"}.intersection(self.log.accepted)))
-        changed = (edit.path for edit in self.log.hand_edits if edit.path in self.project.original)
-        # A planted bug is meant to be taken out again, which the hidden tests can judge.
-        fitted = ("tests/",) if self.project.is_for_planting else _DEMO_CODE
-        if project.demo and any(path.startswith(fitted) for path in changed):
-            return replace(project, hidden_tests=Workspace())
-        return project
+        return self.project.now(self.log)
 
-    @property
-    def skipped_to_save(self) -> dict[str, str]:
-        return dict(list(self.project.skipped.items())[:MAX_SKIPPED])
+    def new_run(
+        self, log: Log, heading: RunHeading | None = None, original: Workspace | None = None
+    ) -> RunAutosave:
+        original = self.project.original if original is None else original
+        return RunAutosave(log, original, heading or RunHeading(), self.browser, self.notices)
 
-    def new_session(
-        self, log: Log, original: Workspace, info: SavedRunInfo, runner: SandboxRunner
-    ) -> Session:
-        info = info if info.id else replace(info, skipped=self.skipped_to_save)
-        saving = Autosave(log, original, info, self.browser, self.notices)
-        return Session(log, saving, runner, self.pace, self.notices)
+    def new_session(self, run: RunAutosave, runner: SandboxRunner) -> Session:
+        run.project = self.saving
+        return Session(run, runner, self.pace, self.notices)
 
-    async def replace_run(self, log: Log, *, forked_at: int | None = None) -> None:
-        """Another run of the open project. What is being typed comes along."""
-        old = self.session
-        await old.stop()
-        drafts, old.drafts = old.drafts, Drafts()
-        old.saving.keep_typed("")
-        self.begin(self.project, log, SavedRunInfo(forked_at=forked_at), drafts)
-        if not old.log.agent:
-            self.session.saving.replaces = old.saving
-        self.session.saving.save()
+    async def replace_run(self, log: Log) -> None:
+        """The project's next run, on its files. What is being typed comes along, and so does Undo."""
+        await self.session.stop()
+        self.project.earlier = self.project.undo(self.log)
+        self.begin(self.new_run(log), self.session.drafts)
 
-    def begin(self, project: OpenProject, log: Log, info: SavedRunInfo, drafts: Drafts) -> None:
+    def begin(self, run: RunAutosave, drafts: Drafts) -> None:
         """The only place where the open run is replaced. The one before must have been stopped."""
-        old = self.session
-        if project is not self.project:
-            self.place = Place(next(iter(drafts.files), ""))
-        self.project = project
-        self.session = self.new_session(log, project.original, info, self.runner)
-        self.session.drafts = drafts
-        log.listeners.insert(0, self._follow_agent)
-        self.session.auto_approve = old.auto_approve
-        if old.log.project == log.project and old.log.tests_are_current:
+        old, self.session = self.session, self.new_session(run, self.runner)
+        self.session.drafts, self.session.auto_approve = drafts, old.auto_approve
+        run.log.listeners.insert(0, self._follow_agent)
+        if old.log.project == run.log.project and old.log.tests_are_current:
             self.session.earlier_tests = old.log.tests
 
     def while_in_view(self) -> Callable[[], bool]:
@@ -386,11 +361,6 @@ class PageState:
 
     def policy_for(self, log: Log) -> Policy:
         return self.settings.policy.keeping(log.policy.kept)
-
-    @property
-    def kept_policy(self) -> Policy:
-        """For a log that has no agent yet. It hands on what a loaded trace denies."""
-        return Policy().keeping(self.log.policy.kept)
 
     def _valid_limits(self) -> Limits | None:
         with suppress(InputError):
@@ -413,23 +383,37 @@ class PageState:
             for event in self.mode.latest:
                 self.place = place_of(event, self.mode.past.files) or self.place
 
+    def _save(self) -> None:
+        project, saving, typed = self.project, self.saving, self.session.drafts.dump()
+        project.is_touched |= bool(typed or self.log.hand_edits)
+        if saving.copied_as:
+            project.name, saving.copied_as = saving.copied_as, ""
+        saving.keep(project.saved(self.log, self.session.saving.id, typed))
+        for side in self.sessions[1:]:
+            side.saving.keep_typed(side.drafts.dump())
+
     def _remember(self) -> None:
-        """Store what a reload should restore."""
-        for session in self.sessions:
-            session.saving.keep_typed(session.drafts.dump())
-        if (self.task, self.task_mode) != self._remembered_task:
-            self._remembered_task = self.task, self.task_mode
-            self.browser.tab.set("task", self.task)
-            self.browser.tab.set("task_mode", self.task_mode or "")
-        if self.project.fragment != self._remembered_fragment:
-            self._remembered_fragment = self.project.fragment
-            self.browser.tab.set("exercise", self.project.fragment)
-        runs = [session.saving.id for session in self.sessions]
-        if runs != self._remembered:
-            # A link that opens fresh leaves the browser's last run as it is.
-            if runs[0] or self._remembered[0]:
-                self.browser.storage.set("run", runs[0])
-            self._remembered = runs
-            self.browser.tab.set("run", runs[0])
-            self.browser.tab.set("race", self.mode.id if isinstance(self.mode, Race) else "")
-            self.browser.claim([run for run in runs if run])
+        mode = self.mode
+        now = {
+            "project": self.saving.id,
+            "exercise": "" if self.saving.id else self.project.fragment,
+            "race": mode.id if isinstance(mode, Race) else "",
+            "trace": mode.record.project.name if isinstance(mode, Replay) and mode.loaded else "",
+        }
+        for name, value in now.items() - self._remembered.items():
+            self.browser.tab.set(name, value)
+            if name == "project" and value:  # A link that opens fresh leaves the browser's last one as it is.
+                self.browser.storage.set(name, value)
+        self._remembered = now
+
+    def _report_storage(self) -> None:
+        error = next((saving.error for saving in self.savings if saving.error), "")
+        what = (
+            f"{self.project.name} is not being saved. Download it before you leave"
+            if self.saving.error and not self.saving.is_safe
+            else "runs are not being saved, though your files are. To keep a run, use Export trace"
+        )
+        if (text := error and f"The browser's storage {error}, so {what}.") != self._storage_problem:
+            self._storage_problem = text
+            offers = Offer("Download zip", "download_zip"), OPEN_HISTORY
+            self.notices.show(text, *offers, topic="storage", is_problem=True, visible_while=lambda: text)

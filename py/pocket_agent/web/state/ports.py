@@ -1,9 +1,9 @@
 """What the state needs of a browser. A test on CPython hands it something else."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
+from pocket_agent.json_text import JsonObject
 from pocket_agent.models.http.transport import Transport
 from pocket_agent.sandbox.runner import SandboxRunner
 
@@ -14,46 +14,34 @@ class Storage(Protocol):
     def set(self, name: str, value: str) -> bool:
         """Whether the value will outlast a reload. An empty one removes the name."""
 
+    def names(self, prefix: str) -> list[str]: ...
+
 
 class StorageError(Exception):
-    pass
+    """Its text goes on from "The browser's storage"."""
 
 
-@dataclass(frozen=True)
-class SavedRunInfo:
-    """What History lists, and what is known of a run beside its trace. It is stored under these names."""
-
-    id: str = ""
-    title: str = ""
-    state: str = ""
-    saved_at: float = 0
-    pieces: int = 0
-    version: int = 0
-    verdict: str = ""
-    is_clean: bool = False
-    """It is verified, with no warning or caveat."""
-    forked_at: int | None = None
-    race: str = ""
-    """The same for both sides of a race."""
-    side: str = ""
-    choice: dict[str, str] = field(default_factory=dict)
-    """The model of a side, without its key."""
-    skipped: dict[str, str] = field(default_factory=dict)
-    """Paths that import left out, each with the name of its reason."""
+Pieces = Mapping[Any, Sequence[str]]
+"""By their numbers or their names."""
 
 
 class Database(Protocol):
-    """Saved runs. Each method may raise `StorageError`."""
+    """Saved projects and runs. Each method may raise `StorageError`."""
 
-    async def append(self, info: SavedRunInfo, pieces: Sequence[Sequence[str]], replaces: str = "") -> bool:
-        """Add a run's last pieces. False if another tab has added to the run, or has deleted it."""
+    async def write(self, heading: JsonObject, pieces: Pieces, after: str) -> bool:
+        """All if the stored revision is `after`, or else nothing. With none, it replaces every piece."""
 
-    async def read(self, run: str) -> tuple[SavedRunInfo, list[list[str]]] | None: ...
+    async def read(self, id: str) -> tuple[JsonObject, Pieces] | None: ...
 
-    async def recent(self) -> list[SavedRunInfo]:
-        """The newest first."""
+    async def headings(self) -> list[JsonObject]: ...
 
-    async def delete(self, run: str) -> None: ...
+    async def delete(self, id: str, after: str | None) -> None: ...
+
+    async def used(self) -> float:
+        """Of the room that the browser gives the page, from 0 to 1."""
+
+    def persist(self) -> None:
+        """Ask the browser not to clear it to make room."""
 
 
 class Browser(Protocol):
@@ -75,8 +63,3 @@ class Browser(Protocol):
         """One of the answers, or nothing if the person cancels."""
 
     def download(self, name: str, data: bytes) -> None: ...
-
-    def claim(self, runs: Collection[str]) -> None:
-        """Let other tabs see that these saved runs, and no others, are open here."""
-
-    async def claimed(self) -> set[str]: ...

@@ -13,7 +13,7 @@ from pocket_agent.models.openrouter_auth import exchange_code, sign_in_url
 from pocket_agent.models.providers import build_model
 from pocket_agent.web.state.notices import OPEN_SETTINGS
 from pocket_agent.web.state.page import PageState
-from pocket_agent.web.state.run.autosave import all_saved
+from pocket_agent.web.state.saved.autosave import all_saved
 from pocket_agent.web.state.settings.choice import Choice
 from pocket_agent.web.state.settings.stored import SETTINGS, SIGN_IN
 
@@ -41,7 +41,7 @@ async def start_sign_in(page: PageState, callback_url: str, query: str, before_s
     url = sign_in_url(choice.base_url, callback_url, pending.verifier)
     page.changed()
     await all_saved(page.notices)
-    if any(session.saving.failed for session in page.sessions):
+    if any(saving.error for saving in page.savings):
         text = "Signing in leaves this page, and the browser is not saving your work. Export trace keeps it."
         if not await page.browser.ask("Leave, and lose this run?", text, "Leave"):
             return ""

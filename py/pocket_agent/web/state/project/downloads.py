@@ -10,6 +10,7 @@ from pocket_agent.web.state.notices import Offer
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.run.modes import Race, Replay
 from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.text import listed
 
 
@@ -20,14 +21,17 @@ class Downloads:
     page: PageState
 
     def trace(self, side: str = "") -> None:
+        self.trace_of(self._record(side), self._name(side))
+
+    def trace_of(self, log: Log, name: str) -> None:
         from pocket_agent.traces.file import dump_trace
 
-        self._download(side, ".trace.json", dump_trace(self._to_export(side)).encode())
+        self._download(name, ".trace.json", dump_trace(self._to_export(log)).encode())
 
     def atif(self) -> None:
         from pocket_agent.traces.atif import dump_atif
 
-        self._download("", ".atif.json", dump_atif(self._to_export("")).encode())
+        self._download(self._name(), ".atif.json", dump_atif(self._to_export(self._record(""))).encode())
 
     def patch(self, side: str = "") -> None:
         from pocket_agent.projects.patch import IN_A_SUBFOLDER
@@ -35,7 +39,7 @@ class Downloads:
         page, mode = self.page, self.page.mode
         original = mode.original if isinstance(mode, Race) else page.shown_original
         files = self._record(side).files if side else page.shown.files
-        self._download(side, ".patch", _patch(original, files))
+        self._download(self._name(side), ".patch", _patch(original, files))
         text = (
             "The patch holds every change since the project was opened. "
             f"Use git apply in the project's folder. {IN_A_SUBFOLDER}"
@@ -52,24 +56,27 @@ class Downloads:
     def increment(self) -> None:
         project = self.page.project
         if project.downloaded_before is not None and project.downloaded is not None:
-            self._download("", "-new.patch", _patch(project.downloaded_before, project.downloaded))
+            self._download(self._name(), "-new.patch", _patch(project.downloaded_before, project.downloaded))
 
     def zip(self) -> None:
-        from pocket_agent.projects.export import make_zip
-
         page = self.page
-        self._download("", ".zip", make_zip(page.shown.project))
+        self.zip_of(replace(page.shown.project, name=page.shown_name))
         if page.shown_original is page.project.original:
             page.project.downloaded = page.shown.files
+
+    def zip_of(self, project: Project) -> None:
+        from pocket_agent.projects.export import make_zip
+
+        self._download(project.name, ".zip", make_zip(project))
 
     def exercise(self, name: str, document: bytes) -> None:
         from pocket_agent.projects.exercise import SUFFIX
 
-        self.page.browser.download(_stem(name) + SUFFIX, document)
+        self._download(name, SUFFIX, document)
 
-    def _to_export(self, side: str) -> Log:
+    def _to_export(self, log: Log) -> Log:
         """A run takes up the rules in Settings only when it starts or continues. An export must not wait."""
-        log, denies = self._record(side), [r for r in self.page.settings.policy.rules if r.decision == "deny"]
+        denies = [rule for rule in self.page.settings.policy.rules if rule.decision == "deny"]
         rules = tuple(dict.fromkeys((*log.policy.rules, *denies)))
         stricter = Log([*log.events, PolicyChanged(replace(log.policy, rules=rules))]) if denies else log
         if hidden := stricter.hidden_files:
@@ -82,13 +89,12 @@ class Downloads:
             return mode.sides[side].log
         return mode.record if isinstance(mode, Replay) else self.page.log
 
-    def _download(self, side: str, suffix: str, data: bytes) -> None:
-        stem = _stem(self._record(side).start.project.name)
-        self.page.browser.download(f"{stem}{side and '-'}{side}{suffix}", data)
+    def _name(self, side: str = "") -> str:
+        return f"{self.page.shown_name[:78]}-{side}"
 
-
-def _stem(name: str) -> str:
-    return re.sub(r"[^\w.-]+", "-", name)[:80].strip(".-") or "project"
+    def _download(self, name: str, suffix: str, data: bytes) -> None:
+        stem = re.sub(r"[^\w.-]+", "-", name)[:80].strip(".-") or "project"
+        self.page.browser.download(stem + suffix, data)
 
 
 def _patch(before: Workspace, after: Workspace) -> bytes:

@@ -1,6 +1,6 @@
 """What the person does to the files by hand. Each change is an event of the run, which can then continue."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from pocket_agent.errors import InputError, ToolError
@@ -82,15 +82,30 @@ class Editing:
             if path not in page.log.files:
                 return
             page.log.files.delete(path)  # Before the question, since a link may forbid it.
-            reset = "does so too" if path in page.project.original else "does not: you did not open it"
-            text = f"Undo brings it back until the next Run. Reset sandbox {reset}."
-            if await page.browser.ask(f"Delete {path}?", text, "Delete"):
+            if await page.browser.ask(f"Delete {path}?", "Undo brings it back.", "Delete"):
                 self.drafts.pop(path, None)
                 await self.change(lambda files: files.delete(path) if path in files else files)
 
     async def undo(self) -> None:
         async with self.page.action("undo"):
-            await self._intervene(self.page.log.undo)
+            page, project = self.page, self.page.project
+            if page.log.changes:
+                await self._intervene(page.log.undo)
+                return
+            # The change is from before this run, whose log cannot take it back.
+            await page.session.stop()
+            *rest, last = project.earlier
+            files = page.log.files.apply(*(edit.reverse() for edit in last), undo=True)
+            log, drafts = (
+                page.idle_log(page.current_project.with_files(files), page.opened),
+                page.session.drafts,
+            )
+            drafts.close_saved()
+            project.earlier = tuple(rest)
+            page.begin(page.new_run(log), drafts)
+            page.session.run_tests()
+            text = f"Undid the last change to {listed([edit.path for edit in last])}."
+            page.notices.show(text, visible_while=page.while_unchanged())
 
     async def change(self, changed: Callable[[Workspace], Workspace]) -> None:
         """Inside an action. The files are read last, since the agent may change them until it is stopped."""
@@ -129,14 +144,16 @@ class Editing:
         session.run_tests()
 
     async def _save(self, names: list[str], stay: bool) -> bool:
-        page = self.page
+        page, skipped = self.page, self.page.project.skipped
         written: dict[str, bytes] = {}
         texts: dict[FileDraft, str] = {}
         for name in names:
             draft, files = self.drafts[name], page.log.files
             texts[draft] = draft.text
             try:
-                path = name if draft.base else _new_path(draft.path, files.overlaid(Workspace(written)))
+                path = (
+                    name if draft.base else _new_path(draft.path, files.overlaid(Workspace(written)), skipped)
+                )
                 written[path] = TextFile.decode(path, files.get(path, b"")).rewrite(draft.text)
             except (InputError, ToolError):
                 page.place = Place(name)
@@ -158,7 +175,7 @@ class Editing:
         return True
 
 
-def _new_path(typed: str, files: Workspace) -> str:
+def _new_path(typed: str, files: Workspace, skipped: Collection[str]) -> str:
     """The engine's own errors speak to a model, so these are worded for a person."""
     typed = typed.strip()
     if not typed.isprintable():
@@ -168,5 +185,10 @@ def _new_path(typed: str, files: Workspace) -> str:
         raise InputError(f"{what}. Give a path that ends in a file's name, such as src/shapes.py.")
     if (path := files.locate(typed)) in files:
         raise InputError(f"{path} exists already. Choose another path, or edit that file.")
+    if path in skipped:
+        raise InputError(
+            f"Your own folder has {path}, which import skipped, so no patch could create it. "
+            "Choose another path, or bring that file in with File, Add files."
+        )
     files.write(path, b"")
     return path

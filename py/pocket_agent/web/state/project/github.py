@@ -83,8 +83,10 @@ class GitHub:
             # What a link such as `.env` leads to is skipped as well.
             files = await select_files(await self._entries(listing), include)
         await self._fetch_all([file.read for file in files])
-        name = listing.address.name
-        return await import_tree(await self._entries(listing), name=name, include=include, published=True)
+        entries, name = await self._entries(listing), listing.address.name
+        imported = await import_tree(entries, name=name, include=include, published=True)
+        ref = "" if listing.ref == "HEAD" else f"@{listing.ref[:40]}"
+        return replace(imported, project=replace(imported.project, name=imported.project.name + ref))
 
     async def _narrow(
         self, address: GitHubAddress, ref: str, path: str, items: list[_Item], truncated: bool

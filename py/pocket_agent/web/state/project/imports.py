@@ -1,23 +1,25 @@
 """Files that the person picks, drops or is sent: as a project of their own, or added to the open one."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from urllib.parse import unquote
 
+from pocket_agent.errors import InputError
 from pocket_agent.modes import DEFAULT_TASK
 from pocket_agent.packages.requirements import Requirements, read_requirements
 from pocket_agent.projects.entries import Entry, File
 from pocket_agent.projects.exercise import Exercise, exercise_file, import_exercise, unpack
 from pocket_agent.projects.importing import Imported, import_additions, import_project, lone_archive
-from pocket_agent.projects.skipping import Skipped
+from pocket_agent.projects.skipping import Reason, Skipped
 from pocket_agent.web.state.links import EXERCISE
 from pocket_agent.web.state.notices import Offer
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.project.editing import Editing
 from pocket_agent.web.state.project.loader import ProjectLoader
+from pocket_agent.web.state.project.versions import Versions
 from pocket_agent.workspace.edits import Edit
-from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.links import places
 from pocket_agent.workspace.text import listed, plural
 
 _DETAILS = Offer("Details", "project")
@@ -77,20 +79,41 @@ class Importer:
             page.notices.show(text, offer, topic="dependencies", visible_while=page.while_in_view())
 
     async def add(self, entries: Sequence[Entry]) -> None:
-        page, read = self.page, partial(import_additions, entries)
+        page, project = self.page, self.page.project
+        page.require("edit")
+        read = partial(import_additions, [await self._placed(entry) for entry in entries])
         imported = await self._read(read)
+        files = imported.project.files
+        back = files.only(lambda path: path not in page.log.files and _was_skipped(path, project.skipped))
+        if back:
+            await Versions(page).include(back, {})
         async with page.action("edit"):
-            files = imported.project.files
             edits = [Edit(path, page.log.files.get(path), data) for path, data in files.items()]
             await Editing(page).change(lambda old: old.apply(*edits))
             page.project.skipped = _reasons(imported.skipped) | page.project.skipped
-            page.session.saving.note_skipped(page.skipped_to_save)
             self._offer_to_include(imported, read, set())
             replaced = [edit.path for edit in edits if edit.before not in (None, edit.after)]
             text = f"Added {listed(list(files)) or 'nothing'}{_skipped(imported)}."
             text += f" That replaced {listed(replaced)}, which Undo brings back." if replaced else ""
+            text += (
+                f" The patch leaves out {listed(list(back))}, as your own folder has that." if back else ""
+            )
             offer = _DETAILS if imported.skipped else None
             page.notices.show(text, offer, topic="added", visible_while=page.while_unchanged())
+
+    async def _placed(self, entry: Entry) -> Entry:
+        """A picked file has only a name. If import skipped one of that name, it goes where that one was."""
+        skipped = self.page.project.skipped
+        found = [path for path in skipped if path.endswith(f"/{entry.path}") and _was_skipped(path, skipped)]
+        if not found or entry.path in {*self.page.log.files, *skipped}:
+            return entry
+        place = found[0]
+        if found[1:]:
+            text = "Import skipped several files of that name."
+            place = await self.page.browser.ask(f"Which {entry.path} is it?", text, *found[:12])
+        if not place:
+            raise InputError("Nothing was added.")
+        return replace(entry, path=place)
 
     async def _read(self, read: _Read) -> Imported:
         self.page.notices.show("Reading the files…")
@@ -105,26 +128,24 @@ class Importer:
                 self.page.project.includable[item.path] = partial(self._include, read, included, item.path)
 
     async def _include(self, read: _Read, included: set[str], path: str) -> None:
-        """It counts as opened, so it is no part of the patch. The changes made since the import stay."""
         page, project = self.page, self.page.project
         page.require("project")
         imported = await read(include={*included, path})
         included.add(path)
         real = imported.project.files.links.resolve(path.rstrip("/"))
         added = imported.project.files.only(lambda each: f"{each}/".startswith(f"{real}/"))
-        links = {**imported.project.files.links, **project.original.links}  # More may lead somewhere now.
-        original, files = (
-            Workspace(added.real.overlaid(each.real), links=links)
-            for each in (project.original, page.log.files)
-        )
-        project.original = original
+        await Versions(page).include(added, imported.project.files.links)
         project.includable.pop(path, None)
         inside = {each: why for each, why in _reasons(imported.skipped).items() if each.startswith(path)}
-        settled = {path, *files, *links}
-        project.skipped = {each: why for each, why in project.skipped.items() if each not in settled} | inside
+        project.skipped = {each: why for each, why in project.skipped.items() if each != path} | inside
         self._offer_to_include(imported, read, included)
         page.notices.dismiss("project")
-        await ProjectLoader(page).change_project(files=files)
+
+
+def _was_skipped(path: str, skipped: dict[str, str]) -> bool:
+    """Itself or with its folder, and for a reason that the person may overrule."""
+    names = (name for place in places(path) for name in (place, f"{place}/") if name in skipped)
+    return any(Skipped(name, Reason[skipped[name]]).can_include for name in names)
 
 
 def _reasons(skipped: Sequence[Skipped]) -> dict[str, str]:

@@ -1,34 +1,34 @@
-"""Every way that a project or a run gets into the page: a link, a starter, History, a fork."""
+"""Every way that a project or a run gets into the page: a link, a starter, an import, History."""
 
 import contextlib
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
-from pocket_agent.core.log import Log
-from pocket_agent.demos import load_demo, next_seed
-from pocket_agent.demos.examples import Example, find_example
+from pocket_agent.demos import next_seed
 from pocket_agent.demos.starters import starter
 from pocket_agent.errors import InputError
 from pocket_agent.modes import DEFAULT_TASK, DEMO, TaskMode
 from pocket_agent.runs import start_run
-from pocket_agent.traces.timeline import adopt, fork
-from pocket_agent.web.state.links import Link, link_in, link_of
+from pocket_agent.web.state.links import Link, link_in
 from pocket_agent.web.state.notices import LATEST, Offer
-from pocket_agent.web.state.page import OpenProject, PageState
-from pocket_agent.web.state.ports import SavedRunInfo, StorageError
+from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.project.editing import Editing
-from pocket_agent.web.state.run.autosave import project_name, restore
+from pocket_agent.web.state.project.open_project import OpenProject
+from pocket_agent.web.state.project.runs import Runs
 from pocket_agent.web.state.run.drafts import Drafts
 from pocket_agent.web.state.run.modes import Live, Race, Replay
-from pocket_agent.web.state.run.session import Session
-from pocket_agent.web.state.settings.stored import LEARNER
+from pocket_agent.web.state.run.place import Place
+from pocket_agent.web.state.saved.autosave import all_saved
+from pocket_agent.web.state.saved.projects import ProjectAutosave
+from pocket_agent.web.state.saved.records import PROJECT, list_saved
+from pocket_agent.web.state.saved.runs import RunAutosave
+from pocket_agent.web.state.settings.stored import MOCK
 from pocket_agent.workspace.project import LanguageName, Project
 
 
 @dataclass(frozen=True)
 class ProjectLoader:
-    """An `open_` method is an action, and asks before anything is lost. A `show_` method does neither."""
+    """An `open_` method is an action, and asks before anything is lost. A `show_` method is neither."""
 
     page: PageState
 
@@ -39,37 +39,18 @@ class ProjectLoader:
 
     async def shuffle(self) -> None:
         async with self.page.action("demo_link"):
-            link, before = self.page.project.link, self.page.project.before_shuffling
-            if link and await self.may_replace(starts_over=True):
-                await self.show_link(Link(link.demo, next_seed(link.demo, link.seed)), self._typed_task())
-                self.page.project.before_shuffling = before or link
+            project = self.page.project
+            if (link := project.link) and await self.may_replace(starts_over=True):
+                await self.show_link(Link(link.demo, next_seed(link.demo, link.seed)), project.typed_task)
+                self.page.project.before_shuffling = project.before_shuffling or link
 
     async def restore_shuffle(self, query: str) -> None:
         """Restore the shuffled bugs that Reset sandbox replaced."""
         async with self.page.action("demo_link"):
-            before = self.page.project.link
+            project = self.page.project
             if (link := link_in(query)) and await self.may_replace():
-                await self.show_link(link, self._typed_task())
-                self.page.project.before_shuffling = before
-
-    async def reset(self) -> None:
-        async with self.page.action("reset"):
-            page, project = self.page, self.page.project
-            if not await self.may_replace(starts_over=True):
-                return
-            if not project.link:
-                project.fragment = ""  # Its packages and test paths may no longer be the link's.
-                files = replace(page.log.project, files=project.original, accept=page.current_project.accept)
-                log = start_run(files, task=page.task, policy=page.kept_policy, mode=page.task_mode)
-                await self._open(project, log, provider=page.settings.temporary)
-                return
-            await self.show_link(project.before_shuffling or project.link, self._typed_task())
-            if project.before_shuffling:
-                page.notices.show(
-                    f"Reset restored the bugs that you opened, in place of seed {project.link.seed}'s.",
-                    Offer("Back to the shuffled bugs", "restore_shuffle", project.link.query),
-                    visible_while=page.while_unchanged(),
-                )
+                await self.show_link(link, project.typed_task)
+                self.page.project.before_shuffling = project.link
 
     async def new_project(self, language: LanguageName) -> None:
         if await self.open_project(starter(language)):
@@ -86,46 +67,20 @@ class ProjectLoader:
     ) -> bool:
         async with self.page.action():
             if agreed := await self.may_replace(by_link=bool(fragment)):
-                typed = self.page.task if self.page.task != self.page.log.start.task else DEFAULT_TASK
-                opened = OpenProject(project.files, fragment=fragment, skipped=skipped or {})
-                await self._open(opened, start_run(project, task=task or typed, mode=mode))
+                typed = self.page.project.task if self.page.project.task != self.page.log.start.task else ""
+                log = start_run(project, task=task or typed, mode=mode)
+                opened = OpenProject(project.files, project.name, log.start.task, log.start.mode)
+                opened.skipped, opened.fragment = skipped or {}, fragment
+                await self.show(opened, self.page.new_run(log, original=project.files))
             return agreed
 
-    async def change_project(self, **changes: Any) -> None:
-        """Its scope, timeout and packages are part of a run's start, so a change begins a new one."""
-        async with self.page.action("project"):
-            page, old = self.page, self.page.session
-            if (project := replace(page.current_project, **changes)) != page.current_project:
-                await page.replace_run(
-                    start_run(
-                        project,
-                        task=page.task,
-                        policy=page.kept_policy,
-                        mode=page.task_mode,
-                        opened=page.opened,
-                    )
-                )
-                self._offer_to_reopen(
-                    old, "A run keeps the project's settings that it began with, so this is a new one."
-                )
-            page.session.run_tests()
-
-    async def run_all_tests(self) -> None:
-        await self.change_project(all_tests=True)
-
-    async def set_aside(self, test: str) -> None:
-        await self.change_project(set_aside=(*self.page.log.project.set_aside, test))
-
-    async def bring_back(self, entry: str) -> None:
-        entries = self.page.log.project.set_aside
-        await self.change_project(set_aside=tuple(each for each in entries if each != entry))
-
-    async def open_saved(self, run: str) -> None:
+    async def open_saved(self, id: str) -> None:
+        """A project, or one of its runs."""
         async with self.page.action():
-            if run == self.page.session.saving.id:
+            if id in (self.page.saving.id, self.page.session.saving.id):
                 await self.page.leave_mode()
             elif await self.may_replace():
-                await self.show_saved(run)
+                await self.show_saved(id)
 
     async def open_race(self, race: str) -> None:
         async with self.page.action():
@@ -149,164 +104,164 @@ class ProjectLoader:
                     record, record.start.opened or record.start.project.files, page.notices, loaded=True
                 )
 
-    async def fork(self, *, take_over: bool = False) -> None:
-        """To take over is to continue at once, with the person as the model."""
-        async with self.page.action("fork"):
-            page, replay = self.page, self.page.mode
-            assert isinstance(replay, Replay)
-            log, old = fork(replay.record, replay.position), page.session
-            if not replay.loaded:
-                await page.leave_mode()
-                if take_over:
-                    page.settings.use_temporarily(LEARNER)
-                await page.replace_run(log, forked_at=log.steps)
-                self._start_work(page.session, is_fork=True)
-                self._offer_to_reopen(old)
-            elif await self.may_replace():
-                adopt(log, replay.record, page.settings.policy)
-                project = OpenProject(replay.original, link_of(log, replay.original))
-                provider = LEARNER if take_over else None
-                await self._open(project, log, SavedRunInfo(forked_at=log.steps), provider=provider)
-            else:
-                return
-            if take_over:
-                if not log.pending:  # A review has been asked again already, and the run continues from it.
-                    page.apply_policy(page.session)
-                    await page.session.resume(page.settings.config())
-                return
-            how = "Approve or reject" if log.pending else "Press Continue" if log.agent else "Press Run"
-            text = (
-                f"This is a fork, and the original is unchanged. {how} to proceed with the model in Settings."
-            )
-            text += " The trace's denies and asks still hold." * bool(log.policy.kept)
-            page.notices.show(text, visible_while=page.while_unchanged())
-
     async def may_replace(self, *, starts_over: bool = False, by_link: bool = False) -> bool:
-        """Ask about what would be lost. Starting over implies stopping the run.
+        """Ask about what would be lost or stopped. Starting over implies stopping the run.
 
         A link can arrive with no click in this page, so it asks unless the person has done nothing yet.
         """
-        page = self.page
-        log, project, drafts = page.log, page.project, page.session.drafts
-        # Only what one run did to an untouched demo is given up without asking.
-        is_demo_run = project.link and log.start.project.files == project.original and not log.hand_edits
-        changed = not is_demo_run and log.files not in (project.original, project.downloaded)
-        lost = {
-            f"{log.project.name} has changes that you have not downloaded.": changed,
-            "Some of what you have typed is not saved.": drafts.unsaved or drafts.amendments,
+        page, name = self.page, self.page.project.name
+        await page.saving.settle()
+        is_lost = page.project.is_kept and not page.saving.is_safe
+        consequences = {
+            f"The browser has not saved {name}, so your changes would be lost.": is_lost,
             "The agent is running, and would be stopped.": page.session.running and not starts_over,
             "The race is running, and would be stopped.": isinstance(page.mode, Race) and page.mode.running,
         }
-        text = " ".join(line for line, applies in lost.items() if applies)
-        has_begun = page.session.saving.id or not isinstance(page.mode, Live)
-        if by_link and (text or has_begun or page.task not in ("", log.start.task)):
-            text = f"It would replace {log.project.name}. {text}".strip()
+        text = " ".join(line for line, applies in consequences.items() if applies)
+        if by_link and (page.saving.id or not isinstance(page.mode, Live)):
+            text = f"It would take the place of {name}. {text or 'History keeps your work.'}"
             return bool(await page.browser.ask("Open the exercise in this link?", text, "Replace"))
-        if not text:
-            return True
-        if changed or drafts.unsaved or drafts.amendments:
-            text += " The files would go back to how they were when first opened." if starts_over else ""
+        if is_lost:
             return bool(await page.browser.ask("Replace your changes?", text, "Replace"))
-        return bool(await page.browser.ask("Stop the run?", text, "Stop and continue"))
-
-    def _typed_task(self) -> str:
-        """What is in Task, unless it came with the demo or the example."""
-        example = self.page.project.example
-        given = example.task if example else DEFAULT_TASK
-        return "" if self.page.task == given else self.page.task
+        return not text or bool(await page.browser.ask("Stop the run?", text, "Stop and continue"))
 
     async def show_link(self, link: Link, task: str = "") -> None:
-        example = find_example(link.example) if link.example else None
-        project = example.project(link.demo) if example else load_demo(link.demo, link.seed)
-        task = task or (example.task if example else DEFAULT_TASK)
-        log = start_run(project, task=task, tools=example.tools if example else None)
-        await self._open(OpenProject(project.files, replace(link, demo=project.demo)), log)
-        if example:
-            self._introduce(example)
+        page, project = self.page, link.project()
+        opened = OpenProject(project.files, project.name, link=replace(link, demo=project.demo))
+        example = opened.example
+        opened.task = task or (example.task if example else DEFAULT_TASK)
+        log = start_run(project, task=opened.task, tools=example.tools if example else None)
+        await self.show(opened, page.new_run(log, original=project.files))
+        self.open_editor_to_plant()
 
-    def _introduce(self, example: Example) -> None:
-        page, offer = self.page, None
-        if example.plant_at:
-            (path, line), editing = example.plant_at, Editing(page)
+    def open_editor_to_plant(self) -> None:
+        if (example := self.page.project.example) and example.plant_at:
+            (path, line), editing = example.plant_at, Editing(self.page)
             editing.select(path)
             editing.edit(line)
-            offer = Offer("Go to the code", "go_to_line", f"{path}:{line}")
-        text = f"{'What to do' if example.provider else 'What to watch for'}: {example.watch_for}"
-        page.notices.show(text, offer, topic="project", visible_while=page.while_in_view())
 
-    async def show_saved(self, run: str, provider: str | None = None) -> None:
-        page = self.page
+    async def show_saved(self, id: str, provider: str | None = None) -> None:
+        page, browser = self.page, self.page.browser
         if isinstance(page.mode, Race):  # A side must have written its last event before it is read.
             await page.mode.stop()
-            for side in page.mode.sides.values():
-                await side.saving.settle()
-        saved = await restore(page.browser, run)
-        project = OpenProject(saved.original, link_of(saved.log, saved.original), skipped=saved.info.skipped)
-        await self._open(project, saved.log, saved.info, saved.drafts, provider=provider)
+        await all_saved(page.notices)
+        if id.startswith(PROJECT):
+            await self._show_project(id, provider)
+            return
+        from pocket_agent.web.state.saved.migration import migrate
+
+        await migrate(browser, page.notices)
+        run = await RunAutosave.restore(id, browser, page.notices)
+        owner = run.heading.project
+        if not any(each.project and each.project.id == owner for each in await list_saved(browser)):
+            project = OpenProject.of_run(run.log, run.original, run.heading.skipped)
+            await self.show(project, run, Drafts.load(run.heading.typed), provider=provider)
+            run.save(typed="")
+            return
+        if owner != page.saving.id:
+            await self._show_project(owner, provider, then=id)
+        if page.session.saving.id != id:
+            await Runs(page).switch(run)
+
+    async def _show_project(self, id: str, provider: str | None, then: str = "") -> None:
+        """`then` is a run that is about to be opened in it."""
+        page, run = self.page, None
+        saving = await ProjectAutosave.restore(id, page.browser, page.notices)
+        saved = saving.value
+        with contextlib.suppress(InputError):  # The project does not depend on it.
+            run = await RunAutosave.restore(saved.run, page.browser, page.notices) if saved.run else None
+        if run and (run.log.files, run.original) != (saved.now.files, saved.original):
+            run = None  # One of the two was written later, or by another tab.
+        project = OpenProject.of_saved(saved, run.log if run else None)
+        if not run:
+            log = project.idle_log(saved.now, saved.compared_with, saved.kept_rules)
+            run = page.new_run(log, original=saved.original)
+        saving.value = project.saved(run.log, run.id, saved.typed)  # To open it is no change.
+        drafts = Drafts.load(saved.typed)
+        await self.show(project, run, drafts, saving, provider=provider, starts=then in ("", run.id))
+        if not saving.is_written:
+            saving.save()
 
     async def show_race(self, race: str) -> None:
-        page, runs = self.page, []
-        with contextlib.suppress(StorageError):
-            runs = [run for run in await page.browser.database.recent() if run.race == race]
-        newest = {run.side: run for run in reversed(runs)}
+        page = self.page
+        await all_saved(page.notices)
+        runs = [run for each in await list_saved(page.browser) for run in each.runs if run.race == race]
+        newest = {run.side: run for run in sorted(runs, key=lambda run: run.saved_at)}
         if len(newest) < 2:
             raise InputError("One or both runs of that race are no longer saved in this browser.")
-        if page.session.saving.info.race == race:
-            raise InputError("One side of that race is the open run. Open something else first.")
-        restored = [await restore(page.browser, newest[side].id) for side in sorted(newest)]
+        if (owner := newest["A"].project) != page.saving.id:
+            if not await self.may_replace():
+                return
+            await self._show_project(owner, None)
+        if page.session.saving.heading.race == race:
+            raise InputError("One side of that race is the open run. Open another run first, or press Run.")
+        restored = [await RunAutosave.restore(newest[side].id, page.browser, page.notices) for side in "AB"]
         sides = {}
-        for saved in restored:
-            info, runner = saved.info, page.browser.create_runner()
-            sides[info.side] = session = page.new_session(saved.log, saved.original, info, runner)
-            session.drafts = saved.drafts
-            if saved.log.pending:
-                session.ask_again(partial(page.settings.config, info.choice, info.side), is_fork=False)
+        for run in restored:
+            side = run.heading.side
+            sides[side] = session = page.new_session(run, page.browser.create_runner())
+            session.drafts = Drafts.load(run.heading.typed)
+            if run.log.pending:
+                config = partial(page.config, run.log.start.task, run.heading.choice, side)
+                session.ask_again(config, is_fork=False)
         page.mode = Race(race, sides, restored[0].original)
+        Runs(page).tell_of_interruption(*sides.values())
 
-    async def _open(
+    async def show(
         self,
         project: OpenProject,
-        log: Log,
-        info: SavedRunInfo | None = None,
+        run: RunAutosave,
         drafts: Drafts | None = None,
+        saving: ProjectAutosave | None = None,
         *,
         provider: str | None = None,
+        starts: bool = True,
     ) -> None:
         """A temporary provider ends here, unless it is passed on as `provider`."""
-        page, old = self.page, self.page.session
+        page, drafts = self.page, drafts or Drafts()
         await page.mode.close()
-        await old.stop()
-        page.mode, page.task = Live(), log.start.task
-        page.begin(project, log, info or SavedRunInfo(), drafts or Drafts())
-        if info or not (project.link or project.fragment):
-            page.session.saving.save()
-        example = project.example
+        await page.session.stop()
+        page.changed()
+        old, was, example = page.saving, page.project, project.example
+        first = project.saved(run.log, run.id, drafts.dump())
+        page.saving = saving or ProjectAutosave(first, page.browser, page.notices)
+        page.mode, page.project, page.place = Live(), project, Place(next(iter(drafts.files), ""))
+        page.begin(run, drafts)
+        if project.is_kept and not (saving or project.fragment):  # To look at a link is not worth saving.
+            page.saving.save()
         page.settings.offer_tools(example.tools if example else DEMO.tools)
-        if provider is None:
-            provider = example.provider if example else ""
-        page.settings.use_temporarily(provider)
-        page.task_mode = None
-        if log.start.mode or not (project.link or log.project.demo):
-            page.choose_task_mode(log.start.mode or "fix")
-        for topic in LATEST, "saved", "kept", "amendment":
+        self.choose_provider(provider)
+        if project.mode:
+            page.choose_task_mode(project.mode)
+        for topic in LATEST, "saved", "kept", "amendment", "copy":
             page.notices.dismiss(topic)
         page.warn_of_mock()
-        self._start_work(page.session, is_fork=not (info and info.id))
-        self._offer_to_reopen(old)
+        self._introduce()
+        if starts:
+            Runs(page).start_work()
+        if old.id and old.is_safe and (old.value.run or old.value.undo or old.value.typed):
+            Runs(page).offer_to_reopen(f"Your work on {was.name} is kept in History.", old.id)
 
-    def _start_work(self, session: Session, *, is_fork: bool) -> None:
-        log, page = session.log, self.page
-        if log.pending:
-            with contextlib.suppress(InputError):  # The run's own rules stand, until those in Settings parse.
-                page.apply_policy(session)
-            session.ask_again(page.settings.config, is_fork=is_fork)
-        elif not log.tests:
-            session.run_tests()
+    def choose_provider(self, provider: str | None = None) -> None:
+        """By default an example's own, which for most is the mock, and otherwise the stored choice."""
+        settings, example = self.page.settings, self.page.project.example
+        if provider is None:
+            provider = (example.provider or MOCK) if example else ""
+        is_stored = provider == settings.stored.choice.get("provider", MOCK)  # With the mock's strategy.
+        settings.use_temporarily("" if is_stored else provider)
 
-    def _offer_to_reopen(self, old: Session, why: str = "") -> None:
-        has_work = old.log.agent or (old.log.changes and self.page.session.saving.replaces is not old.saving)
-        if has_work and old.saving.id and not old.saving.failed:
-            what = "The last run of" if old.log.agent else "Your work on"
-            text = f"{why} {what} {project_name(old.log)} is kept in History.".strip()
-            offer = Offer("Open it again", "open_saved", old.saving.id)
-            self.page.notices.show(text, offer, topic="kept", visible_while=self.page.while_unchanged())
+    def _introduce(self) -> None:
+        """What an example promises is true only of its own task and its own provider."""
+        page, in_view = self.page, self.page.while_in_view()
+        if example := page.project.example:
+            place = example.plant_at
+            page.notices.show(
+                f"{'What to do' if example.provider else 'What to watch for'}: {example.watch_for}",
+                place and Offer("Go to the code", "go_to_line", f"{place[0]}:{place[1]}"),
+                topic="project",
+                visible_while=lambda: (
+                    in_view()
+                    and page.settings.provider == (example.provider or MOCK)
+                    and (example.provider or not page.project.typed_task)
+                ),
+            )

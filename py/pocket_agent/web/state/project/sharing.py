@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from pocket_agent.demos.starters import starter
 from pocket_agent.errors import InputError
 from pocket_agent.modes import mode_named
 from pocket_agent.projects.exercise import Exercise, dump_exercise, make_exercise, pack
@@ -34,22 +33,22 @@ class Shared:
 
 async def share(page: PageState) -> Shared:
     page.require("edit")
-    project = page.log.project
+    project = replace(page.log.project, name=page.project.name)
     policy = page.policy_for(page.log).within(project)
     denied = {path: "your policy hides it" for path in project.files.real if policy.hides(path)}
     if not (files := project.files.only(lambda path: path not in denied)):
         why = "The policy in Settings hides every file" if denied else "The project has no files"
         raise InputError(f"{why}, so there is nothing to share.")
-    exercise = await make_exercise(project.with_files(files), page.task, page.task_mode or "fix")
+    exercise = await make_exercise(project.with_files(files), page.project.task, page.project.mode or "fix")
     return Shared(exercise, denied | {item.path: str(item.reason) for item in exercise.skipped})
 
 
 def spoiler_warning(page: PageState) -> str:
     """Whether the files may hold the answer. Changes to a new project's template are the exercise itself."""
     log, original = page.log, page.project.original
-    if mode_named(page.task_mode).starts_red and log.tests and log.tests_are_current and log.tests.green:
+    if mode_named(page.project.mode).starts_red and log.tests and log.tests_are_current and log.tests.green:
         return "All tests pass, so there is nothing to fix. If you have solved it, press Undo first."
     changed = [edit.path for edit in log.files.changes_since(original) if edit.after]
-    if changed and original != starter(log.project.language).files:
+    if changed and not page.project.is_written_here(log):
         return f"It includes the changes to {listed(changed)}. Do they give the answer away?"
     return ""

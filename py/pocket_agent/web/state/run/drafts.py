@@ -1,4 +1,4 @@
-"""Text that the person has typed, and that is not in the log yet. It is saved beside its run."""
+"""Text that the person has typed, and that is not in the log yet. It is saved with the project."""
 
 import json
 from dataclasses import asdict, dataclass, field

@@ -141,7 +141,7 @@ class Race:
     def masks(self, side: Session) -> bool:
         """Whether a side's steps are kept from the person, who has yet to finish as its rival."""
         return not side.learner and any(
-            rival.saving.info.choice.get("provider") == LEARNER
+            rival.saving.heading.choice.get("provider") == LEARNER
             and (rival.running or self.waits_for_turn or (rival.log.agent and not rival.log.ended))
             for rival in self.sides.values()
             if rival is not side

@@ -63,6 +63,10 @@ class PendingReview:
         if not self._take_amendments():
             return
         edits, amended = self.edits, {}
+        if edits != self.review.edits and all(edit.after == edit.before for edit in edits):
+            self.drafts.amendments = {}
+            self._answer(Verdict(False, "I amended it back to the file as it is, so nothing changes."))
+            return
         for edit, proposed in zip(edits, self.review.edits, strict=True):
             if edit.after is not None and edit != proposed:
                 if (error := await self._syntax_error(edit)) and not await self._syntax_error(proposed):

@@ -17,11 +17,11 @@ from pocket_agent.runs import run_agent, tools_of
 from pocket_agent.sandbox.progress import Progress, reporting_to
 from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.web.state.notices import OPEN_SETTINGS, Notices, Offer
-from pocket_agent.web.state.run.autosave import Autosave
 from pocket_agent.web.state.run.drafts import Drafts, ReplyDraft
 from pocket_agent.web.state.run.learner import Learner
 from pocket_agent.web.state.run.pacing import Pace
 from pocket_agent.web.state.run.review import PendingReview
+from pocket_agent.web.state.saved.runs import RunAutosave
 from pocket_agent.web.state.settings.settings import RunConfig, limits_for
 from pocket_agent.workspace.results import TestRun
 from pocket_agent.workspace.text import listed
@@ -32,10 +32,9 @@ _Amount = TypeVar("_Amount", int, float)
 class Session:
     """It is also the run's reviewer."""
 
-    def __init__(
-        self, log: Log, saving: Autosave, runner: SandboxRunner, pace: Pace, notices: Notices
-    ) -> None:
-        self.log, self.saving, self.runner, self.pace, self.notices = log, saving, runner, pace, notices
+    def __init__(self, saving: RunAutosave, runner: SandboxRunner, pace: Pace, notices: Notices) -> None:
+        self.saving, self.runner, self.pace, self.notices = saving, runner, pace, notices
+        self.log = log = saving.log
         self.drafts = Drafts()
         self.auto_approve = False
         self.config: RunConfig | None = None
@@ -51,7 +50,7 @@ class Session:
         self._asked = log.pending
         self._agent: asyncio.Task[None] | None = None
         self._tests: asyncio.Task[None] | None = None
-        log.listeners.append(self._follow)
+        log.listeners += self._save, self._follow
 
     @property
     def running(self) -> bool:
@@ -173,6 +172,12 @@ class Session:
             task.cancel()
             await asyncio.wait([task])
 
+    async def stop_unsaved(self) -> None:
+        """Stop, but leave the saved run as it is: a review in it goes on waiting."""
+        await self.saving.settle()
+        self.log.listeners.remove(self._save)
+        await self.stop()
+
     async def review(self, review: Review) -> Verdict:
         if self.auto_approve:
             return Verdict(approved=True, by="auto-approve")
@@ -243,9 +248,12 @@ class Session:
                 self.drafts.message = self.drafts.message.strip().removeprefix(event.text)
         if isinstance(event, ev.ToolReturned) and self.learner and not event.result.is_error:
             self.drafts.reply = ReplyDraft()  # After an error, it stays to be corrected.
-        if self.saving.id or not isinstance(event, ev.TestsRan):  # To look at a demo is not worth saving.
-            self.saving.save()
         self.notices.changed()
+
+    def _save(self, event: ev.Event) -> None:
+        """Until there is an agent, the project holds all that there is to save."""
+        if self.saving.id or (self.log.agent and not isinstance(event, ev.TestsRan)):
+            self.saving.save()
 
     def _keep_typed(self, review: Review, ending: ev.Event) -> None:
         drafts, status = self.drafts, ending.status if isinstance(ending, ev.Decided) else ""
@@ -254,11 +262,11 @@ class Session:
         if status == "ok":
             drafts.amendments = {}
         if kept := drafts.keep_from(review):
-            where = "this side's run in History" if self.saving.info.race else "the editor"
+            where = "this side's run in History" if self.saving.heading.race else "the editor"
             self.notices.show(
                 f"The review ended without your amendment. It is kept in {where}, as unsaved changes to "
                 f"{listed(kept)}.",
-                None if self.saving.info.race else Offer("Show it", "select", kept[0]),
+                None if self.saving.heading.race else Offer("Show it", "select", kept[0]),
                 topic="amendment",
                 visible_while=lambda: drafts.files.keys() & kept,
             )

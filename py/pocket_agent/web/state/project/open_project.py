@@ -1,0 +1,135 @@
+"""The open project: all that outlasts a run. Its files and its scope are read from the open run's log."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+
+from pocket_agent.core.log import Log
+from pocket_agent.core.policy import Policy
+from pocket_agent.demos import DEMOS
+from pocket_agent.demos.examples import EXAMPLES, Example, example_for
+from pocket_agent.demos.starters import starter
+from pocket_agent.modes import DEFAULT_TASK, TaskMode
+from pocket_agent.runs import start_run
+from pocket_agent.web.state.links import Link, link_in
+from pocket_agent.web.state.saved.projects import Changes, SavedProject
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
+
+MAX_UNDO = 100
+_DEMO_CODE = ("src/", "tests/")
+
+
+@dataclass(eq=False)
+class OpenProject:
+    original: Workspace
+    """The files as they were opened. The patch is made against these, however many runs there have been."""
+    name: str = ""
+    task: str = DEFAULT_TASK
+    mode: TaskMode | None = None
+    """For the next run, as the task is. A demo has none."""
+    link: Link | None = None
+    """The demo, or None for a person's own project."""
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Paths that import left out, each with the name of its reason."""
+    earlier: Changes = ()
+    """What Undo takes back once the open run has no change left, the latest last."""
+    is_touched: bool = False
+    """The person has written in it, or has named it."""
+    before_shuffling: Link | None = None
+    fragment: str = ""
+    """Of the link to an exercise that it came from. A reload opens that again until there is work to save."""
+    includable: dict[str, Callable[[], Awaitable[None]]] = field(default_factory=dict)
+    """How to import each skipped path anyway. A browser forgets picked files at a reload."""
+    downloaded: Workspace | None = None
+    """The files as they were last downloaded."""
+    downloaded_before: Workspace | None = None
+
+    @classmethod
+    def of_saved(cls, saved: SavedProject, log: Log | None) -> "OpenProject":
+        earlier = saved.undo[: -len(log.changes)] if log and log.changes else saved.undo
+        link, name = link_in(saved.link), saved.now.name
+        return cls(saved.original, name, saved.task, saved.mode, link, saved.skipped, earlier, saved.is_kept)
+
+    @classmethod
+    def of_run(cls, log: Log, original: Workspace, skipped: dict[str, str]) -> "OpenProject":
+        """For a run that comes without its project, as a trace does."""
+        start, project, link = log.start, log.start.project, None
+        if project.demo in DEMOS:
+            example = example_for(start.task)
+            is_example = example and example.project(project.demo).files == original
+            link = Link(project.demo, project.seed, example.id if example and is_example else "")
+        mode = start.mode or (None if project.demo else "fix")
+        return cls(original, project.name, start.task, mode, link, skipped, is_touched=True)
+
+    @property
+    def example(self) -> Example | None:
+        return next((each for each in EXAMPLES if self.link and each.id == self.link.example), None)
+
+    @property
+    def is_for_planting(self) -> bool:
+        return bool(self.example and self.example.plant_at)
+
+    @property
+    def typed_task(self) -> str:
+        """The task, unless it came with the demo or the example."""
+        return "" if self.task == (self.example.task if self.example else DEFAULT_TASK) else self.task
+
+    @property
+    def is_kept(self) -> bool:
+        """Otherwise a link can make it again."""
+        return bool(self.is_touched or self.typed_task or not self.link)
+
+    def now(self, log: Log) -> Project:
+        """For the next run. A demo's hidden tests fit its own code and tests, and go if those change."""
+        # Of what was accepted, only the scope outlasts a run.
+        project = replace(log.project, name=self.name, accept=tuple({"unsupported"} & {*log.accepted}))
+        changed = (edit.path for edit in log.hand_edits if edit.path in self.original)
+        # A planted bug is meant to be taken out again, which the hidden tests can judge.
+        fitted = ("tests/",) if self.is_for_planting else _DEMO_CODE
+        if project.demo and any(path.startswith(fitted) for path in changed):
+            return replace(project, hidden_tests=Workspace())
+        return project
+
+    def is_altered_demo(self, log: Log) -> bool:
+        """Run forgets which edits were by hand. But they end the hidden tests, and the mock adds no file."""
+        added = (path for path in log.files if path not in self.original)
+        return (
+            self.is_for_planting
+            or not self.now(log).hidden_tests
+            or any(path.startswith(_DEMO_CODE) for path in added)
+        )
+
+    def is_written_here(self, log: Log) -> bool:
+        return self.original == starter(log.start.project.language).files
+
+    def compared_with(self, log: Log) -> Workspace | None:
+        """For the next verdict. In a project that is written here: the files before an agent's work."""
+        if not self.is_written_here(log):
+            return self.original
+        has_agents_work = log.start.opened or any(change.cause != "hand_edit" for change in log.changes)
+        return log.start.opened or log.start.project.files if has_agents_work else None
+
+    def idle_log(self, now: Project, opened: Workspace | None, kept_rules: Policy | None) -> Log:
+        """For work by hand until the next Run."""
+        return start_run(
+            now, task=self.task, policy=Policy().keeping(kept_rules), mode=self.mode, opened=opened
+        )
+
+    def undo(self, log: Log) -> Changes:
+        return (*self.earlier, *log.applied)[-MAX_UNDO:]
+
+    def saved(self, log: Log, run: str, typed: str) -> SavedProject:
+        return SavedProject(
+            self.original,
+            self.skipped,
+            self.now(log),
+            self.compared_with(log),
+            log.policy.kept,
+            self.undo(log),
+            typed,
+            self.task,
+            self.mode,
+            self.link.query if self.link else "",
+            run,
+            self.is_kept,
+        )

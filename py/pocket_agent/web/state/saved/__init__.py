@@ -1,0 +1,1 @@
+"""What the browser keeps: projects, and their runs."""

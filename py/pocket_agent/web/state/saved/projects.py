@@ -1,0 +1,205 @@
+"""A project, saved apart from its runs. A change goes to Web Storage at once, and then to the database."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
+
+from pocket_agent.core.policy import Policy
+from pocket_agent.errors import InputError
+from pocket_agent.modes import TaskMode
+from pocket_agent.traces.codec import decode
+from pocket_agent.traces.contents import Contents
+from pocket_agent.traces.pieces import Recorder
+from pocket_agent.web.state.notices import Notices, Offer
+from pocket_agent.web.state.ports import Browser
+from pocket_agent.web.state.saved.autosave import Autosave, contents_of, piece
+from pocket_agent.web.state.saved.records import PROJECT, UNWRITTEN, ProjectHeading, read
+from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.text import plural
+
+Changes = tuple[tuple[Edit, ...], ...]
+
+_MAX_HELD = 2_000_000
+"""Characters. Web Storage has about five million for everything."""
+
+
+class SavedProject(NamedTuple):
+    """A tuple, so that two are compared at no cost wherever they hold the same objects."""
+
+    original: Workspace
+    skipped: dict[str, str]
+    now: Project
+    """With its name, its scope and its packages."""
+    compared_with: Workspace | None
+    kept_rules: Policy | None
+    """What a loaded trace denies."""
+    undo: Changes
+    typed: str
+    task: str
+    mode: TaskMode | None
+    link: str
+    run: str
+    is_kept: bool
+
+
+# These two are stored under their fields' names.
+@dataclass(frozen=True)
+class _Opened:
+    files: Workspace
+    skipped: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class _Now:
+    project: Project
+    """Without its files. They, and those that a run is compared with, are edits to the files as opened."""
+    edits: tuple[Edit, ...]
+    compared_with: tuple[Edit, ...] | None
+    kept_rules: Policy | None
+    undo: Changes
+
+
+class ProjectAutosave(Autosave[ProjectHeading]):
+    """The pieces `opened`, `now` and `typed` are written over. Each of the others adds file contents."""
+
+    _prefix = PROJECT
+
+    def __init__(self, value: SavedProject, browser: Browser, notices: Notices) -> None:
+        super().__init__(ProjectHeading(), browser, notices)
+        self.value = value
+        self.copied_as = ""
+        """The name of the copy that it has become, until the page has taken that up."""
+        self._recorded: dict[str, object] = {}
+        self._held = self._held_name = self._held_revision = ""
+
+    @classmethod
+    async def restore(cls, id: str, browser: Browser, notices: Notices) -> "ProjectAutosave":
+        held = browser.storage.get(UNWRITTEN + id)
+        record = await read(browser, id)
+        heading, pieces = ProjectHeading(**record.heading), record.pieces
+        if "opened" not in pieces:
+            raise InputError("Its files have been deleted from this browser.")
+        stored = {name: json.loads(text) for name, text in contents_of(pieces).items()}
+        contents = Contents(stored)
+        known = {contents.read(name, "a file"): name for name in stored}
+        opened: _Opened = decode(_Opened, json.loads(pieces["opened"][0]), contents)
+        now: _Now = decode(_Now, json.loads(pieces["now"][0]), contents)
+        value = SavedProject(
+            opened.files,
+            dict(opened.skipped),
+            replace(now.project, files=opened.files.apply(*now.edits, undo=True), name=heading.name),
+            None if now.compared_with is None else opened.files.apply(*now.compared_with, undo=True),
+            now.kept_rules,
+            now.undo,
+            pieces["typed"][0],
+            *(heading.task, heading.mode, heading.link, heading.run, heading.is_kept),
+        )
+        self = cls(value, browser, notices)
+        self.heading, self._stored, self._unwritten = heading, record.stored, dict(record.unwritten)
+        self._recorder, self._recorded = Recorder(known), _sources(value)
+        self._held, self._held_name, self._held_revision = held, UNWRITTEN + id, heading.revision
+        return self
+
+    @property
+    def is_safe(self) -> bool:
+        """Whether all of it would outlast a crash."""
+        return self.is_written or self._held_revision == self.heading.revision
+
+    def keep(self, value: SavedProject) -> None:
+        if value != self.value:
+            self.value = value
+            self.save()
+
+    def save(self, **changes: Any) -> None:
+        super().save(**changes)
+        if self._browser.storage.get(UNWRITTEN + self.id) not in ("", self._held):
+            self._copy()  # Another tab has a change that the database does not know of yet.
+        elif self.heading.pieces or sum(map(len, self._bulk().values())) < _MAX_HELD:
+            self._record()
+
+    def start_again(self) -> None:
+        super().start_again()
+        self._recorded = {}
+
+    async def write(self) -> bool:
+        if is_written := await super().write():
+            if self.is_written:
+                self.release()
+            if self.value.is_kept:
+                self._browser.database.persist()
+        return is_written
+
+    def _copy(self) -> None:
+        other, name = self.id, self.value.now.name
+        self.copied_as = copy = f"{name} (copy)"
+        self.value = self.value._replace(now=replace(self.value.now, name=copy))
+        super()._copy()
+        self._notices.show(
+            f"Another tab has changed or deleted {name}. This tab has not got that change, and goes on with "
+            f"a copy: {copy}.",
+            Offer("Open the other tab's version", "open_saved", other),
+            topic="copy",
+        )
+
+    def _bulk(self) -> Workspace:
+        return self.value.original
+
+    def _record(self) -> None:
+        value, heading, sources = self.value, self.heading, _sources(self.value)
+        changed = {key for key, source in sources.items() if self._recorded.get(key) != source}
+        self._recorded, parts = sources, dict[str, object]()
+        if "opened" in changed:
+            parts["opened"] = _Opened(value.original, tuple(value.skipped.items()))
+        if "now" in changed:
+            edits, other = value.now.files.changes_since(value.original), value.compared_with
+            parts["now"] = _Now(
+                replace(value.now, files=Workspace(), skipped=()),
+                tuple(edits),
+                None if other is None else tuple(other.changes_since(value.original)),
+                value.kept_rules,
+                value.undo,
+            )
+            heading = replace(heading, state=_state(value, len(edits)))
+        for key, part in parts.items():
+            recorded = self._recorder.record(part)
+            self._unwritten[key] = [recorded.event]
+            if recorded.contents or not heading.pieces:
+                self._unwritten[f"{heading.pieces:09} {self._writer}"] = piece("", recorded.contents)
+                heading = replace(heading, pieces=heading.pieces + 1)
+        if "typed" in changed:
+            self._unwritten["typed"] = [value.typed]
+        names = "task", "mode", "link", "run", "is_kept"
+        self.heading = replace(heading, name=value.now.name, **{name: getattr(value, name) for name in names})
+        self._hold()
+
+    def _hold(self) -> None:
+        """Web Storage is written at once, and has room of its own. So it outlasts a crash or a full disk."""
+        size = sum(len(text) for each in self._unwritten.values() for text in each)
+        if size > _MAX_HELD or self._held_revision == self.heading.revision:
+            return
+        name = UNWRITTEN + self.id
+        text = json.dumps({"heading": asdict(self.heading), "after": self._stored, "pieces": self._unwritten})
+        if self._browser.storage.set(name, text):
+            if name != self._held_name:
+                self.release()
+            self._held, self._held_name, self._held_revision = text, name, self.heading.revision
+
+    def release(self) -> None:
+        if self._held and self._browser.storage.get(self._held_name) == self._held:
+            self._browser.storage.set(self._held_name, "")
+
+
+def _sources(value: SavedProject) -> dict[str, object]:
+    """What each piece is made from."""
+    return {
+        "opened": (value.original, value.skipped),
+        "now": (value.original, value.now, value.compared_with, value.kept_rules, value.undo),
+        "typed": value.typed,
+    }
+
+
+def _state(value: SavedProject, changed: int) -> str:
+    seed = "" if value.now.seed is None else f"Seed {value.now.seed}, "
+    return f"{seed}{plural(len(value.now.files.real), 'file')}, {changed or 'none'} changed"
