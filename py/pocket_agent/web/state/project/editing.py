@@ -96,13 +96,12 @@ class Editing:
             await page.session.stop()
             *rest, last = project.earlier
             files = page.log.files.apply(*(edit.reverse() for edit in last), undo=True)
-            log, drafts = (
-                page.idle_log(page.current_project.with_files(files), page.opened),
-                page.session.drafts,
-            )
+            now, drafts = page.current_project.with_files(files), page.session.drafts
+            if project.is_touched and files != project.original:
+                now = project.changed_by_hand(now, last)
             drafts.close_saved()
             project.earlier = tuple(rest)
-            page.begin(page.new_run(log), drafts)
+            page.begin(page.new_run(page.idle_log(now, page.opened)), drafts)
             page.session.run_tests()
             text = f"Undid the last change to {listed([edit.path for edit in last])}."
             page.notices.show(text, visible_while=page.while_unchanged())

@@ -1,6 +1,6 @@
 """The open project: all that outlasts a run. Its files and its scope are read from the open run's log."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from pocket_agent.core.log import Log
@@ -12,6 +12,7 @@ from pocket_agent.modes import DEFAULT_TASK, TaskMode
 from pocket_agent.runs import start_run
 from pocket_agent.web.state.links import Link, link_in
 from pocket_agent.web.state.saved.projects import Changes, SavedProject
+from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 
@@ -80,13 +81,17 @@ class OpenProject:
         return bool(self.is_touched or self.typed_task or not self.link)
 
     def now(self, log: Log) -> Project:
-        """For the next run. A demo's hidden tests fit its own code and tests, and go if those change."""
-        # Of what was accepted, only the scope outlasts a run.
+        """For the next run. Of what was accepted, only the scope outlasts a run."""
         project = replace(log.project, name=self.name, accept=tuple({"unsupported"} & {*log.accepted}))
-        changed = (edit.path for edit in log.hand_edits if edit.path in self.original)
+        return self.changed_by_hand(project, log.hand_edits)
+
+    def changed_by_hand(self, project: Project, edits: Sequence[Edit]) -> Project:
+        """A demo's hidden tests fit its own code and tests, and go if those change."""
         # A planted bug is meant to be taken out again, which the hidden tests can judge.
         fitted = ("tests/",) if self.is_for_planting else _DEMO_CODE
-        if project.demo and any(path.startswith(fitted) for path in changed):
+        if project.demo and any(
+            edit.path.startswith(fitted) and edit.path in self.original for edit in edits
+        ):
             return replace(project, hidden_tests=Workspace())
         return project
 

@@ -32,11 +32,14 @@ class Runs:
         if not await self._keep(old, run, is_fork=is_fork):
             return False
         await old.stop_unsaved()
+        if not is_fork:  # Undo leads back to the files that are left, unless a link can make those again.
+            back = tuple(run.log.start.project.files.changes_since(old.log.files))
+            can_undo = project.is_kept and run.original == project.original
+            project.earlier = tuple(filter(None, (*project.undo(old.log), back))) if can_undo else ()
         # A run from before an Include lacks that file, which must not come back as part of the patch.
         lacking = dict.fromkeys(project.original.keys() - run.original.keys(), Reason.SECRET.name)
         skipped = {path: why for path, why in project.skipped.items() if path not in run.original}
         project.original, project.skipped = run.original, lacking | skipped
-        project.earlier = project.earlier if is_fork else ()
         page.begin(run, old.drafts if is_fork else Drafts.load(run.heading.typed))
         if provider:
             page.settings.use_temporarily(provider)

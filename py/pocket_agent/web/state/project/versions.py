@@ -85,15 +85,11 @@ class Versions:
             )
             fresh = replace(now, files=files, test_paths=paths, set_aside=aside)
             log = page.idle_log(project.link.project() if project.link else fresh, None)
-            await page.session.stop()
-            undo, back = project.undo(page.log), tuple(files.changes_since(page.log.files))
             if not await Runs(page).switch(page.new_run(log)):
                 return
-            if project.link:  # It has its hidden tests back, which fit only these files. So there is no Undo.
+            if project.link:
                 loader.choose_provider()
                 loader.open_editor_to_plant()
-            else:
-                project.earlier = (*undo, back) if back else undo
             if gone := [each for each in now.test_paths if each not in paths]:
                 text = f"Reset removed {listed(gone)}, and has taken that out of the test paths."
                 page.notices.show(text, visible_while=page.while_unchanged())
