@@ -47,7 +47,7 @@ class Person:
             (None, 12, tab.go_on),
             (None, 9, self.answer),
             (None, 6, self.type_for_the_agent),
-            ("undo", 4, editing.undo),
+            ("undo", 4, self.undo),
             ("run_tests", 1, editing.run_tests),
             ("edit", 4, self.type_in_a_file),
             ("edit", 4, editing.save),
@@ -107,6 +107,10 @@ class Person:
             edit = {"path": "src/cart.py", "find": "def ", "replace": "def  ", "reason": ""}
             learner.send("", *self.random.choice([("propose_edit", edit), ("finish", {}), ("", {})]))
 
+    async def undo(self):
+        await self.tab.editing.undo()
+        self.discards |= "Undid the last change" in self.tab.said  # One from before this run has no event.
+
     async def rename(self, id):
         if not self.tab.browser.database.is_full:
             await self.tab.history.rename(id, "Renamed")
@@ -131,12 +135,11 @@ class Person:
         self.tab.browser.agrees = self.random.random() < 0.7
         print(control, action.__name__, action.__code__.co_firstlineno, type(page.mode).__name__)
         before, count = (page.log, page.mode, page.session.pending), len(page.log.events)
-        project, earlier, is_double = page.project, page.project.earlier, self.random.random() < 0.15
         if control and control not in page.controls:
             with pytest.raises(InputError, match="cannot be done just now"):
                 await action()
             assert (page.log, page.mode, page.session.pending) == before
-        elif is_double:
+        elif self.random.random() < 0.15:
             # A second action comes before the first has ended. It may find its control disabled.
             for failure in await asyncio.gather(action(), self.pick()[1](), return_exceptions=True):
                 assert isinstance(failure, InputError | ToolError | None), failure
@@ -149,8 +152,6 @@ class Person:
         for event in before[0].events[count:]:
             for edit in event.edits if isinstance(event, FilesChanged) and not event.call_id else ():
                 self.typed = [w for w in self.typed if w in str(edit.after) or w not in str(edit.before)]
-        if len(page.project.earlier) < len(earlier) and page.project is project:  # Undo, or a run was opened.
-            self.discards |= control == "undo" or is_double
         if is_killed:
             print("killed")
             for _ in range(self.random.randrange(4)):
