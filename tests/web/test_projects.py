@@ -14,7 +14,7 @@ from pocket_agent.projects.exercise import pack
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.project.sharing import share
 from pocket_agent.web.state.run.drafts import NEW_FILE
-from pocket_agent.web.state.saved.records import MAX_DEMOS, MAX_RUNS, UNWRITTEN
+from pocket_agent.web.state.saved.records import LATEST_WRITE, MAX_DEMOS, MAX_RUNS
 from tests.projects.packing import picked, written
 from tests.projects.test_exercise import document
 from tests.traces.recording import RELEASE_2
@@ -55,6 +55,10 @@ def main(tab):
 
 async def names(tab):
     return [each.project and each.project.name for each in await tab.history.projects()]
+
+
+def unwritten(browser):
+    return [name for name in browser.storage.names(LATEST_WRITE) if browser.storage[name].startswith("{")]
 
 
 async def create(tab, path, text):
@@ -174,7 +178,7 @@ async def test_a_save_outlasts_a_full_store_and_a_killed_tab_and_is_written_once
     assert (main(tab).endswith("# Mine\n"), tab.page.may_leave) == (True, True)
     database.is_full = False
     await tab.reload()
-    assert (tab.browser.storage.names(UNWRITTEN), "full" in tab.said) == ([], False)
+    assert (unwritten(tab.browser), "full" in tab.said) == ([], False)
     await tab.kill_and_return()
     assert (main(tab).endswith("# Mine\n"), await names(tab)) == (True, ["my-project"])
 
@@ -192,6 +196,23 @@ async def test_what_no_storage_has_room_for_is_not_left_without_asking(tab):
     await tab.history.delete(tab.page.session.saving.id)
     await tab.settle()
     assert ("storage" in tab.said, tab.page.may_leave) == (False, True)
+
+
+async def test_a_full_web_storage_leaves_the_saving_to_the_database(tab):
+    storage = tab.browser.storage
+    storage.set = lambda name, value: storage.update({name: value})  # It lasts as long as the page.
+    for text in "# One\n", "# Two\n":
+        await tab.write("main.py", text)
+    storage.clear()
+    await tab.reload()
+    assert (main(tab).endswith("# One\n# Two\n"), await names(tab)) == (True, ["my-project"])
+
+
+async def test_a_project_that_another_tab_deleted_is_saved_whole_at_the_next_key(tab, open_tab):
+    await (await open_tab(beside=tab)).history.delete(tab.page.saving.id)
+    tab.type_in("main.py", "# Typed")
+    await tab.kill_and_return()
+    assert tab.editing.drafts["main.py"].text.endswith("# Mine\n# Typed")
 
 
 async def test_a_store_that_is_nearly_full_is_announced(tab):
@@ -354,5 +375,5 @@ async def test_the_runs_that_the_release_saved_open_whole_under_their_projects(q
     if not is_full:
         listed = sorted((each.project.name, len(each.runs)) for each in await tab.history.projects())
         assert listed == [("my-project", 1), ("my-project", 1), ("shop", 4)]
-        assert not (browser.storage.names("drafts:") or browser.storage.names(UNWRITTEN))
+        assert not (browser.storage.names("drafts:") or unwritten(browser))
     await tab.close()

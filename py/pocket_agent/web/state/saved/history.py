@@ -11,7 +11,15 @@ from pocket_agent.web.state.project.loader import ProjectLoader
 from pocket_agent.web.state.saved.autosave import all_saved
 from pocket_agent.web.state.saved.migration import migrate
 from pocket_agent.web.state.saved.projects import ProjectAutosave
-from pocket_agent.web.state.saved.records import PROJECT, Listed, Record, delete, list_saved, read
+from pocket_agent.web.state.saved.records import (
+    LATEST_WRITE,
+    PROJECT,
+    Listed,
+    Record,
+    delete,
+    list_saved,
+    read,
+)
 from pocket_agent.web.state.saved.runs import RunAutosave
 
 
@@ -94,6 +102,7 @@ class History:
                 else:
                     for record in last.records:
                         await self._browser.database.write(record.heading, record.pieces, "")
+                        self._browser.storage.set(LATEST_WRITE + record.heading["id"], "")
             except StorageError as error:
                 raise InputError(f"{last.name} is not back yet: the browser's storage {error}.") from None
             self.deleted.pop()

@@ -8,7 +8,7 @@ from pocket_agent.web.state.notices import Notices
 from pocket_agent.web.state.ports import Browser, StorageError
 from pocket_agent.web.state.project.open_project import OpenProject
 from pocket_agent.web.state.saved.projects import ProjectAutosave
-from pocket_agent.web.state.saved.records import PROJECT, list_saved
+from pocket_agent.web.state.saved.records import LATEST_WRITE, PROJECT, list_saved
 from pocket_agent.web.state.saved.runs import RELEASED_DRAFTS, RunAutosave
 
 
@@ -29,8 +29,8 @@ async def migrate(browser: Browser, notices: Notices) -> None:
                 owner = PROJECT + run.id  # The same in every tab, so only one makes it.
                 saving = ProjectAutosave(project.saved(run.log, run.id, run.heading.typed), browser, notices)
                 saving.revise(id=owner, saved_at=heading.saved_at)
-                await saving.write()
-                saving.release()
+                if not (browser.storage.get(LATEST_WRITE + owner) or await saving.write()):
+                    browser.storage.set(LATEST_WRITE + owner, "")  # Another tab has just made it.
                 run.revise(project=owner, typed="")
             projects |= dict.fromkeys(ties, owner)
             await run.write()

@@ -13,7 +13,7 @@ from pocket_agent.traces.pieces import Recorder
 from pocket_agent.web.state.notices import Notices, Offer
 from pocket_agent.web.state.ports import Browser
 from pocket_agent.web.state.saved.autosave import Autosave, contents_of, piece
-from pocket_agent.web.state.saved.records import PROJECT, UNWRITTEN, ProjectHeading, read
+from pocket_agent.web.state.saved.records import LATEST_WRITE, PROJECT, ProjectHeading, read
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
@@ -72,11 +72,13 @@ class ProjectAutosave(Autosave[ProjectHeading]):
         self.copied_as = ""
         """The name of the copy that it has become, until the page has taken that up."""
         self._recorded: dict[str, object] = {}
-        self._held = self._held_name = self._held_revision = ""
+        self._announced = "", ""
+        """The name and the text of its latest write in Web Storage, as this tab last knew them."""
+        self._held_revision = ""
 
     @classmethod
     async def restore(cls, id: str, browser: Browser, notices: Notices) -> "ProjectAutosave":
-        held = browser.storage.get(UNWRITTEN + id)
+        latest = browser.storage.get(LATEST_WRITE + id)
         record = await read(browser, id)
         heading, pieces = ProjectHeading(**record.heading), record.pieces
         if "opened" not in pieces:
@@ -99,13 +101,17 @@ class ProjectAutosave(Autosave[ProjectHeading]):
         self = cls(value, browser, notices)
         self.heading, self._stored, self._unwritten = heading, record.stored, dict(record.unwritten)
         self._recorder, self._recorded = Recorder(known), _sources(value)
-        self._held, self._held_name, self._held_revision = held, UNWRITTEN + id, heading.revision
+        self._announced, self._held_revision = (LATEST_WRITE + id, latest), heading.revision
         return self
 
     @property
     def is_safe(self) -> bool:
         """Whether all of it would outlast a crash."""
         return self.is_written or self._held_revision == self.heading.revision
+
+    @property
+    def _is_behind(self) -> bool:
+        return self._browser.storage.get(LATEST_WRITE + self.id) not in ("", self._announced[1])
 
     def keep(self, value: SavedProject) -> None:
         if value != self.value:
@@ -114,8 +120,8 @@ class ProjectAutosave(Autosave[ProjectHeading]):
 
     def save(self, **changes: Any) -> None:
         super().save(**changes)
-        if self._browser.storage.get(UNWRITTEN + self.id) not in ("", self._held):
-            self._copy()  # Another tab has a change that the database does not know of yet.
+        if self._is_behind:
+            self._copy()
         elif self.heading.pieces or sum(map(len, self._bulk().values())) < _MAX_HELD:
             self._record()
 
@@ -125,8 +131,8 @@ class ProjectAutosave(Autosave[ProjectHeading]):
 
     async def write(self) -> bool:
         if is_written := await super().write():
-            if self.is_written:
-                self.release()
+            if self.is_written and not self._is_behind:
+                self._announce(self.heading.revision)
             if self.value.is_kept:
                 self._browser.database.persist()
         return is_written
@@ -179,16 +185,17 @@ class ProjectAutosave(Autosave[ProjectHeading]):
         size = sum(len(text) for each in self._unwritten.values() for text in each)
         if size > _MAX_HELD or self._held_revision == self.heading.revision:
             return
-        name = UNWRITTEN + self.id
-        text = json.dumps({"heading": asdict(self.heading), "after": self._stored, "pieces": self._unwritten})
-        if self._browser.storage.set(name, text):
-            if name != self._held_name:
-                self.release()
-            self._held, self._held_name, self._held_revision = text, name, self.heading.revision
+        self._announce(
+            json.dumps({"heading": asdict(self.heading), "after": self._stored, "pieces": self._unwritten})
+        )
 
-    def release(self) -> None:
-        if self._held and self._browser.storage.get(self._held_name) == self._held:
-            self._browser.storage.set(self._held_name, "")
+    def _announce(self, text: str) -> None:
+        storage, (name, before) = self._browser.storage, self._announced
+        self._announced = LATEST_WRITE + self.id, text
+        if storage.set(*self._announced):
+            self._held_revision = self.heading.revision
+            if name != LATEST_WRITE + self.id and before and storage.get(name) == before:
+                storage.set(name, "")  # It has become a copy.
 
 
 def _sources(value: SavedProject) -> dict[str, object]:

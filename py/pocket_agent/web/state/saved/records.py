@@ -12,8 +12,11 @@ from pocket_agent.workspace.text import listed
 
 PROJECT = "project-"
 """How a project's id begins."""
-UNWRITTEN = "unwritten:"
-"""In Web Storage, before a project's id: the write that the database has not confirmed."""
+LATEST_WRITE = "latest:"
+"""In Web Storage, before a project's id: all of a write until the database has it, and then its revision.
+
+So a tab knows at once that another has changed the project, even if the database is slow or full.
+"""
 MAX_RUNS = MAX_DEMOS = 12
 
 
@@ -89,7 +92,8 @@ class Listed:
 
 
 def _unwritten(browser: Browser, id: str) -> Any:
-    return json.loads(browser.storage.get(UNWRITTEN + id) or "null")
+    text = browser.storage.get(LATEST_WRITE + id)
+    return json.loads(text) if text.startswith("{") else None
 
 
 async def read(browser: Browser, id: str) -> Record:
@@ -112,7 +116,9 @@ async def read(browser: Browser, id: str) -> Record:
 
 async def list_saved(browser: Browser) -> list[Listed]:
     """The newest first, and so are the runs of each."""
-    held = (_unwritten(browser, name.removeprefix(UNWRITTEN)) for name in browser.storage.names(UNWRITTEN))
+    held = (
+        _unwritten(browser, name.removeprefix(LATEST_WRITE)) for name in browser.storage.names(LATEST_WRITE)
+    )
     headings = {each["heading"]["id"]: each["heading"] for each in held if each}
     try:
         headings = {each["id"]: each for each in await browser.database.headings()} | headings
@@ -130,8 +136,8 @@ async def list_saved(browser: Browser) -> list[Listed]:
 
 async def delete(browser: Browser, id: str, revision: str | None = None) -> None:
     """With a revision, only if nobody has written to it since."""
-    if revision is None:
-        browser.storage.set(UNWRITTEN + id, "")
+    if id.startswith(PROJECT) and not (revision and _unwritten(browser, id)):
+        browser.storage.set(LATEST_WRITE + id, "" if revision else "deleted")
     await browser.database.delete(id, revision)
     if browser.storage.get("project") == id:
         browser.storage.set("project", "")
