@@ -81,15 +81,20 @@ async def test_work_before_a_run_is_shown_in_its_trace_and_judged(page, site_url
 
 async def test_a_missing_package_leads_to_dependencies_and_include_keeps_what_is_typed(page, site_url):
     await visit(page, site_url)
-    files = {"calc.py": f"import attrs\n{CALC}", "test_calc.py": TESTS, ".env": "on"}
+    files = {"calc.py": f"import attrs\n{CALC}", "test_calc.py": TESTS, ".env": "on", ".env.local": ""}
     await pick(page, "Open project", "calc.zip", zipped_with_links(files, {}))
     await expect(bar(page)).to_have_text("0 / 1 passing")
     await press(page, "Project")
     await field(page, "Timeout in seconds").fill("7")
-    await button(page, "Include").click()
-    await expect(page.get_by_role("dialog")).not_to_contain_text("Skipped on import")
+    await button(page, "Include").first.click()
+    await expect(page.get_by_role("dialog")).to_contain_text("Skipped on import (1)")
     await expect(field(page, "Timeout in seconds")).to_have_value("7")
     await reload(page)
+    await press(page, "Project")
+    await pick(page, "Pick it again", "renamed.txt", b"TOKEN=1")
+    await expect(page.get_by_role("dialog")).not_to_contain_text("Skipped on import")
+    await page.keyboard.press("Escape")
+    await expect(button(page, ".env.local")).to_be_visible()
     await expect(region(page, "Test results")).to_contain_text("Python cannot find attrs.")
     await button(page, "Open Dependencies").click()
     await expect(page.get_by_role("dialog", name="Dependencies: calc")).to_be_visible()

@@ -38,13 +38,13 @@ class Database(dict):
     def _is_at(self, id, revision):
         return revision in (None, self.get(id, [{}])[0].get("revision", ""))
 
-    async def write(self, heading, pieces, after):
+    async def write(self, heading, pieces, after, *, replaces=False):
         await asyncio.sleep(0)
         if not self._is_at(id := heading["id"], after):
             return False
         if self.is_full:
             raise StorageError("is full")
-        self[id] = heading, {**(self[id][1] if after else {}), **pieces}
+        self[id] = heading, {**(self[id][1] if after and not replaces else {}), **pieces}
         await asyncio.sleep(0)
         return True
 

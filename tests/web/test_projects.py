@@ -250,11 +250,21 @@ async def test_a_closed_project_and_its_run_are_renamed_downloaded_deleted_and_b
     assert tab.editing.drafts["test_main.py"].text.endswith("# Half typed")
 
 
-async def test_to_delete_a_run_leaves_the_files_and_what_they_are_compared_with(tab):
+@pytest.mark.parametrize("how", ["deleting the run", "a reset and Undo", "an Include"])
+async def test_nothing_washes_an_agents_edit_out_of_what_the_next_run_is_compared_with(tab, how):
     before = tab.page.log.files
     await tab.run()
     tab.page.log.append(pa.FilesChanged(tuple(before.write("main.py", "").changes_since(before)), "edit"))
-    await tab.history.delete(tab.page.session.saving.id)
+    if how == "deleting the run":
+        await tab.history.delete(tab.page.session.saving.id)
+    elif how == "an Include":
+        await tab.importer.add([picked(".env", b"TOKEN=1")])
+        await tab.page.session.wait()
+        await tab.page.project.includable[".env"]()
+    else:
+        await tab.versions.reset()
+        await tab.reload()
+        await tab.editing.undo()
     await tab.reload()
     assert (tab.page.log.agent, main(tab), tab.page.new_log().start.opened) == (None, "", before)
 
@@ -303,6 +313,74 @@ async def test_a_skipped_file_that_is_added_after_a_reload_is_in_its_place_and_n
         await tab.loader.open_saved(earlier)
     root = written(tmp_path, {path: data.encode() for path, data in files.items()})
     subprocess.run(["git", "apply"], input=patch, cwd=root, check=True)
+
+
+async def test_a_skipped_folder_is_picked_again_and_a_namesake_is_asked_about(open_tab):
+    tab = await open_tab()
+    files = {
+        ".gitignore": "instance/\nsite/config.py",
+        "config.py": "",
+        "instance/a.py": "",
+        "site/config.py": "",
+    }
+    await tab.importer.open([picked(path, data.encode()) for path, data in files.items()])
+    await tab.reload()
+    await tab.importer.include_picked("instance/", [picked("instance (2)/a.py", b"secret")])
+    await tab.importer.add([picked("config.py", b"secret")])
+    assert tab.browser.asked[0].startswith("Which config.py is it?")
+    now = tab.page.log.files
+    assert (now, [path for path in now if now[path] == b"secret"]) == (
+        tab.page.project.original,
+        ["instance/a.py", "site/config.py"],
+    )
+
+
+async def test_a_reset_of_a_demo_keeps_an_included_file_out_of_the_patch(open_tab):
+    tab = await open_tab()
+    await tab.importer.add([picked(".env", b"TOKEN=1")])
+    await tab.page.project.includable[".env"]()
+    await tab.versions.reset()
+    assert ".env" in tab.page.log.files == tab.page.project.original
+
+
+async def test_a_copy_leaves_the_original_its_runs(tab, open_tab):
+    await tab.run(auto_approve=True)
+    second, tab.page.project.task = await open_tab(beside=tab), "Another task"
+    await tab.settle()
+    await second.write("main.py", "# Second\n")
+    await second.history.delete(second.page.saving.id)
+    assert [run.id for run in await tab.runs()] == [tab.page.session.saving.id]
+
+
+async def test_the_packages_that_an_older_run_replaces_can_be_got_back(tab):
+    await tab.versions.reset()
+    await tab.run(auto_approve=True)
+    older = tab.page.session.saving.id
+    await tab.versions.change(dependencies=("six==1.17.0",))
+    await tab.loader.open_saved(older)
+    await tab.loader.open_saved(tab.offer("Open it again"))
+    assert tab.page.log.project.dependencies == ("six==1.17.0",)
+
+
+async def test_versions_that_nothing_refers_to_do_not_pile_up(tab):
+    for number in range(4):
+        await tab.importer.add([picked("big.txt", b"%d" % number * 4_000_000)])
+        await tab.editing.undo()
+    await tab.reload()
+    await tab.write("main.py", "# More\n")
+    await tab.reload()
+    assert (main(tab).endswith("# Mine\n# More\n"), len(str(tab.browser.database)) < 100_000) == (True, True)
+
+
+async def test_a_task_that_shuffle_carries_along_keeps_only_the_demo_that_it_was_typed_in(open_tab):
+    tab = await open_tab()
+    tab.page.project.task = "My own words"
+    for _ in range(2):
+        await tab.settle()
+        await tab.loader.shuffle()
+    await tab.reload()
+    kept = [each.project.is_kept for each in await tab.history.projects()]
+    assert (tab.page.project.task, kept) == ("My own words", [False, False, True])
 
 
 async def test_an_example_with_another_task_is_still_that_example_after_a_reload(open_tab):
@@ -372,7 +450,14 @@ async def test_the_runs_that_the_release_saved_open_whole_under_their_projects(q
     assert not events
     for words in "The first project", "The second project", "Typed, and not saved", "Before the reset":
         assert sum(words in each for each in found) == 1
-    if not is_full:
+    if is_full:
+        await tab.write(path := next(iter(tab.page.log.files)), "# Since\n")
+        await tab.history.projects()
+        browser.database.is_full = False
+        await tab.history.projects()
+        await tab.reload()
+        assert b"# Since" in tab.page.log.files[path]
+    else:
         listed = sorted((each.project.name, len(each.runs)) for each in await tab.history.projects())
         assert listed == [("my-project", 1), ("my-project", 1), ("shop", 4)]
         assert not (browser.storage.names("drafts:") or unwritten(browser))

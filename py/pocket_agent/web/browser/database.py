@@ -81,11 +81,11 @@ def _all_of(id: str) -> Any:
     return js.IDBKeyRange.bound(to_js([id]), to_js([id, []]))
 
 
-async def write(heading: JsonObject, pieces: Pieces, after: str) -> bool:
+async def write(heading: JsonObject, pieces: Pieces, after: str, *, replaces: bool = False) -> bool:
     id = heading["id"]
 
     def put(headings: Any, stored: Any) -> None:
-        if not after:
+        if replaces:
             stored.delete(_all_of(id))
         for key, piece in pieces.items():
             stored.put(to_js(piece), to_js([id, key]))

@@ -1,13 +1,17 @@
 """How the open project's tests are run, and what import left out."""
 
 import math
+from typing import Any
 
 from pocket_agent.errors import InputError
 from pocket_agent.projects.skipping import Reason, Skipped
+from pocket_agent.web.browser.actions import act_on
 from pocket_agent.web.browser.dom import Child, Element, button, field, h, table
+from pocket_agent.web.browser.picking import picked
 from pocket_agent.web.dialogs import dialog_for
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.project.imports import Importer
 from pocket_agent.web.state.project.open_project import OpenProject
 from pocket_agent.web.state.project.versions import Versions
 from pocket_agent.workspace.project import find_set_aside, find_tests
@@ -26,6 +30,7 @@ class ProjectDialog:
         self._set_aside = h("textarea", id="set-aside", rows=2, spellcheck="false")
         self._all_tests = h("input", type="checkbox")
         self._timeout = h("input", id="timeout", inputmode="decimal", autocomplete="off")
+        act_on(self._dialog.body, "change", self._include_picked)
 
     def open(self) -> None:
         self._page.require("project")
@@ -74,6 +79,12 @@ class ProjectDialog:
         await self._page.project.includable[path]()
         self._draw()
 
+    async def _include_picked(self, event: Any) -> None:
+        if event.target.type == "file" and event.target.files.length:
+            entries = await picked(event.target.files)
+            await Importer(self._page).include_picked(event.target.dataset.path, entries)
+            self._draw()
+
     async def _apply(self) -> None:
         files = self._page.log.files
         paths = tuple(find_tests(files, entry) for entry in _entries(self._paths))
@@ -100,7 +111,8 @@ def _skipped_list(project: OpenProject) -> list[Child]:
     def action(item: Skipped) -> Child:
         if item.path in project.includable:
             return button("Include", "include", item.path, data_once=True)
-        return item.can_include and h("span.hint", "To include it, add it again under File.")
+        picker = h("input.unseen", type="file", webkitdirectory=item.path.endswith("/"), data_path=item.path)
+        return item.can_include and h("label.button", "Pick it again", picker)
 
     first = [Skipped(path, Reason[why]) for path, why in [*project.skipped.items()][:_MAX_SKIPPED]]
     if not first:

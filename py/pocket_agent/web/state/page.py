@@ -285,11 +285,11 @@ class PageState:
             tools=[name for name in TOOLS if name in self.settings.tools],
             policy=self.policy_for(self.log),
             mode=self.project.mode,
-            opened=self.opened,
+            opened=self.project.compared_with(self.baseline),
         )
 
-    def idle_log(self, project: Project, opened: Workspace | None) -> Log:
-        return self.project.idle_log(project, opened, self.log.policy.kept)
+    def idle_log(self, project: Project, baseline: Workspace | None) -> Log:
+        return self.project.idle_log(project, baseline, self.log.policy.kept)
 
     def choose_task_mode(self, mode: TaskMode) -> None:
         self.project.mode = mode
@@ -307,14 +307,10 @@ class PageState:
         )
 
     @property
-    def opened(self) -> Workspace | None:
-        """What the next run is compared with. A project that is written here moves on once it is verified."""
-        files = self.project.compared_with(self.log)
-        return (
-            None
-            if files and self.project.is_written_here(self.log) and verification(self.log).verified
-            else files
-        )
+    def baseline(self) -> Workspace | None:
+        """For the next run. It moves on once a run is verified."""
+        files = self.project.baseline(self.log)
+        return None if files and verification(self.log).verified else files
 
     @property
     def current_project(self) -> Project:
@@ -385,7 +381,7 @@ class PageState:
 
     def _save(self) -> None:
         project, saving, typed = self.project, self.saving, self.session.drafts.dump()
-        project.is_touched |= bool(typed or self.log.hand_edits)
+        project.is_touched |= bool(typed or self.log.hand_edits or project.task != saving.value.task)
         if saving.copied_as:
             project.name, saving.copied_as = saving.copied_as, ""
         saving.keep(project.saved(self.log, self.session.saving.id, typed))

@@ -28,8 +28,8 @@ Pieces = Mapping[Any, Sequence[str]]
 class Database(Protocol):
     """Saved projects and runs. Each method may raise `StorageError`."""
 
-    async def write(self, heading: JsonObject, pieces: Pieces, after: str) -> bool:
-        """All if the stored revision is `after`, or else nothing. With none, it replaces every piece."""
+    async def write(self, heading: JsonObject, pieces: Pieces, after: str, *, replaces: bool = False) -> bool:
+        """All of it if the stored revision is `after`, or else nothing. `replaces` drops other pieces."""
 
     async def read(self, id: str) -> tuple[JsonObject, Pieces] | None: ...
 

@@ -94,14 +94,14 @@ class Editing:
                 return
             # The change is from before this run, whose log cannot take it back.
             await page.session.stop()
-            *rest, last = project.earlier
+            *rest, (last, baseline) = project.earlier
             files = page.log.files.apply(*(edit.reverse() for edit in last), undo=True)
             now, drafts = page.current_project.with_files(files), page.session.drafts
             if project.is_touched and files != project.original:
                 now = project.changed_by_hand(now, last)
             drafts.close_saved()
             project.earlier = tuple(rest)
-            page.begin(page.new_run(page.idle_log(now, page.opened)), drafts)
+            page.begin(page.new_run(page.idle_log(now, baseline)), drafts)
             page.session.run_tests()
             text = f"Undid the last change to {listed([edit.path for edit in last])}."
             page.notices.show(text, visible_while=page.while_unchanged())
@@ -187,7 +187,7 @@ def _new_path(typed: str, files: Workspace, skipped: Collection[str]) -> str:
     if path in skipped:
         raise InputError(
             f"Your own folder has {path}, which import skipped, so no patch could create it. "
-            "Choose another path, or bring that file in with File, Add files."
+            "Choose another path, or include that file under File, Project."
         )
     files.write(path, b"")
     return path

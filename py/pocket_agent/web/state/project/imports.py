@@ -95,21 +95,25 @@ class Importer:
             replaced = [edit.path for edit in edits if edit.before not in (None, edit.after)]
             text = f"Added {listed(list(files)) or 'nothing'}{_skipped(imported)}."
             text += f" That replaced {listed(replaced)}, which Undo brings back." if replaced else ""
-            text += (
-                f" The patch leaves out {listed(list(back))}, as your own folder has that." if back else ""
-            )
+            text += f" The patch leaves out {listed(list(back))}, which import had skipped." if back else ""
             offer = _DETAILS if imported.skipped else None
             page.notices.show(text, offer, topic="added", visible_while=page.while_unchanged())
+
+    async def include_picked(self, path: str, entries: Sequence[Entry]) -> None:
+        """A skipped file or folder that has been picked again, under whatever name."""
+        moved = [replace(each, path=path + each.path.partition("/")[2]) for each in entries]
+        await self._include(partial(import_additions, moved), set(), path)
 
     async def _placed(self, entry: Entry) -> Entry:
         """A picked file has only a name. If import skipped one of that name, it goes where that one was."""
         skipped = self.page.project.skipped
         found = [path for path in skipped if path.endswith(f"/{entry.path}") and _was_skipped(path, skipped)]
-        if not found or entry.path in {*self.page.log.files, *skipped}:
+        if not found:
             return entry
+        found += [entry.path] * (entry.path in {*self.page.log.files, *skipped})
         place = found[0]
         if found[1:]:
-            text = "Import skipped several files of that name."
+            text = "The project has several files of that name."
             place = await self.page.browser.ask(f"Which {entry.path} is it?", text, *found[:12])
         if not place:
             raise InputError("Nothing was added.")

@@ -19,7 +19,7 @@ from pocket_agent.web.state.run.drafts import Drafts
 from pocket_agent.web.state.run.modes import Live, Race, Replay
 from pocket_agent.web.state.run.place import Place
 from pocket_agent.web.state.saved.autosave import all_saved
-from pocket_agent.web.state.saved.projects import ProjectAutosave
+from pocket_agent.web.state.saved.projects import ProjectAutosave, SavedProject
 from pocket_agent.web.state.saved.records import PROJECT, list_saved
 from pocket_agent.web.state.saved.runs import RunAutosave
 from pocket_agent.web.state.settings.stored import MOCK
@@ -53,7 +53,7 @@ class ProjectLoader:
                 self.page.project.before_shuffling = project.link
 
     async def new_project(self, language: LanguageName) -> None:
-        if await self.open_project(starter(language)):
+        if await self.open_project(starter(language), is_written_here=True):
             Editing(self.page).edit()
 
     async def open_project(
@@ -64,13 +64,18 @@ class ProjectLoader:
         task: str = "",
         mode: TaskMode | None = None,
         fragment: str = "",
+        is_written_here: bool = False,
     ) -> bool:
         async with self.page.action():
             if agreed := await self.may_replace(by_link=bool(fragment)):
                 typed = self.page.project.task if self.page.project.task != self.page.log.start.task else ""
                 log = start_run(project, task=task or typed, mode=mode)
                 opened = OpenProject(project.files, project.name, log.start.task, log.start.mode)
-                opened.skipped, opened.fragment = skipped or {}, fragment
+                opened.skipped, opened.fragment, opened.is_written_here = (
+                    skipped or {},
+                    fragment,
+                    is_written_here,
+                )
                 await self.show(opened, self.page.new_run(log, original=project.files))
             return agreed
 
@@ -155,6 +160,7 @@ class ProjectLoader:
         owner = run.heading.project
         if not any(each.project and each.project.id == owner for each in await list_saved(browser)):
             project = OpenProject.of_run(run.log, run.original, run.heading.skipped)
+            run.revise(project="")
             await self.show(project, run, Drafts.load(run.heading.typed), provider=provider)
             run.save(typed="")
             return
@@ -170,11 +176,11 @@ class ProjectLoader:
         saved = saving.value
         with contextlib.suppress(InputError):  # The project does not depend on it.
             run = await RunAutosave.restore(saved.run, page.browser, page.notices) if saved.run else None
-        if run and (run.log.files, run.original) != (saved.now.files, saved.original):
-            run = None  # One of the two was written later, or by another tab.
         project = OpenProject.of_saved(saved, run.log if run else None)
-        if not run:
-            log = project.idle_log(saved.now, saved.compared_with, saved.kept_rules)
+        # One of the two may have been written later, or by another tab.
+        if not (run and run.original == saved.original and _agree(project.saved(run.log, "", ""), saved)):
+            project = OpenProject.of_saved(saved, None)
+            log = project.idle_log(saved.now, saved.baseline, saved.kept_rules)
             run = page.new_run(log, original=saved.original)
         saving.value = project.saved(run.log, run.id, saved.typed)  # To open it is no change.
         drafts = Drafts.load(saved.typed)
@@ -227,7 +233,8 @@ class ProjectLoader:
         page.saving = saving or ProjectAutosave(first, page.browser, page.notices)
         page.mode, page.project, page.place = Live(), project, Place(next(iter(drafts.files), ""))
         page.begin(run, drafts)
-        if project.is_kept and not (saving or project.fragment):  # To look at a link is not worth saving.
+        # To look at a link is not worth saving.
+        if (project.is_kept or project.typed_task) and not (saving or project.fragment):
             page.saving.save()
         page.settings.offer_tools(example.tools if example else DEMO.tools)
         self.choose_provider(provider)
@@ -265,3 +272,7 @@ class ProjectLoader:
                     and (example.provider or not page.project.typed_task)
                 ),
             )
+
+
+def _agree(one: SavedProject, other: SavedProject) -> bool:
+    return (one.now, one.undo) == (other.now, other.undo)

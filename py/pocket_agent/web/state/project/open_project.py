@@ -11,7 +11,7 @@ from pocket_agent.demos.starters import starter
 from pocket_agent.modes import DEFAULT_TASK, TaskMode
 from pocket_agent.runs import start_run
 from pocket_agent.web.state.links import Link, link_in
-from pocket_agent.web.state.saved.projects import Changes, SavedProject
+from pocket_agent.web.state.saved.projects import Change, SavedProject
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
@@ -32,7 +32,9 @@ class OpenProject:
     """The demo, or None for a person's own project."""
     skipped: dict[str, str] = field(default_factory=dict)
     """Paths that import left out, each with the name of its reason."""
-    earlier: Changes = ()
+    is_written_here: bool = False
+    """It began as New project, so the files as opened are nothing to compare a run with."""
+    earlier: tuple[Change, ...] = ()
     """What Undo takes back once the open run has no change left, the latest last."""
     is_touched: bool = False
     """The person has written in it, or has named it."""
@@ -47,9 +49,17 @@ class OpenProject:
 
     @classmethod
     def of_saved(cls, saved: SavedProject, log: Log | None) -> "OpenProject":
-        earlier = saved.undo[: -len(log.changes)] if log and log.changes else saved.undo
-        link, name = link_in(saved.link), saved.now.name
-        return cls(saved.original, name, saved.task, saved.mode, link, saved.skipped, earlier, saved.is_kept)
+        return cls(
+            saved.original,
+            saved.now.name,
+            saved.task,
+            saved.mode,
+            link_in(saved.link),
+            saved.skipped,
+            is_written_here=saved.is_written_here,
+            earlier=saved.undo[: -len(log.changes)] if log and log.changes else saved.undo,
+            is_touched=saved.is_kept,
+        )
 
     @classmethod
     def of_run(cls, log: Log, original: Workspace, skipped: dict[str, str]) -> "OpenProject":
@@ -60,7 +70,8 @@ class OpenProject:
             is_example = example and example.project(project.demo).files == original
             link = Link(project.demo, project.seed, example.id if example and is_example else "")
         mode = start.mode or (None if project.demo else "fix")
-        return cls(original, project.name, start.task, mode, link, skipped, is_touched=True)
+        is_written_here = original == starter(project.language).files
+        return cls(original, project.name, start.task, mode, link, skipped, is_written_here, is_touched=True)
 
     @property
     def example(self) -> Example | None:
@@ -78,7 +89,7 @@ class OpenProject:
     @property
     def is_kept(self) -> bool:
         """Otherwise a link can make it again."""
-        return bool(self.is_touched or self.typed_task or not self.link)
+        return self.is_touched or not self.link
 
     def now(self, log: Log) -> Project:
         """For the next run. Of what was accepted, only the scope outlasts a run."""
@@ -104,37 +115,38 @@ class OpenProject:
             or any(path.startswith(_DEMO_CODE) for path in added)
         )
 
-    def is_written_here(self, log: Log) -> bool:
-        return self.original == starter(log.start.project.language).files
-
-    def compared_with(self, log: Log) -> Workspace | None:
-        """For the next verdict. In a project that is written here: the files before an agent's work."""
-        if not self.is_written_here(log):
-            return self.original
+    def baseline(self, log: Log) -> Workspace | None:
+        """Of a project that is written here: its files before an agent's work, if there has been any."""
         has_agents_work = log.start.opened or any(change.cause != "hand_edit" for change in log.changes)
-        return log.start.opened or log.start.project.files if has_agents_work else None
-
-    def idle_log(self, now: Project, opened: Workspace | None, kept_rules: Policy | None) -> Log:
-        """For work by hand until the next Run."""
-        return start_run(
-            now, task=self.task, policy=Policy().keeping(kept_rules), mode=self.mode, opened=opened
+        return (
+            log.start.opened or log.start.project.files if self.is_written_here and has_agents_work else None
         )
 
-    def undo(self, log: Log) -> Changes:
-        return (*self.earlier, *log.applied)[-MAX_UNDO:]
+    def compared_with(self, baseline: Workspace | None) -> Workspace | None:
+        return baseline if self.is_written_here else self.original
+
+    def idle_log(self, now: Project, baseline: Workspace | None, kept_rules: Policy | None) -> Log:
+        """For work by hand until the next Run."""
+        policy, opened = Policy().keeping(kept_rules), self.compared_with(baseline)
+        return start_run(now, task=self.task, policy=policy, mode=self.mode, opened=opened)
+
+    def undo(self, log: Log) -> tuple[Change, ...]:
+        baseline = self.baseline(log)
+        return (*self.earlier, *(Change(edits, baseline) for edits in log.applied))[-MAX_UNDO:]
 
     def saved(self, log: Log, run: str, typed: str) -> SavedProject:
         return SavedProject(
-            self.original,
-            self.skipped,
-            self.now(log),
-            self.compared_with(log),
-            log.policy.kept,
-            self.undo(log),
-            typed,
-            self.task,
-            self.mode,
-            self.link.query if self.link else "",
-            run,
-            self.is_kept,
+            original=self.original,
+            skipped=self.skipped,
+            is_written_here=self.is_written_here,
+            now=self.now(log),
+            baseline=self.baseline(log),
+            kept_rules=log.policy.kept,
+            undo=self.undo(log),
+            typed=typed,
+            task=self.task,
+            mode=self.mode,
+            link=self.link.query if self.link else "",
+            run=run,
+            is_kept=self.is_kept,
         )

@@ -4,13 +4,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+from pocket_agent.core.log import Log
 from pocket_agent.errors import InputError
 from pocket_agent.projects.skipping import Reason
 from pocket_agent.web.state.notices import LATEST, Offer
 from pocket_agent.web.state.page import PageState
+from pocket_agent.web.state.project.open_project import OpenProject
 from pocket_agent.web.state.run.drafts import Drafts
 from pocket_agent.web.state.run.modes import Live
 from pocket_agent.web.state.run.session import Session
+from pocket_agent.web.state.saved.projects import Change
 from pocket_agent.web.state.saved.runs import RunAutosave
 from pocket_agent.workspace.text import plural
 
@@ -33,9 +36,7 @@ class Runs:
             return False
         await old.stop_unsaved()
         if not is_fork:  # Undo leads back to the files that are left, unless a link can make those again.
-            back = tuple(run.log.start.project.files.changes_since(old.log.files))
-            can_undo = project.is_kept and run.original == project.original
-            project.earlier = tuple(filter(None, (*project.undo(old.log), back))) if can_undo else ()
+            project.earlier = _way_back(project, old.log, run) if project.is_kept else ()
         # A run from before an Include lacks that file, which must not come back as part of the patch.
         lacking = dict.fromkeys(project.original.keys() - run.original.keys(), Reason.SECRET.name)
         skipped = {path: why for path, why in project.skipped.items() if path not in run.original}
@@ -54,12 +55,20 @@ class Runs:
         return True
 
     async def _keep(self, old: Session, new: RunAutosave, *, is_fork: bool) -> bool:
-        project, saving, kept = self.page.project, old.saving, None
-        while kept != (typed := "" if is_fork and not old.pending else old.drafts.dump()):
-            if not (typed or (project.is_kept and old.log.files not in (new.log.files, new.original))):
-                return True
-            saving.save(is_kept=True, typed=(kept := typed))
-            await saving.settle()  # The person may type on meanwhile.
+        project, saving = self.page.project, old.saving
+
+        def typed() -> str:
+            return "" if is_fork and not old.pending else old.drafts.dump()
+
+        left, taken = project.now(old.log), project.now(new.log)
+        is_replaced = left not in (taken, taken.with_files(new.original))
+        if not (typed() or (project.is_kept and is_replaced)):
+            return True
+        saving.save(is_kept=True, typed=typed())
+        await saving.settle()
+        while saving.heading.typed != typed():  # The person has typed on meanwhile.
+            saving.keep_typed(typed())
+            await saving.settle()
         if saving.is_written:
             return True
         text = f"The browser's storage {saving.error}, so History cannot keep your changes to {project.name}."
@@ -84,8 +93,8 @@ class Runs:
     def tell_of_interruption(self, *sessions: Session) -> None:
         for log in (each.log for each in sessions if each.log.agent and not (each.log.ended or each.running)):
             self.page.notices.show(
-                f"This run was interrupted after {plural(log.steps, 'step')}, when its page was closed or "
-                "reloaded. Press Continue to go on.",
+                f"This run was interrupted after {plural(log.steps, 'step')} by a reload or a closed tab, "
+                "unless it is still running in another. Press Continue to go on here.",
                 visible_while=partial(self._is_in_view, log.agent),
             )
 
@@ -95,3 +104,14 @@ class Runs:
     def offer_to_reopen(self, text: str, id: str) -> None:
         offer = Offer("Open it again", "open_saved", id)
         self.page.notices.show(text, offer, topic="kept", visible_while=self.page.while_unchanged())
+
+
+def _way_back(project: OpenProject, log: Log, run: RunAutosave) -> tuple[Change, ...]:
+    """Without the files that an Include has added to only one of the two."""
+    back = Change(tuple(run.log.start.project.files.changes_since(log.files)), project.baseline(log))
+    included = project.original.keys() ^ run.original.keys()
+    changes = (
+        Change(tuple(edit for edit in edits if edit.path not in included), baseline)
+        for edits, baseline in (*project.undo(log), back)
+    )
+    return tuple(change for change in changes if change.edits)

@@ -49,6 +49,6 @@ def spoiler_warning(page: PageState) -> str:
     if mode_named(page.project.mode).starts_red and log.tests and log.tests_are_current and log.tests.green:
         return "All tests pass, so there is nothing to fix. If you have solved it, press Undo first."
     changed = [edit.path for edit in log.files.changes_since(original) if edit.after]
-    if changed and not page.project.is_written_here(log):
+    if changed and not page.project.is_written_here:
         return f"It includes the changes to {listed(changed)}. Do they give the answer away?"
     return ""

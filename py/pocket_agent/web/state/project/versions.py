@@ -59,7 +59,7 @@ class Versions:
     async def _change(self, **changes: Any) -> None:
         page, old = self.page, self.page.session.saving
         if (project := replace(page.current_project, **changes)) != page.current_project:
-            await page.replace_run(page.idle_log(project, page.opened))
+            await page.replace_run(page.idle_log(project, page.baseline))
             if old.log.agent and old.id and not old.error:
                 text = "A run keeps its settings, so this is a new one. The last run is kept in History."
                 Runs(page).offer_to_reopen(text, old.id)
@@ -84,7 +84,7 @@ class Versions:
                 _known(find_set_aside, files, now.set_aside),
             )
             fresh = replace(now, files=files, test_paths=paths, set_aside=aside)
-            log = page.idle_log(project.link.project() if project.link else fresh, None)
+            log = page.idle_log(project.link.project().with_files(files) if project.link else fresh, None)
             if not await Runs(page).switch(page.new_run(log)):
                 return
             if project.link:
@@ -120,7 +120,7 @@ class Versions:
             text = (
                 f"This is a fork, and the original {original}. {how} to proceed with the model in Settings."
             )
-            text += " The trace's denies and asks still hold." * bool(log.policy.kept)
+            text += " The trace's denies and asks still hold." if log.policy.kept else ""
             page.notices.show(text, visible_while=page.while_unchanged())
 
 

@@ -37,6 +37,8 @@ class Autosave(Generic[_Heading]):
         self._recorder = Recorder()
         self._unwritten: dict[int | str, Sequence[str]] = {}
         self._saving: asyncio.Task[None] | None = None
+        self._replaces = not heading.pieces
+        """The next write holds every piece, so whatever is stored goes."""
         self._has_written = False
 
     @property
@@ -77,9 +79,11 @@ class Autosave(Generic[_Heading]):
                 await pacer.pause()
         self._record()
         heading, pieces = self.heading, dict(self._unwritten)
-        is_written = await self._browser.database.write(asdict(heading), pieces, self._stored)
+        is_written = await self._browser.database.write(
+            asdict(heading), pieces, self._stored, replaces=self._replaces
+        )
         if is_written and self.id == heading.id:
-            self._stored = heading.revision
+            self._stored, self._replaces = heading.revision, False
             self._unwritten = {key: new for key, new in self._unwritten.items() if new is not pieces.get(key)}
         return is_written or self.id != heading.id
 

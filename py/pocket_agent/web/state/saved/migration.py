@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from pocket_agent.demos.starters import starter
 from pocket_agent.errors import InputError
 from pocket_agent.web.state.notices import Notices
 from pocket_agent.web.state.ports import Browser, StorageError
@@ -29,8 +28,11 @@ async def migrate(browser: Browser, notices: Notices) -> None:
                 owner = PROJECT + run.id  # The same in every tab, so only one makes it.
                 saving = ProjectAutosave(project.saved(run.log, run.id, run.heading.typed), browser, notices)
                 saving.revise(id=owner, saved_at=heading.saved_at)
-                if not (browser.storage.get(LATEST_WRITE + owner) or await saving.write()):
-                    browser.storage.set(LATEST_WRITE + owner, "")  # Another tab has just made it.
+                if not browser.storage.get(LATEST_WRITE + owner):
+                    try:
+                        await saving.write()
+                    finally:  # Nothing needs holding: the run has it all until it is written too.
+                        browser.storage.set(LATEST_WRITE + owner, "")
                 run.revise(project=owner, typed="")
             projects |= dict.fromkeys(ties, owner)
             await run.write()
@@ -41,6 +43,5 @@ async def migrate(browser: Browser, notices: Notices) -> None:
 def _ties(run: RunAutosave, project: OpenProject) -> set[object]:
     """What runs of one project share. All that were written in the page were opened as the same files."""
     log, original = run.log, run.original
-    is_written_here = original == starter(log.project.language).files
-    versions = {log.start.project.files, log.files} - {original} if is_written_here else {original}
+    versions = {log.start.project.files, log.files} - {original} if project.is_written_here else {original}
     return {(project.name, project.link, hash(files)) for files in versions}

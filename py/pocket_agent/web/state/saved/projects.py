@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pocket_agent.core.policy import Policy
 from pocket_agent.errors import InputError
 from pocket_agent.modes import TaskMode
-from pocket_agent.traces.codec import decode
+from pocket_agent.traces.codec import decode, encode
 from pocket_agent.traces.contents import Contents
 from pocket_agent.traces.pieces import Recorder
 from pocket_agent.web.state.notices import Notices, Offer
@@ -19,10 +19,18 @@ from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.text import plural
 
-Changes = tuple[tuple[Edit, ...], ...]
-
 _MAX_HELD = 2_000_000
 """Characters. Web Storage has about five million for everything."""
+_MAX_UNUSED = 10_000_000
+"""Bytes of versions that nothing refers to any more. Past this, the project is written anew."""
+
+
+class Change(NamedTuple):
+    """One step of Undo."""
+
+    edits: tuple[Edit, ...]
+    baseline: Workspace | None
+    """The project's, for the files before it. So no Undo washes an agent's edit out of the verdict."""
 
 
 class SavedProject(NamedTuple):
@@ -30,12 +38,13 @@ class SavedProject(NamedTuple):
 
     original: Workspace
     skipped: dict[str, str]
+    is_written_here: bool
     now: Project
     """With its name, its scope and its packages."""
-    compared_with: Workspace | None
+    baseline: Workspace | None
     kept_rules: Policy | None
     """What a loaded trace denies."""
-    undo: Changes
+    undo: tuple[Change, ...]
     typed: str
     task: str
     mode: TaskMode | None
@@ -44,21 +53,27 @@ class SavedProject(NamedTuple):
     is_kept: bool
 
 
+_IN_HEADING = "task", "mode", "link", "run", "is_kept"
+
+
 # These two are stored under their fields' names.
 @dataclass(frozen=True)
 class _Opened:
     files: Workspace
     skipped: tuple[tuple[str, str], ...]
+    is_written_here: bool
 
 
 @dataclass(frozen=True)
 class _Now:
     project: Project
-    """Without its files. They, and those that a run is compared with, are edits to the files as opened."""
+    """Without its files, which are the edits to those that were opened."""
     edits: tuple[Edit, ...]
-    compared_with: tuple[Edit, ...] | None
     kept_rules: Policy | None
-    undo: Changes
+    undo: tuple[tuple[Edit, ...], ...]
+    baselines: tuple[Workspace | None, ...]
+    """Each once. The first is the project's."""
+    undo_baselines: tuple[int, ...]
 
 
 class ProjectAutosave(Autosave[ProjectHeading]):
@@ -89,18 +104,25 @@ class ProjectAutosave(Autosave[ProjectHeading]):
         opened: _Opened = decode(_Opened, json.loads(pieces["opened"][0]), contents)
         now: _Now = decode(_Now, json.loads(pieces["now"][0]), contents)
         value = SavedProject(
-            opened.files,
-            dict(opened.skipped),
-            replace(now.project, files=opened.files.apply(*now.edits, undo=True), name=heading.name),
-            None if now.compared_with is None else opened.files.apply(*now.compared_with, undo=True),
-            now.kept_rules,
-            now.undo,
-            pieces["typed"][0],
-            *(heading.task, heading.mode, heading.link, heading.run, heading.is_kept),
+            original=opened.files,
+            skipped=dict(opened.skipped),
+            is_written_here=opened.is_written_here,
+            now=replace(now.project, files=opened.files.apply(*now.edits, undo=True), name=heading.name),
+            baseline=now.baselines[0],
+            kept_rules=now.kept_rules,
+            undo=tuple(map(Change, now.undo, (now.baselines[index] for index in now.undo_baselines))),
+            typed=pieces["typed"][0],
+            **{name: getattr(heading, name) for name in _IN_HEADING},
         )
         self = cls(value, browser, notices)
         self.heading, self._stored, self._unwritten = heading, record.stored, dict(record.unwritten)
-        self._recorder, self._recorded = Recorder(known), _sources(value)
+        used: set[bytes] = set()
+        encode((opened, now), lambda data, _: used.add(data))
+        self._replaces = sum(map(len, known.keys() - used)) > _MAX_UNUSED
+        if self._replaces:
+            self.heading, self._unwritten = replace(heading, pieces=0), {}
+        else:
+            self._recorder, self._recorded = Recorder(known), _sources(value)
         self._announced, self._held_revision = (LATEST_WRITE + id, latest), heading.revision
         return self
 
@@ -157,15 +179,17 @@ class ProjectAutosave(Autosave[ProjectHeading]):
         changed = {key for key, source in sources.items() if self._recorded.get(key) != source}
         self._recorded, parts = sources, dict[str, object]()
         if "opened" in changed:
-            parts["opened"] = _Opened(value.original, tuple(value.skipped.items()))
+            parts["opened"] = _Opened(value.original, tuple(value.skipped.items()), value.is_written_here)
         if "now" in changed:
-            edits, other = value.now.files.changes_since(value.original), value.compared_with
+            edits = value.now.files.changes_since(value.original)
+            baselines = tuple(dict.fromkeys((value.baseline, *(each.baseline for each in value.undo))))
             parts["now"] = _Now(
                 replace(value.now, files=Workspace(), skipped=()),
                 tuple(edits),
-                None if other is None else tuple(other.changes_since(value.original)),
                 value.kept_rules,
-                value.undo,
+                tuple(each.edits for each in value.undo),
+                baselines,
+                tuple(baselines.index(each.baseline) for each in value.undo),
             )
             heading = replace(heading, state=_state(value, len(edits)))
         for key, part in parts.items():
@@ -176,8 +200,9 @@ class ProjectAutosave(Autosave[ProjectHeading]):
                 heading = replace(heading, pieces=heading.pieces + 1)
         if "typed" in changed:
             self._unwritten["typed"] = [value.typed]
-        names = "task", "mode", "link", "run", "is_kept"
-        self.heading = replace(heading, name=value.now.name, **{name: getattr(value, name) for name in names})
+        self.heading = replace(
+            heading, name=value.now.name, **{name: getattr(value, name) for name in _IN_HEADING}
+        )
         self._hold()
 
     def _hold(self) -> None:
@@ -202,7 +227,7 @@ def _sources(value: SavedProject) -> dict[str, object]:
     """What each piece is made from."""
     return {
         "opened": (value.original, value.skipped),
-        "now": (value.original, value.now, value.compared_with, value.kept_rules, value.undo),
+        "now": (value.original, value.now, value.baseline, value.kept_rules, value.undo),
         "typed": value.typed,
     }
 

@@ -14,6 +14,7 @@ from pocket_agent.verdict.report import VERIFIED
 from pocket_agent.verdict.run import verification
 from pocket_agent.web.state.notices import Notices
 from pocket_agent.web.state.ports import Browser
+from pocket_agent.web.state.run.learner import Learner
 from pocket_agent.web.state.saved.autosave import Autosave, contents_of, piece
 from pocket_agent.web.state.saved.projects import ProjectAutosave
 from pocket_agent.web.state.saved.records import RunHeading, read
@@ -33,7 +34,7 @@ class RunAutosave(Autosave[RunHeading]):
         super().__init__(heading, browser, notices)
         self.log, self.original = log, original
         self.project: ProjectAutosave | None = None
-        """The one that its next write puts it under."""
+        """The open one. A run that is only being renamed or read has none."""
 
     @classmethod
     async def restore(cls, id: str, browser: Browser, notices: Notices) -> "RunAutosave":
@@ -52,6 +53,9 @@ class RunAutosave(Autosave[RunHeading]):
         return cls(log, original, heading, browser, notices)
 
     def save(self, **changes: Any) -> None:
+        if self.project and self.heading.project not in ("", self.project.id):
+            self.start_again()  # The project has become a copy, and the original keeps its runs.
+            self.revise(project="")
         super().save(**changes)
         if self.project and not self.project.id:
             self.project.save()
@@ -84,7 +88,7 @@ class RunAutosave(Autosave[RunHeading]):
 
 def _is_written_by_the_person(event: ev.Event) -> bool:
     match event:
-        case ev.MessageSent("person"):
+        case ev.MessageSent("person") | ev.AgentStarted(Learner.name):
             return True
         case ev.Decided(by="person"):
             return bool(event.note or event.amended)
