@@ -12,12 +12,12 @@ from pocket_agent.web.state.saved.autosave import all_saved
 from pocket_agent.web.state.saved.migration import migrate
 from pocket_agent.web.state.saved.projects import ProjectAutosave
 from pocket_agent.web.state.saved.records import (
-    LATEST_WRITE,
     PROJECT,
     Listed,
     Record,
     delete,
     list_saved,
+    put_back,
     read,
 )
 from pocket_agent.web.state.saved.runs import RunAutosave
@@ -101,8 +101,7 @@ class History:
                     last.open_run.save()
                 else:
                     for record in last.records:
-                        await self._browser.database.write(record.heading, record.pieces, "")
-                        self._browser.storage.set(LATEST_WRITE + record.heading["id"], "")
+                        await put_back(self._browser, record)
             except StorageError as error:
                 raise InputError(f"{last.name} is not back yet: the browser's storage {error}.") from None
             self.deleted.pop()

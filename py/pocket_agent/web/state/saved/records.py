@@ -143,6 +143,12 @@ async def delete(browser: Browser, id: str, revision: str | None = None) -> None
         browser.storage.set("project", "")
 
 
+async def put_back(browser: Browser, record: Record) -> None:
+    id = record.heading["id"]
+    if await browser.database.write(record.heading, record.pieces, "") and id.startswith(PROJECT):
+        browser.storage.set(LATEST_WRITE + id, record.heading["revision"])
+
+
 async def drop_old(browser: Browser) -> str:
     """What it has deleted, in words, unless a seed can make that again."""
     demos, gone = 0, []
