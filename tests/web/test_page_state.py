@@ -216,11 +216,11 @@ async def test_history_marks_a_fork_opens_no_copy_of_the_open_run_and_undoes_a_d
     assert tab.page.log is log
     for row in fork, first:
         await tab.history.delete(row.id)
-    assert await tab.runs() == []
+    assert (await tab.runs(), tab.page.log.agent, tab.page.log.files) == ([], None, log.files)
     for _ in range(2):
         await tab.history.undo()
     assert [(row.pieces, tab.history.is_open(row.id)) for row in await tab.runs()] == [
-        (fork.pieces, True),
+        (fork.pieces, False),
         (first.pieces, False),
     ]
 

@@ -86,6 +86,24 @@ async def test_no_number_of_demos_or_runs_deletes_a_project(tab):
     assert (main(tab).endswith("# Mine\n"), tab.browser.database.is_persistent) == (True, True)
 
 
+async def test_the_newest_run_with_each_task_stays_and_a_later_edit_leaves_its_verdict(open_tab):
+    tab = await open_tab()
+    tab.page.project.task = "Fix the cart, and the rest"
+    await tab.run(auto_approve=True)
+    await tab.write("CHANGELOG.md", "Fixed.\n")
+    tab.page.project.task = pa.DEFAULT_TASK
+    for _ in range(MAX_RUNS + 1):
+        await tab.run(auto_approve=True)
+    *newer, oldest = await tab.runs()
+    assert (len(newer), oldest.title) == (MAX_RUNS, "Fix the cart, and the rest")
+    assert oldest.verdict == "Verified, then changed by hand"
+
+
+async def test_each_new_project_gets_a_name_of_its_own(tab):
+    await tab.loader.new_project("javascript")
+    assert await names(tab) == ["my-project-2", "my-project"]
+
+
 async def test_the_work_that_reset_left_and_a_run_with_a_message_outlast_newer_runs(tab):
     await tab.run(auto_approve=True)
     tab.page.session.drafts.message = "Look again"
@@ -108,7 +126,7 @@ async def test_a_tab_that_is_behind_goes_on_with_a_copy_and_says_so(tab, open_ta
     await second.write("main.py", "# Second\n")
     await second.close()
     await tab.run(auto_approve=True)
-    assert "Another tab has changed or deleted my-project" in tab.said
+    assert "Another tab has changed my-project" in tab.said
     assert (tab.page.project.name, await names(tab)) == (
         "my-project (copy)",
         ["my-project (copy)", "my-project"],

@@ -216,12 +216,9 @@ async def test_what_a_person_wrote_can_be_got_back_until_they_delete_it(quick, f
             chance = person.random.random()
             if chance < 0.05:
                 print("reload")
-                before, was_deleted = (
-                    view(page := person.tab.page),
-                    page.log.agent and not page.session.saving.id,
-                )
+                before = view(person.tab.page)
                 await person.tab.reload()
-                assert view(person.tab.page) == before or was_deleted or not is_calm
+                assert view(person.tab.page) == before or not is_calm
             elif chance < 0.13 and not is_calm:
                 print("the other tab")
                 if len(tabs) == 1:

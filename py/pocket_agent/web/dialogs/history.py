@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 from pocket_agent.modes import DEFAULT_TASK
 from pocket_agent.web.browser.actions import Handler, act, listen
@@ -12,7 +13,7 @@ from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.project.loader import ProjectLoader
 from pocket_agent.web.state.saved.history import History
-from pocket_agent.web.state.saved.records import MAX_DEMOS, MAX_RUNS, Heading, Listed, RunHeading
+from pocket_agent.web.state.saved.records import MAX_DEMOS, MAX_RUNS, Heading, Listed, RunHeading, shortened
 
 _RULE = (
     "Your projects are kept until you delete them, in this browser and nowhere else. A run that holds "
@@ -30,7 +31,7 @@ class HistoryDialog:
             "race": partial(self._leave_for, loader.open_race),
             "rename": self._draw,
             "save_name": self._rename,
-            "cancel": self._draw,
+            "cancel": self._cancel,
             "download": history.download,
             "delete": partial(self._change, history.delete),
             "undo": partial(self._change, history.undo),
@@ -40,7 +41,7 @@ class HistoryDialog:
         self._name = h("input", aria_label="Name", maxlength=100, autocomplete="off")
         self._projects: list[Listed] = []
         self._renamed = ""
-        listen(self._name, "keydown", lambda event: event.key == "Enter" and act(self._rename))
+        listen(self._name, "keydown", self._press)
 
     async def open(self) -> None:
         self._projects = await self._history.projects()
@@ -72,10 +73,23 @@ class HistoryDialog:
     async def _change(self, change: Callable[..., Awaitable[None]], *values: str) -> None:
         await change(*values)
         await self.open()
-        self._dialog.body.focus()
+        (self._dialog.body.querySelector("[data-action=undo]") or self._dialog.body).focus()
 
     async def _rename(self) -> None:
-        await self._change(self._history.rename, self._renamed, self._name.value)
+        await self._history.rename(self._renamed, self._name.value)
+        self._projects = await self._history.projects()
+        self._cancel()
+
+    def _cancel(self) -> None:
+        renamed = self._renamed
+        self._draw()
+        for each in self._dialog.body.querySelectorAll(f'[data-action=rename][data-value="{renamed}"]'):
+            each.focus()
+
+    def _press(self, event: Any) -> object:
+        if handler := {"Enter": self._rename, "Escape": self._cancel}.get(event.key):
+            event.preventDefault()
+        return handler and act(handler)
 
     def _project(self, listed: Listed) -> Element:
         closed = Counter(run.race for run in listed.runs if run.race and not self._history.is_open(run.id))
@@ -83,7 +97,7 @@ class HistoryDialog:
             self._run(run, can_open_race=bool(listed.project and closed[run.race] > 1)) for run in listed.runs
         ]
         if project := listed.project:
-            task = project.task != DEFAULT_TASK and h("p.hint", f"Task: {project.task[:120]}")
+            task = project.task != DEFAULT_TASK and h("p.hint", "Task: ", shortened(project.task))
             head = self._row(project, "h3", listed.saved_at, "the files, as a zip", task)
         else:
             head = h(
@@ -121,7 +135,7 @@ class HistoryDialog:
             h("div", h(tag, heading.label), h("p.hint", state), about),
             h(
                 "div.actions",
-                h("span.chip", "Open now") if is_open else button("Open", "open", id),
+                h("span.chip", "Current") if is_open else button("Open", "open", id),
                 button("Rename", "rename", id),
                 button("Download", "download", id, title=f"Download {download}"),
                 button("Delete", "delete", id, data_once=True),

@@ -75,6 +75,7 @@ class ReviewCard:
         self._files = h("ul.changed-files", aria_label="Files of this change", hidden=len(edits) < 2)
         self._proposal = h("div.proposal", tabindex=0, role="group", aria_label="Proposal")
         self._warnings = _warning_list(id=f"warnings{self._side}", aria_live="polite")
+        self._consent = h("div.hint", "To approve the edit is to accept these warnings.")
         self._amending, self._amend = h("div.amending"), button("Amend", "amend")
         self._trial, self._problem = h("p.trial", aria_live="polite"), h("p.error", role="alert")
         note = h("input", aria_label="Note to the agent", placeholder="Note to the agent (optional)")
@@ -94,6 +95,7 @@ class ReviewCard:
             h(
                 "div.content",
                 self._warnings,
+                self._consent,
                 self._files,
                 self._proposal,
                 self._amending,
@@ -109,7 +111,8 @@ class ReviewCard:
         )
         fill(self._host, self._card)
         self._draw_body(pending)
-        announce(f"Waiting for your review. {title}. {self._warnings.innerText}".strip())
+        consent = "" if self._consent.hidden else self._consent.innerText
+        announce(f"Waiting for your review. {title}. {self._warnings.innerText} {consent}".strip())
         # The card takes the focus, and never a button: a stray key press must not approve anything.
         if not focus.is_in_use():
             self._card.focus()
@@ -121,8 +124,8 @@ class ReviewCard:
         self._amend.disabled = not pending.can_amend
         if self._is_new("proposal", pending.edits):
             found = pending.find_warnings()
-            hint = found and h("div.hint", "To approve the edit is to accept these warnings.")
-            fill(self._warnings, *(warning(each.message) for each in found), hint)
+            self._consent.hidden = not found
+            fill(self._warnings, *(warning(each.message) for each in found))
             self._card.classList.toggle("warned", bool(found))
             fill(self._proposal, *_proposal(pending.review, pending.edits, found))
             fill(self._files, *(_file_row(edit) for edit in pending.edits if pending.edits[1:]))
@@ -139,7 +142,7 @@ class ReviewCard:
             proposal.querySelectorAll(".added, .removed")
         )
         if lines and lines[-1].offsetTop + 3 * lines[-1].offsetHeight > proposal.clientHeight:
-            proposal.scrollTop = lines[0].offsetTop - 30
+            proposal.scrollTop = (lines[0].previousElementSibling or lines[0]).offsetTop
 
     def _editor_for(self, pending: PendingReview, edit: Edit) -> CodeEditor:
         if edit.path not in self._editors:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pocket_agent.core.log import Log
 from pocket_agent.verdict.warnings import describe_unsupported
 from pocket_agent.web.browser.actions import route
-from pocket_agent.web.browser.dom import Child, Element, Memo, button, fill, first_of, h
+from pocket_agent.web.browser.dom import Child, Element, Memo, button, by_id, fill, first_of, h
 from pocket_agent.web.state.project.unrun import misplaced_tests
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.results import SESSION, TestResult, TestRun, describe_unrun, in_words
@@ -44,14 +44,17 @@ class TestList:
     def allow_changes(self, allowed: bool) -> None:
         """Whether tests can be set aside and brought back. To draw again would close the open rows."""
         if self._is_new("allowed", allowed):
-            self._host.toggleAttribute("data-fixed", not allowed)
+            for part in self._host, by_id("missing"):
+                part.toggleAttribute("data-fixed", not allowed)
 
     def _show_more(self, _key: str) -> None:
         self._limit += 5 * _PAGE
         self._draw()
 
     def _draw(self) -> None:
-        if not (tests := self._tests):
+        tests = self._tests
+        fill(by_id("missing"), tests and not tests.green and _missing(tests.missing_modules))
+        if not tests:
             fill(self._host)
             return
         by_file = defaultdict(list)
@@ -78,7 +81,6 @@ class TestList:
             self._set_aside and _set_aside_list(self._set_aside, tests.set_aside),
             counts["unsupported"] > 0 and "unsupported" not in self._accepted and _unsupported(tests),
             tests.unrun and _unrun_files(tests),
-            not tests.green and _missing(tests.missing_modules),
             *(h("p.aside.warning", advice) for advice in self._unrun),
             *first_of(rows, self._limit, draw, ""),
             *(h("p.hint", note) for note in tests.notes),

@@ -3,6 +3,7 @@
 import contextlib
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, count
 
 from pocket_agent.demos import next_seed
 from pocket_agent.demos.starters import starter
@@ -53,7 +54,12 @@ class ProjectLoader:
                 self.page.project.before_shuffling = project.link
 
     async def new_project(self, language: LanguageName) -> None:
-        if await self.open_project(starter(language), is_written_here=True):
+        project, taken = starter(language), set()
+        with contextlib.suppress(InputError):
+            taken = {each.project.name for each in await list_saved(self.page.browser) if each.project}
+        names = chain([project.name], (f"{project.name}-{number}" for number in count(2)))
+        name = next(name for name in names if name not in taken)
+        if await self.open_project(replace(project, name=name), is_written_here=True):
             Editing(self.page).edit()
 
     async def open_project(

@@ -42,6 +42,10 @@ class PendingReview:
     def can_amend(self) -> bool:
         return bool(self.chosen and self.chosen.after is not None and not is_binary(self.chosen.after))
 
+    @property
+    def _is_amended_away(self) -> bool:
+        return self.edits != self.review.edits and all(edit.after == edit.before for edit in self.edits)
+
     def find_warnings(self) -> list[Finding]:
         """For the card. To approve is to accept those that it has shown."""
         self._shown = warnings_about(self._log, self.edits)
@@ -63,7 +67,7 @@ class PendingReview:
         if not self._take_amendments():
             return
         edits, amended = self.edits, {}
-        if edits != self.review.edits and all(edit.after == edit.before for edit in edits):
+        if self._is_amended_away:
             self.drafts.amendments = {}
             self._answer(Verdict(False, "I amended it back to the file as it is, so nothing changes."))
             return
@@ -100,7 +104,9 @@ class PendingReview:
     def start_trial(self) -> None:
         if self._trying:
             self._trying.cancel()
-        if self.edits:
+        if self._is_amended_away:
+            self.trial = "Nothing would change, so to approve this is to reject the agent's edit."
+        elif self.edits:
             self.trial, self._trying = "Trying it on a copy…", self._notices.spawn(self._try())
 
     async def _try(self) -> None:

@@ -250,9 +250,9 @@ class Session:
             self.drafts.reply = ReplyDraft()  # After an error, it stays to be corrected.
         self.notices.changed()
 
-    def _save(self, event: ev.Event) -> None:
+    def _save(self, _event: ev.Event) -> None:
         """Until there is an agent, the project holds all that there is to save."""
-        if self.saving.id or (self.log.agent and not isinstance(event, ev.TestsRan)):
+        if self.saving.id or self.log.agent:
             self.saving.save()
 
     def _keep_typed(self, review: Review, ending: ev.Event) -> None:

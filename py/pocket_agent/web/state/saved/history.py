@@ -8,6 +8,7 @@ from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.ports import StorageError
 from pocket_agent.web.state.project.downloads import Downloads
 from pocket_agent.web.state.project.loader import ProjectLoader
+from pocket_agent.web.state.run.modes import Live
 from pocket_agent.web.state.saved.autosave import all_saved
 from pocket_agent.web.state.saved.migration import migrate
 from pocket_agent.web.state.saved.projects import ProjectAutosave
@@ -27,8 +28,6 @@ from pocket_agent.web.state.saved.runs import RunAutosave
 class Deleted:
     name: str
     records: list[Record]
-    open_run: RunAutosave | None
-    """It goes on in the page, so it is saved again from there."""
 
 
 class History:
@@ -55,9 +54,8 @@ class History:
                 return
             saving = await self._saving(id)
             if isinstance(saving, ProjectAutosave):
-                saving.keep(saving.value._replace(now=replace(saving.value.now, name=name), is_kept=True))
-            else:
-                saving.save(name=name, is_kept=True, saved_at=saving.heading.saved_at)
+                saving.value = saving.value._replace(now=replace(saving.value.now, name=name), is_kept=True)
+            saving.save(name=name, is_kept=True, saved_at=saving.heading.saved_at)
             await saving.settle()
             if saving.error:
                 raise InputError(f"The name may not last: the browser's storage {saving.error}.")
@@ -68,23 +66,20 @@ class History:
         if isinstance(saving, ProjectAutosave):
             downloads.zip_of(saving.value.now)
         else:
-            downloads.trace_of(saving.log, saving.log.start.project.name)
+            downloads.trace_of(saving.log, saving.heading.name or saving.log.start.project.name)
 
     async def delete(self, id: str) -> None:
         """A project takes its runs with it. A run takes nothing of its project."""
         async with self._page.action():
-            page, browser, open_run = self._page, self._browser, self._open_run(id)
-            if id == page.saving.id:
-                await ProjectLoader(page).show_link(Link())
+            page, browser = self._page, self._browser
+            await self._close(id)
             await all_saved(page.notices)
             runs = (run.id for each in await list_saved(browser) for run in each.runs if run.project == id)
             records = [await read(browser, each) for each in (id, *runs)]
             name = records[0].heading.get("name") or records[0].heading["title"]
-            self.deleted.append(Deleted(name, records, open_run))
+            self.deleted.append(Deleted(name, records))
             for record in reversed(records):
                 await delete(browser, record.heading["id"])
-            if open_run:
-                open_run.start_again()
             for topic in "kept", "saved", "copy", "room":
                 page.notices.dismiss(topic)
             for saving in page.savings:
@@ -97,14 +92,23 @@ class History:
                 return
             last = self.deleted[-1]
             try:
-                if last.open_run:
-                    last.open_run.save()
-                else:
-                    for record in last.records:
-                        await put_back(self._browser, record)
+                for record in last.records:
+                    await put_back(self._browser, record)
             except StorageError as error:
                 raise InputError(f"{last.name} is not back yet: the browser's storage {error}.") from None
             self.deleted.pop()
+
+    async def _close(self, id: str) -> None:
+        page = self._page
+        if id == page.saving.id:
+            await ProjectLoader(page).show_link(Link())
+        elif run := self._open_run(id):
+            await page.mode.close()
+            page.mode = Live()
+            if run is page.session.saving:
+                await page.session.stop()
+                await page.replace_run(page.idle_log(page.current_project, page.baseline))
+                page.session.run_tests()
 
     def _open_run(self, id: str) -> RunAutosave | None:
         return next((each.saving for each in self._page.sessions if each.saving.id == id), None)

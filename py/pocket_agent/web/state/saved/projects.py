@@ -13,11 +13,11 @@ from pocket_agent.traces.pieces import Recorder
 from pocket_agent.web.state.notices import Notices, Offer
 from pocket_agent.web.state.ports import Browser
 from pocket_agent.web.state.saved.autosave import Autosave, contents_of, piece
-from pocket_agent.web.state.saved.records import LATEST_WRITE, PROJECT, ProjectHeading, read
+from pocket_agent.web.state.saved.records import DELETED, LATEST_WRITE, PROJECT, ProjectHeading, read
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.text import plural
+from pocket_agent.workspace.text import listed, plural
 
 _MAX_HELD = 2_000_000
 """Characters. Web Storage has about five million for everything."""
@@ -53,6 +53,7 @@ class SavedProject(NamedTuple):
     is_kept: bool
 
 
+_TYPED = ", and text that is only typed"
 _IN_HEADING = "task", "mode", "link", "run", "is_kept"
 
 
@@ -163,11 +164,12 @@ class ProjectAutosave(Autosave[ProjectHeading]):
         other, name = self.id, self.value.now.name
         self.copied_as = copy = f"{name} (copy)"
         self.value = self.value._replace(now=replace(self.value.now, name=copy))
+        is_there = self._browser.storage.get(LATEST_WRITE + other) != DELETED
         super()._copy()
         self._notices.show(
-            f"Another tab has changed or deleted {name}. This tab has not got that change, and goes on with "
-            f"a copy: {copy}.",
-            Offer("Open the other tab's version", "open_saved", other),
+            f"Another tab has {'changed' if is_there else 'deleted'} {name}. This tab does not have that "
+            f"change, and goes on with a copy: {copy}.",
+            Offer("Open the other tab's version", "open_saved", other) if is_there else None,
             topic="copy",
         )
 
@@ -191,7 +193,7 @@ class ProjectAutosave(Autosave[ProjectHeading]):
                 baselines,
                 tuple(baselines.index(each.baseline) for each in value.undo),
             )
-            heading = replace(heading, state=_state(value, len(edits)))
+            heading = replace(heading, state=_state(value, edits))
         for key, part in parts.items():
             recorded = self._recorder.record(part)
             self._unwritten[key] = [recorded.event]
@@ -200,8 +202,9 @@ class ProjectAutosave(Autosave[ProjectHeading]):
                 heading = replace(heading, pieces=heading.pieces + 1)
         if "typed" in changed:
             self._unwritten["typed"] = [value.typed]
+        state = heading.state.removesuffix(_TYPED) + _TYPED * bool(value.typed)
         self.heading = replace(
-            heading, name=value.now.name, **{name: getattr(value, name) for name in _IN_HEADING}
+            heading, state=state, name=value.now.name, **{name: getattr(value, name) for name in _IN_HEADING}
         )
         self._hold()
 
@@ -232,6 +235,7 @@ def _sources(value: SavedProject) -> dict[str, object]:
     }
 
 
-def _state(value: SavedProject, changed: int) -> str:
+def _state(value: SavedProject, edits: list[Edit]) -> str:
     seed = "" if value.now.seed is None else f"Seed {value.now.seed}, "
-    return f"{seed}{plural(len(value.now.files.real), 'file')}, {changed or 'none'} changed"
+    changed = listed([edit.path for edit in edits], 3) or "none"
+    return f"{seed}{plural(len(value.now.files.real), 'file')}, {changed} changed"

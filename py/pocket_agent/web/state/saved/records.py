@@ -17,6 +17,7 @@ LATEST_WRITE = "latest:"
 
 So a tab knows at once that another has changed the project, even if the database is slow or full.
 """
+DELETED = "deleted"
 MAX_RUNS = MAX_DEMOS = 12
 
 
@@ -91,6 +92,10 @@ class Listed:
         return max(each.saved_at for each in (self.project, *self.runs) if each)
 
 
+def shortened(task: str) -> str:
+    return task[:120] + "…" * (len(task) > 120)
+
+
 def _unwritten(browser: Browser, id: str) -> Any:
     text = browser.storage.get(LATEST_WRITE + id)
     return json.loads(text) if text.startswith("{") else None
@@ -137,7 +142,7 @@ async def list_saved(browser: Browser) -> list[Listed]:
 async def delete(browser: Browser, id: str, revision: str | None = None) -> None:
     """With a revision, only if nobody has written to it since."""
     if id.startswith(PROJECT) and not (revision and _unwritten(browser, id)):
-        browser.storage.set(LATEST_WRITE + id, "" if revision else "deleted")
+        browser.storage.set(LATEST_WRITE + id, "" if revision else DELETED)
     await browser.database.delete(id, revision)
     if browser.storage.get("project") == id:
         browser.storage.set("project", "")
@@ -155,7 +160,9 @@ async def drop_old(browser: Browser) -> str:
     for each in await list_saved(browser):
         if not (project := each.project):
             continue
-        old = [run for run in each.runs[MAX_RUNS:] if not run.is_kept and run.id != project.run]
+        # The person wrote the tasks of their own project, so the newest run with each stays.
+        needed = {project.run, *{run.title: run.id for run in each.runs[::-1] if project.is_kept}.values()}
+        old = [run for run in each.runs[MAX_RUNS:] if not (run.is_kept or run.id in needed)]
         spare: list[Heading] = [*old]
         if project.is_kept:
             gone += [f"“{run.title}” of {project.name}" for run in old]

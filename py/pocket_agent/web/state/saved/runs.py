@@ -17,7 +17,7 @@ from pocket_agent.web.state.ports import Browser
 from pocket_agent.web.state.run.learner import Learner
 from pocket_agent.web.state.saved.autosave import Autosave, contents_of, piece
 from pocket_agent.web.state.saved.projects import ProjectAutosave
-from pocket_agent.web.state.saved.records import RunHeading, read
+from pocket_agent.web.state.saved.records import RunHeading, read, shortened
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import listed, plural
 
@@ -78,7 +78,7 @@ class RunAutosave(Autosave[RunHeading]):
             heading,
             pieces=heading.pieces + len(events),
             project=self.project.id if self.project else heading.project,
-            title=log.start.task[:120] if log.agent or heading.race else "Earlier files",
+            title=shortened(log.start.task) if log.agent or heading.race else "Earlier files",
             state=_state(log, self.original),
             verdict=verdict,
             is_clean=is_clean,
@@ -98,6 +98,10 @@ def _is_written_by_the_person(event: ev.Event) -> bool:
 def _verdict(log: Log) -> tuple[str, bool]:
     if not log.ended:
         return "", False
+    end = max(at for at, event in enumerate(log.events) if event is log.ended)
+    for at, event in enumerate(log.events[end:], end):
+        if isinstance(event, ev.FilesChanged):
+            return f"{_verdict(Log(log.events[:at]))[0]}, then changed by hand", False
     project, found = log.start.project, verification(log)
     by_hand = ", with edits by hand" if log.hand_edits else ""
     unchecked = ", hidden tests off" if project.demo and not project.hidden_tests else ""
