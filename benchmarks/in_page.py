@@ -12,6 +12,8 @@ from pocket_agent.core.messages import Prompt, Reply
 from pocket_agent.core.ports import OnFragment
 from pocket_agent.models.scripted import ScriptedModel, call
 from pocket_agent.runs import start_run
+from pocket_agent.web.state.project.editing import Editing
+from pocket_agent.web.state.saved.autosave import all_saved
 from pocket_agent.web.state.settings.settings import RunConfig
 
 page = __main__.app.page
@@ -29,6 +31,20 @@ async def time_tests(count: int, rest: float = 0, added: str = "", fresh: bool =
         tests = await page.runner.run_tests(project, fresh=fresh)
         times.append((time.perf_counter() - began) * 1000)
         assert tests.passing == 7, tests
+    return times
+
+
+async def time_saves(count: int) -> list[float]:
+    """Milliseconds from each edit by hand until the database has it."""
+    times: list[float] = []
+    for _ in range(count):
+        began = time.perf_counter()
+        async with page.action():
+            await Editing(page).change(lambda files: files.write("notes.txt", str(len(times)).encode()))
+        await all_saved(page.notices)
+        times.append((time.perf_counter() - began) * 1000)
+        assert page.saving.is_written
+        await page.session.wait()
     return times
 
 

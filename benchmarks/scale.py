@@ -1,12 +1,23 @@
 """Whether time and memory grow faster than the project."""
 
 import asyncio
+import statistics
 import time
 import zipfile
 from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks.bench import Bench, amount, browser_megabytes, ratio
+from benchmarks.bench import Bench, amount, browser_megabytes, in_page, ratio
+
+
+class _Costs(NamedTuple):
+    seconds: float
+    """From picking the zip to a full bar."""
+    megabytes: float
+    pause: float
+    save: float
+    reload: float
 
 
 def _project(path: Path, files: int) -> int:
@@ -23,8 +34,7 @@ def _project(path: Path, files: int) -> int:
     return files // 2 * 5
 
 
-async def _open(bench: Bench, files: int) -> tuple[float, float, float]:
-    """Seconds from picking the zip to a full bar, the most memory that it added, and the longest pause."""
+async def _open(bench: Bench, files: int) -> _Costs:
     archive = bench.folder / f"project-{files}.zip"
     tests = _project(archive, files)
     async with bench.product() as page:
@@ -40,11 +50,21 @@ async def _open(bench: Bench, files: int) -> tuple[float, float, float]:
         await waiting
         seconds = time.perf_counter() - began
         await page.wait_for_timeout(1000)
-        return seconds, peak - before, await page.evaluate("longestPause")
+        pause, saves = await page.evaluate("longestPause"), await in_page(page, "await time_saves(5)")
+        reloads = []
+        for _ in range(5):
+            await page.reload(wait_until="commit")
+            loaded = await page.wait_for_function("() => window.loading?.hidden && performance.now()")
+            reloads.append(await loaded.json_value())
+            await page.wait_for_function(finished, polling=100)
+        return _Costs(seconds, peak - before, pause, statistics.median(saves), statistics.median(reloads))
 
 
 async def scale(bench: Bench) -> AsyncIterator[str]:
     small, large = await _open(bench, 500), await _open(bench, 2000)
-    yield ratio("Import and test 2,000 files and 5,000 tests, against a quarter", large[0], small[0], 4, "s")
-    yield ratio("Memory that this adds, against a quarter", large[1], small[1], 4, "MB")
-    yield amount("Longest main-thread pause meanwhile", large[2], "ms")
+    what = "Import and test 2,000 files and 5,000 tests"
+    yield ratio(f"{what}, against a quarter", large.seconds, small.seconds, 4, "s")
+    yield ratio("Memory that this adds, against a quarter", large.megabytes, small.megabytes, 4, "MB")
+    yield amount("Longest main-thread pause meanwhile", large.pause, "ms")
+    yield ratio("Save an edit to that project, against a quarter", large.save, small.save, 4)
+    yield ratio("Reload it, until it can be edited, against a quarter", large.reload, small.reload, 4)
