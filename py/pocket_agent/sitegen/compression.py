@@ -10,9 +10,11 @@ from pathlib import Path
 
 from pocket_agent.sitegen.vendor import CACHE
 
-# Memory is made of 32-bit words. Saying so takes 0.2 MB off the snapshot, and costs the other files little.
-# Longer matches, from anywhere in the file, take off another 0.08 MB.
-_FILTER = {"id": lzma.FILTER_LZMA2, "lc": 2, "lp": 2, "pb": 2, "nice_len": 273}
+# Longer matches, from anywhere in the file, take 0.08 MB off a first visit.
+_BYTES = {"id": lzma.FILTER_LZMA2, "pb": 0, "nice_len": 273}
+# Memory is made of 32-bit words. Saying so takes 0.2 MB off these files, and would add 0.05 MB to the others.
+_WORDS = _BYTES | {"lc": 2, "lp": 2, "pb": 2}
+_MEMORY = ("snapshot.bin", "pocket_agent.bin")
 
 
 def compress(files: dict[str, bytes]) -> dict[str, bytes]:
@@ -26,7 +28,7 @@ def compress(files: dict[str, bytes]) -> dict[str, bytes]:
 def _xz(name: str, content: bytes) -> bytes:
     """This takes seconds, so a checkout keeps each file's latest result, behind a hash of what made it."""
     kept = CACHE / f"{Path(name).name}.xz"
-    filters = [_FILTER | {"dict_size": max(len(content), 4096)}]
+    filters = [(_WORDS if name.endswith(_MEMORY) else _BYTES) | {"dict_size": max(len(content), 4096)}]
     key = hashlib.sha256(repr(filters).encode() + content).digest()
     with contextlib.suppress(FileNotFoundError):
         if (saved := kept.read_bytes()).startswith(key):
