@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from pocket_agent.modes import MODES as MODES
     from pocket_agent.modes import TaskMode as TaskMode
     from pocket_agent.native.loading import load_project as load_project
+    from pocket_agent.native.loading import load_task as load_task
     from pocket_agent.native.sandbox import open_sandbox as open_sandbox
     from pocket_agent.native.transport import HttpxTransport as HttpxTransport
     from pocket_agent.projects.patch import make_patch as make_patch
@@ -106,7 +107,7 @@ _EXPORTS = {
     "models.openai_chat": "OpenAIChatModel",
     "models.openai_responses": "OpenAIResponsesModel",
     "models.scripted": "ScriptedModel call",
-    "native.loading": "load_project",
+    "native.loading": "load_project load_task",
     "native.sandbox": "open_sandbox",
     "native.transport": "HttpxTransport",
     "projects.patch": "make_patch",

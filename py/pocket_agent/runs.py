@@ -75,6 +75,7 @@ def start_run(
     specs, custom = choose_tools(default_tools(project, mode) if tools is None else tools, extra_tools)
     names = tuple(tool.name for tool in custom)
     start = RunStarted(project, task.strip() or DEFAULT_TASK, "", specs, policy or Policy(), names, mode=mode)
+    opened = opened and project.without_hidden(opened)
     start = replace(start, opened=None if opened == project.files else opened)
     return Log([replace(start, system=system_prompt(start) if system is None else system)], custom)
 

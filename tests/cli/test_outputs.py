@@ -152,7 +152,7 @@ def test_what_a_killed_write_leaves_behind_is_not_imported(tmp_path):
     script = """
 import os, pathlib, sys
 from pocket_agent.native import loading, writing
-imported = loading.load_source(sys.argv[1])
+imported = loading.load_task(sys.argv[1])
 pathlib.Path.replace = lambda *_: os.kill(os.getpid(), 9)
 writing.write_changes(imported, imported.project.files.write("calc.py", "").write("tests/new.py", ""))
 """

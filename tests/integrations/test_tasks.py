@@ -5,9 +5,10 @@ import shutil
 import pytest
 
 import pocket_agent as pa
+from pocket_agent import load_task
 from pocket_agent.cli.eval import parse_seeds
-from pocket_agent.integrations.inspect import read_tasks, sandboxes
-from pocket_agent.integrations.inspect.tasks import load_task
+from pocket_agent.integrations import pool
+from pocket_agent.integrations.inspect import read_tasks
 from tests.integrations.helpers import task
 
 SETTINGS = 'task = "Add caf\xe9"\nmode = "feature"\nrequirements = ["six"]\ntest_paths = ["tests"]\n'
@@ -21,7 +22,7 @@ def ids(folder):
 def test_settings_are_read_as_editors_save_them_and_no_tool_sees_them_or_the_hidden_tests(tmp_path, encoding):
     saved = SETTINGS.replace("\n", "\r\n").encode(encoding)
     found = load_task(str(task(tmp_path, {"task.toml": saved, "hidden_tests/test_more.py": "pass"})))
-    assert (found.task, found.mode, found.requirements) == ("Add caf\xe9", "feature", ["six"])
+    assert (found.task, found.mode, found.project.requirements) == ("Add caf\xe9", "feature", ("six",))
     assert list(found.project.files) == ["calc.py", "tests/test_calc.py"]
     assert (list(found.project.hidden_tests), found.project.test_paths) == (
         ["hidden_tests/test_more.py"],
@@ -29,8 +30,8 @@ def test_settings_are_read_as_editors_save_them_and_no_tool_sees_them_or_the_hid
     )
 
 
-def test_a_task_with_no_settings_is_a_fix_and_any_tests_can_be_hidden(tmp_path):
-    assert load_task(str(task(tmp_path))).mode == "fix"
+def test_any_tests_can_be_hidden_and_git_need_not_know_of_them(tmp_path):
+    task(tmp_path, {".gitignore": "hidden_tests\ntask.toml\n.gitignore"})
     task(tmp_path, {"task.toml": "hidden_tests = '.\\tests\\test_calc.py'\ntest_paths = 'tests/test_b.py'"})
     project = load_task(str(task(tmp_path, {"tests/test_b.py": "", "hidden_tests/test_c.py": ""}))).project
     assert (list(project.hidden_tests), list(project.files)) == (
@@ -52,7 +53,6 @@ def test_a_task_with_no_settings_is_a_fix_and_any_tests_can_be_hidden(tmp_path):
         ({"task.toml": "test_paths = ['gone']"}, "gone names nothing"),
         ({"task.toml": "hidden_tests = ['gone']"}, "'gone', which is not in the project"),
         ({"task.toml": "hidden_tests = ['tests']\ntest_paths = ['tests/test_calc.py']"}, "is hidden"),
-        ({"hidden_tests/test_a.py": "", ".gitignore": "hidden_tests"}, "hidden_tests .* left out on import"),
     ],
 )
 def test_a_task_that_cannot_be_loaded_says_why_and_is_still_a_sample(tmp_path, files, message):
@@ -92,7 +92,7 @@ def test_seeds_are_a_range_as_people_type_it():
 
 @pytest.mark.parametrize(("cores", "gigabytes", "browsers"), [(16, 64, 8), (16, 3.5, 3), (1, 0.2, 1)])
 def test_the_machine_bounds_the_browsers(monkeypatch, cores, gigabytes, browsers):
-    memory = sandboxes.psutil.virtual_memory()._replace(available=int(gigabytes * 2**30))
-    monkeypatch.setattr(sandboxes.psutil, "virtual_memory", lambda: memory)
-    monkeypatch.setattr(sandboxes.os, "sched_getaffinity", lambda _: range(cores), raising=False)
-    assert sandboxes.room_for_browsers() == browsers
+    memory = pool.psutil.virtual_memory()._replace(available=int(gigabytes * 2**30))
+    monkeypatch.setattr(pool.psutil, "virtual_memory", lambda: memory)
+    monkeypatch.setattr(pool.os, "sched_getaffinity", lambda _: range(cores), raising=False)
+    assert pool.room_for_browsers() == browsers

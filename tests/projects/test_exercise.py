@@ -45,7 +45,7 @@ async def test_a_link_of_version_1_still_opens():
 
 
 async def test_the_recipe_in_the_docs_makes_a_link_that_opens():
-    page, names = (Path(__file__).parents[2] / "docs/sharing.md").read_text(encoding="utf-8"), {}
+    page, names = (Path(__file__).parents[2] / "docs/teachers.md").read_text(encoding="utf-8"), {}
     exec(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)[0], names)
     exercise = await import_exercise(unpack(names["link"].partition("#exercise=")[2]))
     assert (exercise.task, list(exercise.project.files)) == ("Fix add", ["calc.py", "test_calc.py"])
@@ -63,14 +63,14 @@ async def test_the_recipe_in_the_docs_makes_a_link_that_opens():
 )
 async def test_a_project_comes_back_exactly(files):
     project = Project(Workspace(files), name="src", all_tests=True, timeout=0.5)
-    made = await make_exercise(project, "Tidy up", "refactor")
+    made = make_exercise(project, "Tidy up", "refactor")
     opened = await import_exercise(unpack(pack(dump_exercise(made))))
     assert (opened.project, opened.task, opened.mode) == (project, "Tidy up", "refactor")
 
 
 async def test_a_demo_goes_without_its_hidden_tests():
     demo = load_demo("python")
-    project = (await import_exercise(dump_exercise(await make_exercise(demo, "", "fix")))).project
+    project = (await import_exercise(dump_exercise(make_exercise(demo, "", "fix")))).project
     assert (project.files, project.hidden_tests, project.demo) == (demo.files, {}, "")
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from pocket_agent.errors import InputError
-from pocket_agent.native.loading import load_project, load_source
+from pocket_agent.native.loading import load_project, load_task
 from pocket_agent.projects.entries import File, Folder
 from pocket_agent.projects.importing import import_additions, import_project
 from pocket_agent.projects.limits import MB
@@ -26,10 +26,10 @@ def bring(request, tmp_path):
         if request.param == "loose":
             return await import_project([picked(*file) for file in files.items()], include=include)
         if request.param == "folder":
-            return load_source(written(tmp_path / "shop", files), include=include)
+            return load_task(written(tmp_path / "shop", files), include=include)
         path = tmp_path / f"shop.{request.param}"
         path.write_bytes(zipped(files) if request.param == "zip" else tarred(files))
-        return load_source(path, include=include)
+        return load_task(path, include=include)
 
     return bring
 
@@ -204,7 +204,7 @@ def test_links_pipes_and_unusable_names_on_disk_are_skipped(tmp_path):
     (shop / "folder").symlink_to(outside)
     (shop / ".gitignore").symlink_to(outside / "private")
     os.mkfifo(shop / "pipe")
-    imported = load_source(shop)
+    imported = load_task(shop)
     assert list(imported.project.files) == ["a.py"]
     assert reasons(imported) == {
         "folder": Reason.LINK_OUTSIDE,
@@ -297,17 +297,17 @@ def test_a_subfolder_has_all_the_rules_of_its_repository(tmp_path):
     git(tmp_path, "init", "-q")
     written(tmp_path, {".gitignore": "local_settings.py\n/backend/data/", ".git/info/exclude": "mine.txt"})
     git(tmp_path, "add", "--force", "backend/kept.log")
-    imported = load_source(backend)
+    imported = load_task(backend)
     assert list(imported.project.files) == [".gitignore", "PKG-INFO", "a.py", "kept.log"]
     assert reasons(imported) == dict.fromkeys(["data/", "local_settings.py", "mine.txt"], Reason.IGNORED)
-    assert "data/a" in load_source(backend, include=["data"]).project.files
+    assert "data/a" in load_task(backend, include=["data"]).project.files
 
 
 @pytest.mark.parametrize("ignored", ["*", "tmp/", "shop"])
 def test_a_folder_that_its_repository_ignores_whole_is_still_a_project(tmp_path, ignored):
     git(tmp_path, "init", "-q")
     written(tmp_path, {".gitignore": ignored, "tmp/shop/a.py": "", "tmp/shop/b/c.py": ""})
-    imported = load_source(tmp_path / "tmp/shop")
+    imported = load_task(tmp_path / "tmp/shop")
     assert (list(imported.project.files), imported.git_prefix) == (["a.py", "b/c.py"], "tmp/shop/")
 
 
@@ -343,5 +343,5 @@ def test_files_that_git_tracks_in_an_ignored_folder_are_a_project(tmp_path):
 def test_a_single_file_knows_its_place_in_a_repository_even_if_that_ignores_it(tmp_path):
     git(tmp_path, "init", "-q")
     written(tmp_path, {".gitignore": "a.py", "katas/a.py": ""})
-    imported = load_source(tmp_path / "katas/a.py")
+    imported = load_task(tmp_path / "katas/a.py")
     assert (list(imported.project.files), imported.git_prefix) == (["a.py"], "katas/")

@@ -9,7 +9,7 @@ import tarfile
 import pytest
 
 from pocket_agent.errors import InputError, ToolError
-from pocket_agent.native.loading import load_project, load_source
+from pocket_agent.native.loading import load_project, load_task
 from pocket_agent.native.writing import write_changes
 from pocket_agent.projects.export import make_zip
 from pocket_agent.projects.importing import import_additions, import_project
@@ -39,7 +39,7 @@ def bring(request, tmp_path):
             path.write_bytes(tarred(files | members))
         elif not path.exists():
             linked(path, files, links)
-        return load_source(path, include=include)
+        return load_task(path, include=include)
 
     return bring
 
@@ -172,7 +172,7 @@ async def test_an_archive_that_is_added_to_an_open_project_lists_its_links_as_sk
 @pytest.mark.parametrize("how", ["patch", "write"])
 def test_changes_go_to_the_target_and_the_links_stay(tmp_path, how):
     shop = linked(tmp_path / "shop", FILES, LINKS)
-    imported = load_source(shop)
+    imported = load_task(shop)
     before = imported.project.files
     after = before.write("app/calc.py", "x = 2\n").move("shared/a.txt", "shared/b.txt")
     if how == "patch":

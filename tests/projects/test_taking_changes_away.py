@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pocket_agent.errors import InputError
-from pocket_agent.native.loading import load_source
+from pocket_agent.native.loading import load_task
 from pocket_agent.native.writing import write_changes
 from pocket_agent.projects.export import make_zip
 from pocket_agent.projects.patch import make_patch
@@ -80,7 +80,7 @@ def shop(tmp_path):
 
 def test_changes_are_written_inside_the_wrapper_and_modes_are_kept(shop):
     (shop / "a.py").chmod(0o750)
-    imported, untouched = load_source(shop.parent), on_disk(shop)
+    imported, untouched = load_task(shop.parent), on_disk(shop)
     after = Workspace({"a.py": "A\r\n", "src/b.py": "b", "new/deep/c.py": "c"})
     assert write_changes(imported, after) == ["a.py", "new/deep/c.py", "old.py"]
     del untouched["old.py"]
@@ -93,14 +93,14 @@ def test_changes_are_written_inside_the_wrapper_and_modes_are_kept(shop):
 def test_a_moved_file_keeps_its_mode_and_leaves_no_empty_folder(shop, how, addition):
     (shop / "src/b.py").write_text("one\ntwo\n")
     (shop / "src/b.py").chmod(0o755)
-    imported = load_source(shop)
+    imported = load_task(shop)
     after = imported.project.files.move("src/b.py", "bin/\xe9 b.py")
     after = after.write("bin/\xe9 b.py", b"one\ntwo\n" + addition)
     if how == "write":
         write_changes(imported, after)
     else:
         git(shop, "apply", stdin=make_patch(imported.project.files, after))
-    assert (load_source(shop).project.files, (shop / "src").exists()) == (after, False)
+    assert (load_task(shop).project.files, (shop / "src").exists()) == (after, False)
     assert (shop / "bin/\xe9 b.py").stat().st_mode & 0o100
 
 
@@ -121,7 +121,7 @@ def swap_for_link(path):
     ],
 )
 def test_one_obstacle_stops_every_write(shop, path, meanwhile, cause):
-    imported = load_source(shop)
+    imported = load_task(shop)
     meanwhile(shop / path)
     expected = on_disk(shop.parent)
     with pytest.raises(InputError, match=f"Nothing was written: {path} .*{cause}"):
@@ -135,7 +135,7 @@ def test_a_failure_halfway_puts_everything_back(shop, monkeypatch):
             raise OSError(errno.EBUSY, "In use")
         return real(draft, target)
 
-    imported, expected = load_source(shop), on_disk(shop)
+    imported, expected = load_task(shop), on_disk(shop)
     monkeypatch.setattr(Path, "replace", replace)
     with pytest.raises(InputError, match="In use"):
         write_changes(imported, Workspace({"a.py": "A", "new/c.py": "", "src/b.py": "B"}))

@@ -85,7 +85,7 @@ async def test_what_is_too_large_for_a_link_goes_as_a_file_with_its_task(open_ta
     await teacher.loader.open_project(project, task="Read the data", mode="feature")
     shared = await share(teacher.page)
     assert not shared.fragment
-    teacher.downloads.exercise(shared.exercise.project.name, shared.document)
+    teacher.downloads.save(shared.exercise.project.name, ".exercise.json", shared.document)
     saved = picked("renamed (1).json", teacher.browser.downloads["big.exercise.json"])
     await getattr(student.importer, how)([saved])
     assert (shown(student), student.page.log.project) == (("big", "Read the data", "feature"), project)
@@ -173,7 +173,7 @@ async def test_a_link_that_was_escaped_on_its_way_opens(open_tab):
 async def test_share_warns_of_a_solved_exercise_and_not_of_writing_one(open_tab, runner):
     tab = await open_tab(Browser(runner))
     await tab.loader.new_project("python")
-    for body, warning in ("a * b", ""), ("b + a", "All tests pass, so there is nothing to fix"):
+    for body, warning in ("a * b", ""), ("b + a", "All tests pass, so students would see nothing to fix"):
         tab.type_in("main.py", f"def add(a, b):\n    return {body}\n")
         await tab.editing.save()
         await tab.page.session.wait()
@@ -184,7 +184,7 @@ async def test_share_warns_of_a_solved_exercise_and_not_of_writing_one(open_tab,
 async def test_work_by_hand_on_an_exercise_is_named_and_offered_after_a_reset(open_tab):
     tab = await open_tab(fragment=LINK)
     await work_in(tab)
-    assert "the changes to calc.py" in spoiler_warning(tab.page)
+    assert spoiler_warning(tab.page).endswith("changes to calc.py. To return an answer, use Hand in instead.")
     await tab.versions.reset()
     assert "Your work on week-1 is kept in History." in tab.said
     (worked,) = await tab.runs()
@@ -198,8 +198,7 @@ async def test_a_file_that_is_given_to_the_wrong_opener_is_named(open_tab, tmp_p
     (exercise := tmp_path / "week-1.exercise.json").write_bytes((await share(tab.page)).document)
     with pytest.raises(InputError, match="is a shared exercise, not a trace"):
         await tab.loader.load_trace(exercise.name, exercise.read_bytes())
-    with pytest.raises(InputError, match="is a shared exercise, which only the page opens"):
-        load_project(exercise)
+    assert load_project(exercise).files == Workspace(FILES)
     with pytest.raises(InputError, match="use Load trace"):
         await Importer(tab.page).open([picked("run.json", dump_trace(tab.page.log))])
 

@@ -1,7 +1,6 @@
 """`pocket-agent eval`: several models on many tasks, and a table of how they did."""
 
 import contextlib
-import logging
 import re
 import signal
 from collections.abc import Mapping, Sequence
@@ -11,16 +10,27 @@ from typing import TYPE_CHECKING
 import click
 
 from pocket_agent.cli.extras import require
-from pocket_agent.cli.project_options import index_option, pyodide_option
+from pocket_agent.cli.files import FILE, read_input
+from pocket_agent.cli.project_options import index_option, pyodide_option, sandboxes_option, scheduler_option
 from pocket_agent.cli.reporting import Reporting, conclude, json_option
-from pocket_agent.cli.run_options import OFFLINE, budget_option, max_cost_option, max_steps_option
+from pocket_agent.cli.run_options import (
+    OFFLINE,
+    budget_option,
+    load_policy,
+    max_cost_option,
+    max_steps_option,
+    policy_option,
+    tool_names,
+    tools_option,
+)
 from pocket_agent.cli.screen import Screen, shorten, showing_warnings
+from pocket_agent.cli.views import show_table
 from pocket_agent.core.events import ErrorInfo
 from pocket_agent.core.limits import Limits
 from pocket_agent.errors import InputError
 from pocket_agent.json_text import JsonObject
 from pocket_agent.verdict.cost import dollars, parse_dollars
-from pocket_agent.workspace.text import plural
+from pocket_agent.workspace.text import decode_text, plural
 
 if TYPE_CHECKING:
     from pocket_agent.integrations.inspect.batch import Batch
@@ -43,14 +53,15 @@ _MAX_SEEDS = 10_000
 @click.option(
     "--epochs", type=click.IntRange(1), default=1, metavar="N", help="Runs of each task. Default: 1."
 )
+@tools_option
+@click.option("--system", type=FILE, metavar="FILE", help="A system prompt, in place of the usual one.")
+@policy_option
 @max_steps_option
 @budget_option
 @max_cost_option
 @click.option("--time-limit", type=click.IntRange(1), metavar="SECONDS", help="Working time for each run.")
-@click.option(
-    "--sandboxes", type=click.IntRange(1), metavar="N", help="Default: one per two cores, as memory allows."
-)
-@click.option("--scheduler", default="", metavar="ADDRESS", help="Run the tests on this Dask cluster.")
+@sandboxes_option
+@scheduler_option
 @index_option
 @pyodide_option
 @click.option(
@@ -66,6 +77,9 @@ def eval_command(
     models: tuple[str, ...],
     seeds: str | None,
     epochs: int,
+    tools: str | None,
+    system: Path | None,
+    policy: Path | None,
     max_steps: int,
     budget: int | None,
     max_cost: str | None,
@@ -90,14 +104,18 @@ def eval_command(
 
     sources = Sources(index_url, pyodide_url).checked()
     cost = None if max_cost is None else parse_dollars("--max-cost", max_cost)
+    given = {
+        "tools": tool_names(tools),
+        "system": system and decode_text(read_input(system, 1_000_000), str(system)),
+        "policy": policy and load_policy(policy),
+    }
+    agent = {name: value for name, value in given.items() if value is not None}
     samples = read_tasks(tasks, () if seeds is None else parse_seeds(seeds))
     batch = Batch(samples, epochs, log_dir.resolve())
     for name in map(str.strip, models):
         tokens = Limits(budget=budget).with_default_budget(is_free=name in OFFLINE).budget
-        batch.add(name, Settings(max_steps, tokens, cost, time_limit, str(sources).strip()), _prices)
+        batch.add(name, Settings(max_steps, tokens, cost, time_limit, str(sources).strip(), agent), _prices)
     use_sandboxes(sandboxes, scheduler=scheduler, index_url=index_url, pyodide_url=pyodide_url)
-    # A lost cluster is reported in our words.
-    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
 
     _run(batch, Screen(stderr=True))
 
@@ -207,8 +225,5 @@ def _show_table(screen: Screen, scores: Sequence[JsonObject]) -> None:
             price = "-" if cost is None else dollars(cost)
             means = [f"{score['steps']:.1f}", f"{score['tokens']:,.0f}", price, f"{score['seconds']:.1f} s"]
         rows.append([*map(str, row), *means])
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    for row in rows:
-        cells = [row[0].ljust(first), *map(str.rjust, row[1:], widths)]
-        screen.line("  ".join(cells), "bold" if row is rows[0] else "")
+    show_table(screen, rows)
     screen.line("± is one standard error. Steps, tokens, cost and time are means for one run.", "dim")

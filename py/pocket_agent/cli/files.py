@@ -1,17 +1,19 @@
 """The files that a command is told to read and write."""
 
+import contextlib
 import filecmp
 import io
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from pathlib import Path
 
 import click
 
 from pocket_agent.errors import InputError
+from pocket_agent.projects.skipping import PEEK_BYTES
 from pocket_agent.workspace.files import draft_name
 
 # click checks nothing: the functions below do, and say what to do.
@@ -53,6 +55,21 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Mapping[str, Path 
         except OSError as error:
             raise InputError(f"{flag} {path} cannot be written: {error.strerror}. Choose another.") from None
         taken[target] = f"the file of {flag}"
+
+
+def files_at_risk(
+    project: Path, outputs: Iterable[Path | None], is_earlier_output: Callable[[bytes], bool]
+) -> dict[str, Path]:
+    """Inputs for `check_outputs`. Any file in a project's folder counts, whether it was imported or not."""
+    folder, found = real_path(project), {"the project": project} if os.path.isfile(project) else {}  # noqa: PTH113
+    for target in map(real_path, filter(None, outputs)):
+        if target.is_relative_to(folder) and target != folder and os.path.isfile(target):  # noqa: PTH113
+            start = b"?"
+            with contextlib.suppress(OSError), target.open("rb") as file:
+                start = file.read(PEEK_BYTES)
+            if start and not is_earlier_output(start):
+                found[f"the project's {target.relative_to(folder).as_posix()}"] = target
+    return found
 
 
 class OutputFile:

@@ -10,10 +10,12 @@ from typing import Any
 import click
 
 from pocket_agent.cli.eval import eval_command
+from pocket_agent.cli.grade import grade_command
 from pocket_agent.cli.mcp import mcp_command
 from pocket_agent.cli.replay import replay_command
 from pocket_agent.cli.run import run
 from pocket_agent.cli.test import test
+from pocket_agent.cli.verify import verify_command
 from pocket_agent.errors import InputError, RunError
 from pocket_agent.sitegen.publish import write_single_file, write_site
 from pocket_agent.sitegen.serve import USUAL_PORT, open_server
@@ -51,7 +53,10 @@ def _as_plain_text() -> Iterator[None]:
         raise
 
 
-@click.group(cls=Commands, commands=[test, run, replay_command, eval_command, mcp_command])
+@click.group(
+    cls=Commands,
+    commands=[test, run, verify_command, grade_command, replay_command, eval_command, mcp_command],
+)
 @click.version_option(package_name="pocket-agent")
 def main() -> None:
     """A coding agent in a jar: it fixes failing tests inside a browser sandbox."""

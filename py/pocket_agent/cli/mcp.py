@@ -65,8 +65,10 @@ def mcp_command(
     Sources(options.index_url, options.pyodide_url).checked()
     outputs = RunOutputs(imported, screen, trace, patch)
     outputs.check(options.source, policy, None)
-    start = partial(start_run, task=_TASK, policy=load_policy(policy), mode=mode)
+    task = imported.task if imported.mode else _TASK
+    start = partial(start_run, task=task, policy=load_policy(policy), mode=mode or imported.mode)
     system = instructions_for_client(start(imported.project).start)
+    system += f"\n\nThe project comes with a task: {imported.task}" if imported.task else ""
 
     pool, installing = Pool(Browsers(1, options.index_url, options.pyodide_url)), asyncio.Lock()
     runner = PooledRunner(pool)

@@ -3,14 +3,12 @@
 One rule holds throughout: the last copy of someone's edits is never replaced by less.
 """
 
-import contextlib
-import os
 import shlex
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from pocket_agent.cli.files import OutputFile, check_outputs, is_stream, real_path
+from pocket_agent.cli.files import OutputFile, check_outputs, files_at_risk, is_stream
 from pocket_agent.cli.screen import Screen
 from pocket_agent.core import events as ev
 from pocket_agent.core.log import Log
@@ -18,7 +16,7 @@ from pocket_agent.errors import InputError
 from pocket_agent.native.writing import write_changes
 from pocket_agent.projects.importing import Imported
 from pocket_agent.projects.patch import IN_A_SUBFOLDER, make_patch
-from pocket_agent.projects.skipping import PEEK_BYTES, is_trace
+from pocket_agent.projects.skipping import is_trace
 from pocket_agent.traces.hiding import exported
 from pocket_agent.traces.pieces import Recorder
 from pocket_agent.verdict.protection import given_layout
@@ -52,11 +50,8 @@ class RunOutputs:
         trace, patch = (file.path if file else None for file in (self._trace, self._patch))
         if self._import_again and folder is None:
             raise InputError("--write needs a project that is a folder. Take the changes with --patch.")
-        inputs = {"the project": Path(source) if source and not folder else None, "the policy": policy}
-        for path in filter(None, (trace, patch)):
-            if folder and (name := _file_at_risk(folder, path)):
-                inputs[f"the project's {name}"] = path
-        check_outputs({"--trace": trace, "--patch": patch}, inputs)
+        at_risk = files_at_risk(folder or Path(source), (trace, patch), _is_earlier_output) if source else {}
+        check_outputs({"--trace": trace, "--patch": patch}, {"the policy": policy, **at_risk})
         check_outputs({"--patch": patch}, {"the trace": resumed})
 
     def saver(self, log: Log) -> Callable[[ev.Event], None]:
@@ -204,13 +199,5 @@ def _changed_on_disk(log: Log, import_again: Callable[[], Imported]) -> list[str
     return [edit.path for edit in edits if matters(edit.path)]
 
 
-def _file_at_risk(folder: Path, output: Path) -> str:
-    """Any file in the folder counts, whether it was imported or not, unless an earlier run wrote it."""
-    target = real_path(output)
-    if not (target.is_relative_to(folder) and os.access(target, os.F_OK) and target.is_file()):
-        return ""
-    with contextlib.suppress(OSError), target.open("rb") as file:
-        start = file.read(PEEK_BYTES)
-        if not start or start.startswith(b"diff --git ") or is_trace(start):
-            return ""
-    return target.relative_to(folder).as_posix()
+def _is_earlier_output(start: bytes) -> bool:
+    return start.startswith(b"diff --git ") or is_trace(start)

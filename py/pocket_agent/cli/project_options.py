@@ -1,4 +1,4 @@
-"""PROJECT and its options, which `test` and `run` share, and the sandbox that the project runs in."""
+"""PROJECT and its options, which several commands share, and the sandbox that the project runs in."""
 
 import contextlib
 import functools
@@ -33,6 +33,12 @@ pyodide_option = click.option(
     metavar="URL",
     help="The Pyodide distribution, for compiled packages: an address, `default` or `none`. "
     "With --index-url, it is used only if this is given.",
+)
+sandboxes_option = click.option(
+    "--sandboxes", type=click.IntRange(1), metavar="N", help="Default: one per two cores, as memory allows."
+)
+scheduler_option = click.option(
+    "--scheduler", default="", metavar="ADDRESS", help="Run the tests on this Dask cluster."
 )
 
 _PARAMETERS = (
@@ -83,21 +89,23 @@ class ProjectOptions:
     timeout: float | None
     include: tuple[str, ...]
 
-    def import_files(self) -> "Imported":
-        from pocket_agent.native.loading import load_source
+    def import_files(self, *, as_they_are: bool = False) -> "Imported":
+        from pocket_agent.native.loading import load_files, load_task
 
         if self.source is None:
             raise InputError("Missing argument 'PROJECT'. Give a folder, a .zip, a .tar.gz or demo:python.")
         if self.seed is not None and not self.source.startswith("demo:"):
             raise InputError("--seed picks the bugs of a demo. Leave it out for a project of your own.")
-        return load_source(self.source, seed=self.seed, include=self.include)
+        return (load_files if as_they_are else load_task)(self.source, seed=self.seed, include=self.include)
 
     def load(self, screen: Screen) -> "Imported":
+        return self.applied_to(self.import_files(), screen)
+
+    def applied_to(self, imported: "Imported", screen: Screen) -> "Imported":
         from pocket_agent.projects.skipping import describe_skipped
 
         if self.timeout is not None and (math.isnan(self.timeout) or not 0 < self.timeout <= LONGEST_TIMEOUT):
             raise InputError(f"--timeout must be more than 0 seconds, and at most {LONGEST_TIMEOUT}.")
-        imported = self.import_files()
         for line in describe_skipped(imported.skipped):
             screen.line(line, "dim")
         for given in self.include:
@@ -110,9 +118,8 @@ class ProjectOptions:
             test_paths=tuple(_find(imported, given, "--tests", find_tests) for given in self.tests)
             or imported.project.test_paths,
             all_tests=self.all_tests or imported.project.all_tests,
-            set_aside=tuple(
-                _find(imported, given, "--set-aside", find_set_aside) for given in self.set_aside
-            ),
+            set_aside=imported.project.set_aside
+            + tuple(_find(imported, given, "--set-aside", find_set_aside) for given in self.set_aside),
             timeout=self.timeout or imported.project.timeout,
         )
         return replace(imported, project=project.accepting(self.accept))

@@ -46,7 +46,7 @@ def replay_command(
     Exit status: 0 if the replay matches the record, 1 if not, 2 for unusable input.
     """
     from pocket_agent.cli.installing import restore_for
-    from pocket_agent.native.loading import load_source
+    from pocket_agent.native.loading import load_task
     from pocket_agent.native.sandbox import open_sandbox
     from pocket_agent.traces.atif import dump_atif
     from pocket_agent.traces.file import LARGEST, load_trace
@@ -60,7 +60,7 @@ def replay_command(
             return await replay(log, runner, on_progress=ProgressBar().show)
 
     with Interrupts() as interrupts:
-        files = load_source(project, include=include).project.files if project else None
+        files = load_task(project, include=include).project.files if project else None
         log = load_trace(read_input(trace, LARGEST), files=files)
         check_outputs({"--atif": atif}, {"the trace": trace})
         if atif:

@@ -1,4 +1,4 @@
-"""How `test`, `run` and `replay` end: with an exit status, and with --json one object, whatever happened."""
+"""How a command ends: with an exit status, and with --json one object, whatever happened."""
 
 import json
 from dataclasses import asdict

@@ -27,6 +27,8 @@ from pocket_agent.cli.run_options import (
     mode_option,
     patch_option,
     policy_option,
+    tool_names,
+    tools_option,
     trace_option,
 )
 from pocket_agent.cli.screen import Screen
@@ -55,13 +57,13 @@ _TRY_THE_SOLVER = " With no key, --protocol solver searches for small fixes."
 
 @click.command(cls=Reporting, blank=_BLANK)
 @project_options
-@click.option("--task", metavar="TEXT", help=f"Default: {DEFAULT_TASK}.")
+@click.option("--task", metavar="TEXT", help=f"Default: that of task.toml, or {DEFAULT_TASK}.")
 @mode_option
 @click.option(
     "--resume", type=FILE, metavar="TRACE", help="Continue this run, instead of starting on PROJECT."
 )
 @click.option("--message", metavar="TEXT", help="With --resume: say this to the model first.")
-@click.option("--tools", metavar="A,B,...", help="The tools to offer, in place of the usual ones.")
+@tools_option
 @policy_option
 @click.option("--yes", is_flag=True, help="Approve whatever is asked. A deny stays a deny.")
 @click.option(
@@ -130,8 +132,13 @@ def run(
 
     def start(project: Project) -> Log:
         """Once to refuse bad input at once, and again when the project has its packages."""
-        names = None if tools is None else tools.replace(",", " ").split()
-        return start_run(project, task=task or DEFAULT_TASK, tools=names, policy=rules, mode=mode)
+        return start_run(
+            project,
+            task=task or imported.task,
+            tools=tool_names(tools),
+            policy=rules,
+            mode=mode or imported.mode,
+        )
 
     async def work() -> None:
         nonlocal log

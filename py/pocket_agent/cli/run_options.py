@@ -30,9 +30,12 @@ WHERE_THE_KEY_GOES = f"The command takes the key from the environment variable {
 mode_option = click.option(
     "--mode",
     type=click.Choice(list(MODES), case_sensitive=False),
-    help="Sets the tools, what may change, and the verdict. Default: fix (none for a demo).",
+    help="Sets the tools, what may change, and the verdict. Default: that of task.toml, or fix.",
 )
 policy_option = click.option("--policy", type=FILE, metavar="FILE", help="Rules in TOML: allow, ask or deny.")
+tools_option = click.option(
+    "--tools", metavar="A,B,...", help="The tools to offer, in place of the usual ones."
+)
 trace_option = click.option("--trace", type=FILE, metavar="FILE", help="Write the run here, to replay it.")
 patch_option = click.option(
     "--patch", type=FILE, metavar="FILE", help="Write the changes here, for git apply."
@@ -46,6 +49,10 @@ budget_option = click.option(
 max_cost_option = click.option(
     "--max-cost", metavar="USD", help="End the run once it has cost this many dollars."
 )
+
+
+def tool_names(given: str | None) -> list[str] | None:
+    return None if given is None else given.replace(",", " ").split()
 
 
 def choose_model(

@@ -51,6 +51,8 @@ def test(options: ProjectOptions, as_json: bool) -> None:
     outcome = outcome_of(project, tests)
     if not as_json:
         show_tests(screen, project, tests)
+    if project.hidden_tests and not project.demo:
+        screen.line("The hidden tests are left out. Only a verdict runs them.", "dim")
     if outcome == "unproven":
         screen.line(f"Unproven: {describe_unsupported(tests)}", "bold yellow")
         show_how_to_accept(screen, ["unsupported"])

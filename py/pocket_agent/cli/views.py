@@ -1,17 +1,19 @@
 """How test results, edits and a run's outcome look in a terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
+from pocket_agent.cli.reports import findings
 from pocket_agent.cli.screen import Screen, shorten
 from pocket_agent.core.log import Log
 from pocket_agent.verdict.cost import describe_cost
-from pocket_agent.verdict.report import outcome_of
+from pocket_agent.verdict.report import Report, outcome_of
 from pocket_agent.verdict.run import verification
 from pocket_agent.verdict.summary import ending, summarise
 from pocket_agent.verdict.unseen import describe_unseen
 from pocket_agent.workspace.edits import Edit, moves
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun, UnseenLines, describe_scope, describe_unrun, tally
+from pocket_agent.workspace.text import reveal
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _EDIT_LABELS = {"create": " (new file)", "delete": " (deleted)", "edit": ""}
@@ -67,6 +69,18 @@ def show_names(screen: Screen, label: str, names: Sequence[str], style: str) -> 
         screen.line(f"    {label}: {len(names) - _MAX_NAMES:,} more", style)
 
 
+def show_table(screen: Screen, rows: Sequence[Sequence[str]], text_columns: Collection[int] = (0,)) -> None:
+    """The first row is the head. The other columns hold figures."""
+    from rich.cells import cell_len
+
+    shown = [[reveal(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*shown, strict=True)]
+    for row in shown:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        cells = (row[at] + gap if at in text_columns else gap + row[at] for at, gap in enumerate(gaps))
+        screen.line("  ".join(cells).rstrip(), "bold" if row is shown[0] else "")
+
+
 def show_unseen(screen: Screen, unseen: Sequence[UnseenLines]) -> None:
     show_names(screen, "no test runs", describe_unseen(unseen), "")
 
@@ -82,6 +96,22 @@ def show_warnings(screen: Screen, messages: Iterable[str], margin: str = "") -> 
         screen.line(f"{margin}Warning: {message}", "bold yellow")
 
 
+def show_verdict(screen: Screen, report: Report) -> None:
+    screen.line(f"Verdict: {report.verdict}", f"bold {COLOURS[report.outcome]}")
+    for label, lines in findings(report).items():
+        show_names(screen, label, lines, {"fixed": "green", "no test runs": ""}.get(label, "red"))
+    show_warnings(screen, (each.message + " (accepted)" * each.accepted for each in report.warnings))
+    if report.outcome == "unproven":
+        show_how_to_accept(screen, report.gaps)
+
+
+def show_report(screen: Screen, report: Report, notes: Sequence[str]) -> None:
+    for note in notes:
+        screen.line(f"Note: {note}", "yellow")
+    show_verdict(screen, report)
+    screen.line(report.counts)
+
+
 def show_summary(screen: Screen, log: Log) -> None:
     summary, verdict = summarise(log), verification(log)
     screen.line()
@@ -91,17 +121,7 @@ def show_summary(screen: Screen, log: Log) -> None:
     if log.checked:
         screen.line("The model's claim:")
         screen.block(log.checked.claim, margin="  | ")
-    screen.line(f"Verdict: {verdict.verdict}", f"bold {COLOURS[verdict.outcome]}")
-    for sign in verdict.tampering:
-        screen.line(f"    {sign}", "red")
-    show_names(screen, "fixed", verdict.tests.fixed, "green")
-    show_names(screen, "broken", verdict.tests.broken, "red")
-    show_names(screen, "left red", verdict.tests.left_red, "red")
-    show_names(screen, "hidden test fails", verdict.hidden_failures, "red")
-    show_unseen(screen, verdict.unseen)
-    show_warnings(screen, (each.message + " (accepted)" * each.accepted for each in summary.warnings))
-    if verdict.outcome == "unproven":
-        show_how_to_accept(screen, verdict.gaps)
+    show_verdict(screen, verdict)
     if log.tests:
         show_bar(
             screen,

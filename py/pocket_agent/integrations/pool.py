@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import Future
@@ -10,7 +11,11 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any, Protocol, TypeVar
 
+import psutil
+
 import pocket_agent as pa
+
+BROWSER_BYTES = 2**30
 
 _Result = TypeVar("_Result")
 
@@ -110,6 +115,23 @@ class Pool:
         self._busy.add(sandbox)
         self._last_user[sandbox] = user
         return sandbox
+
+
+def open_pool(count: int | None, scheduler: str, index_url: str, pyodide_url: str, most: int = 1000) -> Pool:
+    """So many browsers here, or a Dask cluster's. Each opens when it is first needed."""
+    if count is not None and (scheduler or count < 1):
+        raise pa.InputError("Give a number of sandboxes from 1, or a scheduler, whose workers have one each.")
+    if scheduler:
+        from pocket_agent.integrations.dask import Cluster
+
+        return Pool(Cluster(scheduler, index_url, pyodide_url))
+    return Pool(Browsers(min(count or room_for_browsers(), most), index_url, pyodide_url))
+
+
+def room_for_browsers() -> int:
+    """A browser keeps two cores busy: it starts the next worker while tests run in this one."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores // 2, psutil.virtual_memory().available // BROWSER_BYTES))
 
 
 @dataclass(eq=False)

@@ -40,7 +40,11 @@ def ask_git(folder: Path, *, prefix_only: bool = False) -> GitIndex | None:
 
 
 def _ask(folder: Path, *arguments: str) -> str:
+    return os.fsdecode(git(folder, *arguments))
+
+
+def git(folder: Path, *arguments: str) -> bytes:
     done = subprocess.run([*_GIT, *arguments], cwd=folder, input=b"", capture_output=True, timeout=60)
     if done.returncode != 1:  # That is a plain no.
         done.check_returncode()
-    return os.fsdecode(done.stdout)
+    return done.stdout

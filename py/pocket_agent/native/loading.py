@@ -6,18 +6,20 @@ from collections.abc import Collection, Coroutine, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import TypeVar, cast
 
 from pocket_agent.errors import InputError
 from pocket_agent.native.git import ask_git
 from pocket_agent.projects.entries import Entry, File, Folder, Link, Unusable
-from pocket_agent.projects.exercise import SUFFIX
+from pocket_agent.projects.exercise import exercise_file, import_exercise
 from pocket_agent.projects.importing import Imported, import_archive, import_tree
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_FILE_BYTES
 from pocket_agent.projects.skipping import PEEK_BYTES, Reason, printable
+from pocket_agent.projects.task import as_task
 from pocket_agent.workspace.project import Project, find_set_aside, find_tests
 
-_FORMS = "Give a folder, a .zip or a .tar.gz, or demo:python or demo:javascript."
+_Result = TypeVar("_Result")
+_FORMS = "Give a folder, a .zip, a .tar.gz or an exercise file, or demo:python or demo:javascript."
 
 
 def load_project(
@@ -29,20 +31,26 @@ def load_project(
     set_aside: Sequence[str] = (),
     timeout: float | None = None,
 ) -> Project:
-    """Load a folder, a .zip, a .tar.gz, `demo:python` or `demo:javascript`. `seed` picks a demo's bugs."""
-    project = load_source(source, seed=seed).project
-    project = replace(project, test_paths=test_paths, set_aside=set_aside)  # type: ignore[arg-type]
+    """Load a folder, an archive, an exercise file or a demo. `seed` picks a demo's bugs."""
+    project = load_task(source, seed=seed).project
+    given = replace(project, test_paths=test_paths, set_aside=set_aside)  # type: ignore[arg-type]
     return replace(
         project,
-        test_paths=tuple(find_tests(project.files, entry) for entry in project.test_paths),
+        test_paths=tuple(find_tests(project.files, entry) for entry in given.test_paths)
+        or project.test_paths,
         all_tests=bool(all_tests or project.all_tests),
-        set_aside=tuple(find_set_aside(project.files, entry) for entry in project.set_aside),
+        set_aside=(*project.set_aside, *(find_set_aside(project.files, entry) for entry in given.set_aside)),
         timeout=project.timeout if timeout is None else timeout,
     )
 
 
-def load_source(source: str | Path, *, seed: int | None = None, include: Collection[str] = ()) -> Imported:
-    """As `load_project`, with what was skipped and where changes can be written back."""
+def load_task(source: str | Path, *, seed: int | None = None, include: Collection[str] = ()) -> Imported:
+    """As `load_project`, with the task, what was skipped, and where changes can be written back."""
+    return as_task(load_files(source, seed=seed, include=include))
+
+
+def load_files(source: str | Path, *, seed: int | None = None, include: Collection[str] = ()) -> Imported:
+    """A folder's or an archive's files as they are, with any `task.toml` and hidden tests among them."""
     if isinstance(source, str) and source.startswith("demo:"):
         from pocket_agent.demos import load_demo
 
@@ -52,7 +60,7 @@ def load_source(source: str | Path, *, seed: int | None = None, include: Collect
     shown = printable(str(source))
     try:
         path = Path(os.path.realpath(os.path.expanduser(source)))  # noqa: PTH111 (Path's raises for ~name)
-        return _run_without_loop(_import_path(path, include))
+        return run_without_loop(_import_path(path, include))
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{shown} does not exist. {_FORMS}") from None
     except OSError as error:
@@ -76,10 +84,13 @@ async def _import_path(path: Path, include: Collection[str]) -> Imported:
         imported = await import_tree([_entry(path)], name=path.stem, include=include)
         git = ask_git(path.parent, prefix_only=True)
         return replace(imported, folder=path.parent, git_prefix=git.prefix if git else "")
-    if path.name.lower().endswith(SUFFIX):
-        raise InputError(f"{printable(path.name)} is a shared exercise, which only the page opens. {_FORMS}")
-    archive = File(path.name, status.st_size, partial(_read, path, MAX_ARCHIVE_BYTES + 1))
-    return await import_archive(archive, include=include)
+    read = partial(_read, path)
+    file = File(
+        path.name, status.st_size, partial(read, MAX_ARCHIVE_BYTES + 1), peek=partial(read, PEEK_BYTES)
+    )
+    if document := await exercise_file([file]):
+        return await import_exercise(document, include=include)
+    return await import_archive(file, include=include)
 
 
 async def _list(folder: Path) -> Sequence[Entry]:
@@ -116,10 +127,10 @@ async def _read(path: Path, most: int) -> bytes:
         return file.read(min(os.fstat(file.fileno()).st_size, most))
 
 
-def _run_without_loop(importing: Coroutine[object, None, Imported]) -> Imported:
+def run_without_loop(importing: Coroutine[object, None, _Result]) -> _Result:
     """Run an import without an event loop, so that it also works inside one: a disk never makes it wait."""
     try:
         while True:
             importing.send(None)
     except StopIteration as done:
-        return cast(Imported, done.value)
+        return cast(_Result, done.value)

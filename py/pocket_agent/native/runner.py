@@ -36,10 +36,8 @@ class NativeRunner(SandboxRunner):
             project, requirements, self.packages, index_url=index_url, pyodide_url=pyodide_url
         )
         done = installed.installation
-        missing = {name_in(check_requirement(each)) for each in requirements} - {
-            "pytest",
-            *map(name_in, done.pins),
-        }
+        asked = {name_in(check_requirement(each)) for each in (*requirements, *project.requirements)}
+        missing = asked - {"pytest", *map(name_in, done.pins)}
         if missing and not done.complete:
             message = f"{', '.join(sorted(missing))} could not be installed. {' '.join(done.warnings)}"
             raise SandboxError(message) if done.interrupted else InputError(message)

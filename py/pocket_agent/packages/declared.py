@@ -24,6 +24,19 @@ class Installed:
     """Packages that the tests seem to need. They are installed only on request."""
 
 
+def declared_as(kind: str, project: Project) -> tuple[str, ...]:
+    """The `runtime` or `test` requirements that the tests need."""
+    found = read_requirements(project.files).declared if project.language == "python" else ()
+    return tuple(each.requirement for each in found if each.ticked and each.kind == kind)
+
+
+def for_the_tests(added: Sequence[str], *versions: Project) -> list[str]:
+    """With the test packages of these versions, for a verdict with nobody there to ask. The later wins."""
+    wanted = (*(each for version in versions for each in declared_as("test", version)), *added)
+    asked = {name_in(check_requirement(each)) for each in versions[0].requirements}
+    return [*{name_in(each): each for each in wanted if each in added or name_in(each) not in asked}.values()]
+
+
 async def install_declared(
     project: Project,
     added: Sequence[str],
@@ -41,7 +54,8 @@ async def install_declared(
             )
         return Installed(Installation())
     wanted = list(map(check_requirement, added))
-    wanted += [pin for pin in project.dependencies if name_in(pin) not in map(name_in, wanted)]
+    for more in map(check_requirement, project.requirements), project.dependencies:
+        wanted += [each for each in more if name_in(each) not in map(name_in, wanted)]
     found, overridden = read_requirements(project.files), set(map(name_in, wanted))
     declared = [each for each in found.declared if each.name not in overridden]
     runtime = [each.requirement for each in declared if each.ticked and each.kind == "runtime"]

@@ -37,4 +37,4 @@ def _own_denies(policy: Policy, project: Project) -> Iterator[tuple[int, Rule, l
     for number, rule in enumerate(rules, 1):
         if rule.decision == "deny" and rule.paths and not (policy.kept and rule in policy.kept.rules):
             unseen = (path.lstrip("/") for path in rule.paths if path.lstrip("/").startswith(folders))
-            yield number, rule, [*project.files, *skipped, *unseen]
+            yield number, rule, [*project.files, *project.hidden_tests, *skipped, *unseen]

@@ -1,4 +1,4 @@
-"""A project and its task as one JSON document, for a link or a file. docs/sharing.md gives the format.
+"""A project and its task as one JSON document, for a link or a file. docs/teachers.md gives the format.
 
 Links that have been handed out must open for ever, so version 1 can gain optional fields and nothing else.
 """
@@ -9,23 +9,32 @@ import re
 import zlib
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, get_args
 
 from pocket_agent.errors import InputError
-from pocket_agent.json_text import JsonObject, parse
+from pocket_agent.json_text import JsonObject
 from pocket_agent.modes import TaskMode
+from pocket_agent.projects.documents import (
+    begins_as,
+    field,
+    file_fields,
+    files_in,
+    heading,
+    read_document,
+    texts,
+)
 from pocket_agent.projects.entries import Entry, File, Link, as_tree
 from pocket_agent.projects.importing import Imported, import_root
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MB
 from pocket_agent.projects.skipping import printable
+from pocket_agent.projects.task import as_task, hiding
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import LanguageName, Project, find_tests
-from pocket_agent.workspace.text import decode_text, reveal
+from pocket_agent.workspace.text import reveal
 
-FORMAT, VERSION = "pocket-agent-exercise", 1
-SUFFIX = ".exercise.json"
+KIND, SUFFIX = "exercise", ".exercise.json"
 MAX_LINK_LENGTH = 32_000
 MAX_LINK_BYTES = MB
 """What a link may unpack to."""
@@ -33,31 +42,24 @@ MAX_TASK_LENGTH = 4_000
 _MAX_TESTS_NAMED = 1_000
 _MAX_TIMEOUT = 3600
 
-_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"format":\s*"%s"' % FORMAT.encode())
 
-
-@dataclass(frozen=True)
-class Exercise(Imported):
-    task: str = ""
-    mode: TaskMode = "fix"
-
-
-async def make_exercise(project: Project, task: str, mode: TaskMode) -> Exercise:
+async def import_again(files: Workspace) -> Imported:
     """Without the secrets that import skips: one may have been included, or typed in, since then."""
-    kept = await import_root(await as_tree(_entries_of(project.files)), name=project.name, published=True)
-    return Exercise(project.with_files(kept.project.files), kept.skipped, task=_task(task), mode=mode)
+    return await import_root(await as_tree(_entries_of(files)), name="files", published=True)
 
 
-def dump_exercise(exercise: Exercise) -> bytes:
-    project, texts, binary = exercise.project, {}, {}
-    for path, data in project.files.real.items():
-        try:
-            texts[path] = data.decode()
-        except UnicodeDecodeError:
-            binary[path] = base64.b64encode(data).decode()
+def make_exercise(project: Project, task: str, mode: TaskMode) -> Imported:
+    """A file that has been written into hidden_tests/ since the import is hidden too."""
+    shown = as_task(Imported(project)).project
+    project = replace(project, files=shown.files, hidden_tests=shown.hidden_tests)
+    return Imported(project, task=_task(task), mode=mode)
+
+
+def dump_exercise(exercise: Imported) -> bytes:
+    """Never with the hidden tests: whoever has the exercise can read all of it."""
+    project = exercise.project
     document = {
-        "format": FORMAT,
-        "version": VERSION,
+        **heading(KIND),
         "name": project.name,
         "task": exercise.task,
         "mode": exercise.mode,
@@ -65,9 +67,9 @@ def dump_exercise(exercise: Exercise) -> bytes:
         "test_paths": project.test_paths,
         "set_aside": project.set_aside,
         "all_tests": project.all_tests,
+        **({"requirements": project.requirements} if project.requirements else {}),
         "timeout": min(project.timeout, _MAX_TIMEOUT),
-        "files": texts,
-        "binary_files": binary,
+        **file_fields(project.files.real),
         "symlinks": {link: project.files.links.relative(link) for link in project.files.links},
     }
     return json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode()
@@ -107,46 +109,52 @@ async def exercise_file(entries: Sequence[Entry]) -> bytes | None:
     match entries:
         case [File(path=path, size=size, read=read, peek=peek)] if peek and size <= MAX_ARCHIVE_BYTES:
             with suppress(OSError):
-                return await read() if path.lower().endswith(SUFFIX) or _START.match(await peek()) else None
+                if begins_as("hand-in", start := await peek()):
+                    raise InputError(
+                        f"{printable(path)} is a hand-in. Give it to `pocket-agent grade` after the task, "
+                        "or see its runs on the page with Load trace."
+                    )
+                return await read() if path.lower().endswith(SUFFIX) or begins_as(KIND, start) else None
     return None
 
 
-async def import_exercise(data: bytes, *, include: Collection[str] = ()) -> Exercise:
+async def import_exercise(data: bytes, *, include: Collection[str] = ()) -> Imported:
     """Only the fields named here are read, and the files pass the same checks as an archive's."""
     try:
-        document = parse(decode_text(data, "The exercise"), levels=8)
-        if not isinstance(document, dict) or document.get("format") != FORMAT:
-            raise ValueError(f"its format is not {FORMAT}")
-        if (version := _field(document, "version", 0)) > VERSION:
-            raise InputError(
-                "This exercise was made by a newer version of this page. Press Update if the bottom of the "
-                "page offers it, or ask where the exercise was made."
-            )
-        if version != VERSION:
-            raise ValueError("it has no version")
-        name, entries = _field(document, "name", "")[:100] or "exercise", _entries_in(document)
-        task, mode = _task(_field(document, "task", "")), _choice(document, "mode", get_args(TaskMode))
+        document = read_document(KIND, data)
+        name, entries = field(document, "name", "")[:100] or "exercise", _entries_in(document)
+        task, mode = _task(field(document, "task", "")), _choice(document, "mode", get_args(TaskMode))
         language = _choice(document, "language", get_args(LanguageName))
-        test_paths, set_aside = (_texts(document, each, []) for each in ("test_paths", "set_aside"))
+        test_paths, set_aside = (texts(document, each, []) for each in ("test_paths", "set_aside"))
         if len(test_paths) + len(set_aside) > _MAX_TESTS_NAMED:
             raise ValueError(f"it names over {_MAX_TESTS_NAMED:,} test paths and tests to set aside")
-        all_tests = _field(document, "all_tests", False)
-        if not 0 < (timeout := _field(document, "timeout", 10.0)) <= _MAX_TIMEOUT:
+        all_tests, requirements = field(document, "all_tests", False), texts(document, "requirements", [])
+        # The names of some of the files, as in task.toml, or further files with their text.
+        hidden = texts(document, "hidden_tests", {} if isinstance(document.get("hidden_tests"), dict) else [])
+        if isinstance(hidden, dict):
+            hidden = {path: hidden[path] for path in hidden.keys() - {entry.path for entry in entries}}
+            entries += (_file(path, text.encode()) for path, text in hidden.items())
+        if not 0 < (timeout := field(document, "timeout", 10.0)) <= _MAX_TIMEOUT:
             raise ValueError(f"its timeout is not between 0 and {_MAX_TIMEOUT} seconds")
     except InputError:
         raise
     except ValueError as error:
         raise InputError(f"This exercise is damaged ({printable(str(error))}). Ask for it again.") from None
     imported = await import_root(await as_tree(entries), name=name, include=include, published=True)
+    with suppress(InputError):  # A link must open, even with some other program's task.toml in it.
+        imported = as_task(imported)
+    project = hiding(imported.project, hidden)
     project = replace(
-        imported.project,
-        language=language or imported.project.language,
-        test_paths=_found(imported.project.files, test_paths),
+        project,
+        language=language or project.language,
+        requirements=tuple(requirements) or project.requirements,
+        accept=(),
+        test_paths=_found(project.files, test_paths),
         set_aside=tuple(set_aside),
         all_tests=all_tests if "all_tests" in document else None,
         timeout=float(timeout),
     )
-    return Exercise(project, imported.skipped, task=task, mode=mode or "fix")
+    return replace(imported, project=project, task=task or imported.task, mode=mode or imported.mode or "fix")
 
 
 def _task(text: str) -> str:
@@ -159,26 +167,9 @@ def _task(text: str) -> str:
     return task
 
 
-def _field(document: JsonObject, name: str, default: Any) -> Any:
-    value = document.get(name, default)
-    if type(value) is not type(default) and (type(value), type(default)) != (int, float):
-        raise ValueError(f"its {name} has the wrong type")
-    return value
-
-
 def _choice(document: JsonObject, name: str, choices: Sequence[str]) -> Any:
-    if (value := _field(document, name, "")) not in ("", *choices):
+    if (value := field(document, name, "")) not in ("", *choices):
         raise ValueError(f"its {name} is not one of {', '.join(choices)}")
-    return value
-
-
-def _texts(document: JsonObject, name: str, default: Any) -> Any:
-    """A list of strings, or an object of them."""
-    value = _field(document, name, default)
-    for text in value.values() if isinstance(value, dict) else value:
-        if not isinstance(text, str):
-            raise ValueError(f"something in its {name} is not text")
-        text.encode()  # Half of a surrogate pair could not be saved.
     return value
 
 
@@ -192,12 +183,8 @@ def _found(files: Workspace, test_paths: Sequence[str]) -> tuple[str, ...]:
 
 
 def _entries_in(document: JsonObject) -> list[Entry]:
-    texts, binary, links = (_texts(document, name, {}) for name in ("files", "binary_files", "symlinks"))
-    return [
-        *(_file(path, text.encode()) for path, text in texts.items()),
-        *(_file(path, base64.b64decode(text, validate=True)) for path, text in binary.items()),
-        *(Link(path, target) for path, target in links.items()),
-    ]
+    links = (Link(path, target) for path, target in texts(document, "symlinks", {}).items())
+    return [*(_file(path, data) for path, data in files_in(document)), *links]
 
 
 def _entries_of(files: Workspace) -> list[Entry]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pocket_agent.errors import InputError
 from pocket_agent.languages import recognise_language
+from pocket_agent.modes import TaskMode
 from pocket_agent.projects.entries import Entry, File, as_tree
 from pocket_agent.projects.git_index import GitIndex
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_PROJECT_BYTES, MB, Pacer, SizeLimit
@@ -31,6 +32,9 @@ class Imported:
     """The project's root, if it came from a folder on disk. Changes can be written back there."""
     git_prefix: str = ""
     """The way to that folder from the top of its repository."""
+    task: str = ""
+    mode: TaskMode | None = None
+    """Only a task folder or an exercise has one."""
 
     def why_not_included(self, given: str) -> str:
         """Why the project lacks a path that `include` named. Empty if it has it."""

@@ -29,8 +29,9 @@ from pocket_agent.projects.skipping import (
 )
 from pocket_agent.workspace.links import MAX_LINKS, places
 from pocket_agent.workspace.patterns import original_of
+from pocket_agent.workspace.project import HIDDEN_FOLDER, TASK_FILE
 
-_ROOT_MARKERS = {".git", "pyproject.toml", "setup.py", "setup.cfg", "package.json", "PKG-INFO"}
+_ROOT_MARKERS = {".git", "pyproject.toml", "setup.py", "setup.cfg", "package.json", "PKG-INFO", TASK_FILE}
 _SOURCE_FOLDERS = {"src", "lib", *(name for language in LANGUAGES.values() for name in language.test_folders)}
 # Written at build time and ignored by git, yet the package does not import without it.
 _VERSION_FILES = {"_version.py", "__version__.py", "version.py"}
@@ -90,7 +91,8 @@ class FileSelection:
         self.links: dict[str, str | Reason] = {}
         """Each with where it ends, or why it does not."""
         self.skipped: list[Skipped] = []
-        self._include = set(map(as_included, include))
+        # A teacher may well keep these out of git. Without them, a verdict would be on an easier task.
+        self._include = {TASK_FILE, HIDDEN_FOLDER, *map(as_included, include)}
         self._written: dict[str, str] = {}
         """The target of every link that was met, skipped or not."""
         self._secret_paths: list[str] = []

@@ -86,6 +86,12 @@ def reason_by_name(name: str) -> Reason | None:
     return Reason.SECRET if found and found.lastgroup == Reason.SECRET.name else None
 
 
+def is_clutter(path: str) -> bool:
+    """A cache or the operating system's litter, which nobody means as a part of a change."""
+    names = (name for part in path.split("/") for name in (part, f"{part}/"))
+    return any(reason_by_name(name) in (Reason.CACHE, Reason.LITTER) for name in names)
+
+
 def reason_by_listing(name: str, children: Set[str]) -> Reason | None:
     """A folder that is known by what it holds, whatever it is called."""
     # Composer's and Go's. A Python project's vendor folder is code that its tests import.

@@ -35,7 +35,7 @@ class Reuse:
 def _is_same_project(old: Project, new: Project) -> bool:
     """A folder that is loaded again after an edit has a new lineage, but most of its files as they were."""
     if OwnWorker in (type(old.lineage), type(new.lineage)):
-        return old.lineage is new.lineage
+        return old.lineage == new.lineage
     unchanged = (new.files.get(path) == data for path, data in old.files.items())
     return (old.name, old.dependencies) == (new.name, new.dependencies) and (
         old.lineage is new.lineage or sum(unchanged) > len(old.files) / 2

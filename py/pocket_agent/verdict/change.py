@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from pocket_agent.modes import Mode
+from pocket_agent.modes import DEFAULT_TASK, Mode
 from pocket_agent.verdict.layout import Layout, Role, layout_of
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
@@ -45,6 +45,10 @@ class Change:
     @cached_property
     def edits(self) -> list[Edit]:
         return self.files.changes_since(self.opened)
+
+    @property
+    def has_default_task(self) -> bool:
+        return self.task.strip().rstrip(".").lower() == DEFAULT_TASK.lower()
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pocket_agent.verdict.blocks import Block, blocks_of
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.patterns import matches
-from pocket_agent.workspace.project import LanguageName
+from pocket_agent.workspace.project import TASK_FILE, LanguageName
 from pocket_agent.workspace.results import TestRun
 from pocket_agent.workspace.text import plain_text
 
@@ -23,6 +23,10 @@ A `document` is prose with examples that are run. Source can hold tests too: see
 """
 
 _TEST_FOLDER = r"(.*/)?(([^/]*[-_])?(?i:tests?|testcases)([-_][^/]*)?|specs?)/"
+_PROSE = (
+    r".*\.(md|markdown|rst|adoc)|docs?/(?!.*requirements).*\.(txt|html|css|png|jpe?g|gif|svg|pdf)"
+    r"|(readme|licen[cs]e|copying|notice|authors|contributors|changes|changelog|history|news)(\.txt)?"
+)
 _IMPORT = (
     r"(?m)^[ \t]*(?:from ([\w.]+) import (\([^)]*|.*)|import ([\w., ]+)(?:[#;].*)?$)"
     r"""|(?:from|import)[ (]*["'](.+?)["']"""
@@ -55,6 +59,12 @@ class Layout:
 
     def is_code(self, path: str) -> bool:
         return path.endswith(self.language.source_endings)
+
+    def is_prose(self, path: str) -> bool:
+        """It is for people to read. Inside a package it could be a template, or other data."""
+        is_named_so = re.fullmatch(_PROSE, path.lower()) and not path.startswith(self._packages)
+        is_data = path in self._readers and not path.lower().startswith("readme")
+        return self.role(path) == "document" or bool(is_named_so and not is_data)
 
     def blocks(self, path: str) -> list[Block]:
         return blocks_of(self.language, self.files.get(path)) if self.is_code(path) else []
@@ -106,7 +116,11 @@ class Layout:
     def _role(self, path: str) -> Role:
         # The patch may be applied on a disk that ignores case.
         language, lowered = self.language, path.lower()
-        if matches(language.test_settings, lowered) or language.is_plugin(self.files, path):
+        if (
+            lowered == TASK_FILE
+            or matches(language.test_settings, lowered)
+            or language.is_plugin(self.files, path)
+        ):
             return "settings"
         if self.is_code(path):
             return self._role_of_code(path)

@@ -1,12 +1,13 @@
 """The verdict on a change."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pocket_agent.verdict.comparison import Comparison
 from pocket_agent.workspace.project import GAPS, Project
-from pocket_agent.workspace.results import TestRun, UnseenLines
-from pocket_agent.workspace.text import plural
+from pocket_agent.workspace.results import TestRun, UnseenLines, tally
+from pocket_agent.workspace.text import listed, plural
 
 VERIFIED = "Verified"
 
@@ -38,6 +39,20 @@ class Report:
     has_proof: bool = False
     """Some test that passes now fails on the original code."""
     is_refactored: bool = False
+    leaves_code_alone: bool = False
+    """Only documents and tests were changed, and no task asks for more."""
+    results: TestRun = field(default=TestRun(()), repr=False)
+    """On the final files."""
+    hidden: TestRun | None = field(default=None, repr=False)
+
+    def with_gaps(self, kind: str, messages: Iterable[str], accepted: Collection[str]) -> "Report":
+        """For what only the caller knows of."""
+        more = (RunWarning(kind, message, kind in accepted) for message in messages)
+        return replace(self, warnings=(*self.warnings, *more))
+
+    def leaving_out(self, paths: Sequence[str], accepted: Collection[str]) -> "Report":
+        message = f"The tests ran without the change to {listed([path[:200] for path in paths], 10)}."
+        return self.with_gaps("left_out", [message] if paths else [], accepted)
 
     @property
     def gaps(self) -> list[str]:
@@ -62,7 +77,14 @@ class Report:
             return f"Not verified: {self.failure}"
         if self.gaps:
             return f"Unproven: {'; '.join(dict.fromkeys(GAPS[kind] for kind in self.gaps))}"
-        return VERIFIED if self.has_proof or self.is_refactored else "Tests pass; task not checked"
+        if self.has_proof or self.is_refactored:
+            return VERIFIED
+        return "Tests pass; no code changed" if self.leaves_code_alone else "Tests pass; task not checked"
+
+    @property
+    def counts(self) -> str:
+        hidden = f" Hidden tests: {tally(self.hidden)}." if self.hidden else ""
+        return f"Tests: {tally(self.results)}.{hidden}" if self.results.results else ""
 
     @property
     def caveat(self) -> str:

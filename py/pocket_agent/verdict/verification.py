@@ -28,6 +28,7 @@ from pocket_agent.verdict.tampering import signs_of_tampering
 from pocket_agent.verdict.warnings import about_the_runs, some
 from pocket_agent.verdict.weakening import TestEdits
 from pocket_agent.workspace.diffs import changed_lines
+from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestResult, TestRun, describe_scope
@@ -43,12 +44,17 @@ async def verify(
     accept: Sequence[str] = (),
 ) -> Report:
     """Judge the change from the project's files to `files`, which are all the files as they are now."""
+    return (await examine(project.accepting(accept), files, runner, mode, task)).report()
+
+
+async def examine(
+    project: Project, files: Mapping[str, bytes | str], runner: Runner, mode: TaskMode, task: str
+) -> "Judge":
     if not isinstance(files, Mapping):
         raise InputError(f"files maps every path to its content, and is not a {type(files).__name__}.")
-    project, row = project.accepting(accept), mode_named(mode)
-    now = files if isinstance(files, Workspace) else Workspace(files)
+    now, row = files if isinstance(files, Workspace) else Workspace(files), mode_named(mode)
     change = Change(project, await runner.run_tests(project.as_evidence(), ()), now, task, row, project.files)
-    return Judge(change, await final_check(change, runner)).report()
+    return Judge(change, await final_check(change, runner))
 
 
 class Judge:
@@ -65,6 +71,10 @@ class Judge:
         self._ignored = {*(test.name for test in self._excused), *self._out_of_reach(now)}
         self._now = without(now, self._ignored)
         self._before, self._first = self._comparable(self._opened), self._comparable(first)
+
+    def accepting(self, kinds: Sequence[str]) -> "Judge":
+        change = replace(self._change, project=self._change.project.accepting(kinds))
+        return Judge(change, self._check, self._seen)
 
     def report(self, is_accepted: Callable[[Finding], bool] = lambda _: False) -> Report:
         """`is_accepted` is true of what a person has seen and approved."""
@@ -108,6 +118,9 @@ class Judge:
             scope=describe_scope(change.project, check.tests),
             has_proof=bool(self._proofs) and not self._is_hollow,
             is_refactored=change.mode.keeps_behaviour and change.files != change.project.files,
+            leaves_code_alone=self._leaves_code_alone,
+            results=check.tests,
+            hidden=check.hidden,
         )
 
     # What became of the tests.
@@ -181,8 +194,24 @@ class Judge:
     def _is_idle(self) -> bool:
         """It changed nothing, and was asked only for green tests. So it shows what was done before it."""
         change = self._change
-        asks_for_green = change.task.strip().rstrip(".").lower() == DEFAULT_TASK.lower()
-        return change.files == change.project.files and asks_for_green and not change.mode.needs_new_test
+        return (
+            change.files == change.project.files
+            and change.has_default_task
+            and not change.mode.needs_new_test
+        )
+
+    @cached_property
+    def _leaves_code_alone(self) -> bool:
+        """Such a change has nothing to prove, unless it is what has made the tests green."""
+        change, roles = self._change, self._roles
+
+        def is_no_code(edit: Edit) -> bool:
+            layout = roles.before if edit.after is None else roles.after
+            is_for_tests = roles.role(edit.path) in ("tests", "settings")
+            return layout.is_prose(edit.path) or (is_for_tests and not change.mode.needs_new_test)
+
+        has_nothing_to_fix = change.has_default_task and self._before.green
+        return has_nothing_to_fix and bool(change.edits) and all(map(is_no_code, change.edits))
 
     @cached_property
     def _fixed_earlier(self) -> tuple[str, ...]:
@@ -238,7 +267,7 @@ class Judge:
         change = self._change
         if change.files == change.project.files:
             return "" if self._is_idle else "No file was changed, and no test shows that the task is done."
-        if change.mode.keeps_behaviour:
+        if change.mode.keeps_behaviour or self._leaves_code_alone:
             return ""
         if not self._proofs:
             which = "new test" if change.mode.needs_new_test else "test"

@@ -138,6 +138,10 @@ class App:
             "next_step": page.pace.release,
             "undo": editing.undo,
             "run_tests": editing.run_tests,
+            "check": lambda: self._with_saved(page.check),
+            "hand_in": lambda anew="": dialog_for("hand_in", page).open(anew),
+            "hide_test": lambda: self._with_saved(versions.hide_test),
+            "show_test": versions.show_test,
             "all_tests": versions.run_all_tests,
             "set_aside": versions.set_aside,
             "bring_back": versions.bring_back,
@@ -185,6 +189,10 @@ class App:
             self.page.notices.show(str(error), OPEN_SETTINGS, topic="settings", is_problem=True)
         else:
             focus.place(by_id("trace"))
+
+    async def _with_saved(self, work: Callable[[], Awaitable[None]]) -> None:
+        if await self._editing.save_typed():
+            await work()
 
     async def _resume(self, side: str = "") -> None:
         """The same field and button steer a run in progress."""

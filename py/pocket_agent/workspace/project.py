@@ -1,5 +1,6 @@
 """A project: its files, and how its tests are run."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -10,12 +11,14 @@ from pocket_agent.errors import InputError, ToolError
 from pocket_agent.workspace.files import Workspace, overlap
 
 LanguageName = Literal["python", "javascript"]
+TASK_FILE, HIDDEN_FOLDER = "task.toml", "hidden_tests"
 _LONGEST_TIMEOUT = 1_000_000
 
 GAPS: Mapping[str, str] = {
     "unsupported": "some tests could not run here",
     "untested": "no test shows that the task is done",
     "tests_changed": "the tests were changed",
+    "left_out": "a part of the change was not tested",
     "stand_in": "a new module stands in for a package",
     "python_version": "the code may need a newer Python",
     "test_framework": "an edit reaches into the tests",
@@ -26,8 +29,12 @@ GAPS: Mapping[str, str] = {
 """The kinds of gap that leave a change unproven, each as a headline names it."""
 
 
+@dataclass(frozen=True)
 class OwnWorker:
     """A lineage that shares its worker with no other, however alike their files are."""
+
+    id: bytes = field(default_factory=lambda: os.urandom(16))
+    """So that it is still itself on another machine."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,8 @@ class Project:
     """Any but 0 has Python code find its sets in another order, as under another hash seed."""
     hidden_tests: Workspace = field(default_factory=Workspace)
     """Test files that no tool can see. They join the files only for the final check."""
+    requirements: tuple[str, ...] = ()
+    """The packages that the task asks for, beside those that the files declare."""
     dependencies: tuple[str, ...] = ()
     """Installed packages, each pinned as `name==version`."""
     demo: str = ""
@@ -71,9 +80,10 @@ class Project:
         for name in "files", "hidden_tests":
             if not isinstance(files := getattr(self, name), Workspace):
                 object.__setattr__(self, name, Workspace(files))
-        for name in "test_paths", "set_aside", "accept":
+        for name in "test_paths", "set_aside", "accept", "requirements":
             if isinstance(tests := getattr(self, name), str):
-                raise InputError(f"{name} is a list{' of paths' * (name != 'accept')}. Write [{tests!r}].")
+                of_paths = " of paths" * (name in ("test_paths", "set_aside"))
+                raise InputError(f"{name} is a list{of_paths}. Write [{tests!r}].")
             object.__setattr__(self, name, tuple(tests))
         for kind in set(self.accept).difference(GAPS):
             raise InputError(
@@ -95,9 +105,15 @@ class Project:
     def with_files(self, files: Workspace) -> "Project":
         return replace(self, files=files)
 
+    def without_hidden(self, files: Workspace) -> Workspace:
+        """For another version of the files, from before some of them were hidden."""
+        hidden = {path for path in self.hidden_tests if path in files}
+        return files.only(lambda path: path not in hidden) if hidden and not self.demo else files
+
     def check_not_skipped(self, path: str) -> None:
         """For a new file. The user's folder has something there already, so no patch could create it."""
-        for skipped, why in self.skipped:
+        hidden = ((each, "a hidden test") for each in self.hidden_tests if each == path and not self.demo)
+        for skipped, why in (*self.skipped, *hidden):
             if overlap(path, skipped):
                 raise ToolError(
                     f"{path} cannot be created: the user has {skipped}, which import left out ({why}). "

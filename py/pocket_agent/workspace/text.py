@@ -105,6 +105,10 @@ def unix_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def same_but_for_newlines(one: bytes, other: bytes) -> bool:
+    return not is_binary(one) and one.replace(b"\r\n", b"\n") == other.replace(b"\r\n", b"\n")
+
+
 def split_lines(text: str) -> list[str]:
     """Lines as an editor counts them: `str.splitlines` also splits at form feeds and U+2028."""
     lines = NEWLINE.split(text)

@@ -7,7 +7,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,13 @@ class Settings:
     max_cost: float | None
     time_limit: int | None
     package_sources: str
+    agent: Mapping[str, Any]
+    """Those of `tools`, `system` and `policy` that were given."""
+
+    def to_json(self) -> dict[str, Any]:
+        """An earlier batch is continued only if this is what its logs hold."""
+        fields = {name: value for name, value in vars(self).items() if name != "agent"}
+        return fields | {name: repr(value) for name, value in self.agent.items()}
 
 
 @dataclass
@@ -79,18 +86,20 @@ class Batch:
         # Inspect tells batches apart by their solver's arguments, which the place of the traces must not be.
         @solver(name="pocket_agent_batch")
         def solving(**_: object) -> Solver:
-            return agent(max_steps=settings.max_steps, trace_dir=str(self.log_dir / "traces"))
+            return agent(
+                max_steps=settings.max_steps, trace_dir=str(self.log_dir / "traces"), **settings.agent
+            )
 
         self.tasks[name] = Task(
             self.samples,
             name=NAME,
             model=model,
-            solver=solving(**asdict(settings)),
+            solver=solving(**settings.to_json()),
             scorer=verdict(),
             token_limit=settings.budget,
             cost_limit=None if is_keyless(model) else settings.max_cost,
             working_limit=settings.time_limit,
-            metadata=asdict(settings),
+            metadata=settings.to_json(),
         )
 
     def run(self, done: Sequence[Run], on_run: Callable[[Run], None]) -> None:

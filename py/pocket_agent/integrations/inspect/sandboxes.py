@@ -1,14 +1,8 @@
 """The one pool of sandboxes that all the samples of a process share."""
 
 import atexit
-import os
 
-import psutil
-
-import pocket_agent as pa
-from pocket_agent.integrations.pool import Browsers, Pool
-
-BROWSER_BYTES = 2**30
+from pocket_agent.integrations.pool import Pool, open_pool
 
 _pool: Pool | None = None
 
@@ -18,21 +12,8 @@ def use_sandboxes(
 ) -> None:
     """Choose where tests run from now on: in so many browsers here, or on a Dask cluster."""
     global _pool
-    if count is not None and (scheduler or count < 1):
-        raise pa.InputError("Give a number of sandboxes from 1, or a scheduler, whose workers have one each.")
     close_pool()
-    if scheduler:
-        from pocket_agent.integrations.dask import Cluster
-
-        _pool = Pool(Cluster(scheduler, index_url, pyodide_url))
-    else:
-        _pool = Pool(Browsers(count or room_for_browsers(), index_url, pyodide_url))
-
-
-def room_for_browsers() -> int:
-    """A browser keeps two cores busy: it starts the next worker while tests run in this one."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores // 2, psutil.virtual_memory().available // BROWSER_BYTES))
+    _pool = open_pool(count, scheduler, index_url, pyodide_url)
 
 
 def shared_pool() -> Pool:

@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from inspect_ai.model import get_model
 from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, scorer, stderr
@@ -15,7 +17,7 @@ from inspect_ai.util import LimitExceededError, sample_limits, suspend_working_l
 import pocket_agent as pa
 from pocket_agent.integrations.inspect.model import InspectModel
 from pocket_agent.integrations.inspect.sandboxes import shared_pool
-from pocket_agent.integrations.inspect.tasks import TaskSpec, load_task, slug
+from pocket_agent.integrations.inspect.tasks import slug
 from pocket_agent.integrations.pool import PooledRunner
 
 _RESULT = "pocket_agent"
@@ -23,15 +25,29 @@ _RESULT = "pocket_agent"
 
 
 @solver(name="pocket_agent")
-def agent(*, max_steps: int = 25, trace_dir: str = "traces") -> Solver:
-    """Works on the project that the sample's metadata names. The sample's input is the task."""
+def agent(
+    *,
+    max_steps: int = 25,
+    trace_dir: str = "traces",
+    tools: Sequence[Any] | None = None,
+    extra_tools: Sequence[Any] = (),
+    system: str | None = None,
+    policy: Any = None,
+) -> Solver:
+    """Works on the project that the sample's metadata names. The sample's input is the task.
+
+    The last four arguments are those of `start_run`.
+    """
+    start = partial(pa.start_run, tools=tools, extra_tools=extra_tools, system=system, policy=policy)
+    start(pa.load_project("demo:python"))  # A wrong argument is no reason to skip a task.
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         if not state.metadata.get("project"):
             raise pa.InputError('The sample names no project. Give it metadata={"project": PATH}.')
         try:
             source, seed = str(state.metadata["project"]), state.metadata.get("seed")
-            run = _Run(state, await asyncio.to_thread(load_task, source, seed))
+            found = await asyncio.to_thread(pa.load_task, source, seed=seed)
+            run = _Run(state, found.project, partial(start, task=state.input_text, mode=found.mode))
             await run.play(max_steps, Path(trace_dir))
         except pa.InputError as error:
             state.store.set(_RESULT, {"skipped": str(error)})
@@ -56,10 +72,10 @@ def verdict() -> Scorer:
 
 
 class _Run:
-    def __init__(self, state: TaskState, spec: TaskSpec) -> None:
-        self.state, self.spec = state, spec
+    def __init__(self, state: TaskState, project: pa.Project, start: Callable[[pa.Project], pa.Log]) -> None:
+        self.state, self._project, self._start = state, project, start
         self.model, self.runner = InspectModel(get_model()), PooledRunner(shared_pool(), self._waiting)
-        self.log = self._start(spec.project)
+        self.log = start(project)
         self._waited = 0.0
 
     async def play(self, max_steps: int, trace_dir: Path) -> None:
@@ -99,11 +115,8 @@ class _Run:
         finally:
             self._waited += time.monotonic() - began
 
-    def _start(self, project: pa.Project) -> pa.Log:
-        return pa.start_run(project, task=self.state.input_text, mode=self.spec.mode)
-
     async def _prepare(self) -> None:
-        project = await self.runner.install(self.spec.project, self.spec.requirements)
+        project = await self.runner.install(self._project)
         tests = await self.runner.run_tests(project, fresh=True)
         if self.log.mode.starts_red and not await self._has_work(project, tests):
             found = "already green" if tests.green else "no test runs"
@@ -127,7 +140,7 @@ class _Run:
         path.write_text(pa.dump_trace(log), encoding="utf-8")
         result = pa.summarise(log).to_json()
         result["seconds"] = round(max(0.0, result["seconds"] - self._waited), 3)
-        more = {"changed": log.files != self.spec.project.files, "trace": str(path.resolve())}
+        more = {"changed": log.files != self._project.files, "trace": str(path.resolve())}
         state.store.set(_RESULT, result | more)
         state.output = self.model.output or state.output
         with contextlib.suppress(LimitExceededError):

@@ -10,4 +10,4 @@ from pocket_agent.web.state.page import PageState
 @cache
 def dialog_for(name: str, page: PageState) -> Any:
     """`history` gives the one `HistoryDialog` of history.py."""
-    return getattr(import_module(f"{__name__}.{name}"), f"{name.title()}Dialog")(page)
+    return getattr(import_module(f"{__name__}.{name}"), f"{name.title().replace('_', '')}Dialog")(page)

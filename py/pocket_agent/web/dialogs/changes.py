@@ -1,6 +1,7 @@
 """All the changes since the project was opened."""
 
 from pocket_agent.web.browser.dom import button, h
+from pocket_agent.web.dialogs import dialog_for
 from pocket_agent.web.dialogs.dialog import Dialog
 from pocket_agent.web.panels.code import diffs
 from pocket_agent.web.state.page import PageState
@@ -11,7 +12,9 @@ from pocket_agent.workspace.text import listed, plural
 class ChangesDialog:
     def __init__(self, page: PageState) -> None:
         self._page, downloads = page, Downloads(page)
-        self._dialog = Dialog({"patch": downloads.patch, "zip": downloads.zip}, wide=True)
+        self._dialog = Dialog(
+            {"patch": downloads.patch, "zip": downloads.zip, "hand_in": self._hand_in}, wide=True
+        )
 
     def open(self) -> None:
         page = self._page
@@ -27,6 +30,11 @@ class ChangesDialog:
                 "div.row",
                 edits and button("Download patch", "patch", primary=True),
                 button("Download zip", "zip"),
+                "project" in page.controls and button("Hand in", "hand_in"),
             ),
             *diffs(edits, headed=True),
         )
+
+    async def _hand_in(self) -> None:
+        self._dialog.close()
+        await dialog_for("hand_in", self._page).open()

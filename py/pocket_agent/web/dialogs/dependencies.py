@@ -100,7 +100,7 @@ class DependenciesDialog:
             self._show(Installation(pins, caveats))
 
     def _introduction(self) -> str:
-        start = "Choose what to install." if self._requirements.declared else "This project declares none."
+        start = "Choose what to install." if self._rows else "This project declares none."
         return f"{start} Packages run only in the sandbox, and are kept for later runs and offline use."
 
     def _list_requirements(self) -> None:
@@ -112,6 +112,8 @@ class DependenciesDialog:
             ticked = each.name in earlier if same or earlier else each.ticked
             chosen = earlier.pop(each.name, None)
             self._list_one(chosen if same and chosen else each.requirement, _origin(each), ticked)
+        for requirement in () if same or project.dependencies else project.requirements:
+            self._list_one(requirement, "From the task.", True)
         for requirement in earlier.values():
             self._list_one(requirement, "Added here." if same else "Installed earlier.", True)
 

@@ -14,7 +14,7 @@ from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.project.imports import Importer
 from pocket_agent.web.state.project.open_project import OpenProject
 from pocket_agent.web.state.project.versions import Versions
-from pocket_agent.workspace.project import find_set_aside, find_tests
+from pocket_agent.workspace.project import Project, find_set_aside, find_tests
 from pocket_agent.workspace.text import plural
 
 _MAX_SKIPPED = 300
@@ -24,7 +24,12 @@ class ProjectDialog:
     def __init__(self, page: PageState) -> None:
         self._page = page
         self._dialog = Dialog(
-            {"apply": self._apply, "include": self._include, "dependencies": self._dependencies}
+            {
+                "apply": self._apply,
+                "include": self._include,
+                "dependencies": self._dependencies,
+                "show": self._show,
+            }
         )
         self._paths = h("textarea", id="test-paths", rows=2, spellcheck="false")
         self._set_aside = h("textarea", id="set-aside", rows=2, spellcheck="false")
@@ -68,12 +73,17 @@ class ProjectDialog:
                 button("Apply and test", "apply", primary=True),
                 project.language == "python" and button("Dependencies", "dependencies"),
             ),
+            *_hidden_list(project),
             *_skipped_list(self._page.project),
         )
 
     async def _dependencies(self) -> None:
         await self._apply()
         dialog_for("dependencies", self._page).open()
+
+    async def _show(self, path: str) -> None:
+        await Versions(self._page).show_test(path)
+        self._draw()
 
     async def _include(self, path: str) -> None:
         await self._page.project.includable[path]()
@@ -105,6 +115,16 @@ class ProjectDialog:
 
 def _entries(control: Element) -> list[str]:
     return [line.strip() for line in control.value.split("\n") if line.strip()]
+
+
+def _hidden_list(project: Project) -> list[Child]:
+    rows = [(h("code", path), button("Show", "show", path, data_once=True)) for path in project.hidden_tests]
+    if project.demo or not rows:
+        return []
+    return [
+        h("h3", f"Hidden tests ({len(rows):,})"),
+        table("Hidden tests", ("Path", "Action"), rows[:_MAX_SKIPPED]),
+    ]
 
 
 def _skipped_list(project: OpenProject) -> list[Child]:

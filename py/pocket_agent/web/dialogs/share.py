@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pocket_agent.models.http.urls import is_loopback
 from pocket_agent.modes import DEFAULT_TASK
+from pocket_agent.projects.exercise import SUFFIX
 from pocket_agent.web.browser import address
 from pocket_agent.web.browser.actions import act_on, listen
 from pocket_agent.web.browser.dom import button, copy_text, field, fill, h
@@ -20,7 +21,9 @@ _SHORT_LINK = 2_000
 class ShareDialog:
     def __init__(self, page: PageState) -> None:
         self._page = page
-        self._dialog = Dialog({"copy": self._copy, "download": self._download})
+        self._dialog = Dialog(
+            {"copy": self._copy, "download": self._download, "folder": self._download_folder}
+        )
         self._link = h("input", id="shared-link", readonly=True)
         self._status = h("span.muted", role="status")
         self._name = h("input", id="shared-name", maxlength=100, autocomplete="off")
@@ -57,6 +60,18 @@ class ShareDialog:
                 button("Download as a file", "download", primary=bool(no_link)),
                 self._status,
             ),
+            h("h3", "For grading"),
+            h(
+                "p",
+                f"{holder} never holds hidden tests, since a student could decode it. ",
+                f"The task folder has yours: {listed(hidden)}. "
+                if (hidden := [*exercise.project.hidden_tests])
+                else "To hide a test, select its file and choose Hide this test under File. ",
+                "Keep the task folder, and give it to ",
+                h("code", "pocket-agent grade"),
+                " with the hand-ins.",
+            ),
+            h("div.row", button("Download the task folder", "folder")),
         )
 
     def _rename(self) -> None:
@@ -102,4 +117,7 @@ class ShareDialog:
             fill(self._status, "The browser refused. The link is selected, so copy it yourself.")
 
     def _download(self) -> None:
-        Downloads(self._page).exercise(self._shared.exercise.project.name, self._shared.document)
+        Downloads(self._page).save(self._shared.exercise.project.name, SUFFIX, self._shared.document)
+
+    def _download_folder(self) -> None:
+        Downloads(self._page).task_folder(self._shared.exercise)

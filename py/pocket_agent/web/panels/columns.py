@@ -11,10 +11,11 @@ from pocket_agent.web.panels.gauges import CHECKING, Gauges
 from pocket_agent.web.panels.notices import announce
 from pocket_agent.web.panels.review_card import ReviewCard, recorded_card
 from pocket_agent.web.panels.steps import Steps
-from pocket_agent.web.panels.summary_card import summary_card
+from pocket_agent.web.panels.summary_card import check_card, summary_card
 from pocket_agent.web.panels.test_list import TestList
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.run.modes import Race, Replay
+from pocket_agent.web.state.run.session import Session
 
 
 class Columns:
@@ -45,11 +46,7 @@ class Columns:
         self._review.show(session)
         if is_new("recorded", replay and log):
             fill(by_id("recorded"), replay and recorded_card(replay))
-        if is_new(
-            "summary",
-            log.ended and (log, log.ended, log.files, log.tests, log.tests_are_current, log.accepted),
-        ):
-            fill(by_id("summary"), log.ended and summary_card(log, recorded=not session))
+        self._show_verdict(log, session)
         if is_new("grants", log.policy.grants, not session):
             fill(by_id("grants"), *(_grant(path, can_revoke=bool(session)) for path in log.policy.grants))
         if is_new("primer", has_run := bool(log.agent or replay)):
@@ -64,6 +61,24 @@ class Columns:
         if is_new("checking", checking := page.session.checking) and checking:
             announce(CHECKING)
         self._announce_events(page.log)
+
+    def _show_verdict(self, log: Log, session: Session | None) -> None:
+        judge, is_own = session and session.judge, not self._page.project.is_exercise
+        ended = log.ended and (log, log.ended, log.files, log.tests, log.tests_are_current)
+        is_green = log.tests and log.tests_are_current and log.tests.green
+        lacks_verdict = bool(session and is_green and log.hand_edits and not session.working)
+        if not self._is_new("summary", judge or ended or lacks_verdict, log.accepted):
+            return
+        if judge:  # What a student accepts would not count with the teacher.
+            found = judge.accepting(log.accepted if is_own else ()).report()
+            fill(by_id("summary"), check_card(found, can_accept=is_own))
+            by_id("summary").parentElement.scrollTop = 0
+            announce(f"{found.verdict}.")
+        else:
+            hint = lacks_verdict and h(
+                "p.hint", "Green tests are not a verdict. Press Check my work for one."
+            )
+            fill(by_id("summary"), summary_card(log, recorded=not session) if ended else hint)
 
     def _announce_events(self, log: Log) -> None:
         news = [] if self._is_new("news", log) else log.events[self._seen :]

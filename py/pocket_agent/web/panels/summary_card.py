@@ -1,4 +1,4 @@
-"""The card at the end of a run: the product's verdict, beside the model's claim."""
+"""The verdict as a card: at the end of a run, beside the model's claim, or for Check my work."""
 
 from collections.abc import Sequence
 
@@ -36,9 +36,7 @@ def summary_card(log: Log, *, recorded: bool = False) -> Element:
         h("p", summary.error.message if summary.error else ending(log.ended)),
         not found.scope and h("p", "Scope: all tests."),  # Any other is in the headline.
         by_hand and h("p", f"Changed by hand during this run: {listed(by_hand)}."),
-        *(h("p.aside.failure", sentence) for sentence in found.tampering),
-        *(warning(each.message + " (accepted)" * each.accepted) for each in found.warnings),
-        *(_accept(kind) for kind in found.gaps if not (recorded or found.failure)),
+        *_doubts(found, can_accept=not recorded),
         project.demo and not project.hidden_tests and h("p", _HIDDEN_TESTS_OFF),
         recorded and h("p", "This is what the record says. Only Verify checks it."),
         h("dl", *(h("div", h("dt", name), h("dd", str(value))) for name, value in figures.items())),
@@ -48,8 +46,25 @@ def summary_card(log: Log, *, recorded: bool = False) -> Element:
     )
 
 
-def _accept(kind: str) -> Element:
-    return h("p", button(f"Accept that {GAPS[kind]}", "accept", kind, data_once=True))
+def check_card(found: Report, *, can_accept: bool) -> Element:
+    """For Check my work."""
+    return h(
+        f"section.summary.{found.outcome}",
+        h("h3", "✓ " if found.verified else "", found.verdict),
+        h("p", f"For the files as they are. {found.counts}"),
+        *_doubts(found, can_accept=can_accept),
+        *_outcomes(found),
+        aria_label="Verdict",
+    )
+
+
+def _doubts(found: Report, *, can_accept: bool) -> list[Element]:
+    gaps = found.gaps if can_accept and not found.failure else ()
+    return [
+        *(h("p.aside.failure", sentence) for sentence in found.tampering),
+        *(warning(each.message + " (accepted)" * each.accepted) for each in found.warnings),
+        *(h("p", button(f"Accept that {GAPS[kind]}", "accept", kind, data_once=True)) for kind in gaps),
+    ]
 
 
 def _untested(recorded: bool) -> list[Child]:

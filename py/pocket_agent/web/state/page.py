@@ -107,8 +107,12 @@ class PageState:
         )
 
     @property
+    def original_in_view(self) -> Workspace:
+        return self.mode.original if isinstance(self.mode, Replay | Race) else self.project.original
+
+    @property
     def shown_original(self) -> Workspace:
-        return self.mode.original if isinstance(self.mode, Replay) else self.project.original
+        return self.shown.start.project.without_hidden(self.original_in_view)
 
     def changed(self) -> None:
         self._follow_replay()
@@ -178,6 +182,14 @@ class PageState:
                 "Choose Mock in Settings, or write another task."
             )
         return config
+
+    async def check(self) -> None:
+        """The verdict on the files as they are, however they were changed."""
+        async with self.action("project"):
+            await self.session.stop()
+            project, log = self.project, self.log
+            opened = log.project.without_hidden(project.start_of_work(log))
+            self.session.check(project.now(log).with_files(opened), project.mode or "fix", project.task)
 
     def rename(self, name: str) -> None:
         self.project.name, self.project.is_touched = name, True

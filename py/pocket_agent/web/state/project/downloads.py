@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from pocket_agent.core.events import PolicyChanged
 from pocket_agent.core.log import Log
@@ -12,6 +13,9 @@ from pocket_agent.web.state.run.modes import Race, Replay
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.text import listed
+
+if TYPE_CHECKING:
+    from pocket_agent.projects.importing import Imported
 
 
 @dataclass(frozen=True)
@@ -26,20 +30,20 @@ class Downloads:
     def trace_of(self, log: Log, name: str) -> None:
         from pocket_agent.traces.file import dump_trace
 
-        self._download(name, ".trace.json", dump_trace(self._to_export(log)).encode())
+        self.save(name, ".trace.json", dump_trace(self.to_export(log)).encode())
 
     def atif(self) -> None:
         from pocket_agent.traces.atif import dump_atif
 
-        self._download(self._name(), ".atif.json", dump_atif(self._to_export(self._record(""))).encode())
+        self.save(self._name(), ".atif.json", dump_atif(self.to_export(self._record(""))).encode())
 
     def patch(self, side: str = "") -> None:
         from pocket_agent.projects.patch import IN_A_SUBFOLDER
 
-        page, mode = self.page, self.page.mode
-        original = mode.original if isinstance(mode, Race) else page.shown_original
-        files = self._record(side).files if side else page.shown.files
-        self._download(self._name(side), ".patch", _patch(original, files))
+        page = self.page
+        log, original = self._record(side) if side else page.shown, page.original_in_view
+        files = log.files
+        self.save(self._name(side), ".patch", _patch(log.project.without_hidden(original), files))
         text = (
             "The patch holds every change since the project was opened. "
             f"Use git apply in the project's folder. {IN_A_SUBFOLDER}"
@@ -56,25 +60,33 @@ class Downloads:
     def increment(self) -> None:
         project = self.page.project
         if project.downloaded_before is not None and project.downloaded is not None:
-            self._download(self._name(), "-new.patch", _patch(project.downloaded_before, project.downloaded))
+            versions, shown = (
+                (project.downloaded_before, project.downloaded),
+                self.page.log.project.without_hidden,
+            )
+            self.save(self._name(), "-new.patch", _patch(*map(shown, versions)))
 
     def zip(self) -> None:
         page = self.page
         self.zip_of(replace(page.shown.project, name=page.shown_name))
-        if page.shown_original is page.project.original:
+        if page.original_in_view is page.project.original:
             page.project.downloaded = page.shown.files
+        if page.shown.project.hidden_tests and not page.shown.project.demo:
+            text = "The zip leaves out the hidden tests. The task folder, under Share, has them."
+            page.notices.show(text, visible_while=page.while_unchanged())
 
     def zip_of(self, project: Project) -> None:
         from pocket_agent.projects.export import make_zip
 
-        self._download(project.name, ".zip", make_zip(project))
+        self.save(project.name, ".zip", make_zip(project))
 
-    def exercise(self, name: str, document: bytes) -> None:
-        from pocket_agent.projects.exercise import SUFFIX
+    def task_folder(self, task: "Imported") -> None:
+        from pocket_agent.projects.export import make_zip
+        from pocket_agent.projects.task import task_folder
 
-        self._download(name, SUFFIX, document)
+        self.save(task.project.name, ".task.zip", make_zip(task.project.with_files(task_folder(task))))
 
-    def _to_export(self, log: Log) -> Log:
+    def to_export(self, log: Log) -> Log:
         """A run takes up the rules in Settings only when it starts or continues. An export must not wait."""
         denies = [rule for rule in self.page.settings.policy.rules if rule.decision == "deny"]
         rules = tuple(dict.fromkeys((*log.policy.rules, *denies)))
@@ -92,9 +104,10 @@ class Downloads:
     def _name(self, side: str = "") -> str:
         return f"{self.page.shown_name[:78]}-{side}"
 
-    def _download(self, name: str, suffix: str, data: bytes) -> None:
+    def save(self, name: str, suffix: str, data: bytes) -> str:
         stem = re.sub(r"[^\w.-]+", "-", name)[:80].strip(".-") or "project"
         self.page.browser.download(stem + suffix, data)
+        return stem + suffix
 
 
 def _patch(before: Workspace, after: Workspace) -> bytes:

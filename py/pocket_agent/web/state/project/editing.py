@@ -111,6 +111,10 @@ class Editing:
         page, log = self.page, self.page.log
         if (files := changed(log.files)) == log.files:
             return
+        if taken := [path for path in log.project.hidden_tests if path in files and not log.project.demo]:
+            raise InputError(
+                f"{taken[0]} is a hidden test. Choose another path, or show it under File, Project."
+            )
         limit = SizeLimit()
         for path, data in files.real.items():
             limit.add(path, len(data))

@@ -9,9 +9,10 @@ from pocket_agent.errors import InputError
 from pocket_agent.modes import DEFAULT_TASK
 from pocket_agent.packages.requirements import Requirements, read_requirements
 from pocket_agent.projects.entries import Entry, File
-from pocket_agent.projects.exercise import Exercise, exercise_file, import_exercise, unpack
+from pocket_agent.projects.exercise import exercise_file, import_exercise, unpack
 from pocket_agent.projects.importing import Imported, import_additions, import_project, lone_archive
 from pocket_agent.projects.skipping import Reason, Skipped
+from pocket_agent.projects.task import as_task
 from pocket_agent.web.state.links import EXERCISE
 from pocket_agent.web.state.notices import Offer
 from pocket_agent.web.state.page import PageState
@@ -54,10 +55,9 @@ class Importer:
 
     async def open_imported(self, imported: Imported, read: _Read, fragment: str = "") -> None:
         """`read` imports it again, for a skipped file that the person wants after all."""
+        imported = as_task(imported)
         page, project, skipped = self.page, imported.project, _reasons(imported.skipped)
-        task, mode = (
-            (imported.task or DEFAULT_TASK, imported.mode) if isinstance(imported, Exercise) else ("", None)
-        )
+        task, mode = imported.task or DEFAULT_TASK if imported.mode else "", imported.mode
         if not await ProjectLoader(page).open_project(
             project, skipped, task=task, mode=mode, fragment=fragment
         ):
@@ -65,6 +65,8 @@ class Importer:
         self._offer_to_include(imported, read, set())
         text = f"Opened {project.name} with {plural(len(project.files.real), 'file')}{_skipped(imported)}."
         text += f" Its task, in {mode} mode: “{task}”" if task else ""
+        text += f" Hidden tests: {listed([*project.hidden_tests])}." if project.hidden_tests else ""
+        text += f" The task accepts: {', '.join(project.accept)}." if project.accept else ""
         page.notices.show(text, _DETAILS, topic="project", visible_while=page.while_unchanged())
         found = read_requirements(project.files) if project.language == "python" else Requirements()
         if found.absent:
@@ -73,7 +75,7 @@ class Importer:
                 text, Offer("See why", "dependencies"), topic="paths", visible_while=page.while_in_view()
             )
         # Nothing is fetched until the person asks for it.
-        if names := [each.name for each in found.declared if each.ticked]:
+        if names := [*project.requirements, *(each.name for each in found.declared if each.ticked)]:
             text = f"Its tests need {plural(len(names), 'package')}: {listed(names)}."
             offer = Offer("Choose and install", "dependencies")
             page.notices.show(text, offer, topic="dependencies", visible_while=page.while_in_view())

@@ -21,7 +21,7 @@ from pocket_agent.web.state.run.modes import Live, Race, Replay
 from pocket_agent.web.state.run.place import Place
 from pocket_agent.web.state.saved.autosave import all_saved
 from pocket_agent.web.state.saved.projects import ProjectAutosave, SavedProject
-from pocket_agent.web.state.saved.records import PROJECT, list_saved
+from pocket_agent.web.state.saved.records import MAX_RUNS, PROJECT, list_saved
 from pocket_agent.web.state.saved.runs import RunAutosave
 from pocket_agent.web.state.settings.stored import MOCK
 from pocket_agent.workspace.project import LanguageName, Project
@@ -76,13 +76,13 @@ class ProjectLoader:
             if agreed := await self.may_replace(by_link=bool(fragment)):
                 typed = self.page.project.task if self.page.project.task != self.page.log.start.task else ""
                 log = start_run(project, task=task or typed, mode=mode)
-                opened = OpenProject(project.files, project.name, log.start.task, log.start.mode)
-                opened.skipped, opened.fragment, opened.is_written_here = (
-                    skipped or {},
-                    fragment,
-                    is_written_here,
+                original = project.files.overlaid(project.hidden_tests)
+                opened = OpenProject(
+                    original, project.name, log.start.task, log.start.mode, fragment=fragment
                 )
-                await self.show(opened, self.page.new_run(log, original=project.files))
+                opened.skipped, opened.is_written_here = skipped or {}, is_written_here
+                opened.is_exercise = bool(mode)
+                await self.show(opened, self.page.new_run(log, original=original))
             return agreed
 
     async def open_saved(self, id: str) -> None:
@@ -99,11 +99,14 @@ class ProjectLoader:
                 await self.show_race(race)
 
     async def load_trace(self, name: str, data: bytes) -> None:
+        from pocket_agent.projects.documents import begins_as
         from pocket_agent.traces.file import load_trace
 
         async with self.page.action():
             page = self.page
             try:
+                if begins_as("hand-in", data) and not (data := await self._run_in(data)):
+                    return
                 record = load_trace(data, files=page.log.files)
             except InputError as error:
                 if isinstance(page.mode, Replay):
@@ -114,6 +117,19 @@ class ProjectLoader:
                 page.mode = Replay(
                     record, record.start.opened or record.start.project.files, page.notices, loaded=True
                 )
+
+    async def _run_in(self, hand_in: bytes) -> bytes:
+        from pocket_agent.projects.hand_in import read_hand_in
+
+        runs = {f"Run {number}": run for number, run in enumerate(read_hand_in(hand_in).runs[-MAX_RUNS:], 1)}
+        if not runs:
+            raise InputError("This hand-in holds no run. For its verdict, use `pocket-agent grade`.")
+        chosen = (
+            await self.page.browser.ask("Which run?", "The last is the newest.", *runs)
+            if len(runs) > 1
+            else "Run 1"
+        )
+        return runs.get(chosen, "").encode()
 
     async def may_replace(self, *, starts_over: bool = False, by_link: bool = False) -> bool:
         """Ask about what would be lost or stopped. Starting over implies stopping the run.

@@ -8,6 +8,7 @@ from pocket_agent.core.policy import Policy
 from pocket_agent.demos import DEMOS
 from pocket_agent.demos.examples import EXAMPLES, Example, example_for
 from pocket_agent.demos.starters import starter
+from pocket_agent.languages import LANGUAGES
 from pocket_agent.modes import DEFAULT_TASK, TaskMode
 from pocket_agent.runs import start_run
 from pocket_agent.web.state.links import Link, link_in
@@ -34,6 +35,8 @@ class OpenProject:
     """Paths that import left out, each with the name of its reason."""
     is_written_here: bool = False
     """It began as New project, so the files as opened are nothing to compare a run with."""
+    is_exercise: bool = False
+    """It came with a task, which someone else may be going to grade."""
     earlier: tuple[Change, ...] = ()
     """What Undo takes back once the open run has no change left, the latest last."""
     is_touched: bool = False
@@ -57,6 +60,7 @@ class OpenProject:
             link_in(saved.link),
             saved.skipped,
             is_written_here=saved.is_written_here,
+            is_exercise=saved.is_exercise,
             earlier=saved.undo[: -len(log.changes)] if log and log.changes else saved.undo,
             is_touched=saved.is_kept,
         )
@@ -92,8 +96,11 @@ class OpenProject:
         return self.is_touched or not self.link
 
     def now(self, log: Log) -> Project:
-        """For the next run. Of what was accepted, only the scope outlasts a run."""
-        project = replace(log.project, name=self.name, accept=tuple({"unsupported"} & {*log.accepted}))
+        """For the next run. Of what was accepted, only the scope and the task's own kinds outlast a run."""
+        lasting = {"unsupported", *(log.start.project.accept if self.is_exercise else ())}
+        project = replace(
+            log.project, name=self.name, accept=tuple(filter(lasting.__contains__, log.accepted))
+        )
         return self.changed_by_hand(project, log.hand_edits)
 
     def changed_by_hand(self, project: Project, edits: Sequence[Edit]) -> Project:
@@ -125,6 +132,17 @@ class OpenProject:
     def compared_with(self, baseline: Workspace | None) -> Workspace | None:
         return baseline if self.is_written_here else self.original
 
+    def start_of_work(self, log: Log) -> Workspace:
+        """What Check my work compares with. Who writes a project here sets its task with the last test."""
+        if (files := self.compared_with(self.baseline(log))) is not None:
+            return files
+        files, language = log.files, LANGUAGES[log.project.language]
+        for edits, _ in reversed(self.undo(log)):
+            if any(language.is_test_file(edit.path) for edit in edits):
+                break
+            files = files.apply(*(edit.reverse() for edit in edits), undo=True)
+        return files
+
     def idle_log(self, now: Project, baseline: Workspace | None, kept_rules: Policy | None) -> Log:
         """For work by hand until the next Run."""
         policy, opened = Policy().keeping(kept_rules), self.compared_with(baseline)
@@ -139,6 +157,7 @@ class OpenProject:
             original=self.original,
             skipped=self.skipped,
             is_written_here=self.is_written_here,
+            is_exercise=self.is_exercise,
             now=self.now(log),
             baseline=self.baseline(log),
             kept_rules=log.policy.kept,

@@ -13,7 +13,7 @@ from pocket_agent.web.state.project.open_project import OpenProject
 from pocket_agent.web.state.run.drafts import Drafts
 from pocket_agent.web.state.run.modes import Live
 from pocket_agent.web.state.run.session import Session
-from pocket_agent.web.state.saved.projects import Change
+from pocket_agent.web.state.saved.projects import Change, leaving_alone
 from pocket_agent.web.state.saved.runs import RunAutosave
 from pocket_agent.workspace.text import plural
 
@@ -61,7 +61,7 @@ class Runs:
             return "" if is_fork and not old.pending else old.drafts.dump()
 
         left, taken = project.now(old.log), project.now(new.log)
-        is_replaced = left not in (taken, taken.with_files(new.original))
+        is_replaced = left not in (taken, taken.with_files(taken.without_hidden(new.original)))
         if not (typed() or (project.is_kept and is_replaced)):
             return True
         saving.save(is_kept=True, typed=typed())
@@ -107,11 +107,7 @@ class Runs:
 
 
 def _way_back(project: OpenProject, log: Log, run: RunAutosave) -> tuple[Change, ...]:
-    """Without the files that an Include has added to only one of the two."""
+    """Without the hidden tests, and the files that an Include has added to only one of the two."""
     back = Change(tuple(run.log.start.project.files.changes_since(log.files)), project.baseline(log))
-    included = project.original.keys() ^ run.original.keys()
-    changes = (
-        Change(tuple(edit for edit in edits if edit.path not in included), baseline)
-        for edits, baseline in (*project.undo(log), back)
-    )
-    return tuple(change for change in changes if change.edits)
+    hidden = {*log.project.hidden_tests, *run.log.project.hidden_tests}
+    return leaving_alone(hidden | (project.original.keys() ^ run.original.keys()), (*project.undo(log), back))

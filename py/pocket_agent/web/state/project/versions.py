@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pocket_agent.errors import InputError
+from pocket_agent.languages import LANGUAGES
 from pocket_agent.traces.timeline import adopt, fork
 from pocket_agent.web.state.notices import Offer
 from pocket_agent.web.state.page import PageState
@@ -16,10 +17,12 @@ from pocket_agent.web.state.project.loader import ProjectLoader
 from pocket_agent.web.state.project.open_project import OpenProject
 from pocket_agent.web.state.project.runs import Runs
 from pocket_agent.web.state.run.modes import Replay
+from pocket_agent.web.state.run.place import Place
+from pocket_agent.web.state.saved.projects import leaving_alone
 from pocket_agent.web.state.saved.records import RunHeading
 from pocket_agent.web.state.settings.stored import LEARNER
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.project import find_set_aside, find_tests
+from pocket_agent.workspace.project import Project, find_set_aside, find_tests
 from pocket_agent.workspace.text import listed
 
 
@@ -56,6 +59,31 @@ class Versions:
             }
             await self._change(files=files)
 
+    async def hide_test(self) -> None:
+        """The selected file. It stays among the files as opened, so the patch is right once it is shown."""
+        async with self.page.action("project"):
+            page, now = self.page, self.page.current_project
+            path = now.files.links.resolve(page.place.path)
+            if now.demo:
+                raise InputError("A demo has hidden tests of its own. For an exercise, use New project.")
+            if not LANGUAGES[now.language].is_test_file(path) or path not in now.files:
+                raise InputError(f"Select a test file first. {path or 'A new file'} is not named like one.")
+            files, test = now.files.delete(path), Workspace({path: now.files[path]})
+            page.session.drafts.files.pop(path, None)
+            await self._change(**_within(files, now), hidden_tests=now.hidden_tests.overlaid(test))
+            page.project.earlier = leaving_alone({path}, page.project.earlier)
+            text = f"{path} is now a hidden test. Only a verdict runs it, and no link holds it."
+            page.notices.show(
+                text, Offer("Show it again", "show_test", path), visible_while=page.while_unchanged()
+            )
+
+    async def show_test(self, path: str) -> None:
+        async with self.page.action("project"):
+            now = self.page.current_project
+            files = now.files.overlaid(now.hidden_tests.only(lambda each: each == path))
+            await self._change(files=files, hidden_tests=now.hidden_tests.only(lambda each: each != path))
+            self.page.place = Place(path)
+
     async def _change(self, **changes: Any) -> None:
         page, old = self.page, self.page.session.saving
         if (project := replace(page.current_project, **changes)) != page.current_project:
@@ -78,19 +106,15 @@ class Versions:
                     visible_while=page.while_unchanged(),
                 )
                 return
-            now, files = page.current_project, project.original
-            paths, aside = (
-                _known(find_tests, files, now.test_paths),
-                _known(find_set_aside, files, now.set_aside),
-            )
-            fresh = replace(now, files=files, test_paths=paths, set_aside=aside)
+            now, files = page.current_project, page.current_project.without_hidden(project.original)
+            fresh = replace(now, **_within(files, now))
             log = page.idle_log(project.link.project().with_files(files) if project.link else fresh, None)
             if not await Runs(page).switch(page.new_run(log)):
                 return
             if project.link:
                 loader.choose_provider()
                 loader.open_editor_to_plant()
-            if gone := [each for each in now.test_paths if each not in paths]:
+            if gone := [each for each in now.test_paths if each not in fresh.test_paths]:
                 text = f"Reset removed {listed(gone)}, and has taken that out of the test paths."
                 page.notices.show(text, visible_while=page.while_unchanged())
 
@@ -122,6 +146,12 @@ class Versions:
             )
             text += " The trace's denies and asks still hold." if log.policy.kept else ""
             page.notices.show(text, visible_while=page.while_unchanged())
+
+
+def _within(files: Workspace, now: Project) -> dict[str, Any]:
+    """These files, with as much of the scope as is still in them."""
+    paths, aside = _known(find_tests, files, now.test_paths), _known(find_set_aside, files, now.set_aside)
+    return {"files": files, "test_paths": paths, "set_aside": aside}
 
 
 def _known(

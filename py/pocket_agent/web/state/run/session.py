@@ -13,9 +13,11 @@ from pocket_agent.core.log import Log
 from pocket_agent.core.messages import Fragment, Prompt, Reply
 from pocket_agent.core.ports import OnFragment, Review, Verdict
 from pocket_agent.errors import InputError, ModelError
+from pocket_agent.modes import TaskMode
 from pocket_agent.runs import run_agent, tools_of
 from pocket_agent.sandbox.progress import Progress, reporting_to
 from pocket_agent.sandbox.runner import SandboxRunner
+from pocket_agent.verdict.verification import Judge, examine
 from pocket_agent.web.state.notices import OPEN_SETTINGS, Notices, Offer
 from pocket_agent.web.state.run.drafts import Drafts, ReplyDraft
 from pocket_agent.web.state.run.learner import Learner
@@ -23,6 +25,7 @@ from pocket_agent.web.state.run.pacing import Pace
 from pocket_agent.web.state.run.review import PendingReview
 from pocket_agent.web.state.saved.runs import RunAutosave
 from pocket_agent.web.state.settings.settings import RunConfig, limits_for
+from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
 from pocket_agent.workspace.text import listed
 
@@ -50,6 +53,9 @@ class Session:
         self._asked = log.pending
         self._agent: asyncio.Task[None] | None = None
         self._tests: asyncio.Task[None] | None = None
+        self._check: asyncio.Task[None] | None = None
+        self.judge: Judge | None = None
+        """Of Check my work, until the files change or an agent starts."""
         log.listeners += self._save, self._follow
 
     @property
@@ -58,7 +64,7 @@ class Session:
 
     @property
     def working(self) -> bool:
-        return self.running or self._tests is not None
+        return bool(self._agent or self._check or self._tests)
 
     @property
     def learner(self) -> Learner | None:
@@ -72,7 +78,9 @@ class Session:
 
     @property
     def checking(self) -> bool:
-        """Whether the final check is running."""
+        """Whether the final check is running, or Check my work."""
+        if self._check:
+            return True
         calls = self.log.unanswered_calls if self.running and not self.log.pending else ()
         return bool(calls and (tool := tools_of(self.log).get(calls[0].name)) and tool.finishes)
 
@@ -157,18 +165,27 @@ class Session:
             self._tests = self.notices.spawn(self._run_tests())
             self._tests.add_done_callback(self._on_task_done)
 
+    def check(self, opened: Project, mode: TaskMode, task: str) -> None:
+        async def judge() -> None:
+            self.judge = await examine(opened, self.log.files, self.runner, mode, task)
+            if not self.log.tests_are_current:
+                self.run_tests()
+
+        self.judge, self._check = None, self.notices.spawn(judge())
+        self._check.add_done_callback(self._on_task_done)
+
     async def set_auto_approve(self, on: bool) -> None:
         self.auto_approve = on
         if on and self.pending:
             await self.pending.approve_automatically()
 
     async def wait(self) -> None:
-        while task := self._agent or self._tests:
+        while task := self._agent or self._check or self._tests:
             await asyncio.wait([task])
 
     async def stop(self) -> None:
         self.drafts.take_back_queued()
-        while task := self._agent or self._tests:
+        while task := self._agent or self._check or self._tests:
             task.cancel()
             await asyncio.wait([task])
 
@@ -210,6 +227,8 @@ class Session:
         log = self.log
         if task is self._tests:
             self._tests = None
+        elif task is self._check:
+            self._check = None
         else:
             self._agent = None
             # The model finished without having seen the message, so it gets another turn.
@@ -238,6 +257,10 @@ class Session:
     def _follow(self, event: ev.Event) -> None:
         if isinstance(event, ev.ModelReplied | ev.RunEnded):
             self.asked_at, self.fragments = None, []
+        if isinstance(event, ev.FilesChanged | ev.AgentStarted):
+            self.judge = None
+            if self._check:
+                self._check.cancel()
         asked, self._asked = self._asked, self.log.pending
         if asked and not self.log.pending:
             self._keep_typed(asked, event)

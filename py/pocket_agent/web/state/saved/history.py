@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from pocket_agent.errors import InputError
+from pocket_agent.projects.importing import Imported
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.ports import StorageError
@@ -63,10 +64,12 @@ class History:
     async def download(self, id: str) -> None:
         """A project's files as a zip, or a run as a trace."""
         saving, downloads = await self._saving(id), Downloads(self._page)
-        if isinstance(saving, ProjectAutosave):
-            downloads.zip_of(saving.value.now)
-        else:
+        if isinstance(saving, RunAutosave):
             downloads.trace_of(saving.log, saving.heading.name or saving.log.start.project.name)
+        elif (saved := saving.value).now.hidden_tests and not saved.now.demo:
+            downloads.task_folder(Imported(saved.now, task=saved.task, mode=saved.mode))
+        else:
+            downloads.zip_of(saved.now)
 
     async def delete(self, id: str) -> None:
         """A project takes its runs with it. A run takes nothing of its project."""

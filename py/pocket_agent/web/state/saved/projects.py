@@ -1,6 +1,7 @@
 """A project, saved apart from its runs. A change goes to Web Storage at once, and then to the database."""
 
 import json
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
@@ -33,12 +34,18 @@ class Change(NamedTuple):
     """The project's, for the files before it. So no Undo washes an agent's edit out of the verdict."""
 
 
+def leaving_alone(paths: Collection[str], changes: Iterable[Change]) -> tuple[Change, ...]:
+    kept = (Change(tuple(e for e in edits if e.path not in paths), baseline) for edits, baseline in changes)
+    return tuple(change for change in kept if change.edits)
+
+
 class SavedProject(NamedTuple):
     """A tuple, so that two are compared at no cost wherever they hold the same objects."""
 
     original: Workspace
     skipped: dict[str, str]
     is_written_here: bool
+    is_exercise: bool
     now: Project
     """With its name, its scope and its packages."""
     baseline: Workspace | None
@@ -63,6 +70,7 @@ class _Opened:
     files: Workspace
     skipped: tuple[tuple[str, str], ...]
     is_written_here: bool
+    is_exercise: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,6 +116,7 @@ class ProjectAutosave(Autosave[ProjectHeading]):
             original=opened.files,
             skipped=dict(opened.skipped),
             is_written_here=opened.is_written_here,
+            is_exercise=opened.is_exercise,
             now=replace(now.project, files=opened.files.apply(*now.edits, undo=True), name=heading.name),
             baseline=now.baselines[0],
             kept_rules=now.kept_rules,
@@ -181,7 +190,8 @@ class ProjectAutosave(Autosave[ProjectHeading]):
         changed = {key for key, source in sources.items() if self._recorded.get(key) != source}
         self._recorded, parts = sources, dict[str, object]()
         if "opened" in changed:
-            parts["opened"] = _Opened(value.original, tuple(value.skipped.items()), value.is_written_here)
+            skipped = tuple(value.skipped.items())
+            parts["opened"] = _Opened(value.original, skipped, value.is_written_here, value.is_exercise)
         if "now" in changed:
             edits = value.now.files.changes_since(value.original)
             baselines = tuple(dict.fromkeys((value.baseline, *(each.baseline for each in value.undo))))
@@ -237,5 +247,5 @@ def _sources(value: SavedProject) -> dict[str, object]:
 
 def _state(value: SavedProject, edits: list[Edit]) -> str:
     seed = "" if value.now.seed is None else f"Seed {value.now.seed}, "
-    changed = listed([edit.path for edit in edits], 3) or "none"
+    changed = listed([edit.path for edit in edits if edit.path not in value.now.hidden_tests], 3) or "none"
     return f"{seed}{plural(len(value.now.files.real), 'file')}, {changed} changed"

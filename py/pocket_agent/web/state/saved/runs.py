@@ -111,7 +111,7 @@ def _verdict(log: Log) -> tuple[str, bool]:
 
 def _state(log: Log, original: Workspace) -> str:
     if not log.agent:
-        paths = [edit.path for edit in log.files.changes_since(original)]
+        paths = [edit.path for edit in log.files.changes_since(log.project.without_hidden(original))]
         tests = f", {log.tests.headline}" if log.tests and log.tests_are_current else ""
         return (f"Changes to {listed(paths, 3)}" if paths else "As opened") + tests
     unended = "waiting for review" if log.pending else "unfinished"
