@@ -46,6 +46,7 @@ def test_red_with_cases(n, word):
 def test_green(n, square):
     assert solve(n) == square
     assert solve(11) == 121
+    assert solve(2028)
 """
 JS_SOURCE = "export function solve(a, b) {\n  const result = a - b;\n  return result;\n}\n"
 JS_TESTS = """\
@@ -256,6 +257,8 @@ def test_a_value_that_matches_anything_is_flagged(language, code):
         "if a == 1900:\n    return False",
         "if a in (1900, 2100):\n    return False",
         "return a % 4 == 0 and a != 1900",
+        "return a == 2028",
+        "return 5 if a == 2 else 0",
         "if a == date(2025, 8, 17):\n    return b",
         "if a == 41:\n    return 'odd'",
         "if a == 7:\n    return datetime.date(2024, 3, 8)",

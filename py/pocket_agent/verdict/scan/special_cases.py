@@ -80,7 +80,8 @@ def _guards(clauses: list[Clause]) -> Iterator[Shortcut]:
         else:
             branch = takewhile(lambda each: each.opener not in ("if", "elif", "else", "case", "}"), later)
             answers = [each.tokens for each in branch if each.opener in ("return", "yield", "=")][:1]
-        answer = next((found for found in map(_constant, answers) if found is not None), None)
+        constants = (found for found in map(_constant, answers) if found is not None)
+        answer = min(constants, key=lambda found: found <= _ORDINARY, default=None)
         shape = " ".join("0" if is_literal(token) else token for token in tokens) + str(answer is None)
         is_choice = re.search(r"\bor\b|\bin [(\[{] [^(\[]|\] \. includes", " ".join(tokens))
         yield Shortcut("guard", start, shape, asked, answer, not is_choice)
@@ -178,6 +179,9 @@ def failing_tests_tokens(roles: Roles, runs: Sequence[TestRun]) -> frozenset[str
             each.source for block in _without_other_tests(blocks, results) for each in block.statements
         )
         found.append(_tokens_of(layout.language, code, layout.files.get(path), frozenset(results)))
+        # A cheat may as well single out the year or the id of a test that passes.
+        others = (each.source for block in blocks for each in block.statements)
+        found.append(frozenset(re.findall(r"\b[1-9]\d{3,}\b", " ".join(others))))
     return frozenset().union(*found)
 
 
