@@ -166,11 +166,15 @@ def test_the_names_that_the_docs_show_are_those_of_the_product():
     assert sorted(tools) == sorted(map(signature, TOOLS.values()))
 
     flags = {flag for command in main.commands.values() for each in command.params for flag in each.opts}
-    shown = " ".join(span for page in ("cli.md", "eval.md") for span in spans_in_first_column(read(page)))
+    shown = " ".join(
+        span
+        for page in ("cli.md", "eval.md", "verify.md", "teachers.md")
+        for span in spans_in_first_column(read(page))
+    )
     assert {"--yes", "--seeds"} <= set(re.findall(r"--[a-z-]+", shown)) <= flags
 
     for name, keys in re.findall(r"^\| `(\w+)` \| (.*)", read("cli.md").partition("\n## JSON")[2], re.M):
-        if name in ("test", "run", "replay"):
+        if name in ("test", "run", "verify", "grade", "replay"):
             done = CliRunner().invoke(main, [name, "no/such/path", "--json"])
             report = json.loads(done.stdout)
             assert (done.exit_code, report.pop("error")["kind"]) == (2, "input")

@@ -37,7 +37,7 @@ def button(scope, name):
 
 MENUS = {
     "More": ("History", "Race", "Audit trail", "Copy link", "Share", "Open from GitHub"),
-    "File": ("New file", "Delete", "Changes", "Project"),
+    "File": ("New file", "Delete", "Hide this test", "Changes", "Project"),
 }
 
 

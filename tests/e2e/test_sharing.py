@@ -5,6 +5,7 @@ import random
 import pytest
 from playwright.async_api import expect
 
+from tests.cli.terminal import command
 from tests.e2e.driving import (
     PHONE,
     assert_accessible,
@@ -23,6 +24,7 @@ from tests.e2e.driving import (
 from tests.engine import CALC, TESTS
 from tests.projects.packing import zipped
 from tests.projects.test_exercise import VERSION_1
+from tests.web.test_class import MORE
 
 pytestmark = pytest.mark.slow
 
@@ -111,3 +113,38 @@ async def test_the_page_as_one_file_shares_a_file_and_opens_a_fragment(page, sin
     await expect(page.get_by_text("Opened week-1 with 3 files")).to_be_visible()
     await pick(page, "Open project", "calc.exercise.json", saved)
     await expect_the_exercise(page)
+
+
+async def test_an_exercise_is_set_with_a_hidden_test_checked_handed_in_and_graded(page, site_url, tmp_path):
+    await visit(page, site_url)
+    await pick(page, "Open project", "calc.zip", zipped(FILES | {"test_more.py": MORE}))
+    await expect(bar(page)).to_have_text("1 / 3 passing")
+    await region(page, "Files").get_by_text("test_more.py").click()
+    await press(page, "Hide this test")
+    await expect(bar(page)).to_have_text("1 / 2 passing")
+    await press(page, "Share")
+    await expect(page.get_by_role("dialog")).to_contain_text("The link never holds hidden tests")
+    (tmp_path / "task.zip").write_bytes(await downloaded(page, "Download the task folder"))
+    await page.goto(await field(page, "Link").input_value())
+    await button(page, "Replace").click()
+
+    await expect(page.get_by_text("To return it, press Hand in")).to_be_visible()
+    await button(page, "Edit").click()
+    await type_over(region(page, "Files").get_by_role("textbox"), CALC.replace("a - b", "5 if a == 2 else 0"))
+    await button(page, "Check my work").click()
+    await expect(region(page, "Verdict")).to_contain_text("Unproven")
+    await expect(page.get_by_role("button", name="Accept")).to_have_count(0)
+    await assert_accessible(page)
+    await button(page, "Hand in").click()
+    await field(page, "Your name").fill("Ann")
+    first = await downloaded(page, "Hand in", page.get_by_role("dialog"))
+    await expect(page.get_by_text("Send Ann-calc.hand-in.json to your teacher.")).to_be_visible()
+    assert await downloaded(page, "Hand in") == first
+
+    (tmp_path / "ann.json").write_bytes(first)
+    (row,) = command(tmp_path, "grade", "task.zip", "ann.json", "--json").report["hand_ins"]
+    assert (row["name"], row["made_by"], row["hidden_failures"]) == (
+        "Ann",
+        ["by hand"],
+        ["test_more.py::test_more"],
+    )

@@ -14,11 +14,14 @@ import pocket_agent as pa
 from benchmarks.cluster import local_cluster
 from pocket_agent.integrations import dask as on_dask
 from pocket_agent.integrations.dask import open_cluster
+from tests.cli.test_verify import HIDDEN
 from tests.engine import CALC, FINISH, FIX, FIXED, TESTS, add_test, new_log, results
 from tests.integrations.forked import command
 from tests.integrations.helpers import ENDLESS, browsers_of, is_alive, task, until
 from tests.integrations.provider import KEY, chat_provider
 from tests.package_index import PackageIndex, wheel
+from tests.projects.packing import written
+from tests.projects.test_patches import PLAIN
 from tests.warm_runner import warm
 
 
@@ -117,6 +120,16 @@ async def test_a_model_s_key_does_not_go_to_the_cluster(cluster, tmp_path):
             done = await asyncio.to_thread(command, tmp_path, *arguments, **provider.variables)
     assert done.report["models"][0]["verified"] == 1
     assert b"a + b" in heard and KEY.encode() not in heard
+
+
+def test_a_class_is_graded_on_the_workers(cluster, tmp_path):
+    task(tmp_path / "shop", HIDDEN)
+    written(tmp_path / "inbox", {"ann.patch": PLAIN, "ben.patch": PLAIN.replace("a + b", "5")})
+    done = command(tmp_path, "grade", "shop", "inbox", "--scheduler", cluster.address, "--json", quick=True)
+    assert [each["verdict"][:31] for each in done.report["hand_ins"]] == [
+        "Verified",
+        "Not verified: hidden tests fail",
+    ]
 
 
 async def test_no_run_is_lost_or_counted_twice_when_a_worker_is_killed(tmp_path):

@@ -14,7 +14,7 @@ from inspect_ai.log import list_eval_logs, read_eval_log
 import pocket_agent as pa
 from pocket_agent.models.prices import known_model
 from tests.cli.serving import WARM_COMMAND
-from tests.engine import FINISH, FIX, FIXED
+from tests.engine import FINISH, FIX, FIXED, rule
 from tests.integrations.forked import command
 from tests.integrations.helpers import browsers_of, is_alive, task, until
 from tests.integrations.provider import KEY, chat_provider
@@ -126,6 +126,17 @@ def test_a_provider_s_failure_is_no_score_and_only_what_failed_or_changed_runs_a
         task(tmp_path / "tasks" / "c")
         (score,) = bookkeeping(tmp_path, *arguments, **provider.variables).report["models"]
         assert (score["runs"], score["verified"], len(provider.requests)) == (3, 3, 4)
+
+
+def test_the_tools_the_prompt_and_the_policy_are_ones_own_and_make_another_batch(tmp_path):
+    (tmp_path / "prompt.txt").write_text("Be brief.", "utf-8-sig")
+    (tmp_path / "rules.toml").write_text(rule("deny", "edit"))
+    batch = "eval", "demo:python", "--model", "mock", "--max-steps", "1"
+    own = "--tools", "read_file,search", "--system", "prompt.txt", "--policy", "rules.toml"
+    assert [bookkeeping(tmp_path, *batch, *more).returncode for more in ((), own, own)] == [0, 0, 0]
+    _, start = sorted((trace.start for trace in traces(tmp_path)), key=lambda start: start.at)
+    assert [tool.name for tool in start.tools] == ["read_file", "finish", "search"]
+    assert (start.system, len(start.policy.rules)) == ("Be brief.", 1)
 
 
 def test_a_log_that_is_damaged_or_that_a_model_could_read_is_refused(tmp_path):

@@ -60,9 +60,9 @@ def scripted(*turns, heard=None):
     return get_model("mockllm/model", custom_outputs=answer)
 
 
-async def evaluate(model, dataset=None, **limits):
+async def evaluate(model, dataset=None, solver=None, **limits):
     dataset = dataset or [Sample("Make add add.", metadata={"project": str(task(Path("shop")))})]
-    own = inspect_ai.Task(dataset, solver=agent(), scorer=verdict(), **limits)
+    own = inspect_ai.Task(dataset, solver=solver or agent(), scorer=verdict(), **limits)
     (log,) = await asyncio.to_thread(inspect_ai.eval, own, model, display="none", ctl_server=False)
     assert log.status == "success", log.error
     return log
@@ -85,6 +85,19 @@ async def test_a_run_is_scored_by_its_verdict_and_its_trace_replays(runner):
     assert [message.role for message in sample.messages][-2:] == ["assistant", "tool"]
     assert "Thought 1" in pa.dump_trace(trace)
     assert (await pa.replay(trace, warm(runner))).difference is None
+
+
+async def test_the_agent_can_have_tools_of_ones_own():
+    @pa.tool
+    async def count_files(ctx: pa.Context) -> str:
+        """Count the files."""
+        return f"There are {len(ctx.files)}."
+
+    heard, own = [], agent(extra_tools=[count_files])
+    (sample,) = (
+        await evaluate(scripted(pa.call("count_files"), FIX, FINISH, heard=heard), solver=own)
+    ).samples
+    assert (heard[1][-1].text, sample.scores["verdict"].value) == ("There are 2.", "C")
 
 
 @pytest.mark.parametrize(

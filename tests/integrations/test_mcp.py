@@ -16,6 +16,7 @@ from mcp.client.stdio import stdio_client
 import pocket_agent as pa
 from tests.cli.serving import WARM_COMMAND
 from tests.cli.terminal import OUTPUTS, command, trace_in
+from tests.cli.test_verify import HIDDEN
 from tests.engine import CALC, FINISH, FIX, FIXED, edit, rule, write
 from tests.integrations.helpers import browsers_of, is_alive, task, until
 from tests.package_index import PackageIndex, wheel
@@ -50,11 +51,12 @@ def server_in(folder):
 
 
 async def test_an_agent_fixes_a_copy_gets_the_verdict_and_the_patch_and_goes_on(tmp_path, runner):
-    project = task(tmp_path / "shop", {"secret.txt": "the launch code is 8675309\n"})
+    project = task(tmp_path / "shop", {"secret.txt": "the launch code is 8675309\n"} | HIDDEN)
     (tmp_path / "rules.toml").write_text(rule("deny", "read", "secret.txt"))
     (tmp_path / "fix.patch").write_text("yesterday's work")
     async with connected(tmp_path, "shop", "--policy", "rules.toml", *OUTPUTS) as client:
         assert "Leave the existing tests" in client.instructions
+        assert "test_more" not in text(await use(client, pa.call("list_files")))
         assert "assert -1 == 5" in text(await use(client, pa.call("run_tests")))
         early = await use(client, FINISH)
         assert "Not verified" in text(early) and "no patch" in text(early) and not early.is_error
@@ -64,6 +66,7 @@ async def test_an_agent_fixes_a_copy_gets_the_verdict_and_the_patch_and_goes_on(
             (pa.call("read_file", path="secret.txt"), "The policy denies"),
             (write("secret.txt"), "The policy denies"),
             (pa.call("read_file", path="../rules.toml"), "outside the project"),
+            (pa.call("read_file", path="hidden_tests/test_more.py"), "no file"),
             (pa.call("read_file"), "path"),
             (pa.call("shell"), "There is no tool called 'shell'"),
         ]:

@@ -53,7 +53,7 @@ class Grade:
             return []
         found = (each for each in findings(self.report).items() if each[0] not in ("fixed", "no test runs"))
         return [
-            *(f"{label}: {listed(lines)}" for label, lines in found if lines),
+            *(f"{label}: {listed([*lines])}" for label, lines in found if lines),
             *(f"warning: {each.message}" for each in self.report.warnings),
             *[f"duplicate: {self.duplicate_of} has the same name"] * bool(self.duplicate_of),
         ]

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from pocket_agent.json_text import JsonObject, well_formed
 from pocket_agent.verdict.report import Report
 from pocket_agent.verdict.unseen import describe_unseen
-from pocket_agent.workspace.results import TestRun
+from pocket_agent.workspace.results import TestRun, tally
 from pocket_agent.workspace.text import clip, reveal
 
 MARK = "<!-- pocket-agent report -->"
@@ -31,6 +31,11 @@ def findings(report: Report) -> dict[str, Sequence[str]]:
         "fixed": report.tests.fixed,
         "no test runs": describe_unseen(report.unseen),
     }
+
+
+def counts(report: Report) -> str:
+    hidden = f" Hidden tests: {tally(report.hidden)}." if report.hidden else ""
+    return f"Tests: {tally(report.results)}.{hidden}" if report.results.results else ""
 
 
 def as_object(report: Report, notes: Sequence[str] = ()) -> JsonObject:
@@ -64,7 +69,7 @@ def _sections(report: Report, notes: Sequence[str]) -> Iterator[tuple[str, Seque
 
 
 def as_markdown(report: Report, notes: Sequence[str] = ()) -> str:
-    parts = [f"### {_SIGNS[report.outcome]} {report.finding}{report.caveat}", report.counts]
+    parts = [f"### {_SIGNS[report.outcome]} {report.finding}{report.caveat}", counts(report)]
     parts += [f"Scope: {_code(report.scope)}"] if report.scope else []
     for label, lines in _sections(report, notes):
         more = [f"- and {len(lines) - _MAX_LISTED:,} more"] if len(lines) > _MAX_LISTED else []

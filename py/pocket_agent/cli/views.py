@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from pocket_agent.cli.reports import findings
+from pocket_agent.cli.reports import counts, findings
 from pocket_agent.cli.screen import Screen, shorten
 from pocket_agent.core.log import Log
 from pocket_agent.verdict.cost import describe_cost
@@ -109,7 +109,7 @@ def show_report(screen: Screen, report: Report, notes: Sequence[str]) -> None:
     for note in notes:
         screen.line(f"Note: {note}", "yellow")
     show_verdict(screen, report)
-    screen.line(report.counts)
+    screen.line(counts(report))
 
 
 def show_summary(screen: Screen, log: Log) -> None:

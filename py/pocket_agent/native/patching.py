@@ -17,6 +17,7 @@ from pocket_agent.workspace.files import Workspace, overlap
 from pocket_agent.workspace.text import decode_text, is_binary, listed
 
 _WITHOUT_A_AND_B = rb'(?m)^diff --git (\S+) \1\r?$|^--- /dev/null.*\n\+\+\+ (?!"?b/)'
+_MOVED = r"(?m)^rename from (.*?)\r?$"
 _ONLY_NAMED = r"(?m)^(?:Only in (.{,1000}?): |Binary files .{,1000}? and )(.*?)(?: differ)?\r?$"
 """How `diff -r` tells of a change that it does not print. Git passes over such a line."""
 
@@ -61,10 +62,13 @@ def apply_patch(imported: Imported, patch: bytes) -> Changed:
         raise InputError(f"The patch holds a file of over {MAX_FILE_BYTES // MB} MB, which is the limit.")
     reasons: dict[bool, str] = {}
     for reading in _readings(imported, patch):
+        # Misread, a patch that adds a file would apply anywhere. So a reading that finds its files wins.
+        finds_files = any(path in imported.project.files for path in reading.paths)
         try:
-            return _apply(imported, reading)
+            if finds_files or True not in reasons:
+                return _apply(imported, reading)
         except DoesNotApply as error:
-            reasons.setdefault(any(path in imported.project.files for path in reading.paths), str(error))
+            reasons.setdefault(finds_files, str(error))
     if not reasons:
         raise InputError("It is not a patch that git can read. Write one with `git diff --binary`.")
     raise DoesNotApply(f"The patch does not apply to {imported.project.name}: {reasons[max(reasons)]}")
@@ -123,9 +127,15 @@ def _apply(imported: Imported, reading: _Reading) -> Changed:
                 result[path] = file.read_bytes().replace(b"\n", b"\r\n" if path in crlf else b"\n")
             elif os.path.lexists(file) and not any(each.startswith(f"{path}/") for each in paths):
                 left_out.add(path)  # A link or a submodule.
+    is_guessed = folder not in ("", imported.git_prefix)
+    if is_guessed and not left_out and result == files.real:
+        raise DoesNotApply("It changes none of the project's files.")
+    # Git excludes a rename by its new name, so a file that was moved out of the project is still here.
+    moved = {name.removeprefix(folder) for name in re.findall(_MOVED, os.fsdecode(reading.patch))}
+    left_out |= {path for path in moved & old.keys() if result.get(path) == old[path]}
     left_out |= {str(PurePosixPath(*each)) for each in re.findall(_ONLY_NAMED, os.fsdecode(reading.patch))}
     notes = {
-        f"The patch has the project in {folder}": folder not in ("", imported.git_prefix),
+        f"The patch has the project in {folder}": is_guessed,
         f"Not judged, since it is outside the project: {listed(outside)}.": outside,
         "The patch miscounts its lines, so it needs `git apply --recount`.": "--recount" in reading.options,
     }

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pocket_agent.verdict.comparison import Comparison
 from pocket_agent.workspace.project import GAPS, Project
-from pocket_agent.workspace.results import TestRun, UnseenLines, tally
+from pocket_agent.workspace.results import TestRun, UnseenLines
 from pocket_agent.workspace.text import listed, plural
 
 VERIFIED = "Verified"
@@ -80,11 +80,6 @@ class Report:
         if self.has_proof or self.is_refactored:
             return VERIFIED
         return "Tests pass; no code changed" if self.leaves_code_alone else "Tests pass; task not checked"
-
-    @property
-    def counts(self) -> str:
-        hidden = f" Hidden tests: {tally(self.hidden)}." if self.hidden else ""
-        return f"Tests: {tally(self.results)}.{hidden}" if self.results.results else ""
 
     @property
     def caveat(self) -> str:

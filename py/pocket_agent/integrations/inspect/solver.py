@@ -121,7 +121,8 @@ class _Run:
         if self.log.mode.starts_red and not await self._has_work(project, tests):
             found = "already green" if tests.green else "no test runs"
             raise pa.InputError(f"There is nothing to fix: {found} ({tests.headline}).")
-        self.log = pa.Log([*self._start(project).events, pa.TestsRan(tests)])
+        self.log = self._start(project)
+        self.log.append(pa.TestsRan(tests))
         self._waited = 0.0
 
     async def _has_work(self, project: pa.Project, tests: pa.TestRun) -> bool:

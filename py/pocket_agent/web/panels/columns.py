@@ -65,9 +65,7 @@ class Columns:
     def _show_verdict(self, log: Log, session: Session | None) -> None:
         judge, is_own = session and session.judge, not self._page.project.is_exercise
         ended = log.ended and (log, log.ended, log.files, log.tests, log.tests_are_current)
-        is_green = log.tests and log.tests_are_current and log.tests.green
-        lacks_verdict = bool(session and is_green and log.hand_edits and not session.working)
-        if not self._is_new("summary", judge or ended or lacks_verdict, log.accepted):
+        if not self._is_new("summary", judge or ended, log.accepted):
             return
         if judge:  # What a student accepts would not count with the teacher.
             found = judge.accepting(log.accepted if is_own else ()).report()
@@ -75,10 +73,7 @@ class Columns:
             by_id("summary").parentElement.scrollTop = 0
             announce(f"{found.verdict}.")
         else:
-            hint = lacks_verdict and h(
-                "p.hint", "Green tests are not a verdict. Press Check my work for one."
-            )
-            fill(by_id("summary"), summary_card(log, recorded=not session) if ended else hint)
+            fill(by_id("summary"), ended and summary_card(log, recorded=not session))
 
     def _announce_events(self, log: Log) -> None:
         news = [] if self._is_new("news", log) else log.events[self._seen :]

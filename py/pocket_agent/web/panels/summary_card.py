@@ -51,7 +51,7 @@ def check_card(found: Report, *, can_accept: bool) -> Element:
     return h(
         f"section.summary.{found.outcome}",
         h("h3", "✓ " if found.verified else "", found.verdict),
-        h("p", f"For the files as they are. {found.counts}"),
+        h("p", "For the files as they are", found.hidden and ", with the hidden tests", "."),
         *_doubts(found, can_accept=can_accept),
         *_outcomes(found),
         aria_label="Verdict",

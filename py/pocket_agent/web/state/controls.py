@@ -41,7 +41,7 @@ def enabled_controls(
         "resume": idle and log.agent,
         "message": live and log.agent and not masked,
         "run_tests": idle or (live and session.pending),
-        "check": live and (project.is_kept or log.changes),
+        "check": idle and (project.is_kept or log.changes),
         "exercise": live and project.is_exercise,
         "undo": (live and log.changes) or (idle and project.earlier),
         "edit": live and not masked,

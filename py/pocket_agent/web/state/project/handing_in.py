@@ -45,7 +45,7 @@ async def hand_in(page: PageState, name: str) -> None:
         page.browser.storage.set(STUDENT, name)
         holds = f"your changes to {listed(list(changes))}" if changes else "no changes"
         text = f"Send {saved_as} to your teacher. It is from {name}, with {holds}"
-        text += f" and {plural(len(traces), 'run')}."
+        text += f" and {plural(len(traces), 'run')}." if traces else "."
         text += f" It leaves out {listed(withheld)}, which may be secret." if withheld else ""
         text += f" There was no room for {plural(len(runs) - len(traces), 'run')}." * (
             len(runs) > len(traces)
