@@ -1,6 +1,6 @@
 """`pocket-agent verify`: the verdict on a change that was made anywhere."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,6 +25,7 @@ from pocket_agent.verdict.report import Report
 from pocket_agent.verdict.verification import verify
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.text import listed
 
 if TYPE_CHECKING:
     from pocket_agent.native.patching import Changed
@@ -65,7 +66,7 @@ def verify_command(
         try:
             original, changed = _both_sides(options, patch, base)
             report = interrupts.run(lambda: _judge(options, original, changed, mode))
-            show_report(screen, report, notes := changed.notes)
+            show_report(screen, report, notes := (*changed.notes, *_advice(report)))
         except (InputError, RunError, KeyboardInterrupt) as failure:
             # The files are written all the same, or an earlier report would pass for this one.
             error = describe_failure(failure)
@@ -74,6 +75,13 @@ def verify_command(
             if path:
                 OutputFile(path, screen.line).save_or_rescue(write(report, notes).encode())
     conclude(as_object(report, () if error else notes), as_json=as_json, outcome=report.outcome, error=error)
+
+
+def _advice(report: Report) -> Iterator[str]:
+    if missing := report.results.missing_modules:
+        yield f"The tests cannot import {listed(missing)}. If that is a package, add it with --with NAME."
+    elif report.tests.left_red:
+        yield "What is left red was red before. If the change is not about that, use --set-aside TEST."
 
 
 def _both_sides(options: ProjectOptions, patch: Path | None, base: str | None) -> "tuple[Imported, Changed]":
