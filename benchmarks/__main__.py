@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 from playwright.async_api import async_playwright
 
-from benchmarks import cluster, growth, published, runs, scale, speedups, visits
+from benchmarks import cluster, grading, growth, published, runs, scale, speedups, visits
 from benchmarks.bench import Bench
 from pocket_agent.sitegen.publish import write_site
 
@@ -28,6 +28,7 @@ BENCHMARKS = {
     "sending": growth.sending,
     "classroom": visits.classroom,
     "speedups": speedups.speedups,
+    "grading": grading.grading,
     "cluster": cluster.cluster,
 }
 

@@ -59,6 +59,11 @@ def test_the_verdict_on_a_patch(judge, before, changes, options, status, verdict
     assert done.report["outcome"] == {0: "verified", 1: "failed", 3: "unproven"}[status]
 
 
+def test_a_new_test_in_a_lone_test_py_is_proof(judge):
+    before = {"tests/test_calc.py": "", "test.py": ONLY_DOUBLE}
+    assert judge(before, GREEN | {"test.py": TESTS}, "--all-tests", "--json").report["verdict"] == "Verified"
+
+
 def test_the_working_tree_is_judged_by_the_task_of_the_revision(invoke, tmp_path):
     project = commit(shop(tmp_path, HIDDEN | {"task.toml": "accept = ['tests_changed']"}))
     before = on_disk(written(project, GREEN | {"task.toml": "mode = 'nonsense'"}))
