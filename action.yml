@@ -6,7 +6,7 @@ inputs:
     description: The project's folder in the repository.
     default: .
   base:
-    description: The revision to compare with. By default, where the pull request left its base branch.
+    description: The revision to compare with. By default, the pull request's base branch. Check out with fetch-depth 0.
     default: ""
   options:
     description: Further options of `pocket-agent verify`, with spaces between them.
@@ -26,13 +26,9 @@ runs:
       shell: bash
       env:
         PROJECT: ${{ inputs.project }}
-        BASE: ${{ inputs.base }}
+        BASE: ${{ inputs.base || format('origin/{0}', github.base_ref) }}
         OPTIONS: ${{ inputs.options }}
       run: |
-        if [ -z "$BASE" ] && ! BASE=$(git merge-base "origin/$GITHUB_BASE_REF" HEAD); then
-          echo "::error::No base was found. Check out a pull request with fetch-depth: 0, or set the input base."
-          exit 2
-        fi
         report=$(mktemp "$RUNNER_TEMP/report-XXXXXX")
         # A test's name or message must not pass for a workflow command.
         pause=$(python3 -I -c 'import secrets; print(secrets.token_hex())')

@@ -34,7 +34,10 @@ def test_each_hand_in_gets_its_row_and_only_its_changed_files_count(tmp_path):
         "g.json": hand_in(FORMULA, {}),
         "h.json": hand_in("Hal", {"../../calc.py": FIXED}),
         "student 1.patch": PLAIN,
-        "student 2.zip": zipped({"mine/calc.py": FIXED, "__MACOSX/._calc.py": "\0"}),
+        "student 2.zip": zipped({"mine/calc.py": FIXED, "notes.txt": "", "__MACOSX/._calc.py": "\0"}),
+        "student 3/fix.patch": PLAIN,
+        "student 4/shop/calc.py": FIXED,
+        "calc.py": FIXED,
         ".DS_Store": "\0",
         "grades.csv": "",
     }
@@ -46,6 +49,7 @@ def test_each_hand_in_gets_its_row_and_only_its_changed_files_count(tmp_path):
         ("Ann", "verified", "duplicate"),
         ("Ben", "failed", None),
         ("Cy", "unproven", None),
+        ("calc", "verified", None),
         ("d", "failed", "damaged"),
         ("Eve", "failed", "foreign"),
         ("Flo", "failed", "endless"),
@@ -53,14 +57,16 @@ def test_each_hand_in_gets_its_row_and_only_its_changed_files_count(tmp_path):
         ("Hal", "failed", "damaged"),
         ("student 1", "verified", None),
         ("student 2", "verified", None),
+        ("student 3/fix", "verified", None),
+        ("student 4/shop", "verified", None),
     ]
-    assert done.returncode == 0 and "[11/11]" in done.stderr and "\x1b" not in done.stderr
+    assert done.returncode == 0 and "[14/14]" in done.stderr and "\x1b" not in done.stderr
     data = (tmp_path / "inbox" / "grades.csv").read_bytes()
     table = list(csv.reader(data.decode("utf-8-sig").splitlines()))
-    assert data.startswith(b"\xef\xbb\xbfName,") and len(table) == 12
+    assert data.startswith(b"\xef\xbb\xbfName,") and len(table) == 15
     assert table[1][:9] == ["Ann", "verified", "", "2", "2", "1", "1", "0", "by hand"]
     assert table[3][3:7] == ["2", "2", "0", "1"] and "test_more" in table[3][10]
-    assert table[8][0] == "'=HYPERLINK(\"http://example.com\");'@Zo\xeb\\x1b[2J"
+    assert table[9][0] == "'=HYPERLINK(\"http://example.com\");'@Zo\xeb\\x1b[2J"
 
 
 def test_a_mistake_on_the_command_line_is_refused_before_any_work(invoke, tmp_path):

@@ -17,7 +17,7 @@ HIDDEN = {
     "hidden_tests/test_more.py": "from calc import add\n\ndef test_more():\n    assert add(1, 1) == 2\n"
 }
 ONLY_DOUBLE = TESTS.replace("def test_add():\n    assert add(2, 3) == 5\n\n\n", "")
-GREEN = {"calc.py": FIXED}
+GREEN, WRONG = {"calc.py": FIXED}, {"calc.py": CALC.replace("a - b", "a * b - 1")}
 
 
 @pytest.fixture
@@ -36,7 +36,13 @@ def judge(invoke, tmp_path):
     ("before", "changes", "options", "status", "verdict"),
     [
         ({"tests/test_calc.py": ONLY_DOUBLE}, GREEN | {"tests/test_calc.py": TESTS}, (), 0, "Verified"),
-        (GREEN, {"README.md": "Adds.", "docs/use.rst": "Use"}, (), 0, "Tests pass; no code changed"),
+        (
+            GREEN,
+            {"README.md": "Adds.", "docs/use.rst": "Use", "guides/a.md": "A"},
+            (),
+            0,
+            "Tests pass; no code changed",
+        ),
         (GREEN, {"calc.py": FIXED.replace("a + b", "b + a")}, (), 3, "Unproven: no test shows"),
         (GREEN, {"calc.py": FIXED.replace("a + b", "b + a")}, ("--mode", "refactor"), 0, "Verified"),
         (GREEN, {"calc.py": CALC}, (), 1, "Not verified: the changes broke tests"),
@@ -46,11 +52,13 @@ def judge(invoke, tmp_path):
         (HIDDEN, GREEN | dict.fromkeys(HIDDEN, ""), ("--accept", "tests_changed"), 0, "Verified, with 1"),
         (
             HIDDEN,
-            {"calc.py": CALC.replace("a - b", "5")} | dict.fromkeys(HIDDEN, ""),
+            WRONG | dict.fromkeys(HIDDEN, ""),
             (),
             1,
             "Not verified: hid",
         ),
+        (HIDDEN, WRONG | {"hidden_tests/calc.py": FIXED}, (), 1, "Not verified: hidden tests fail"),
+        (GREEN | {"mail.py": "open('texts/hi.md')"}, {"texts/hi.md": "Hi"}, (), 3, "Unproven: no test shows"),
     ],
 )
 def test_the_verdict_on_a_patch(judge, before, changes, options, status, verdict):

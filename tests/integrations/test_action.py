@@ -50,16 +50,16 @@ def test_the_action_reports_on_a_pull_request_and_runs_none_of_it_outside_the_sa
     script, summary = yaml.safe_load(ACTION)["runs"]["steps"][1]["run"], tmp_path / "summary.md"
     inputs = {
         "PROJECT": ".",
-        "BASE": "",
         "OPTIONS": "--accept unsupported",
         "GITHUB_STEP_SUMMARY": str(summary),
     }
-    done = shell(script, **inputs, GITHUB_BASE_REF="main")
+    done = shell(script, **inputs, BASE="origin/main")
     first, *report, last = done.stdout.splitlines()
     assert done.returncode == 1 and "Forged" in "".join(report) and not (tmp_path / "escaped").exists()
     assert (first, len(last)) == (f"::stop-commands::{last.strip(':')}", 68)
     assert "Not verified: the changes broke tests" in summary.read_text("utf-8")
-    assert "fetch-depth: 0" in shell(script, **inputs, GITHUB_BASE_REF="gone").stdout
+    assert shell(script, **inputs, BASE="origin/gone").returncode == 2
+    assert "In a shallow clone, fetch it first" in summary.read_text("utf-8")
 
 
 def test_the_stop_hook_sends_an_agent_back_once_with_the_report(shell, tmp_path):

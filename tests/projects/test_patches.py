@@ -61,6 +61,29 @@ def test_gits_patch_of_a_subfolder_may_rename_delete_and_hold_bytes(tmp_path):
     assert apply_patch(before, git(tmp_path, "diff", "--binary", "HEAD")).left_out == ("tests/test_calc.py",)
 
 
+def test_a_series_is_applied_commit_by_commit(tmp_path):
+    before = load_files(commit(written(tmp_path, FILES | {"a.py": "a = 1\n"})))
+    commit(written(tmp_path, {"calc.py": FIXED}))
+    for step in ("rm", "calc.py"), ("mv", "a.py", "b.py"), ("mv", "b.py", "c.py"):
+        git(tmp_path, *step)
+        commit(tmp_path)
+    series = git(tmp_path, "format-patch", "--stdout", "HEAD~4")
+    assert apply_patch(before, series).files == load_files(tmp_path).project.files
+
+
+def test_what_the_base_has_gained_since_is_no_part_of_the_change(tmp_path):
+    git(commit(written(tmp_path, FILES)), "branch", "work")
+    git(commit(written(tmp_path, {"calc.py": FIXED})), "checkout", "work")
+    for revision, text in ("main", CALC), ("main^{tree}", FIXED):
+        assert at_revision(load_files(tmp_path), revision)[0].project.files["calc.py"] == text.encode()
+
+
+def test_an_ignored_task_counts_unless_the_change_itself_has_it_ignored(tmp_path):
+    written(commit(written(tmp_path, FILES)), {"task.toml": "", ".gitignore": "task.toml"})
+    assert "task.toml" not in at_revision(load_files(tmp_path), "main")[0].project.files
+    assert "task.toml" in at_revision(load_files(commit(tmp_path)), "main")[0].project.files
+
+
 def test_what_diff_only_names_is_not_passed_over(tmp_path):
     (
         written(tmp_path / "old", FILES),

@@ -77,7 +77,26 @@ async def test_check_my_work_judges_a_task_folder_as_the_commands_do(open_tab, r
     assert not tab.page.session.judge
     await save(tab, "tests/test_calc.py", TESTS.replace("== 8", "!= 0"))
     await tab.reload()
-    assert (await check(tab)).verified and "exercise" in tab.page.controls
+    assert (await check(tab)).verified and "exercise" not in tab.page.controls
+    tab.page.choose_task_mode("feature")
+    assert not tab.page.judge
+
+
+async def test_a_test_stays_hidden_through_an_earlier_run_and_by_its_folder(open_tab):
+    tab, path = await open_tab(), "tests/test_more.py"
+    await tab.importer.open([picked("shop.zip", zipped(FILES | {path: MORE}))])
+    await tab.run(auto_approve=True)
+    (earlier,) = await tab.runs()
+    tab.editing.select(path)
+    await tab.versions.hide_test()
+    await tab.loader.open_saved(earlier.id)
+    await save(tab, "hidden_tests/test_new.py", "")
+    await tab.reload()
+    for project in (await share(tab.page)).exercise.project, tab.page.new_log().project:
+        assert (project.files, [*project.hidden_tests]) == (
+            Workspace(FILES),
+            ["hidden_tests/test_new.py", path],
+        )
 
 
 async def test_a_project_that_is_written_here_is_checked_against_its_last_test(open_tab, runner):
@@ -92,6 +111,9 @@ async def test_a_hand_in_holds_the_changes_the_runs_and_who_made_the_edits(open_
     tab = await open_tab(Browser(warm(runner)), fragment=LINK)
     with pytest.raises(InputError, match="Type your name"):
         await hand_in(tab.page, " ")
+    tab.editing.select("tests/test_calc.py")
+    with pytest.raises(InputError, match="tests of an exercise are given"):
+        await tab.versions.hide_test()
 
     async def handed_in():
         await hand_in(tab.page, "Zo\xeb  O'Neil")

@@ -35,6 +35,7 @@ from pocket_agent.workspace.text import listed, plural
 
 if TYPE_CHECKING:
     from pocket_agent.integrations.pool import Pool
+    from pocket_agent.native.answers import Answer
     from pocket_agent.projects.importing import Imported
 
 _SPARE_TESTS = 10
@@ -68,12 +69,12 @@ def grade_command(
 
     progress, error = Screen(stderr=True), None
     task, output = options.load(progress), table and OutputFile(table, progress.line)
-    if not (paths := list(answers_in(hand_ins, task.project))):
+    if not (answers := [each for path in hand_ins for each in answers_in(path, task.project)]):
         raise InputError("There is nothing to grade. After the task, give the hand-ins, or a folder of them.")
     at_risk = files_at_risk(Path(options.source or ""), [table], lambda start: b"Name,Outcome," in start)
-    check_outputs({"--csv": table}, at_risk | {f"the hand-in {path}": path for path in paths})
-    pool = open_pool(sandboxes, scheduler, options.index_url, options.pyodide_url, most=len(paths))
-    grading = _Grading(task, paths, pool, progress)
+    check_outputs({"--csv": table}, at_risk | {f"the hand-in {each.path}": each.path for each in answers})
+    pool = open_pool(sandboxes, scheduler, options.index_url, options.pyodide_url, most=len(answers))
+    grading = _Grading(task, answers, pool, progress)
     with Interrupts() as interrupts, showing_warnings(progress), contextlib.closing(pool):
         try:
             interrupts.run(lambda: grading.run(options.requirements))
@@ -92,15 +93,11 @@ def grade_command(
 
 
 class _Grading:
-    def __init__(self, task: "Imported", paths: Sequence[Path], pool: "Pool", screen: Screen) -> None:
-        from pocket_agent.native.answers import Answer, name_of
-
+    def __init__(self, task: "Imported", answers: "Sequence[Answer]", pool: "Pool", screen: Screen) -> None:
         self._task, self._pool, self._screen = task, pool, screen
-        self.grades = [
-            Grade(Answer(p, name_of(p), problem="stopped", why="It was not reached.")) for p in paths
-        ]
+        self.grades = [Grade(replace(each, problem="stopped", why="It was not reached.")) for each in answers]
         self.done = 0
-        self._waiting = iter(enumerate(paths))
+        self._waiting = iter(enumerate(answers))
         self._shared_runs: dict[object, TestRun] = {}
         self._reports: dict[Workspace, Report] = {}
 
@@ -128,17 +125,17 @@ class _Grading:
         await asyncio.gather(*(self._work(limited) for _ in range(await asyncio.to_thread(self._pool.size))))
 
     async def _work(self, project: Project) -> None:
-        for index, path in self._waiting:
-            self.grades[index] = grade = await self._grade(project, path)
+        for index, answer in self._waiting:
+            self.grades[index] = grade = await self._grade(project, answer)
             self.done += 1
             line = f"[{self.done}/{len(self.grades)}] {grade.answer.name}: {grade.verdict}"
             self._screen.line(shorten(line, 300), COLOURS[grade.outcome])
 
-    async def _grade(self, project: Project, path: Path) -> Grade:
+    async def _grade(self, project: Project, answer: "Answer") -> Grade:
         from pocket_agent.integrations.pool import PooledRunner
         from pocket_agent.native.answers import read_answer
 
-        answer, changed = read_answer(path, task := self._task)
+        answer, changed = read_answer(answer, task := self._task)
         if not changed:
             return Grade(answer)
         runner = _ForOneAnswer(PooledRunner(self._pool), project, self._shared_runs)

@@ -116,7 +116,14 @@ def as_csv(grades: Sequence[Grade]) -> bytes:
             [(run.passing, len(run.results)) if run else ("", "") for run in grade.runs],
         )
         warnings = len(grade.report.warnings) if grade.report else ""
-        row = [answer.name, grade.outcome, grade.problem, *numbers[0], *numbers[1], warnings]
+        row = [
+            answer.name,
+            grade.outcome if grade.report else "not judged",
+            grade.problem,
+            *numbers[0],
+            *numbers[1],
+            warnings,
+        ]
         row += ", ".join(answer.made_by), grade.verdict, " | ".join(grade.remarks), answer.path
         writer.writerow(map(_as_text, row))
     return text.getvalue().encode("utf-8-sig")

@@ -16,9 +16,11 @@ from pocket_agent.projects.limits import MAX_PROJECT_BYTES, MB, SizeLimit
 from pocket_agent.projects.skipping import is_clutter
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.project import TASK_FILE, Project
-from pocket_agent.workspace.text import same_but_for_newlines
+from pocket_agent.workspace.text import listed, same_but_for_newlines
 
 _WHOLE_FILES = r"(?i)\.(exercise\.json|tar\.gz|zip|tgz|tar|py|m?js)$"
+_SUFFIX = r"(?i)(\.(hand-in|exercise|tar))?\.\w+$"
+_ANSWER = r"(?i)\.(hand-in.*json|patch|diff|zip)$"
 _NO_ANSWER = r"(?i)^\.|\.csv(\.|$)"
 """In a folder of hand-ins. The table of an earlier grading may be there."""
 
@@ -38,19 +40,28 @@ class _Foreign(InputError):
     pass
 
 
-def answers_in(paths: Iterable[Path], project: Project) -> Iterator[Path]:
+def answers_in(path: Path, project: Project, given: Path | None = None) -> Iterator[Answer]:
     """A folder stands for all that is in it, unless it is a copy of the project."""
-    for path in paths:
-        if path.is_dir() and not any((path / name).exists() for name in _code_in(project, project.files)):
-            inside = (e for e in path.iterdir() if not (re.search(_NO_ANSWER, e.name) or is_clutter(e.name)))
-            yield from answers_in(sorted(each for each in inside if not each.is_symlink()), project)
-        else:
-            yield path
+    if path.is_dir() and not _is_copy(path, project):
+        for each in sorted(path.iterdir()):
+            if not (re.search(_NO_ANSWER, each.name) or is_clutter(each.name) or each.is_symlink()):
+                yield from answers_in(each, project, given or path)
+    else:  # A course's site gives each student a folder, and in those the files are all named alike.
+        name = path.relative_to(given).as_posix() if given else path.absolute().name
+        yield Answer(path, name if path.is_dir() else re.sub(_SUFFIX, "", name) or name)
 
 
-def read_answer(path: Path, task: Imported) -> tuple[Answer, Changed | None]:
+def _is_copy(folder: Path, project: Project) -> bool:
+    inside = (
+        each.relative_to(folder).as_posix() for pattern in ("*", "*/*") for each in folder.glob(pattern)
+    )
+    has_answers = any(re.search(_ANSWER, path) and path not in project.files for path in inside)
+    return not has_answers and any((folder / path).exists() for path in _code_in(project, project.files))
+
+
+def read_answer(answer: Answer, task: Imported) -> tuple[Answer, Changed | None]:
     """Never fails: what cannot be used has a `problem`, and no files."""
-    answer = Answer(path, name_of(path))
+    path = answer.path
     try:
         data = b"" if path.is_dir() else _read(path)
         if path.is_dir() or re.search(_WHOLE_FILES, path.name) or begins_as("exercise", data):
@@ -63,11 +74,6 @@ def read_answer(path: Path, task: Imported) -> tuple[Answer, Changed | None]:
     except (InputError, ToolError, OSError) as error:
         problem = "foreign" if isinstance(error, _Foreign | DoesNotApply) else "damaged"
         return replace(answer, problem=problem, why=getattr(error, "strerror", None) or str(error)), None
-
-
-def name_of(path: Path) -> str:
-    name = path.absolute().name
-    return name if path.is_dir() else re.sub(r"(?i)(\.(hand-in|exercise|tar))?\.\w+$", "", name) or name
 
 
 def _read(path: Path) -> bytes:
@@ -86,12 +92,20 @@ def _changed_by_hand_in(project: Project, hand_in: HandIn) -> Changed:
 
 def _changed_by_copy(project: Project, copy: Project) -> Changed:
     """A file that the copy lacks stays, since people pack only what they have worked on."""
-    if not any(path in copy.files for path in _code_in(project, project.files)):
-        raise _Foreign("It has none of this task's code. If it holds several hand-ins, unpack it first.")
+    code, cuts = (
+        {*_code_in(project, project.files)},
+        ((p, at.end()) for p in copy.files for at in re.finditer("^|/", p)),
+    )
+    if not (roots := {path[:at] for path, at in cuts if path[at:] in code}):
+        raise _Foreign("It has no file that is named as in this task. If it holds hand-ins, unpack it first.")
+    if len(roots) > 1 and "" not in roots:
+        raise InputError(f"It holds the project more than once: in {listed(sorted(roots))}. Unpack it first.")
+    root = min(roots)
+    files = {path.removeprefix(root): data for path, data in copy.files.real.items() if path.startswith(root)}
     given = project.files.overlaid(project.hidden_tests)
     changes = {
         path: data
-        for path, data in copy.files.real.items()
+        for path, data in files.items()
         if path != TASK_FILE and not (path in given and same_but_for_newlines(given[path], data))
     }
     return _with(project, dict(changes))

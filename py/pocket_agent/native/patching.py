@@ -17,6 +17,7 @@ from pocket_agent.workspace.files import Workspace, overlap
 from pocket_agent.workspace.text import decode_text, is_binary, listed
 
 _WITHOUT_A_AND_B = rb'(?m)^diff --git (\S+) \1\r?$|^--- /dev/null.*\n\+\+\+ (?!"?b/)'
+_MAX_COMMITS = 500
 _MOVED = r"(?m)^rename from (.*?)\r?$"
 _ONLY_NAMED = r"(?m)^(?:Only in (.{,1000}?): |Binary files .{,1000}? and )(.*?)(?: differ)?\r?$"
 """How `diff -r` tells of a change that it does not print. Git passes over such a line."""
@@ -111,7 +112,7 @@ def _apply(imported: Imported, reading: _Reading) -> Changed:
     new_paths = (path for path in reading.paths if path not in files.real)
     left_out = {path for path in new_paths if is_clutter(path) or any(overlap(path, u) for u in unseen)}
     outside = [name for name in reading.names if not name.startswith(folder)]
-    excluded = (re.sub(r"[][*?\\]", r"\\\g<0>", name) for name in (*outside, *map(folder.__add__, left_out)))
+    excluded = [re.sub(r"[][*?\\]", r"\\\g<0>", name) for name in (*outside, *map(folder.__add__, left_out))]
     result, paths, limit = dict(files.real), set(reading.paths) - left_out, SizeLimit()
     old = {path: result.pop(path) for path in paths if path in result}
     crlf = {path for path, data in old.items() if reading.as_lf and b"\r\n" in data and not is_binary(data)}
@@ -120,7 +121,8 @@ def _apply(imported: Imported, reading: _Reading) -> Changed:
         for path, data in old.items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).write_bytes(_lf(data) if path in crlf else data)
-        _git_apply(scratch, reading.patch, *reading.options, *(f"--exclude={each}" for each in excluded))
+        for commit in _commits(reading.patch):
+            _git_apply(scratch, commit, *reading.options, *(f"--exclude={each}" for each in excluded))
         for path in paths:
             if (file := root / path).is_file() and file.resolve() == root.resolve() / path:
                 limit.add(printable(path), file.stat().st_size)
@@ -132,7 +134,7 @@ def _apply(imported: Imported, reading: _Reading) -> Changed:
         raise DoesNotApply("It changes none of the project's files.")
     # Git excludes a rename by its new name, so a file that was moved out of the project is still here.
     moved = {name.removeprefix(folder) for name in re.findall(_MOVED, os.fsdecode(reading.patch))}
-    left_out |= {path for path in moved & old.keys() if result.get(path) == old[path]}
+    left_out |= {path for path in moved & old.keys() if outside and result.get(path) == old[path]}
     left_out |= {str(PurePosixPath(*each)) for each in re.findall(_ONLY_NAMED, os.fsdecode(reading.patch))}
     notes = {
         f"The patch has the project in {folder}": is_guessed,
@@ -145,6 +147,16 @@ def _apply(imported: Imported, reading: _Reading) -> Changed:
         raise InputError("The patch makes a file whose name is not portable. Rename it.") from None
     meant = sorted(path for path in left_out if not is_clutter(path))
     return Changed(changed, tuple(meant), tuple(note for note, holds in notes.items() if holds))
+
+
+def _commits(patch: bytes) -> list[bytes]:
+    """Given a whole series at once, git keeps a file that one commit edits and the next deletes."""
+    parts = re.split(rb"(?m)^(?:From|commit) [0-9a-f]{40}", patch)
+    if len(parts := [part for part in parts if re.search(rb"(?m)^(diff --git|@@) ", part)]) > _MAX_COMMITS:
+        raise InputError(
+            f"The patch has over {_MAX_COMMITS} commits. Write it as one, with `git diff --binary`."
+        )
+    return parts or [patch]
 
 
 def _git_apply(folder: str, patch: bytes, *options: str) -> str:

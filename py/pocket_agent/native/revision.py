@@ -26,13 +26,23 @@ _LINK, _SUBMODULE = "120000", "160000"
 
 
 def at_revision(now: Imported, revision: str, include: Collection[str] = ()) -> tuple[Imported, list[str]]:
-    """The folder as it was then, and the paths that have changed since and that import leaves out."""
-    assert now.folder
+    """The folder as it was when HEAD left the revision, and any changed paths that import leaves out."""
+    folder = now.folder
+    assert folder
+
+    def find(kind: str) -> str:
+        found = git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{{kind}}}")
+        return found.decode().strip()
+
     try:
-        tree = git(now.folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{tree}}")
-        if not tree:
+        if not (base := find("tree")):
             raise InputError("git knows no such revision. In a shallow clone, fetch it first.")
-        return run_without_loop(_import(now, now.folder, tree.decode().strip(), include))
+        # What that branch has gained since is no part of the change, and would seem to be undone by it.
+        if (commit := find("commit")) and not (
+            base := git(folder, "merge-base", commit, "HEAD").decode().strip()
+        ):
+            raise InputError("It shares no history with HEAD. In a shallow clone, fetch more.")
+        return run_without_loop(_import(now, folder, base, include))
     except (InputError, OSError, ValueError, subprocess.SubprocessError) as error:
         cause = os.fsdecode(getattr(error, "stderr", None) or b"").strip() or str(error)
         raise InputError(f"{now.folder} could not be read at {printable(revision)}: {cause[:400]}") from None
@@ -57,7 +67,10 @@ async def _import(
         elif mode != _SUBMODULE:
             entries.append(File(path, int(size), partial(content, path, blob)))
     # What git does not follow was there before too: a submodule's files, or a generated _version.py.
-    followed = {*stored, *index, *_listing(folder, "ls-files", "--others", "--exclude-standard"), TASK_FILE}
+    followed = {*stored, *index, *_listing(folder, "ls-files", "--others", "--exclude-standard")}
+    ignored = await content(".gitignore", stored[".gitignore"][2]) if ".gitignore" in stored else None
+    if ignored != files.get(".gitignore"):  # Or a change could slip in settings of its own.
+        followed.add(TASK_FILE)
     for path in files.keys() - followed if stored else ():
         entries.append(File(path, len(files[path]), partial(content, path, blob_hash(files[path]))))
     then = await import_root(await as_tree(entries), name=now.project.name, include=include, published=True)

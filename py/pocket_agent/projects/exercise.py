@@ -49,10 +49,11 @@ async def import_again(files: Workspace) -> Imported:
 
 
 def make_exercise(project: Project, task: str, mode: TaskMode) -> Imported:
-    """A file that has been written into hidden_tests/ since the import is hidden too."""
+    """A task.toml that has been written since the import may hide further tests."""
     shown = as_task(Imported(project)).project
-    project = replace(project, files=shown.files, hidden_tests=shown.hidden_tests)
-    return Imported(project, task=_task(task), mode=mode)
+    return Imported(
+        replace(project, files=shown.files, hidden_tests=shown.hidden_tests), task=_task(task), mode=mode
+    )
 
 
 def dump_exercise(exercise: Imported) -> bytes:

@@ -16,7 +16,7 @@ from pocket_agent.verdict.unseen import unseen_lines
 from pocket_agent.verdict.weakening import TestEdits
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.project import OwnWorker
+from pocket_agent.workspace.project import HIDDEN_FOLDER, OwnWorker
 
 
 async def final_check(change: Change, runner: Runner, *, reruns_first: bool = False) -> FinalCheck:
@@ -58,7 +58,11 @@ async def final_check(change: Change, runner: Runner, *, reruns_first: bool = Fa
 
     hidden = hidden_before = None
     if start.hidden_tests:
-        hidden = await run(without_added.overlaid(start.hidden_tests), *start.hidden_tests)
+        # A module that is added beside the hidden tests would be imported in place of the real one.
+        shown = without_added.only(
+            lambda path: path in start.files or not path.startswith(f"{HIDDEN_FOLDER}/")
+        )
+        hidden = await run(shown.overlaid(start.hidden_tests), *start.hidden_tests)
         if own_edits and not proofs:
             hidden_before = await run(start.files.overlaid(start.hidden_tests), *start.hidden_tests)
 

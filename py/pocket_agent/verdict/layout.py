@@ -23,9 +23,10 @@ A `document` is prose with examples that are run. Source can hold tests too: see
 """
 
 _TEST_FOLDER = r"(.*/)?(([^/]*[-_])?(?i:tests?|testcases)([-_][^/]*)?|specs?)/"
-_PROSE = (
-    r".*\.(md|markdown|rst|adoc)|docs?/(?!.*requirements).*\.(txt|html|css|png|jpe?g|gif|svg|pdf)"
-    r"|(readme|licen[cs]e|copying|notice|authors|contributors|changes|changelog|history|news)(\.txt)?"
+_DOCUMENT = (
+    r"docs?/(?!.*requirements).*\.(md|markdown|rst|adoc|txt|html|css|png|jpe?g|gif|svg|pdf)"
+    r"|(.*/)?(readme|licen[cs]e|copying|notice|authors|contribut(ors|ing)|changes|changelog|history|news)"
+    r"(\.(md|markdown|rst|adoc|txt))?"
 )
 _IMPORT = (
     r"(?m)^[ \t]*(?:from ([\w.]+) import (\([^)]*|.*)|import ([\w., ]+)(?:[#;].*)?$)"
@@ -61,10 +62,17 @@ class Layout:
         return path.endswith(self.language.source_endings)
 
     def is_prose(self, path: str) -> bool:
-        """It is for people to read. Inside a package it could be a template, or other data."""
-        is_named_so = re.fullmatch(_PROSE, path.lower()) and not path.startswith(self._packages)
-        is_data = path in self._readers and not path.lower().startswith("readme")
-        return self.role(path) == "document" or bool(is_named_so and not is_data)
+        """It is for people to read, and is no template or other data."""
+        if self.role(path) == "document":
+            return True
+        if path in self._readers and not path.lower().startswith("readme"):
+            return False
+        if re.fullmatch(_DOCUMENT, path.lower()):
+            return True
+        names = "|".join(map(re.escape, path.split("/")[-2:]))
+        quoted = re.compile(f"[\"'`/](?:{names})[\"'`/]".encode())
+        is_used = self._is_in_package(path) or any(quoted.search(self.files[each]) for each in self._code)
+        return path.lower().endswith((".md", ".markdown", ".rst", ".adoc")) and not is_used
 
     def blocks(self, path: str) -> list[Block]:
         return blocks_of(self.language, self.files.get(path)) if self.is_code(path) else []

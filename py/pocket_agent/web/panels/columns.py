@@ -63,13 +63,13 @@ class Columns:
         self._announce_events(page.log)
 
     def _show_verdict(self, log: Log, session: Session | None) -> None:
-        judge, is_own = session and session.judge, not self._page.project.is_exercise
+        judge, is_own = self._page.judge, not self._page.project.is_exercise
         ended = log.ended and (log, log.ended, log.files, log.tests, log.tests_are_current)
         if not self._is_new("summary", judge or ended, log.accepted):
             return
         if judge:  # What a student accepts would not count with the teacher.
             found = judge.accepting(log.accepted if is_own else ()).report()
-            fill(by_id("summary"), check_card(found, can_accept=is_own))
+            fill(by_id("summary"), check_card(found, is_own=is_own))
             by_id("summary").parentElement.scrollTop = 0
             announce(f"{found.verdict}.")
         else:

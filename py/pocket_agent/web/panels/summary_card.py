@@ -46,13 +46,14 @@ def summary_card(log: Log, *, recorded: bool = False) -> Element:
     )
 
 
-def check_card(found: Report, *, can_accept: bool) -> Element:
+def check_card(found: Report, *, is_own: bool) -> Element:
     """For Check my work."""
     return h(
         f"section.summary.{found.outcome}",
         h("h3", "✓ " if found.verified else "", found.verdict),
         h("p", "For the files as they are", found.hidden and ", with the hidden tests", "."),
-        *_doubts(found, can_accept=can_accept),
+        found.verified and not is_own and h("p", "Your teacher may also run tests that you cannot see."),
+        *_doubts(found, can_accept=is_own),
         *_outcomes(found),
         aria_label="Verdict",
     )

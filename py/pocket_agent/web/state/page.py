@@ -20,6 +20,7 @@ from pocket_agent.sandbox.runner import SandboxRunner
 from pocket_agent.toolbox import TOOLS, default_tools
 from pocket_agent.traces.timeline import change_policy
 from pocket_agent.verdict.run import verification
+from pocket_agent.verdict.verification import Judge
 from pocket_agent.web.state.controls import Control, enabled_controls
 from pocket_agent.web.state.notices import LATEST, OPEN_SETTINGS, Notices, Offer
 from pocket_agent.web.state.ports import Browser
@@ -56,6 +57,7 @@ class PageState:
         self._limits = self._valid_limits()
         self._remembered = dict.fromkeys(REMEMBERED, "")
         self._storage_problem = ""
+        self._checked_for: object = None
         self._followed: Log | None = None
 
     @property
@@ -187,9 +189,18 @@ class PageState:
         """The verdict on the files as they are, however they were changed."""
         async with self.action("project"):
             await self.session.stop()
-            project, log = self.project, self.log
-            opened = log.project.without_hidden(project.start_of_work(log))
-            self.session.check(project.now(log).with_files(opened), project.mode or "fix", project.task)
+            project, now = self.project, self.current_project
+            opened, self._checked_for = (
+                now.without_hidden(project.start_of_work(self.log)),
+                (project.mode, project.task),
+            )
+            self.session.check(now.with_files(opened), now.files, project.mode or "fix", project.task)
+
+    @property
+    def judge(self) -> Judge | None:
+        """Of Check my work, for as long as its verdict holds."""
+        holds = isinstance(self.mode, Live) and self._checked_for == (self.project.mode, self.project.task)
+        return self.session.judge if holds else None
 
     def rename(self, name: str) -> None:
         self.project.name, self.project.is_touched = name, True
@@ -253,9 +264,8 @@ class PageState:
         async with self.action("race"):
             first, second = (self.config(self.project.task, choice, side) for side, choice in choices.items())
             # From before the agent's edits, unless the person has built on them.
-            log = self.new_log(
-                None if self.log.hand_edits else self.current_project.with_files(self.log.start.project.files)
-            )
+            now, files = self.current_project, self.log.start.project.files
+            log = self.new_log(now if self.log.hand_edits else now.with_files(now.without_hidden(files)))
             if not await self.leave_mode():
                 return
             self.notices.dismiss()
@@ -341,6 +351,7 @@ class PageState:
     async def replace_run(self, log: Log) -> None:
         """The project's next run, on its files. What is being typed comes along, and so does Undo."""
         await self.session.stop()
+        self.project.hidden_tests = Workspace() if log.project.demo else log.project.hidden_tests
         self.project.earlier = self.project.undo(self.log)
         self.begin(self.new_run(log), self.session.drafts)
 

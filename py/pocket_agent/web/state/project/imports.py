@@ -55,11 +55,11 @@ class Importer:
 
     async def open_imported(self, imported: Imported, read: _Read, fragment: str = "") -> None:
         """`read` imports it again, for a skipped file that the person wants after all."""
-        imported = as_task(imported)
+        is_exercise, imported = bool(imported.mode), as_task(imported)
         page, project, skipped = self.page, imported.project, _reasons(imported.skipped)
         task, mode = imported.task or DEFAULT_TASK if imported.mode else "", imported.mode
         if not await ProjectLoader(page).open_project(
-            project, skipped, task=task, mode=mode, fragment=fragment
+            project, skipped, task=task, mode=mode, fragment=fragment, is_exercise=is_exercise
         ):
             return
         self._offer_to_include(imported, read, set())

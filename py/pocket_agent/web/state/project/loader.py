@@ -71,6 +71,7 @@ class ProjectLoader:
         mode: TaskMode | None = None,
         fragment: str = "",
         is_written_here: bool = False,
+        is_exercise: bool = False,
     ) -> bool:
         async with self.page.action():
             if agreed := await self.may_replace(by_link=bool(fragment)):
@@ -81,7 +82,11 @@ class ProjectLoader:
                     original, project.name, log.start.task, log.start.mode, fragment=fragment
                 )
                 opened.skipped, opened.is_written_here = skipped or {}, is_written_here
-                opened.is_exercise = bool(mode)
+                opened.is_exercise, opened.accept, opened.hidden_tests = (
+                    is_exercise,
+                    project.accept,
+                    project.hidden_tests,
+                )
                 await self.show(opened, self.page.new_run(log, original=original))
             return agreed
 

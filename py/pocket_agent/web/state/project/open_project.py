@@ -12,10 +12,10 @@ from pocket_agent.languages import LANGUAGES
 from pocket_agent.modes import DEFAULT_TASK, TaskMode
 from pocket_agent.runs import start_run
 from pocket_agent.web.state.links import Link, link_in
-from pocket_agent.web.state.saved.projects import Change, SavedProject
+from pocket_agent.web.state.saved.projects import Change, SavedProject, leaving_alone
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
-from pocket_agent.workspace.project import Project
+from pocket_agent.workspace.project import HIDDEN_FOLDER, Project
 
 MAX_UNDO = 100
 _DEMO_CODE = ("src/", "tests/")
@@ -36,7 +36,11 @@ class OpenProject:
     is_written_here: bool = False
     """It began as New project, so the files as opened are nothing to compare a run with."""
     is_exercise: bool = False
-    """It came with a task, which someone else may be going to grade."""
+    """It came as a link or an exercise file, which someone else may be going to grade."""
+    accept: tuple[str, ...] = ()
+    """The kinds of gap that its task accepts."""
+    hidden_tests: Workspace = field(default_factory=Workspace)
+    """They stay hidden, even once a run from before then has been opened."""
     earlier: tuple[Change, ...] = ()
     """What Undo takes back once the open run has no change left, the latest last."""
     is_touched: bool = False
@@ -61,6 +65,8 @@ class OpenProject:
             saved.skipped,
             is_written_here=saved.is_written_here,
             is_exercise=saved.is_exercise,
+            accept=tuple(kind for kind in saved.now.accept if kind != "unsupported"),
+            hidden_tests=Workspace() if saved.now.demo else saved.now.hidden_tests,
             earlier=saved.undo[: -len(log.changes)] if log and log.changes else saved.undo,
             is_touched=saved.is_kept,
         )
@@ -97,11 +103,18 @@ class OpenProject:
 
     def now(self, log: Log) -> Project:
         """For the next run. Of what was accepted, only the scope and the task's own kinds outlast a run."""
-        lasting = {"unsupported", *(log.start.project.accept if self.is_exercise else ())}
-        project = replace(
-            log.project, name=self.name, accept=tuple(filter(lasting.__contains__, log.accepted))
+        accept = (*self.accept, *{"unsupported"}.intersection(log.accepted).difference(self.accept))
+        project = replace(log.project, name=self.name, accept=accept)
+        return self.changed_by_hand(project, log.hand_edits) if project.demo else self._hiding(project)
+
+    def _hiding(self, project: Project) -> Project:
+        shown = {p for p in project.files if p in self.hidden_tests or p.startswith(f"{HIDDEN_FOLDER}/")}
+        if not shown and self.hidden_tests.keys() <= project.hidden_tests.keys():
+            return project
+        hidden = self.hidden_tests.overlaid(project.hidden_tests).overlaid(
+            project.files.only(shown.__contains__)
         )
-        return self.changed_by_hand(project, log.hand_edits)
+        return replace(project, files=project.files.only(lambda path: path not in shown), hidden_tests=hidden)
 
     def changed_by_hand(self, project: Project, edits: Sequence[Edit]) -> Project:
         """A demo's hidden tests fit its own code and tests, and go if those change."""
@@ -150,7 +163,8 @@ class OpenProject:
 
     def undo(self, log: Log) -> tuple[Change, ...]:
         baseline = self.baseline(log)
-        return (*self.earlier, *(Change(edits, baseline) for edits in log.applied))[-MAX_UNDO:]
+        changes = (*self.earlier, *(Change(edits, baseline) for edits in log.applied))[-MAX_UNDO:]
+        return leaving_alone(self.hidden_tests, changes) if self.hidden_tests else changes
 
     def saved(self, log: Log, run: str, typed: str) -> SavedProject:
         return SavedProject(

@@ -46,7 +46,7 @@ async def share(page: PageState) -> Shared:
 
 async def without_secrets(page: PageState) -> tuple[Workspace, dict[str, str]]:
     """The files that may leave the page, and each of the others with why not."""
-    files, policy = page.log.files, page.policy_for(page.log).within(page.log.project)
+    files, policy = page.current_project.files, page.policy_for(page.log).within(page.log.project)
     denied = {path: "your policy hides it" for path in files.real if policy.hides(path)}
     if not (files := files.only(lambda path: path not in denied)):
         return files, denied

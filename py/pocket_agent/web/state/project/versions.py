@@ -18,7 +18,6 @@ from pocket_agent.web.state.project.open_project import OpenProject
 from pocket_agent.web.state.project.runs import Runs
 from pocket_agent.web.state.run.modes import Replay
 from pocket_agent.web.state.run.place import Place
-from pocket_agent.web.state.saved.projects import leaving_alone
 from pocket_agent.web.state.saved.records import RunHeading
 from pocket_agent.web.state.settings.stored import LEARNER
 from pocket_agent.workspace.files import Workspace
@@ -62,16 +61,22 @@ class Versions:
     async def hide_test(self) -> None:
         """The selected file. It stays among the files as opened, so the patch is right once it is shown."""
         async with self.page.action("project"):
-            page, now = self.page, self.page.current_project
+            page, now = self.page, self.page.log.project
             path = now.files.links.resolve(page.place.path)
             if now.demo:
                 raise InputError("A demo has hidden tests of its own. For an exercise, use New project.")
+            if page.project.is_exercise:
+                raise InputError(
+                    "The tests of an exercise are given. To make one of your own from it, download "
+                    "its task folder under Share, and open that."
+                )
             if not LANGUAGES[now.language].is_test_file(path) or path not in now.files:
                 raise InputError(f"Select a test file first. {path or 'A new file'} is not named like one.")
-            files, test = now.files.delete(path), Workspace({path: now.files[path]})
             page.session.drafts.files.pop(path, None)
-            await self._change(**_within(files, now), hidden_tests=now.hidden_tests.overlaid(test))
-            page.project.earlier = leaving_alone({path}, page.project.earlier)
+            page.project.hidden_tests = page.project.hidden_tests.overlaid(Workspace({path: now.files[path]}))
+            now = page.current_project
+            await page.replace_run(page.idle_log(replace(now, **_within(now.files, now)), page.baseline))
+            page.session.run_tests()
             text = f"{path} is now a hidden test. Only a verdict runs it, and no link holds it."
             page.notices.show(
                 text, Offer("Show it again", "show_test", path), visible_while=page.while_unchanged()
@@ -81,7 +86,8 @@ class Versions:
         async with self.page.action("project"):
             now = self.page.current_project
             files = now.files.overlaid(now.hidden_tests.only(lambda each: each == path))
-            await self._change(files=files, hidden_tests=now.hidden_tests.only(lambda each: each != path))
+            self.page.project.hidden_tests = others = now.hidden_tests.only(lambda each: each != path)
+            await self._change(files=files, hidden_tests=others)
             self.page.place = Place(path)
 
     async def _change(self, **changes: Any) -> None:

@@ -25,6 +25,7 @@ from pocket_agent.web.state.run.pacing import Pace
 from pocket_agent.web.state.run.review import PendingReview
 from pocket_agent.web.state.saved.runs import RunAutosave
 from pocket_agent.web.state.settings.settings import RunConfig, limits_for
+from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun
 from pocket_agent.workspace.text import listed
@@ -165,9 +166,9 @@ class Session:
             self._tests = self.notices.spawn(self._run_tests())
             self._tests.add_done_callback(self._on_task_done)
 
-    def check(self, opened: Project, mode: TaskMode, task: str) -> None:
+    def check(self, opened: Project, files: Workspace, mode: TaskMode, task: str) -> None:
         async def judge() -> None:
-            self.judge = await examine(opened, self.log.files, self.runner, mode, task)
+            self.judge = await examine(opened, files, self.runner, mode, task)
             if not self.log.tests_are_current:
                 self.run_tests()
 
