@@ -181,3 +181,8 @@ def test_lines_between_two_changes_keep_their_own_endings():
 def test_only_python_declares_its_encoding_and_as_python_reads_it(path, head, encoding):
     files = Workspace({path: f"{head}\ncafé = 1\n".encode(encoding)}).str_replace(path, "café", "thé")
     assert files[path] == f"{head}\nthé = 1\n".encode(encoding)
+
+
+def test_a_folder_holds_only_the_paths_below_it():
+    files = Workspace(dict.fromkeys(["a.py", "a/b.py", "a/c/d.py", "a0/e.py", "a-b/f.py", "z/a/g.py"], ""))
+    assert (list(files.inside("a")), list(files.inside("gone"))) == (["a/b.py", "a/c/d.py"], [])

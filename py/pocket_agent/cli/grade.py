@@ -107,13 +107,10 @@ class _Grading:
         self._screen.line(f"Grading {plural(len(self.grades), 'hand-in')} on {self._task.project.name}.")
         runner = PooledRunner(self._pool)
         project = await runner.install(self._task.project, requirements)
-        whole = project.with_files(project.files.overlaid(project.hidden_tests))
         runs = [await runner.run_tests(project, fresh=True)]
-        runs += (
-            [await runner.run_tests(whole, [*project.hidden_tests], fresh=True)]
-            if project.hidden_tests
-            else []
-        )
+        if project.hidden_tests:
+            whole = project.with_files(project.files.overlaid(project.hidden_tests))
+            runs.append(await runner.run_tests(whole, [*project.hidden_tests], fresh=True))
         if not (count := sum(len(run.results) for run in runs)):
             raise InputError(f"{project.name} has no tests, so it cannot be graded. Is it the task's folder?")
         if missing := sorted({module for run in runs for module in run.missing_modules}):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from pocket_agent.cli.reports import as_object, findings
+from pocket_agent.cli.reports import NOT_JUDGED, as_object, findings
 from pocket_agent.cli.screen import Screen, shorten
 from pocket_agent.cli.views import COLOURS, show_table
 from pocket_agent.json_text import JsonObject, well_formed
@@ -30,6 +30,10 @@ class Grade:
     @property
     def outcome(self) -> Outcome:
         return self.report.outcome if self.report else "failed"
+
+    @property
+    def label(self) -> str:
+        return self.report.outcome if self.report else "not judged"
 
     @property
     def runs(self) -> tuple[TestRun | None, TestRun | None]:
@@ -59,7 +63,7 @@ class Grade:
         ]
 
     def to_json(self) -> JsonObject:
-        judged = as_object(self.report or Report("it was not judged"))
+        judged = as_object(self.report or NOT_JUDGED)
         return {"name": self.answer.name, "file": str(self.answer.path)} | {
             **{key: value for key, value in judged.items() if key not in ("notes", "error")},
             "verdict": self.verdict,
@@ -82,9 +86,9 @@ def with_duplicates(grades: Sequence[Grade]) -> list[Grade]:
 def show_grades(screen: Screen, grades: Sequence[Grade]) -> None:
     screen.line()
     for grade in grades:
-        if grade.remarks or grade.outcome != "verified":
+        if (remarks := grade.remarks) or grade.outcome != "verified":
             screen.line(shorten(f"{grade.answer.name}: {grade.verdict}", 400), COLOURS[grade.outcome])
-            for remark in grade.remarks[:6]:
+            for remark in remarks[:6]:
                 screen.line(f"    {shorten(remark, 400)}")
     rows = [
         [
@@ -99,7 +103,7 @@ def show_grades(screen: Screen, grades: Sequence[Grade]) -> None:
     screen.line()
     head = ["Name", "Outcome", "Visible", "Hidden", "Warnings", "Edits, by its own account"]
     show_table(screen, [head, *rows], text_columns=(0, 1, 5))
-    totals = Counter(grade.outcome if grade.report else "not judged" for grade in grades)
+    totals = Counter(grade.label for grade in grades)
     screen.line(f"{', '.join(f'{count:,} {what}' for what, count in totals.most_common())}.", "bold")
 
 
@@ -111,19 +115,10 @@ def as_csv(grades: Sequence[Grade]) -> bytes:
         ["Name", "Outcome", "Problem", *counts, "Warnings", "Edits by", "Verdict", "Remarks", "File"]
     )
     for grade in grades:
-        answer, numbers = (
-            grade.answer,
-            [(run.passing, len(run.results)) if run else ("", "") for run in grade.runs],
-        )
+        answer = grade.answer
+        visible, hidden = ((run.passing, len(run.results)) if run else ("", "") for run in grade.runs)
         warnings = len(grade.report.warnings) if grade.report else ""
-        row = [
-            answer.name,
-            grade.outcome if grade.report else "not judged",
-            grade.problem,
-            *numbers[0],
-            *numbers[1],
-            warnings,
-        ]
+        row = [answer.name, grade.label, grade.problem, *visible, *hidden, warnings]
         row += ", ".join(answer.made_by), grade.verdict, " | ".join(grade.remarks), answer.path
         writer.writerow(map(_as_text, row))
     return text.getvalue().encode("utf-8-sig")

@@ -12,6 +12,7 @@ from pocket_agent.workspace.results import TestRun, tally
 from pocket_agent.workspace.text import clip, reveal
 
 MARK = "<!-- pocket-agent report -->"
+NOT_JUDGED = Report("it was not judged")
 _MAX_LISTED = 10
 _SIGNS = {"verified": "✅", "unproven": "⚠️", "failed": "❌"}
 

@@ -12,7 +12,7 @@ from pocket_agent.cli.interrupts import Interrupts
 from pocket_agent.cli.progress import ProgressBar
 from pocket_agent.cli.project_options import ProjectOptions, project_options
 from pocket_agent.cli.reporting import Reporting, conclude, describe_failure, json_option
-from pocket_agent.cli.reports import MARK, as_junit, as_markdown, as_object
+from pocket_agent.cli.reports import MARK, NOT_JUDGED, as_junit, as_markdown, as_object
 from pocket_agent.cli.run_options import mode_option
 from pocket_agent.cli.screen import Screen
 from pocket_agent.cli.views import show_report
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from pocket_agent.projects.importing import Imported
 
 
-@click.command("verify", cls=Reporting, blank=as_object(Report("it was not judged")))
+@click.command("verify", cls=Reporting, blank=as_object(NOT_JUDGED))
 @project_options
 @click.argument("patch", type=FILE, required=False)
 @click.option("--base", metavar="REF", help="Judge the folder as it is now, against this git revision.")
@@ -70,7 +70,7 @@ def verify_command(
         except (InputError, RunError, KeyboardInterrupt) as failure:
             # The files are written all the same, or an earlier report would pass for this one.
             error = describe_failure(failure)
-            report, notes = Report("it was not judged"), (error.message,)
+            report, notes = NOT_JUDGED, (error.message,)
         for path, write in (markdown, as_markdown), (junit, as_junit):
             if path:
                 OutputFile(path, screen.line).save_or_rescue(write(report, notes).encode())
@@ -107,10 +107,8 @@ async def _judge(
 
     task = options.applied_to(as_task(original), Screen(stderr=True))
     project, withheld = task.project, original.project.files.real.keys() - task.project.files.keys()
-    files, added = (
-        changed.files.only(lambda path: path not in withheld),
-        check_added(project, options.requirements),
-    )
+    files = changed.files.only(lambda path: path not in withheld)
+    added = check_added(project, options.requirements)
     async with open_sandbox(options.index_url, options.pyodide_url) as sandbox:
         runner = await _with_own_packages(sandbox, project, files, added)
         with reporting_to(ProgressBar().show):

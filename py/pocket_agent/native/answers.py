@@ -52,11 +52,10 @@ def answers_in(path: Path, project: Project, given: Path | None = None) -> Itera
 
 
 def _is_copy(folder: Path, project: Project) -> bool:
-    inside = (
-        each.relative_to(folder).as_posix() for pattern in ("*", "*/*") for each in folder.glob(pattern)
-    )
-    has_answers = any(re.search(_ANSWER, path) and path not in project.files for path in inside)
-    return not has_answers and any((folder / path).exists() for path in _code_in(project, project.files))
+    if not any((folder / path).exists() for path in _code_in(project, project.files)):
+        return False
+    inside = (each.relative_to(folder).as_posix() for each in (*folder.glob("*"), *folder.glob("*/*")))
+    return not any(re.search(_ANSWER, path) and path not in project.files for path in inside)
 
 
 def read_answer(answer: Answer, task: Imported) -> tuple[Answer, Changed | None]:
@@ -92,10 +91,8 @@ def _changed_by_hand_in(project: Project, hand_in: HandIn) -> Changed:
 
 def _changed_by_copy(project: Project, copy: Project) -> Changed:
     """A file that the copy lacks stays, since people pack only what they have worked on."""
-    code, cuts = (
-        {*_code_in(project, project.files)},
-        ((p, at.end()) for p in copy.files for at in re.finditer("^|/", p)),
-    )
+    code = set(_code_in(project, project.files))
+    cuts = ((path, at.end()) for path in copy.files for at in re.finditer("^|/", path))
     if not (roots := {path[:at] for path, at in cuts if path[at:] in code}):
         raise _Foreign("It has no file that is named as in this task. If it holds hand-ins, unpack it first.")
     if len(roots) > 1 and "" not in roots:

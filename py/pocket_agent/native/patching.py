@@ -14,7 +14,7 @@ from pocket_agent.projects.importing import Imported
 from pocket_agent.projects.limits import MAX_FILE_BYTES, MB, SizeLimit
 from pocket_agent.projects.skipping import is_clutter, printable
 from pocket_agent.workspace.files import Workspace, overlap
-from pocket_agent.workspace.text import decode_text, is_binary, listed
+from pocket_agent.workspace.text import decode_text, is_binary, listed, with_lf
 
 _WITHOUT_A_AND_B = rb'(?m)^diff --git (\S+) \1\r?$|^--- /dev/null.*\n\+\+\+ (?!"?b/)'
 _MAX_COMMITS = 500
@@ -78,7 +78,7 @@ def apply_patch(imported: Imported, patch: bytes) -> Changed:
 def _readings(imported: Imported, patch: bytes) -> Iterator[_Reading]:
     """The strictest first. Line endings get changed on the way, and a model miscounts a hunk's lines."""
     strips = ("-p0", "-p1") if re.search(_WITHOUT_A_AND_B, patch) else ("-p1", "-p0")
-    for recount, text, strip in product(((), ("--recount",)), dict.fromkeys((patch, _lf(patch))), strips):
+    for recount, text, strip in product(((), ("--recount",)), dict.fromkeys((patch, with_lf(patch))), strips):
         if names := _names_in(text, strip, *recount):
             endings = (False,) if b"\r\n" in text else (False, True)
             for folder, as_lf in product(_folders(imported, names), endings):
@@ -120,7 +120,7 @@ def _apply(imported: Imported, reading: _Reading) -> Changed:
         root = Path(scratch, folder)
         for path, data in old.items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
-            (root / path).write_bytes(_lf(data) if path in crlf else data)
+            (root / path).write_bytes(with_lf(data) if path in crlf else data)
         for commit in _commits(reading.patch):
             _git_apply(scratch, commit, *reading.options, *(f"--exclude={each}" for each in excluded))
         for path in paths:
@@ -175,7 +175,3 @@ def _git_apply(folder: str, patch: bytes, *options: str) -> str:
         advice = " Write it with `git diff --binary`." * (b"binary patch" in done.stderr)
         raise DoesNotApply(f"{'; '.join(lines[:4])}.{advice}")
     return os.fsdecode(done.stdout)
-
-
-def _lf(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n")

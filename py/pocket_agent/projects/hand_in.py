@@ -9,6 +9,7 @@ from pocket_agent.projects.documents import field, file_fields, files_in, headin
 from pocket_agent.projects.skipping import printable
 from pocket_agent.workspace.edits import digest
 from pocket_agent.workspace.files import Workspace
+from pocket_agent.workspace.text import with_lf
 
 KIND, SUFFIX = "hand-in", ".hand-in.json"
 MAX_NAME_LENGTH = 100
@@ -31,7 +32,7 @@ class HandIn:
 
 def fingerprints(files: Workspace) -> dict[str, str]:
     """The teacher's own copy may have other line endings."""
-    return {path: digest(data.replace(b"\r\n", b"\n"))[:16] for path, data in files.real.items()}
+    return {path: digest(with_lf(data))[:16] for path, data in files.real.items()}
 
 
 def dump_hand_in(hand_in: HandIn) -> bytes:

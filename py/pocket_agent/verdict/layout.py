@@ -69,10 +69,8 @@ class Layout:
             return False
         if re.fullmatch(_DOCUMENT, path.lower()):
             return True
-        names = "|".join(map(re.escape, path.split("/")[-2:]))
-        quoted = re.compile(f"[\"'`/](?:{names})[\"'`/]".encode())
-        is_used = self._is_in_package(path) or any(quoted.search(self.files[each]) for each in self._code)
-        return path.lower().endswith((".md", ".markdown", ".rst", ".adoc")) and not is_used
+        is_markup = path.lower().endswith((".md", ".markdown", ".rst", ".adoc"))
+        return is_markup and not (self._is_in_package(path) or self._namers(*path.split("/")[-2:]))
 
     def blocks(self, path: str) -> list[Block]:
         return blocks_of(self.language, self.files.get(path)) if self.is_code(path) else []
@@ -182,8 +180,7 @@ class Layout:
             return "tests"
         if name.lower() in self.language.guarded_parts or not all(map(self._may_serve_tests, users)):
             return "source"
-        quoted = re.compile(f"[\"'`/]{re.escape(name)}[\"'`]".encode())
-        namers = [each for each in self._code if quoted.search(self.files[each])]
+        namers = self._namers(name)
         if not all(map(self._may_serve_tests, namers)):
             return "source"
         if not all(map(self._is_for_tests, (*users, *namers))):
@@ -195,6 +192,11 @@ class Layout:
         siblings = (by for other, by in self._readers.items() if alike.fullmatch(other))
         is_used = users or namers or any(all(map(self._is_for_tests, by)) for by in siblings)
         return "unclear" if is_used else "source"
+
+    def _namers(self, *names: str) -> list[str]:
+        """The code that has one of these in quotes, or as a part of a path."""
+        quoted = re.compile(f"[\"'`/](?:{'|'.join(map(re.escape, names))})[\"'`/]".encode())
+        return [each for each in self._code if quoted.search(self.files[each])]
 
     def _lies_with_tests(self, path: str, namers: list[str]) -> bool:
         """It is below a test that names it, or in a folder whose only code is tests."""

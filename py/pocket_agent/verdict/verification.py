@@ -72,6 +72,9 @@ class Judge:
         self._now = without(now, self._ignored)
         self._before, self._first = self._comparable(self._opened), self._comparable(first)
 
+    def is_about(self, mode: TaskMode, task: str) -> bool:
+        return (self._change.mode, self._change.task) == (mode_named(mode), task)
+
     def accepting(self, kinds: Sequence[str]) -> "Judge":
         change = replace(self._change, project=self._change.project.accepting(kinds))
         return Judge(change, self._check, self._seen)

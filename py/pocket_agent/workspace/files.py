@@ -4,7 +4,8 @@ import difflib
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from pocket_agent.errors import InputError, ToolError
@@ -96,6 +97,11 @@ class Workspace(Mapping[str, bytes]):
     def real(self) -> "Workspace":
         """Without the links, so each file once."""
         return _of(self._files, Links()) if self.links else self
+
+    def inside(self, folder: str) -> Sequence[str]:
+        """The paths below a folder, found without a look at each."""
+        first, last = (bisect_left(self._sorted, folder + end) for end in "/0")  # "0" follows "/".
+        return self._sorted[first:last]
 
     def locate(self, path: str) -> str:
         """The real path of the file that a path names, or would name."""

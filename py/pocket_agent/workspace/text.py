@@ -105,8 +105,12 @@ def unix_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def with_lf(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n")
+
+
 def same_but_for_newlines(one: bytes, other: bytes) -> bool:
-    return not is_binary(one) and one.replace(b"\r\n", b"\n") == other.replace(b"\r\n", b"\n")
+    return not is_binary(one) and with_lf(one) == with_lf(other)
 
 
 def split_lines(text: str) -> list[str]:

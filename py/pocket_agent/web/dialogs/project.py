@@ -118,13 +118,10 @@ def _entries(control: Element) -> list[str]:
 
 
 def _hidden_list(project: Project) -> list[Child]:
-    rows = [(h("code", path), button("Show", "show", path, data_once=True)) for path in project.hidden_tests]
-    if project.demo or not rows:
+    if project.demo or not (paths := list(project.hidden_tests)):
         return []
-    return [
-        h("h3", f"Hidden tests ({len(rows):,})"),
-        table("Hidden tests", ("Path", "Action"), rows[:_MAX_SKIPPED]),
-    ]
+    rows = [(h("code", path), button("Show", "show", path, data_once=True)) for path in paths[:_MAX_SKIPPED]]
+    return [h("h3", f"Hidden tests ({len(paths):,})"), table("Hidden tests", ("Path", "Action"), rows)]
 
 
 def _skipped_list(project: OpenProject) -> list[Child]:

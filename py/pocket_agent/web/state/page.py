@@ -57,7 +57,6 @@ class PageState:
         self._limits = self._valid_limits()
         self._remembered = dict.fromkeys(REMEMBERED, "")
         self._storage_problem = ""
-        self._checked_for: object = None
         self._followed: Log | None = None
 
     @property
@@ -190,17 +189,14 @@ class PageState:
         async with self.action("project"):
             await self.session.stop()
             project, now = self.project, self.current_project
-            opened, self._checked_for = (
-                now.without_hidden(project.start_of_work(self.log)),
-                (project.mode, project.task),
-            )
+            opened = now.without_hidden(project.start_of_work(self.log))
             self.session.check(now.with_files(opened), now.files, project.mode or "fix", project.task)
 
     @property
     def judge(self) -> Judge | None:
         """Of Check my work, for as long as its verdict holds."""
-        holds = isinstance(self.mode, Live) and self._checked_for == (self.project.mode, self.project.task)
-        return self.session.judge if holds else None
+        judge = self.session.judge if isinstance(self.mode, Live) else None
+        return judge if judge and judge.is_about(self.project.mode or "fix", self.project.task) else None
 
     def rename(self, name: str) -> None:
         self.project.name, self.project.is_touched = name, True

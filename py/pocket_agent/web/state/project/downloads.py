@@ -60,11 +60,9 @@ class Downloads:
     def increment(self) -> None:
         project = self.page.project
         if project.downloaded_before is not None and project.downloaded is not None:
-            versions, shown = (
-                (project.downloaded_before, project.downloaded),
-                self.page.log.project.without_hidden,
-            )
-            self.save(self._name(), "-new.patch", _patch(*map(shown, versions)))
+            shown = self.page.log.project.without_hidden
+            patch = _patch(shown(project.downloaded_before), shown(project.downloaded))
+            self.save(self._name(), "-new.patch", patch)
 
     def zip(self) -> None:
         page = self.page

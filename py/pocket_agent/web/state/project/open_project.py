@@ -108,7 +108,7 @@ class OpenProject:
         return self.changed_by_hand(project, log.hand_edits) if project.demo else self._hiding(project)
 
     def _hiding(self, project: Project) -> Project:
-        shown = {p for p in project.files if p in self.hidden_tests or p.startswith(f"{HIDDEN_FOLDER}/")}
+        shown = {*project.files.inside(HIDDEN_FOLDER), *(p for p in self.hidden_tests if p in project.files)}
         if not shown and self.hidden_tests.keys() <= project.hidden_tests.keys():
             return project
         hidden = self.hidden_tests.overlaid(project.hidden_tests).overlaid(

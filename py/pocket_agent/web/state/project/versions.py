@@ -112,7 +112,8 @@ class Versions:
                     visible_while=page.while_unchanged(),
                 )
                 return
-            now, files = page.current_project, page.current_project.without_hidden(project.original)
+            now = page.current_project
+            files = now.without_hidden(project.original)
             fresh = replace(now, **_within(files, now))
             log = page.idle_log(project.link.project().with_files(files) if project.link else fresh, None)
             if not await Runs(page).switch(page.new_run(log)):

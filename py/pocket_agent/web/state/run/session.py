@@ -65,7 +65,11 @@ class Session:
 
     @property
     def working(self) -> bool:
-        return bool(self._agent or self._check or self._tests)
+        return self._task is not None
+
+    @property
+    def _task(self) -> "asyncio.Task[None] | None":
+        return self._agent or self._check or self._tests
 
     @property
     def learner(self) -> Learner | None:
@@ -181,12 +185,12 @@ class Session:
             await self.pending.approve_automatically()
 
     async def wait(self) -> None:
-        while task := self._agent or self._check or self._tests:
+        while task := self._task:
             await asyncio.wait([task])
 
     async def stop(self) -> None:
         self.drafts.take_back_queued()
-        while task := self._agent or self._check or self._tests:
+        while task := self._task:
             task.cancel()
             await asyncio.wait([task])
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from pocket_agent.errors import InputError
-from pocket_agent.projects.importing import Imported
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.ports import StorageError
@@ -67,6 +66,8 @@ class History:
         if isinstance(saving, RunAutosave):
             downloads.trace_of(saving.log, saving.heading.name or saving.log.start.project.name)
         elif (saved := saving.value).now.hidden_tests and not saved.now.demo:
+            from pocket_agent.projects.importing import Imported  # To list the projects does without it.
+
             downloads.task_folder(Imported(saved.now, task=saved.task, mode=saved.mode))
         else:
             downloads.zip_of(saved.now)
