@@ -2,12 +2,9 @@
 
 import io
 import json
-import linecache
 import os
 import random
 import sys
-import traceback
-import types
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -17,7 +14,7 @@ from _pytest.capture import CaptureIO
 
 from .channel import PACKAGES, ROOT, Channel
 from .parsing import check_syntax, search, split_bodies
-from .platform import browser, threads
+from .platform import browser
 from .platform.refusals import refusals
 from .platform.stack import StackLimit
 from .platform.timezone import local_time
@@ -27,6 +24,7 @@ from .project.halves import note_halves, try_half
 from .project.install import install
 from .project.links import make_links
 from .repair.jobs import locate_fault, search_fixes
+from .snippet import run_python
 from .testing import new_test
 from .testing.canaries import Canaries
 from .testing.disk import Disk
@@ -78,6 +76,7 @@ def run(request: str, post: Callable[[str], None]) -> bool:
         Path(folder).mkdir(parents=True, exist_ok=True)
     make_links(arguments.pop("links", {}))
     os.chdir(ROOT)
+    os.environ.update(arguments.pop("env", {}))
     _JOBS[arguments.pop("job")](Channel(post), **arguments)
     return sys.modules.keys().isdisjoint(_JAVASCRIPT)
 
@@ -135,47 +134,6 @@ def check_new_test(channel: Channel, path: str, name: str, code: str) -> None:
         channel.output(str(error))
     except (SyntaxError, ValueError, OSError) as error:
         channel.output(f"A test cannot be added to {path}: {tidy(str(error))}")
-
-
-def run_python(channel: Channel, code: str, max_output: int) -> None:
-    Clashes(install())
-    sys.stdout = sys.stderr = io.TextIOWrapper(
-        _Output(channel, max_output), "utf-8", "backslashreplace", write_through=True
-    )
-    sys.modules["__main__"] = main = types.ModuleType("__main__")
-    linecache.cache["<code>"] = (len(code), None, code.splitlines(keepends=True), "<code>")
-    try:
-        exec(compile(code, "<code>", "exec", dont_inherit=True), vars(main))
-        threads.join_all()
-    except SystemExit as error:
-        if error.code:
-            channel.output(f"SystemExit: {error.code}"[:1000])
-    except BaseException as error:
-        frames = error.__traceback__ and error.__traceback__.tb_next
-        channel.output(
-            tidy("".join(traceback.format_exception(type(error), error, frames, limit=-10)))[-3000:]
-        )
-
-
-class _Output(io.RawIOBase):
-    """Sends as it goes, so that a timeout keeps what came before it."""
-
-    name = "<stdout>"
-
-    def __init__(self, channel: Channel, limit: int) -> None:
-        self._channel = channel
-        self._room = limit
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: bytes) -> int:  # type: ignore[override]
-        if self._room >= 0:
-            self._channel.output(bytes(data[: self._room]).decode(errors="replace"))
-            self._room -= len(data)
-            if self._room < 0:
-                self._channel.output("\n... (the rest of the output was left out)\n")
-        return len(data)
 
 
 _JOBS: dict[str, Callable[..., None]] = {
