@@ -139,6 +139,8 @@ class SandboxRunner:
         key, files = self._reuse.key_for(project), project.files
         if files.links:
             request = {**request, "links": _links_for(project)}
+        if env := project.test_env:
+            request = {**request, "env": env}
         return Job(
             self._frame, JobSpec(project.language, request, files.real, project.dependencies, key), limit
         )

@@ -53,6 +53,8 @@ class Project:
     """The kinds of gap that the user accepts."""
     timeout: float = 10.0
     """Seconds for each test, on a device of ordinary speed."""
+    env: Mapping[str, str] = field(default_factory=dict, hash=False, repr=False)
+    """The environment variables that the user sets for the project's code."""
     time_limit: float | None = None
     """Seconds for a whole test run. The tests that it does not reach are `not_run`."""
     records_lines: bool = False
@@ -101,6 +103,10 @@ class Project:
     @property
     def is_narrowed(self) -> bool:
         return bool(self.test_paths) and "." not in self.test_paths
+
+    @property
+    def test_env(self) -> dict[str, str]:
+        return dict(self.env)
 
     def with_files(self, files: Workspace) -> "Project":
         return replace(self, files=files)
