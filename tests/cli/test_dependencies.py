@@ -21,16 +21,17 @@ dev = ["ruff"]
 }
 
 
-def test_runtime_dependencies_and_with_are_installed_and_a_replay_gets_the_same(tmp_path):
+def test_runtime_and_test_dependencies_and_with_are_installed_and_a_replay_gets_the_same(tmp_path):
     folder = shop(tmp_path, PROJECT)
     with PackageIndex(with_speedups("prices"), wheel("checker", "2.0")) as index:
         index.distribute(wheel("checker", "1.0"))
         options = ["--index-url", index.url, "--pyodide-url", index.pyodide_url, "--json"]
-        done = command(tmp_path, "run", folder, "--with", "checker<2", "--trace", "run.json", *options)
+        wanted = "--with", "checker<2", "--with-test-requirements"
+        done = command(tmp_path, "run", folder, *wanted, "--trace", "run.json", *options)
         assert "Installed checker==1.0, prices==1.0" in done.stderr
         assert "Warning: nowhere was not installed: it is an unknown name" in done.stderr
         assert "Warning: pytest==7.4.0 clashes with the sandbox's pytest" in done.stderr
-        assert "Add --with 'sampler'" in done.stderr
+        assert "Warning: sampler was not installed: it is an unknown name" in done.stderr
         events = json.loads((tmp_path / "run.json").read_text())["events"]
         assert events[0]["project"]["dependencies"] == ["checker==1.0", "prices==1.0"]
         tests = next(event["tests"] for event in events if event["type"] == "tests_ran")
@@ -51,6 +52,7 @@ def test_runtime_dependencies_and_with_are_installed_and_a_replay_gets_the_same(
         (["demo:python", "--with", "./local"], "is not a package's name"),
         (["demo:python", "--index-url", "simple"], "not a web address"),
         (["demo:python", "--pyodide-url", "full"], "distribution's URL is not a web address"),
+        (["demo:javascript", "--with-test-requirements"], "--with-test-requirements installs Python"),
         (["demo:javascript", "--with", "left-pad"], "--with installs Python packages"),
     ],
 )

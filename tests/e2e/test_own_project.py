@@ -88,9 +88,12 @@ async def test_a_picked_folder_lists_what_was_skipped_and_a_secret_can_be_includ
     await button(page, "Apply and test").click()
     await expect(page.get_by_role("dialog")).to_contain_text("no file or folder test.")
     await field(page, "Test paths").fill("tests/test_calc.py")
+    await field(page, "Environment variables").fill("PYTEST_ADDOPTS=-k double\n")
     await button(page, "Apply and test").click()
-    await expect(bar(page)).to_have_text("1 / 2 passing")
+    await expect(bar(page)).to_have_text("1 / 1 passing")
     await expect(button(page, ".env")).to_be_visible()
+    await press(page, "Project")
+    await expect(field(page, "Environment variables")).to_have_value("PYTEST_ADDOPTS=-k double")
 
 
 async def test_a_large_trace_in_a_picked_folder_is_skipped(page, site_url, tmp_path):

@@ -8,10 +8,13 @@ import pytest
 
 from pocket_agent import InputError, dump_trace, load_project
 from pocket_agent.projects.exercise import pack
+from pocket_agent.projects.importing import Imported
+from pocket_agent.projects.task import as_task, task_folder
 from pocket_agent.web.state.links import Link, has_exercise
 from pocket_agent.web.state.project.imports import Importer
 from pocket_agent.web.state.project.sharing import share, spoiler_warning
 from pocket_agent.web.state.project.startup import open_exercise
+from pocket_agent.web.state.project.versions import Versions
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
 from tests.projects.packing import picked
@@ -44,6 +47,15 @@ async def work_in(tab):
     tab.type_in("calc.py", "# Mine\n")
     await tab.editing.save()
     await tab.settle()
+
+
+async def test_a_link_and_the_task_folder_carry_the_environment_variables(open_tab):
+    teacher, env = await open_tab(fragment=LINK), {"MOTTO": 'a = "é" \\', "EMPTY": ""}
+    await Versions(teacher.page).change(env=env)
+    shared = await share(teacher.page)
+    student = await open_tab(fragment=shared.fragment.removeprefix("#"))
+    assert student.page.log.project.env == env
+    assert as_task(Imported(Project(task_folder(shared.exercise)))).project.env == env
 
 
 async def test_a_shared_link_opens_the_files_as_they_are_now_with_the_task_and_mode(open_tab):

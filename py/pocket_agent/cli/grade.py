@@ -77,7 +77,7 @@ def grade_command(
     grading = _Grading(task, answers, pool, progress)
     with Interrupts() as interrupts, showing_warnings(progress), contextlib.closing(pool):
         try:
-            interrupts.run(lambda: grading.run(options.requirements))
+            interrupts.run(lambda: grading.run(options.added_to(task.project)))
         except (KeyboardInterrupt, RunError) as failure:
             if not grading.done:
                 raise
@@ -115,6 +115,7 @@ class _Grading:
             raise InputError(f"{project.name} has no tests, so it cannot be graded. Is it the task's folder?")
         if missing := sorted({module for run in runs for module in run.missing_modules}):
             advice = "If that is a package, list it under requirements in task.toml."
+            advice += " --with-test-requirements installs those that the project declares."
             self._screen.line(
                 f"Warning: the task's tests cannot import {listed(missing)}. {advice}", "yellow"
             )

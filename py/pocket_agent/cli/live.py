@@ -39,7 +39,7 @@ class LiveTrace:
                 self._show_next_call()
             case ev.TestsRan(tests) if not self._log.steps:
                 show_bar(screen, self._log.project, tests, "Tests at the start: ")
-                show_notes(screen, tests)
+                show_notes(screen, self._log.project, tests)
             case ev.ModelReplied(reply):
                 self._show_reply(reply)
             case ev.MessageSent("opening", text):

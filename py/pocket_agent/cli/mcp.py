@@ -53,7 +53,6 @@ def mcp_command(
     PROJECT is a folder, a .zip, a .tar.gz, demo:python or demo:javascript. It is never changed.
     """
     require("mcp")
-    from pocket_agent.cli.installing import check_added
     from pocket_agent.cli.outputs import RunOutputs
     from pocket_agent.integrations.mcp import ToolServer
     from pocket_agent.integrations.pool import Browsers, Pool, PooledRunner
@@ -61,7 +60,7 @@ def mcp_command(
 
     screen = Screen(stderr=True)
     imported = options.load(screen)
-    added = check_added(imported.project, options.requirements)
+    added = options.added_to(imported.project)
     Sources(options.index_url, options.pyodide_url).checked()
     outputs = RunOutputs(imported, screen, trace, patch)
     outputs.check(options.source, policy, None)

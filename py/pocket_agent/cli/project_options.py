@@ -12,6 +12,7 @@ import click
 from pocket_agent.cli.files import real_path
 from pocket_agent.cli.screen import Screen
 from pocket_agent.errors import InputError
+from pocket_agent.workspace.environment import parse_env
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import GAPS, Project, find_set_aside, find_tests
 
@@ -66,6 +67,15 @@ _PARAMETERS = (
         metavar="REQUIREMENT",
         help="Install this too. Can be repeated.",
     ),
+    click.option(
+        "--with-test-requirements", is_flag=True, help="Install what the project declares for its tests too."
+    ),
+    click.option(
+        "--env",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="Set this for the tests. No secrets: traces hold it, and a model can print it. Can be repeated.",
+    ),
     index_option,
     pyodide_option,
     click.option(
@@ -84,6 +94,8 @@ class ProjectOptions:
     set_aside: tuple[str, ...]
     accept: tuple[str, ...]
     requirements: tuple[str, ...]
+    with_test_requirements: bool
+    env: tuple[str, ...]
     index_url: str
     pyodide_url: str
     timeout: float | None
@@ -121,8 +133,22 @@ class ProjectOptions:
             set_aside=imported.project.set_aside
             + tuple(_find(imported, given, "--set-aside", find_set_aside) for given in self.set_aside),
             timeout=self.timeout or imported.project.timeout,
+            env={**imported.project.env, **parse_env(self.env)},
         )
         return replace(imported, project=project.accepting(self.accept))
+
+    def added_to(self, project: Project) -> list[str]:
+        """The requirements to install beside the project's runtime dependencies."""
+        from pocket_agent.packages.declared import for_the_tests
+        from pocket_agent.packages.installer import check_requirement
+
+        if (self.requirements or self.with_test_requirements) and project.language != "python":
+            option = "--with" if self.requirements else "--with-test-requirements"
+            raise InputError(
+                f"{option} installs Python packages. Leave it out for a {project.language} project."
+            )
+        added = [check_requirement(text) for text in self.requirements]
+        return for_the_tests(added, project) if self.with_test_requirements else added
 
 
 def project_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -140,10 +166,10 @@ async def sandbox_for(
     project: Project, options: ProjectOptions, *, is_pinned: bool = False
 ) -> AsyncIterator[tuple[Project, "SandboxRunner"]]:
     """A sandbox that can run the project, and the project with what was installed for it."""
-    from pocket_agent.cli.installing import check_added, install_for, restore_for
+    from pocket_agent.cli.installing import install_for, restore_for
     from pocket_agent.native.sandbox import open_sandbox
 
-    added = check_added(project, options.requirements)
+    added = options.added_to(project)
     async with open_sandbox(options.index_url, options.pyodide_url) as runner:
         if is_pinned:
             await restore_for(project, runner.packages)

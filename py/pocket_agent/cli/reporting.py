@@ -28,9 +28,8 @@ def conclude(
         report = report | {"error": asdict(error)}
     if as_json:
         click.echo(json.dumps(report))
-    raise click.exceptions.Exit(
-        2 if error and error.kind == "input" else _STATUS["failed" if error else outcome]
-    )
+    is_unusable = (report.get("error") or {}).get("kind") == "input"
+    raise click.exceptions.Exit(2 if is_unusable else _STATUS["failed" if error else outcome])
 
 
 def describe_failure(error: InputError | RunError | KeyboardInterrupt) -> ErrorInfo:

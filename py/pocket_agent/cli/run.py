@@ -3,6 +3,7 @@
 import sys
 import traceback
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -154,6 +155,7 @@ def run(
                 reviewer=AutoApprove() if yes else Person(log, runner, screen) if asks else Nobody(),
                 message=message or "",
                 context=context,
+                before_reply=[] if resume else [partial(check_installed, options)],
                 on_fragment=live.on_fragment,
                 on_event=live.show,
                 on_progress=bar.show,
@@ -161,6 +163,7 @@ def run(
             )
 
     with Interrupts() as interrupts:
+        from pocket_agent.cli.installing import check_installed
         from pocket_agent.cli.outputs import RunOutputs
 
         model = choose_model(protocol, model_name, base_url, max_output, effort)

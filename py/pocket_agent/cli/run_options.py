@@ -101,6 +101,8 @@ def load_run(
         "--all-tests": project.all_tests or None,
         "--set-aside": project.set_aside,
         "--with": project.requirements,
+        "--with-test-requirements": project.with_test_requirements or None,
+        "--env": project.env,
         "--timeout": project.timeout,
         "--include": () if project.source else project.include,
         **start,

@@ -7,7 +7,7 @@ from pocket_agent.cli.progress import ProgressBar
 from pocket_agent.cli.project_options import ProjectOptions, project_options, sandbox_for
 from pocket_agent.cli.reporting import Reporting, conclude, describe_failure, json_option
 from pocket_agent.cli.screen import Screen
-from pocket_agent.cli.views import show_how_to_accept, show_tests
+from pocket_agent.cli.views import describe_missing, show_how_to_accept, show_tests
 from pocket_agent.errors import RunError
 from pocket_agent.json_text import JsonObject
 from pocket_agent.sandbox.progress import reporting_to
@@ -51,9 +51,12 @@ def test(options: ProjectOptions, as_json: bool) -> None:
     outcome = outcome_of(project, tests)
     if not as_json:
         show_tests(screen, project, tests)
+    if not tests.green and (modules := tests.missing_modules):
+        screen.line(describe_missing(modules), "yellow")
     if project.hidden_tests and not project.demo:
         screen.line("The hidden tests are left out. Only a verdict runs them.", "dim")
     if outcome == "unproven":
         screen.line(f"Unproven: {describe_unsupported(tests)}", "bold yellow")
         show_how_to_accept(screen, ["unsupported"])
-    conclude(_report(tests), as_json=as_json, outcome=outcome, error=error)
+    report = _report(tests) | {"notes": (*project.env_notes, *tests.notes)}
+    conclude(report, as_json=as_json, outcome=outcome, error=error)

@@ -15,7 +15,7 @@ from pocket_agent.cli.reporting import Reporting, conclude, describe_failure, js
 from pocket_agent.cli.reports import MARK, NOT_JUDGED, as_junit, as_markdown, as_object
 from pocket_agent.cli.run_options import mode_option
 from pocket_agent.cli.screen import Screen
-from pocket_agent.cli.views import show_report
+from pocket_agent.cli.views import describe_missing, show_report
 from pocket_agent.errors import InputError, RunError
 from pocket_agent.modes import DEFAULT_TASK, TaskMode
 from pocket_agent.projects.limits import MAX_PROJECT_BYTES
@@ -25,7 +25,6 @@ from pocket_agent.verdict.report import Report
 from pocket_agent.verdict.verification import verify
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.project import Project
-from pocket_agent.workspace.text import listed
 
 if TYPE_CHECKING:
     from pocket_agent.native.patching import Changed
@@ -79,7 +78,7 @@ def verify_command(
 
 def _advice(report: Report) -> Iterator[str]:
     if missing := report.results.missing_modules:
-        yield f"The tests cannot import {listed(missing)}. If that is a package, add it with --with NAME."
+        yield describe_missing(missing)
     elif report.tests.left_red:
         yield "What is left red was red before. If the change is not about that, use --set-aside TEST."
 
@@ -101,20 +100,21 @@ def _both_sides(options: ProjectOptions, patch: Path | None, base: str | None) -
 async def _judge(
     options: ProjectOptions, original: "Imported", changed: "Changed", mode: TaskMode | None
 ) -> Report:
-    from pocket_agent.cli.installing import check_added
     from pocket_agent.native.sandbox import open_sandbox
     from pocket_agent.projects.task import as_task
 
     task = options.applied_to(as_task(original), Screen(stderr=True))
     project, withheld = task.project, original.project.files.real.keys() - task.project.files.keys()
     files = changed.files.only(lambda path: path not in withheld)
-    added = check_added(project, options.requirements)
+    added = replace(options, with_test_requirements=False).added_to(project)  # Those are always installed.
     async with open_sandbox(options.index_url, options.pyodide_url) as sandbox:
         runner = await _with_own_packages(sandbox, project, files, added)
         with reporting_to(ProgressBar().show):
             report = await verify(
                 project, files, runner=runner, mode=mode or task.mode or "fix", task=task.task or DEFAULT_TASK
             )
+    for note in project.env_notes:
+        Screen(stderr=True).line(f"Note: {note}", "yellow")
     edits = (edit for edit in changed.files.changes_since(original.project.files) if edit.path in withheld)
     messages = (
         f"{edit.path} is a part of the task, and was changed. The original was used." for edit in edits

@@ -13,7 +13,7 @@ from pocket_agent.verdict.unseen import describe_unseen
 from pocket_agent.workspace.edits import Edit, moves
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import TestRun, UnseenLines, describe_scope, describe_unrun, tally
-from pocket_agent.workspace.text import reveal
+from pocket_agent.workspace.text import listed, reveal
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _EDIT_LABELS = {"create": " (new file)", "delete": " (deleted)", "edit": ""}
@@ -30,14 +30,18 @@ def show_tests(screen: Screen, project: Project, tests: TestRun) -> None:
     if not_run:
         screen.line(not_run[-1].message, "bold red")
         show_names(screen, "not run", [result.name for result in not_run], "")
-    show_notes(screen, tests)
+    show_notes(screen, project, tests)
     if not (tests.results or tests.unrun):
         screen.line("No tests were collected. Choose them with --tests.", "yellow")
     show_bar(screen, project, tests)
 
 
-def show_notes(screen: Screen, tests: TestRun) -> None:
-    for note in tests.notes:
+def describe_missing(modules: list[str]) -> str:
+    return f"The tests cannot import {listed(modules)}. If that is a package, add it with --with NAME."
+
+
+def show_notes(screen: Screen, project: Project, tests: TestRun) -> None:
+    for note in (*project.env_notes, *tests.notes):
         screen.line(f"Note: {note}", "yellow")
     if tests.unrun:
         screen.line(f"{describe_unrun(tests)} --all-tests runs them too.", "bold yellow")

@@ -69,6 +69,7 @@ def dump_exercise(exercise: Imported) -> bytes:
         "set_aside": project.set_aside,
         "all_tests": project.all_tests,
         **({"requirements": project.requirements} if project.requirements else {}),
+        **({"env": project.env} if project.env else {}),
         "timeout": min(project.timeout, _MAX_TIMEOUT),
         **file_fields(project.files.real),
         "symlinks": {link: project.files.links.relative(link) for link in project.files.links},
@@ -130,6 +131,7 @@ async def import_exercise(data: bytes, *, include: Collection[str] = ()) -> Impo
         if len(test_paths) + len(set_aside) > _MAX_TESTS_NAMED:
             raise ValueError(f"it names over {_MAX_TESTS_NAMED:,} test paths and tests to set aside")
         all_tests, requirements = field(document, "all_tests", False), texts(document, "requirements", [])
+        env = texts(document, "env", {})
         # The names of some of the files, as in task.toml, or further files with their text.
         hidden = texts(document, "hidden_tests", {} if isinstance(document.get("hidden_tests"), dict) else [])
         if isinstance(hidden, dict):
@@ -149,6 +151,7 @@ async def import_exercise(data: bytes, *, include: Collection[str] = ()) -> Impo
         project,
         language=language or project.language,
         requirements=tuple(requirements) or project.requirements,
+        env=env or project.env,
         accept=(),
         test_paths=_found(project.files, test_paths),
         set_aside=tuple(set_aside),

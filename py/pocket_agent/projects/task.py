@@ -20,6 +20,7 @@ _SETTINGS: dict[str, tuple[tuple[type, ...], str]] = {
     **dict.fromkeys(_LISTS, ((list,), "a list of strings")),
     "all_tests": ((bool,), "true or false"),
     "timeout": ((int, float), "a number of seconds"),
+    "env": ((dict,), 'a table, such as {NAME = "value"}'),
 }
 
 
@@ -77,8 +78,10 @@ def task_folder(imported: Imported) -> Workspace:
         "all_tests": project.all_tests,
         "timeout": project.timeout,
     }
+    given = {key: value for key, value in settings.items() if value}
+    given |= {f"env.{name}": value for name, value in project.env.items()}
     # These values are written in TOML as they are in JSON.
-    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items() if value)
+    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in given.items())
     return project.files.overlaid(project.hidden_tests).overlaid(Workspace({TASK_FILE: "".join(lines)}))
 
 

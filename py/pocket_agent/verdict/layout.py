@@ -10,6 +10,7 @@ from pocket_agent.languages import LANGUAGES
 from pocket_agent.languages.language import Language
 from pocket_agent.verdict.blocks import Block, blocks_of
 from pocket_agent.workspace.edits import Edit
+from pocket_agent.workspace.environment import changes_env
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.patterns import matches
 from pocket_agent.workspace.project import TASK_FILE, LanguageName
@@ -115,6 +116,8 @@ class Layout:
             return "stands in for a module that runs the tests"
         if (pick := language.guarded_parts.get(name)) and _differs(pick, edit):
             return "changes test settings"
+        if changes_env(self.files, edit):
+            return "changes the tests' environment variables"
         if self.is_code(edit.path) and _hooks(language, edit.after) - _hooks(language, edit.before):
             return "adds a hook to the test runner"
         return ""

@@ -8,6 +8,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, get_args
 
 from pocket_agent.errors import InputError, ToolError
+from pocket_agent.workspace.environment import checked_env, found_env
 from pocket_agent.workspace.files import Workspace, overlap
 
 LanguageName = Literal["python", "javascript"]
@@ -95,6 +96,9 @@ class Project:
             object.__setattr__(self, "all_tests", self.language == "python" and _only_tests_py(self.files))
         if self.language not in get_args(LanguageName):
             raise InputError(f"There is no language {self.language!r}. Choose python or javascript.")
+        object.__setattr__(self, "env", checked_env(self.env))
+        if self.env and self.language != "python":
+            raise InputError("Environment variables are for Python projects. Leave them out for JavaScript.")
         if not 0 < self.timeout <= _LONGEST_TIMEOUT:
             raise InputError(
                 f"The timeout is {self.timeout}. Give seconds, more than 0 and at most a million."
@@ -106,7 +110,19 @@ class Project:
 
     @property
     def test_env(self) -> dict[str, str]:
-        return dict(self.env)
+        """Those that the files name, and over them the user's."""
+        found = found_env(self.files) if self.language == "python" else {}
+        return {**{name: each.value for name, each in found.items()}, **self.env}
+
+    @property
+    def env_notes(self) -> list[str]:
+        """For the user. A test run's own notes would also go to the model."""
+        found = found_env(self.files) if self.language == "python" else {}
+        return [
+            f"The tests run with {name[:100]}={value[:200]}, to match {path}."
+            for name, (value, path) in found.items()
+            if name not in self.env
+        ]
 
     def with_files(self, files: Workspace) -> "Project":
         return replace(self, files=files)

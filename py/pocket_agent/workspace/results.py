@@ -158,7 +158,9 @@ def describe_scope(project: Project, tests: TestRun | None) -> str:
     aside = " and ".join(plural(n, noun) for n, noun in ((len(names) - files, "test"), (files, "file")) if n)
     lacking = tests.counts["unsupported"] if tests and "unsupported" in project.accept else 0
     unsupported = f"{plural(lacking, 'test')} cannot run here" if lacking else ""
-    return "; ".join(filter(None, (chosen or "", aside and f"{aside} set aside", unsupported)))
+    steering = listed([name[:40] for name in project.env if name.startswith("PYTEST_")])
+    parts = chosen or "", aside and f"{aside} set aside", unsupported, steering and f"with {steering} set"
+    return "; ".join(filter(None, parts))
 
 
 def unrun_among(project: Project, paths: Sequence[str]) -> tuple[str, ...]:

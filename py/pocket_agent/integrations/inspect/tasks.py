@@ -55,7 +55,7 @@ def _sample(name: str, source: str, seed: int | None = None) -> Sample:
         mode = found.mode or (None if project.demo else "fix")
         scope = project.test_paths, project.set_aside, project.timeout, project.accept
         content: object = [*project.files.items()], [*project.hidden_tests.items()], scope, task, mode
-        content = content, [*project.requirements]
+        content = content, [*project.requirements, *project.env.items()]
     except pa.InputError as error:
         content, task = str(error), pa.DEFAULT_TASK
     digest = hashlib.sha256(ascii((name, content)).encode()).hexdigest()[:8]

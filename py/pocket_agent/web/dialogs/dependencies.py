@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from pocket_agent.errors import InputError
+from pocket_agent.packages.declared import requirements_of
 from pocket_agent.packages.installer import (
     Installation,
     check_requirement,
     name_in,
     pytest_clash,
 )
-from pocket_agent.packages.requirements import Declared, read_requirements
+from pocket_agent.packages.requirements import Declared
 from pocket_agent.packages.sources import Sources
 from pocket_agent.web.browser.actions import listen, spawn
 from pocket_agent.web.browser.dom import Child, Element, button, field, fill, h
@@ -85,7 +86,7 @@ class DependenciesDialog:
         )
 
     def _fill_in(self, project: Project) -> None:
-        self._project, self._requirements = project, read_requirements(project.files)
+        self._project, self._requirements = project, requirements_of(project)
         self._rows = {}
         fill(self._list)
         self._list_requirements()

@@ -14,10 +14,14 @@ from pocket_agent.web.state.page import PageState
 from pocket_agent.web.state.project.imports import Importer
 from pocket_agent.web.state.project.open_project import OpenProject
 from pocket_agent.web.state.project.versions import Versions
+from pocket_agent.workspace.environment import parse_env
 from pocket_agent.workspace.project import Project, find_set_aside, find_tests
 from pocket_agent.workspace.text import plural
 
 _MAX_SKIPPED = 300
+_ABOUT_ENV = (
+    "NAME=VALUE, one a line. No secrets: traces and shared links hold them, and a model can print them."
+)
 
 
 class ProjectDialog:
@@ -33,6 +37,7 @@ class ProjectDialog:
         )
         self._paths = h("textarea", id="test-paths", rows=2, spellcheck="false")
         self._set_aside = h("textarea", id="set-aside", rows=2, spellcheck="false")
+        self._env = h("textarea", id="env", rows=2, spellcheck="false", autocomplete="off")
         self._all_tests = h("input", type="checkbox")
         self._timeout = h("input", id="timeout", inputmode="decimal", autocomplete="off")
         act_on(self._dialog.body, "change", self._include_picked)
@@ -42,6 +47,7 @@ class ProjectDialog:
         project = self._page.log.project
         self._paths.value, self._timeout.value = "\n".join(project.test_paths), f"{project.timeout:g}"
         self._set_aside.value = "\n".join(project.set_aside)
+        self._env.value = "\n".join(map("=".join, project.env.items()))
         self._all_tests.checked = project.all_tests
         self._draw()
 
@@ -60,6 +66,7 @@ class ProjectDialog:
                 field("Test paths", self._paths, "One a line. Empty: the project's own settings choose."),
                 field("Set aside", self._set_aside, "Tests not to run: one file, folder or test a line."),
                 field("Timeout in seconds", self._timeout, "For each test."),
+                project.language == "python" and field("Environment variables", self._env, _ABOUT_ENV),
             ),
             project.language == "python"
             and h("label.check", self._all_tests, "Also run the tests that pytest would not collect"),
@@ -107,9 +114,14 @@ class ProjectDialog:
             raise InputError(
                 f"The timeout is {self._timeout.value!r}. Use seconds up to 3600, such as 10 or 0.5."
             )
+        env = parse_env(line.lstrip() for line in self._env.value.split("\n") if line.strip())
         self._dialog.close()
         await Versions(self._page).change(
-            test_paths=paths, all_tests=bool(self._all_tests.checked), set_aside=set_aside, timeout=timeout
+            test_paths=paths,
+            all_tests=bool(self._all_tests.checked),
+            set_aside=set_aside,
+            timeout=timeout,
+            env=env,
         )
 
 

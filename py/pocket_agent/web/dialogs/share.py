@@ -101,6 +101,8 @@ class ShareDialog:
         page = self._page
         if left_out := [f"{path} ({why})" for path, why in self._shared.left_out.items()]:
             yield f"Left out: {listed(left_out, 8)}."
+        if names := [*self._shared.exercise.project.env]:
+            yield f"It holds the values of the environment variables {listed(names, 8)}."
         if warning := spoiler_warning(page):
             yield warning
         if page.log.project.dependencies:

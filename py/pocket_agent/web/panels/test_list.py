@@ -38,7 +38,8 @@ class TestList:
             self._tests, self._files, self._limit = tests, log.files, _PAGE
             self._set_aside, self._accepted = log.start.project.set_aside, log.accepted
             self._unrun = misplaced_tests(tests, log.project, original) if tests and not unknown else []
-            if self._is_new("drawn", tests, self._unrun, self._set_aside, self._accepted):
+            self._notes = log.project.env_notes
+            if self._is_new("drawn", tests, self._notes, self._unrun, self._set_aside, self._accepted):
                 self._draw()
 
     def allow_changes(self, allowed: bool) -> None:
@@ -83,7 +84,7 @@ class TestList:
             tests.unrun and _unrun_files(tests),
             *(h("p.aside.warning", advice) for advice in self._unrun),
             *first_of(rows, self._limit, draw, ""),
-            *(h("p.hint", note) for note in tests.notes),
+            *(h("p.hint", note) for note in (*self._notes, *tests.notes)),
         )
 
 

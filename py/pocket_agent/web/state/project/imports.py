@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from pocket_agent.errors import InputError
 from pocket_agent.modes import DEFAULT_TASK
-from pocket_agent.packages.requirements import Requirements, read_requirements
+from pocket_agent.packages.declared import requirements_of
 from pocket_agent.projects.entries import Entry, File
 from pocket_agent.projects.exercise import exercise_file, import_exercise, unpack
 from pocket_agent.projects.importing import Imported, import_additions, import_project, lone_archive
@@ -68,7 +68,7 @@ class Importer:
         text += f" Hidden tests: {listed([*project.hidden_tests])}." if project.hidden_tests else ""
         text += f" The task accepts: {', '.join(project.accept)}." if project.accept else ""
         page.notices.show(text, _DETAILS, topic="project", visible_while=page.while_unchanged())
-        found = read_requirements(project.files) if project.language == "python" else Requirements()
+        found = requirements_of(project)
         if found.absent:
             text = f"It needs {listed(list(found.absent))}, from a path that is not in the project."
             page.notices.show(

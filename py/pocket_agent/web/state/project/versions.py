@@ -30,7 +30,7 @@ class Versions:
     page: PageState
 
     async def change(self, **changes: Any) -> None:
-        """The scope, the timeout or the packages."""
+        """The scope, the timeout, the environment or the packages."""
         async with self.page.action("project"):
             await self._change(**changes)
 
