@@ -103,6 +103,7 @@ class _Grading:
 
     async def run(self, requirements: Sequence[str]) -> None:
         from pocket_agent.integrations.pool import PooledRunner
+        from pocket_agent.packages.declared import lacking
 
         self._screen.line(f"Grading {plural(len(self.grades), 'hand-in')} on {self._task.project.name}.")
         runner = PooledRunner(self._pool)
@@ -115,9 +116,14 @@ class _Grading:
             raise InputError(f"{project.name} has no tests, so it cannot be graded. Is it the task's folder?")
         if missing := sorted({module for run in runs for module in run.missing_modules}):
             advice = "If that is a package, list it under requirements in task.toml."
-            advice += " --with-test-requirements installs those that the project declares."
             self._screen.line(
                 f"Warning: the task's tests cannot import {listed(missing)}. {advice}", "yellow"
+            )
+        if names := sorted(
+            {name for run in runs for name, each in lacking(project, run) if each and each.ticked}
+        ):
+            self._screen.line(
+                f"Warning: the task's tests lack {listed(names)}. Add --with-test-requirements.", "yellow"
             )
         limited = replace(project, time_limit=(count + _SPARE_TESTS) * project.timeout)
         await asyncio.gather(*(self._work(limited) for _ in range(await asyncio.to_thread(self._pool.size))))

@@ -26,6 +26,7 @@ from pocket_agent.errors import InputError
 from pocket_agent.modes import TaskMode
 from pocket_agent.policy.checks import idle_patterns
 from pocket_agent.runs import start_run, tools_of
+from pocket_agent.workspace.text import listed
 
 _TASK = "Work on the project for the user of an MCP client"
 _ASKS = (
@@ -56,11 +57,14 @@ def mcp_command(
     from pocket_agent.cli.outputs import RunOutputs
     from pocket_agent.integrations.mcp import ToolServer
     from pocket_agent.integrations.pool import Browsers, Pool, PooledRunner
+    from pocket_agent.packages.declared import for_the_tests
     from pocket_agent.packages.sources import Sources
 
     screen = Screen(stderr=True)
     imported = options.load(screen)
     added = options.added_to(imported.project)
+    if left_out := [each for each in for_the_tests(added, imported.project) if each not in added]:
+        screen.line(f"Not installed: {listed(left_out)}. Add --with-test-requirements.", "yellow")
     Sources(options.index_url, options.pyodide_url).checked()
     outputs = RunOutputs(imported, screen, trace, patch)
     outputs.check(options.source, policy, None)
