@@ -74,6 +74,13 @@ def test_poetrys_constraints_become_standard_ones():
         {"PKG-INFO": "Requires-Dist: a (>=1)\nRequires-Dist: b; extra == 'test'\n\nRequires-Dist: c"},
         {"PKG-INFO": "Name: x", "x.egg-info/requires.txt": "a>=1\n\n[:os_name=='nt']\nc\n\n[test]\nb\n"},
         {"setup.py": "setup(install_requires=[\n 'a>=1', # 'c'\n], tests_require=['b'])"},
+        {"setup.py": "EXTRAS = {'tests': ['b']}\nsetup(install_requires='a>=1', extras_require=EXTRAS)"},
+        {
+            "setup.py": "B: list[str] = ['b']\nALL = dict(extras_require={'test': B + [], 'c': c()})\n"
+            "if x:\n  print 'old'\n  tools.setup(ext=[X(install_requires=['c'])], "
+            "install_requires=('a' '>=1',), **ALL)"
+        },
+        {"setup.py": """setup(extras_require={':os_name=="posix"': ['a>=1'], 'test': 'b'})"""},
         {"requirements/base.txt": "a>=1", "requirements/test.txt": "-r base.txt\n-r test.txt\nb\n-e ."},
         {"requirements.txt": "a\nblack", "tests/requirements.txt": "-r ../requirements.txt\nA>=1\nb"},
     ],
@@ -105,6 +112,8 @@ def test_a_frozen_requirements_file_is_read_as_windows_saves_it(encoding):
         ("pyproject.toml", "project.dependencies = 'b'", "not a list"),
         ("pyproject.toml", "dependency-groups.a = [{include-group = 'a'}]", "forms a cycle"),
         ("setup.py", "setup(install_requires=NEEDED)", "never run"),
+        ("setup.py", "A = [A, A, A]\nsetup(install_requires=A)", "too large"),
+        ("setup.py", "setup(" + "[" * 50, "too deeply nested"),
     ],
 )
 def test_what_cannot_be_used_is_a_warning_and_the_rest_is_kept(path, text, warning):
@@ -116,8 +125,8 @@ def test_what_cannot_be_used_is_a_warning_and_the_rest_is_kept(path, text, warni
 
 @examples(100)
 @given(
-    st.sampled_from(["pyproject.toml", "setup.cfg", "PKG-INFO", "requirements-test.txt"]),
-    st.sampled_from([PYPROJECT, POETRY]),
+    st.sampled_from(["pyproject.toml", "setup.cfg", "setup.py", "PKG-INFO", "requirements-test.txt"]),
+    st.sampled_from([PYPROJECT, POETRY, f"setup({PYPROJECT.replace('dependencies', ',install_requires')})"]),
     st.integers(0, 500),
     st.text("[]{}\"'=;,\\\n\x1b 1a", max_size=4),
 )

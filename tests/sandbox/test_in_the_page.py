@@ -43,6 +43,16 @@ first.close()
 f"{green.headline}, {red.headline}, frames: {frames} then {js.document.querySelectorAll('iframe').length}"
 """
 
+HOSTILE_MANIFESTS = """
+from pocket_agent.packages.requirements import read_requirements
+from pocket_agent.workspace.files import Workspace
+
+n = 20_000
+values = ["1+" * n + "1", "-" * n + "1", "[" * n, "f'{" + "a." * n + "a}'", "A", "'a'," * 10 * n]
+texts = [f"A = [A, A, A]\\nsetup(install_requires=['a'], version={value})" for value in values]
+str([len(read_requirements(Workspace({"setup.py": text})).declared) for text in texts])
+"""
+
 
 def sources():
     package = Path(pocket_agent.__file__).parent
@@ -68,6 +78,11 @@ async def test_two_runners_share_a_page_each_with_a_frame_of_its_own(browser):
         answer = await page.evaluate(RUN_IN_PYODIDE, [sources(), RACE])
         assert answer == "1 / 1 passing, 0 / 1 passing, frames: 2 then 0"
         assert errors == []
+
+
+async def test_no_setup_py_can_overflow_the_stack_of_the_pages_python(browser):
+    async with host_page(browser) as page:
+        assert await page.evaluate(RUN_IN_PYODIDE, [sources(), HOSTILE_MANIFESTS]) == "[0, 1, 0, 1, 0, 0]"
 
 
 async def test_a_restored_python_calls_its_c_functions_without_a_detour_through_javascript(browser):

@@ -21,6 +21,7 @@ from pocket_agent.sandbox.guest.project.local_packages import (
     link_in,
     requirement_lines,
 )
+from pocket_agent.sandbox.guest.project.setup_arguments import from_pyproject, from_setup_cfg, from_setup_py
 from pocket_agent.workspace.text import display_text, split_lines
 
 
@@ -39,9 +40,6 @@ class Line:
     source: str
     purpose: Purpose
     extra: str = ""
-
-
-_STRING = r""""[^"\n]*"|'[^'\n]*'"""
 
 
 class Manifests:
@@ -64,7 +62,8 @@ class Manifests:
         if "PKG-INFO" in files and not self._has(Purpose.RUNTIME):
             self._metadata()
         if "setup.py" in files:
-            self._setup_py(self._text("setup.py"))
+            with self._reading("setup.py"):
+                self._setup_py(self._text("setup.py"))
         for path in sorted(filter(REQUIREMENTS_FILE.fullmatch, files), key=len):
             label = re.sub(r"requirements|\.txt$", "", path.lower()).strip("/-_.")
             is_main = label in ("", "base", "common", "main", "prod", "production")
@@ -82,7 +81,7 @@ class Manifests:
     def _reading(self, source: str) -> Iterator[None]:
         try:
             yield
-        except (ValueError, configparser.Error, RecursionError) as error:
+        except (ValueError, SyntaxError, configparser.Error, RecursionError) as error:
             self.warn(source, f"could not be read: {error}")
         except (TypeError, AttributeError, KeyError):
             self.warn(source, "could not be read: a value has the wrong type")
@@ -103,13 +102,30 @@ class Manifests:
             elif text := re.sub(r"(^|\s)#.*", "", text).strip():
                 self.lines.append(Line(text, printable(source), purpose, canonicalize_name(extra)))
 
+    def _take(self, path: str, arguments: Mapping[str, Any]) -> None:
+        self.project_name = self.project_name or canonicalize_name(arguments.get("name") or "")
+        self._list(arguments.get("install_requires"), path, Purpose.RUNTIME)
+        self._list(arguments.get("tests_require"), path, Purpose.TEST)
+        for key, texts in (arguments.get("extras_require") or {}).items():
+            extra, _, marker = key.partition(":")
+            source, purpose = (
+                (f"{path}, extra {extra}", _purpose(extra)) if extra else (path, Purpose.RUNTIME)
+            )
+            self._list(texts, source, purpose, extra, marker)
+
+    def _list(self, texts: Any, source: str, purpose: Purpose, extra: str = "", marker: str = "") -> None:
+        if isinstance(texts, str) and not source.startswith("pyproject.toml"):
+            listed = texts.removeprefix("file:").split(",") if texts.startswith("file:") else []
+            for path in listed:
+                self._follow("setup.cfg", path, purpose)
+            texts = [] if listed else texts.split("\n")
+        if texts:
+            self._add([f"{x}; {marker}" for x in texts if x] if marker else texts, source, purpose, extra)
+
     def _pyproject(self, text: str) -> None:
         document = tomllib.loads(text)
-        project, tool = document.get("project", {}), document.get("tool", {})
-        self.project_name = canonicalize_name(project.get("name") or tool.get("poetry", {}).get("name", ""))
-        self._add(project.get("dependencies", []), "pyproject.toml", Purpose.RUNTIME)
-        for extra, texts in project.get("optional-dependencies", {}).items():
-            self._add(texts, f"pyproject.toml, extra {extra}", _purpose(extra), extra)
+        tool = document.get("tool", {})
+        self._take("pyproject.toml", from_pyproject(document))
         groups = {canonicalize_name(name): v for name, v in document.get("dependency-groups", {}).items()}
         for name in groups:
             self._group(groups, [name], _purpose(name))
@@ -155,26 +171,7 @@ class Manifests:
                         self._add([standard_requirement(name, choice)], source, purpose)
 
     def _setup_cfg(self, text: str) -> None:
-        config = configparser.ConfigParser(interpolation=None, strict=False)
-        config.read_string(text, "setup.cfg")
-        self.project_name = self.project_name or canonicalize_name(
-            config.get("metadata", "name", fallback="")
-        )
-        lists = [
-            (config.get("options", "install_requires", fallback=""), "setup.cfg", Purpose.RUNTIME, ""),
-            (config.get("options", "tests_require", fallback=""), "setup.cfg", Purpose.TEST, ""),
-        ]
-        if config.has_section("options.extras_require"):
-            extras = config.items("options.extras_require")
-            lists += [(value, f"setup.cfg, extra {name}", _purpose(name), name) for name, value in extras]
-        for value, source, purpose, extra in lists:
-            if value.startswith("file:"):
-                for path in value.removeprefix("file:").split(","):
-                    self._follow("setup.cfg", path, purpose)
-            else:
-                # On one line, setuptools parts requirements with the semicolon that also starts a marker.
-                is_inline = "\n" not in value and not re.search("['\"]", value)
-                self._add(value.split(";" if is_inline else "\n"), source, purpose, extra)
+        self._take("setup.cfg", from_setup_cfg(text))
 
     def _metadata(self) -> None:
         headers = email.message_from_string(self._text("PKG-INFO").partition("\n\n")[0])
@@ -198,20 +195,17 @@ class Manifests:
                 extra, _, marker = line.strip("[]").partition(":")
             elif line:
                 purpose = _purpose(extra) if extra else Purpose.RUNTIME
-                self._add([f"{line}; {marker}" if marker else line], path, purpose, extra)
+                self._list([line], path, purpose, extra, marker)
 
     def _setup_py(self, text: str) -> None:
-        if named := re.search(r"""\bname\s*=\s*["']([\w.-]+)["']""", text.rpartition("setup(")[2]):
-            self.project_name = self.project_name or canonicalize_name(named[1])
+        arguments = from_setup_py(text)
         if self._has(Purpose.RUNTIME):
-            return
-        for keyword, purpose in (("install_requires", Purpose.RUNTIME), ("tests_require", Purpose.TEST)):
-            plain = re.search(rf"\b{keyword}\s*=\s*\[((?>(?:{_STRING}|#.*|[\s,])*))\]\s*[,)]", text)
-            if plain:
-                found = re.findall(rf"#.*|({_STRING})", plain[1])
-                self._add([string[1:-1] for string in found], "setup.py", purpose)
-            elif keyword in text and "PKG-INFO" not in self._files and "requirements" not in text:
-                self.warn("setup.py", f"computes {keyword}, and is never run. Add those packages yourself")
+            arguments["install_requires"] = []
+        self._take("setup.py", arguments)
+        for key in ("install_requires", "tests_require", "extras_require"):
+            is_computed = key in text and arguments.get(key) is None
+            if is_computed and "PKG-INFO" not in self._files and "requirements" not in text:
+                self.warn("setup.py", f"computes {key}, and is never run. Add those packages yourself")
 
     def _follow(self, origin: str, reference: str, purpose: Purpose) -> None:
         relative = reference.strip().strip("\"'").replace("\\", "/")

@@ -41,7 +41,7 @@ _NOT_FOR_THE_PAGE = tuple(
 )
 _SHARED_WITH_THE_GUEST = tuple(
     f"pocket_agent/sandbox/guest/{name}.py"
-    for name in ("__init__", "project/__init__", "project/local_packages")
+    for name in ("__init__", "project/__init__", "project/local_packages", "project/setup_arguments")
 )
 _DEMO = PACKAGE / "demos" / "python" / "project"
 

@@ -1,16 +1,17 @@
 """What the project's packaging files say about it, as far as that can be read without running them."""
 
-import ast
 import configparser
 import contextlib
 import json
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
+
+from .setup_arguments import from_pyproject, from_setup_cfg, from_setup_py, lines
 
 _SCRIPT_GROUPS = {"scripts": "console_scripts", "gui-scripts": "gui_scripts"}
 _SETUP_FIELDS = {
@@ -46,14 +47,9 @@ class Description:
         if any(values):
             self.fields.setdefault(name, [value for value in values if value])
 
-    def require(self, always: Iterable[str], extras: Mapping[str, Iterable[str]]) -> None:
-        optional = (_for_extra(each, extra) for extra in extras for each in _lines(extras[extra]))
-        self.add("Requires-Dist", *_lines(always), *optional)
-        self.add("Provides-Extra", *extras)
-
     def place(self, package_dir: Mapping[str, str]) -> None:
         self.source_folders.append(package_dir.get("", ""))
-        self.package_folders |= {str(name): str(folder) for name, folder in package_dir.items() if name}
+        self.package_folders |= {name: str(folder) for name, folder in package_dir.items() if name and folder}
 
 
 def describe_project(root: Path) -> Description:
@@ -82,7 +78,7 @@ def _read_pyproject(project: Description) -> None:
             value = value.get(key) if isinstance(value, dict) else None
         return value if isinstance(value, type(default)) else default
 
-    project.name = get("project.name", "") or get("tool.poetry.name", "")
+    _take_setup_arguments(project, from_pyproject(settings))
     project.version = get("project.version", "") or get("tool.poetry.version", "")
     project.version_file = (
         get("tool.hatch.version.path", "")
@@ -111,7 +107,6 @@ def _read_pyproject(project: Description) -> None:
         get("tool.uv.build-backend.module-root", ""),
     ]
 
-    project.require(get("project.dependencies", []), get("project.optional-dependencies", {}))
     project.add("Summary", get("project.description", ""), get("tool.poetry.description", ""))
     project.add("License", get("project.license.text", ""), get("tool.poetry.license", ""))
     project.add("License-Expression", get("project.license", ""))
@@ -127,21 +122,8 @@ def _read_pyproject(project: Description) -> None:
 
 
 def _read_setup_py(project: Description) -> None:
-    """Takes the arguments of `setup()` that are literals, or the names of the file's constants."""
     source = decode_source((project.root / "setup.py").read_bytes())
-    tree = ast.parse(source)
-    constants = {
-        ast.unparse(node.targets[0]): node.value for node in tree.body if isinstance(node, ast.Assign)
-    }
-    arguments = {}
-    for node in ast.walk(tree):
-        match node:
-            case ast.Call(func=ast.Name(id="setup") | ast.Attribute(attr="setup")):
-                for keyword in node.keywords:
-                    value = keyword.value
-                    with contextlib.suppress(ValueError, KeyError):
-                        literal = constants[value.id] if isinstance(value, ast.Name) else value
-                        arguments[keyword.arg or ""] = ast.literal_eval(literal)
+    arguments = {key: value for key, value in from_setup_py(source).items() if value}
     if isinstance(text := arguments.get("entry_points"), str):
         arguments["entry_points"] = dict(re.findall(r"(?ms)^\s*\[([\w.-]+)\](.*?)(?=^\s*\[|\Z)", text))
     # The protection of tests knows a plugin's declaration by this spelling.
@@ -151,46 +133,32 @@ def _read_setup_py(project: Description) -> None:
 
 
 def _read_setup_cfg(project: Description) -> None:
-    text = read_text(project.root / "setup.cfg")
-    settings = configparser.ConfigParser(interpolation=None)
-    settings.optionxform = str  # type: ignore[method-assign,assignment]
-    settings.read_string(text)
-    sections = {name: dict(section) for name, section in settings.items()}
-    options = sections.get("metadata", {}) | sections.get("options", {})
-    arguments: dict[str, Any] = {key.lower().replace("-", "_"): value for key, value in options.items()}
+    arguments = from_setup_cfg(read_text(project.root / "setup.cfg"))
     directive, _, source = arguments.get("version", "").partition(":")
     if directive == "file":
         project.version_file = source.strip()
     elif directive == "attr":
         project.version_attribute = source.strip()
-    arguments = {key: value for key, value in arguments.items() if not value.startswith(("file:", "attr:"))}
-    for key in ("package_dir", "project_urls"):
-        pairs = (line.partition("=") for line in _lines(arguments.get(key, "")))
-        arguments[key] = {name.strip(): value.strip() for name, _, value in pairs}
-    for key in ("entry_points", "extras_require"):
-        arguments[key] = sections.get(f"options.{key}", {})
-    _take_setup_arguments(project, arguments)
+    plain = {key: value for key, value in arguments.items() if not str(value).startswith(("file:", "attr:"))}
+    _take_setup_arguments(project, plain)
 
 
 def _take_setup_arguments(project: Description, arguments: Mapping[str, Any]) -> None:
     project.name = project.name or str(arguments.get("name", ""))
     project.version = project.version or str(arguments.get("version", ""))
     project.place(arguments.get("package_dir") or {})
-    for group, lines in (arguments.get("entry_points") or {}).items():
-        project.entry_points.setdefault(group, _lines(lines))
-    project.require(arguments.get("install_requires", ""), arguments.get("extras_require", {}))
+    for group, entries in arguments.get("entry_points", {}).items():
+        project.entry_points.setdefault(group, lines(entries))
+    extras = arguments.get("extras_require", {})
+    optional = (_for_extra(each, extra) for extra in extras for each in lines(extras[extra]))
+    project.add("Requires-Dist", *lines(arguments.get("install_requires")), *optional)
+    project.add("Provides-Extra", *extras)
     for key, name in _SETUP_FIELDS.items():
         project.add(name, arguments.get(key, ""))
-    project.add("Keywords", ",".join(_lines(arguments.get("keywords", ""))))
-    project.add("Classifier", *_lines(arguments.get("classifiers", "")))
+    project.add("Keywords", ",".join(lines(arguments.get("keywords", ""))))
+    project.add("Classifier", *lines(arguments.get("classifiers", "")))
     urls = arguments.get("project_urls", {})
     project.add("Project-URL", *(f"{label}, {url}" for label, url in urls.items()))
-
-
-def _lines(value: str | Iterable[str]) -> list[str]:
-    """setuptools takes a text of several lines wherever it takes a list."""
-    lines = (line.strip() for line in (value.splitlines() if isinstance(value, str) else value))
-    return [line for line in lines if line and not line.startswith("#")]
 
 
 def _for_extra(requirement: str, extra: str) -> str:
