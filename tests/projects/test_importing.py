@@ -93,6 +93,35 @@ async def test_a_person_can_include_secrets_and_ignored_files_one_by_one(bring):
     assert list(imported.project.files) == [".env", ".gitignore", "a.pem", "data/a", "out/a"]
 
 
+async def test_a_fixture_that_is_named_as_clutter_can_be_included_and_its_neighbours_stay_out(bring):
+    asked = ["t/.DS_Store", "t/__pycache__/a.pyc", "t/env", "t/repo/.hg", "t/Icon\r", "node_modules"]
+    come = [*asked[:2], "t/env/pyvenv.cfg", "t/env/lib/site-packages/a.pyc", "t/repo/.hg/store"]
+    stay = ["t/Thumbs.db", "t/__pycache__/b.pyc", "t/env/.env", "t/Icon\r", "node_modules/a.js"]
+    imported = await bring(SHOP | dict.fromkeys([*come, *stay], ""), include=asked)
+    assert set(imported.project.files) == {*SHOP, *come}
+    assert "installed packages" in imported.why_not_included("node_modules")
+
+
+async def test_a_test_that_fails_for_a_skipped_file_is_told_which_and_how_to_include_it(runner, tmp_path):
+    tests = """
+def test_direct(): open("samples/.DS_Store")
+def test_copied(): open("/tmp/out/.DS_Store")
+def test_folder(): open("data/a b.csv")
+def test_module(): import generated
+def test_own(): open(".git/HEAD")
+def test_other(): assert {"data": 1}["data"] == 2
+"""
+    files = dict.fromkeys(["samples/.DS_Store", "data/a b.csv", "generated.py", ".git/HEAD"], "")
+    written(tmp_path, files | {"test_it.py": tests, ".gitignore": "data/\ngenerated.py"})
+    run = await runner.run_tests(load_project(tmp_path))
+    direct, copied, folder, module, own, other = (each.message.splitlines()[-1] for each in run.results)
+    assert direct == copied
+    assert "(left by the operating system). If the test needs it, pass --include samples/.DS_Store" in direct
+    assert "--include data/," in folder and "--include generated.py," in module
+    assert own == "Import left out .git/ (version control data)."
+    assert "Import left out" not in other
+
+
 @pytest.mark.parametrize(
     ("outer", "inner"),
     [

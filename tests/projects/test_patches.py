@@ -45,6 +45,15 @@ def test_a_patch_gives_the_same_files_however_it_was_saved(tmp_path, patch, newl
     assert changed.files == Workspace(FILES | {"calc.py": FIXED.replace("\n", newline)})
 
 
+def test_a_fixture_with_the_name_of_litter_is_part_of_a_change_once_it_is_included(tmp_path):
+    include = ["tests/.DS_Store", "tests/Thumbs.db"]
+    before = load_files(commit(written(tmp_path, FILES | {include[0]: b"\0a"})), include=include)
+    git(written(tmp_path, dict.fromkeys([*include, "desktop.ini"], b"\0b")), "add", "--all")
+    now = load_files(tmp_path, include=include)
+    assert apply_patch(before, git(tmp_path, "diff", "--binary", "HEAD")).files == now.project.files
+    assert at_revision(now, "HEAD", include)[0].project.files == before.project.files
+
+
 def test_gits_patch_of_a_subfolder_may_rename_delete_and_hold_bytes(tmp_path):
     shop = written(tmp_path / "shop", FILES | {"logo.bin": b"\0\1", "old.txt": "x"})
     commit(written(tmp_path, {"other.py": ""}))

@@ -110,7 +110,8 @@ def _apply(imported: Imported, reading: _Reading) -> Changed:
     files, folder = imported.project.files, reading.folder
     unseen = [*files.links, *(each.path for each in imported.skipped)]
     new_paths = (path for path in reading.paths if path not in files.real)
-    left_out = {path for path in new_paths if is_clutter(path) or any(overlap(path, u) for u in unseen)}
+    clutter = {path for path in reading.paths if is_clutter(path)} - {*imported.included}
+    left_out = {path for path in new_paths if path in clutter or any(overlap(path, u) for u in unseen)}
     outside = [name for name in reading.names if not name.startswith(folder)]
     excluded = [re.sub(r"[][*?\\]", r"\\\g<0>", name) for name in (*outside, *map(folder.__add__, left_out))]
     result, paths, limit = dict(files.real), set(reading.paths) - left_out, SizeLimit()
@@ -145,7 +146,7 @@ def _apply(imported: Imported, reading: _Reading) -> Changed:
         changed = Workspace(result, links=files.links)
     except ToolError:
         raise InputError("The patch makes a file whose name is not portable. Rename it.") from None
-    meant = sorted(path for path in left_out if not is_clutter(path))
+    meant = sorted(path for path in left_out if path in imported.included or not is_clutter(path))
     return Changed(changed, tuple(meant), tuple(note for note, holds in notes.items() if holds))
 
 

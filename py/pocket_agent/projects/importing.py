@@ -35,6 +35,8 @@ class Imported:
     task: str = ""
     mode: TaskMode | None = None
     """Only a task folder or an exercise has one."""
+    included: tuple[str, ...] = ()
+    """What was asked for by its path. A patch may create it, though it is named as clutter is."""
 
     def why_not_included(self, given: str) -> str:
         """Why the project lacks a path that `include` named. Empty if it has it."""
@@ -133,10 +135,11 @@ async def import_root(
     published: bool = False,
     from_browser: bool = False,
     git: GitIndex | None = None,
+    keeps_litter: bool = False,
 ) -> Imported:
-    """Every import ends here."""
+    """Every import ends here. In files that have been imported before, litter is there on purpose."""
     pacer = Pacer()
-    selection = FileSelection(include, pacer, from_browser=from_browser, git=git)
+    selection = FileSelection(include, pacer, from_browser=from_browser, git=git, keeps_litter=keeps_litter)
     files, skipped = await _read(root, selection, pacer, published=published)
     if not files:
         why = f" Skipped: {'; '.join(describe_skipped(skipped))}." if skipped else ""
@@ -153,7 +156,7 @@ async def import_root(
         skipped=tuple((item.path, item.reason) for item in skipped),
     )
     await pacer.pause()
-    return Imported(project, skipped)
+    return Imported(project, skipped, included=tuple(map(as_included, include)))
 
 
 async def _read(

@@ -30,6 +30,7 @@ from pocket_agent.projects.skipping import (
 from pocket_agent.workspace.links import MAX_LINKS, places
 from pocket_agent.workspace.patterns import original_of
 from pocket_agent.workspace.project import HIDDEN_FOLDER, TASK_FILE
+from pocket_agent.workspace.skipped import MADE_BY_TOOLS
 
 _ROOT_MARKERS = {".git", "pyproject.toml", "setup.py", "setup.cfg", "package.json", "PKG-INFO", TASK_FILE}
 _SOURCE_FOLDERS = {"src", "lib", *(name for language in LANGUAGES.values() for name in language.test_folders)}
@@ -86,6 +87,7 @@ class FileSelection:
         *,
         from_browser: bool = False,
         git: GitIndex | None = None,
+        keeps_litter: bool = False,
     ) -> None:
         self.files: list[File] = []
         self.links: dict[str, str | Reason] = {}
@@ -93,6 +95,9 @@ class FileSelection:
         self.skipped: list[Skipped] = []
         # A teacher may well keep these out of git. Without them, a verdict would be on an easier task.
         self._include = {TASK_FILE, HIDDEN_FOLDER, *map(as_included, include)}
+        self._keeps_litter = keeps_litter
+        self._fixtures: tuple[str, ...] = ()
+        """Included folders that tools would make. They come with all that tools would make inside them."""
         self._written: dict[str, str] = {}
         """The target of every link that was met, skipped or not."""
         self._secret_paths: list[str] = []
@@ -177,7 +182,7 @@ class FileSelection:
         reason = self._reason(place, entry, path) or await _reason_by_peek(entry)
         if isinstance(entry, Link):
             self._written[path] = entry.target
-        if reason and not (Skipped(path, reason).can_include and self._is_wanted(path, reason)):
+        if reason and not self._is_wanted(path, reason):
             self.skip(path, reason)
             if isinstance(entry, Link) and reason is Reason.SECRET:
                 self._secret_paths.append(path)
@@ -198,10 +203,13 @@ class FileSelection:
         except OSError:
             self.skip(path, Reason.UNREADABLE)
             return None
-        if reason := reason_by_listing(folder.path, {entry.path for entry in listing}):
+        reason = reason_by_listing(folder.path, {entry.path for entry in listing})
+        if reason and not self._is_wanted(path, reason):
             self.skip(path, reason)
             return None
-        if self.includes(path):
+        skip_reason = reason or skip_reason
+        if self.includes(path) or path.startswith(self._fixtures):
+            self._fixtures += (path,) * (skip_reason in MADE_BY_TOOLS and self.includes(path))
             return _Place(path, listing, rules=None)
         return _Place(path, listing, place.rules, skip_reason)
 
@@ -209,7 +217,7 @@ class FileSelection:
         if isinstance(entry, Link) and len(entry.target) > MAX_PATH_LENGTH:
             return Reason.BAD_NAME
         named = _reason_by_link_name(path) if isinstance(entry, Link) else reason_by_name(_name(entry))
-        if named not in (None, Reason.SECRET):
+        if named not in (None, Reason.SECRET) and not (named and self._is_wanted(path, named)):
             return named
         if len(path) > MAX_PATH_LENGTH or _NOT_PORTABLE.search(path):
             return Reason.BAD_NAME
@@ -229,6 +237,12 @@ class FileSelection:
         return None
 
     def _is_wanted(self, path: str, reason: Reason) -> bool:
+        if not Skipped(path, reason).can_include:
+            return False
+        if reason in MADE_BY_TOOLS and path.startswith(self._fixtures):
+            return True
+        if reason is Reason.LITTER and self._keeps_litter:
+            return True
         if self.includes(path) or (reason in (Reason.IGNORED, Reason.COPY) and path in self._git.paths):
             return True
         return path.endswith("/") and any(wanted.startswith(path) for wanted in self._include)

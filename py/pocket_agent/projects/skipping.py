@@ -2,51 +2,15 @@
 
 import re
 from collections.abc import Iterable, Set
-from dataclasses import dataclass
-from enum import StrEnum
 
 from pocket_agent.workspace.patterns import original_of
+from pocket_agent.workspace.skipped import CLUTTER
+from pocket_agent.workspace.skipped import Reason as Reason
+from pocket_agent.workspace.skipped import Skipped as Skipped
 from pocket_agent.workspace.text import display_text, listed
 
 PEEK_BYTES = 200
 """Enough of a file to know a trace by."""
-
-
-class Reason(StrEnum):
-    SECRET = "may hold secrets"
-    PRIVATE_KEY = "holds a private key"
-    TRACE = "a trace, which holds every file of its run"
-    IGNORED = "listed in .gitignore"
-    COPY = "named as a copy of what .gitignore lists"
-    LINK_TO_SKIPPED = "a link to something that is skipped"
-    LINK_OUTSIDE = "a link that leaves the project"
-    LINK_TO_NOTHING = "a link to nothing"
-    LINK_LOOP = "a link that loops"
-    LINK_HIDDEN = "a link whose target the browser does not show"
-    TOO_MANY_LINKS = "one of too many links"
-    LINK = "a link, which is followed only as a project is opened"
-    SPECIAL = "not a regular file"
-    SUBMODULE = "a submodule, which is another repository"
-    LFS = "kept in Git LFS, outside the repository"
-    UNREADABLE = "could not be read"
-    BAD_NAME = "a name that is not portable"
-    ENVIRONMENT = "a virtual environment"
-    PACKAGES = "installed packages"
-    VERSION_CONTROL = "version control data"
-    CACHE = "a cache"
-    LITTER = "left by the operating system"
-    DRAFT = "left by a write that was killed"
-
-
-@dataclass(frozen=True)
-class Skipped:
-    path: str
-    """From the project's root, and safe to print. A folder ends in a slash and stands for all it holds."""
-    reason: Reason
-
-    @property
-    def can_include(self) -> bool:
-        return self.reason in (Reason.SECRET, Reason.PRIVATE_KEY, Reason.TRACE, Reason.IGNORED, Reason.COPY)
 
 
 _BY_NAME = {
@@ -89,7 +53,7 @@ def reason_by_name(name: str) -> Reason | None:
 def is_clutter(path: str) -> bool:
     """A cache or the operating system's litter, which nobody means as a part of a change."""
     names = (name for part in path.split("/") for name in (part, f"{part}/"))
-    return any(reason_by_name(name) in (Reason.CACHE, Reason.LITTER) for name in names)
+    return any(reason_by_name(name) in CLUTTER for name in names)
 
 
 def reason_by_listing(name: str, children: Set[str]) -> Reason | None:

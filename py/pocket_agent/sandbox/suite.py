@@ -15,6 +15,7 @@ from pocket_agent.workspace.edits import digest
 from pocket_agent.workspace.patterns import matches
 from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.results import SESSION, OpenedFile, TestOutcome, TestResult, TestRun, unrun_among
+from pocket_agent.workspace.skipped import SkippedHints
 
 MAX_NOTES = 30
 _ENDINGS: dict[str, TestOutcome] = {"timeout": "timeout", "died": "crashed", "done": "error"}
@@ -52,6 +53,7 @@ class Suite:
         self._unrun: tuple[str, ...] = ()
         self._canaries = Canaries(project.language)
         self._refusals = RefusalLog()
+        self._skipped = SkippedHints(project.skipped)
         self._overflowed: tuple[str, int] | None = None
         """The last test to overflow the browser's stack. guest/platform/stack.py gives it a second try."""
         self._expects_canaries = True
@@ -279,6 +281,8 @@ class Suite:
     def _record(self, name: str, event: WorkerEvent) -> None:
         self._limits.count(event.outcome)
         message = self._cut_short_message if event.outcome == "not_run" else event.message
+        if self._project.skipped and event.outcome in ("failed", "error"):
+            message = "\n".join([message, *self._skipped.about(message)])
         self._keep(self._refusals.explain(TestResult(name, event.outcome, message, event.skipped_by_source)))
 
     def _keep(self, result: TestResult) -> None:
