@@ -30,11 +30,13 @@ from pocket_agent.core.policy import Policy
 from pocket_agent.core.ports import Model, OnFragment, Reviewer, Runner
 from pocket_agent.core.tool import Tool
 from pocket_agent.errors import InputError, ModelError
+from pocket_agent.languages import LANGUAGES
 from pocket_agent.models.profile import check_price, no_price, profile_of
 from pocket_agent.models.sanitise import SanitisedModel, sanitise_reply
 from pocket_agent.modes import DEFAULT_TASK, TaskMode, mode_named
 from pocket_agent.policy.checks import check_rules, idle_patterns
 from pocket_agent.policy.gate import PolicyGate
+from pocket_agent.sandbox.ports import reads_code
 from pocket_agent.sandbox.progress import OnProgress, reporting_to
 from pocket_agent.toolbox import TOOLS, choose_tools, default_tools, tools_to_add
 from pocket_agent.tools.context import open_context
@@ -99,6 +101,7 @@ async def run_agent(
     """Run the log from where it stands. Cancel the task to stop, and call this again to continue."""
     limits, profile = _totals(log, Limits(max_steps, budget, max_cost)), profile_of(model)
     check_files(log)
+    check_testable(log, runner)
     check_price(model, max_cost)
     limits = replace(limits, max_cost=None) if profile.pricing == "free" else limits
     if context is not None and not (isinstance(context, int) and 1 <= context <= MAX_COUNT):
@@ -131,6 +134,7 @@ async def call_tool(
 ) -> ToolResult:
     """Execute one call as a step of the run, with the caller in the model's place and no limits."""
     check_files(log)
+    check_testable(log, runner)
     async with log.lock:
         if log.unanswered_calls:
             raise InputError("The run has a call that is still open. Let run_agent answer it first.")
@@ -191,6 +195,15 @@ def check_files(log: Log) -> None:
             f"{'them' if paths[1:] else 'that file'}. Supply the project too: open it first on the page, "
             "give it as PROJECT in a command, or pass files= to load_trace. Include a file that import skips."
         )
+
+
+def check_testable(log: Log, runner: Runner) -> None:
+    """A runner of one's own may run anything, and whoever accepts changed tests may mean to port them."""
+    project = log.project
+    if log.steps or not reads_code(runner) or "tests_changed" in project.accept:
+        return
+    if why := LANGUAGES[project.language].why_untestable(project):
+        raise InputError(f"No run could be verified, since this project's tests cannot run here: {why}")
 
 
 def missing_tools(log: Log) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from pocket_agent.languages.signs import Signs
 from pocket_agent.workspace.patterns import Patterns
+from pocket_agent.workspace.project import Project
 from pocket_agent.workspace.text import plain_text
 
 TEST_DATA = ("tests/", "test/", "testdata/", "test_data/", "fixtures/", "__snapshots__/", "*.snap")
@@ -54,6 +55,8 @@ class Language:
     runs_inline_tests_of: Question = lambda files, path: False
     inline_tests: Callable[[str, bool], dict[str, list[str]]] = lambda text, is_source: {}
     """Picks out the tests that live inside source files and docs, by the place that they belong to."""
+    why_untestable: Callable[[Project], str] = lambda project: ""
+    """Why none of the project's tests could run in the sandbox, however its source were changed."""
 
     def code_in(self, data: bytes | None) -> str:
         return plain_text(self.source_endings[0], data)
