@@ -105,7 +105,7 @@ def mcp_command(
 def _hints(log: Log, screen: Screen) -> tuple[set[str], set[str]]:
     """The tools that are read-only, and those that are destructive. A client may call the first unasked."""
     tools = tools_of(log)
-    edits = {name for name, tool in tools.items() if tool.kind == "edit"}
+    edits = {name for name, tool in tools.items() if tool.kind == "edit" or tool.also_edits}
     others = tools.keys() - edits
     if any(
         rule.decision == "ask" and rule.tool in (*others, "read", "run", "*") for rule in log.policy.rules

@@ -48,6 +48,8 @@ class Tool:
     """It shows which files there are, but not what they hold."""
     only_edits: bool = False
     """It always edits, and its answer shows no more of a file than the model sent."""
+    also_edits: bool = False
+    """Of the kind `run`, it can propose edits too. A rule that allows it by name does not allow those."""
     adds_tests: bool = False
     """It may write to protected test files, so it must itself make sure that it only adds to them."""
     finishes: bool = False
