@@ -103,4 +103,5 @@ async def test_run_python_sees_the_project_and_its_changes_are_discarded(runner)
     code = "import calc; print(calc.double(21)); open('calc.py', 'w').close()"
     calls = [call("run_python", code=code), call("run_python", code="print(open('calc.py').read())")]
     printed, after = await answers(runner, calls)
-    assert (printed.strip(), after.strip()) == ("42", CALC.strip())
+    assert printed.startswith("42\n[Discarded: calc.py (edited). To propose")
+    assert after.strip() == CALC.strip()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from pocket_agent.core.events import Decided, FileHashes
 from pocket_agent.core.log import Log
@@ -29,8 +28,7 @@ class PolicyGate:
         tool, paths = call.tool, call.paths or ("",)
         if tool.only_edits:
             changed = dict.fromkeys(paths) | {edit.path: edit for edit in edits}
-            editing = partial(self.editing, tool.name, adds_tests=tool.adds_tests)
-            return _strongest(editing(path, edit) for path, edit in changed.items())
+            return _strongest(self._editing_by(tool, path, edit) for path, edit in changed.items())
         policy = self._policy_for(tool)
         decisions = [
             *(policy.decide(tool.name, _kind_before_edits(tool), path) for path in paths),
@@ -38,13 +36,12 @@ class PolicyGate:
         ]
         decisions += _denials(policy.decide(tool.name, tool.kind, path) for path in paths)
         if edits:  # The call was approved before it ran, so only a deny that has come since still counts.
-            decisions = [*(self.editing(tool.name, edit.path, edit) for edit in edits), *_denials(decisions)]
+            decisions = [*(self._editing_by(tool, edit.path, edit) for edit in edits), *_denials(decisions)]
         return _strongest(decisions)
 
     def granted(self, call: Call, edits: Sequence[Edit]) -> bool:
         ungranted = (edit for edit in edits if edit.path not in self.log.policy.grants)
-        editing = partial(self.editing, call.tool.name, adds_tests=call.tool.adds_tests)
-        return all(editing(edit.path, edit).action == "allow" for edit in ungranted)
+        return all(self._editing_by(call.tool, edit.path, edit).action == "allow" for edit in ungranted)
 
     def visible_files(self, call: Call) -> tuple[Workspace, int]:
         files, policy, tool = self.log.files, self.log.policy, call.tool
@@ -133,6 +130,14 @@ class PolicyGate:
         if adds_tests:  # It runs the new test, and shows the output.
             decisions.append(self.log.policy.decide(BASIC_TOOLS["run"], "run"))
         return _strongest(decisions)
+
+    def _editing_by(self, tool: Tool, path: str, edit: Edit | None) -> Decision:
+        decision = self.editing(tool.name, path, edit, adds_tests=tool.adds_tests and tool.only_edits)
+        return (
+            _strongest([decision, self.log.policy.decide("edit", "edit", path)])
+            if tool.also_edits
+            else decision
+        )
 
     @property
     def _guards_tests(self) -> bool:

@@ -53,7 +53,10 @@ class Sandbox(Runner, Protocol):
         """The file's text, cut around the body of each outermost function."""
 
     async def run_python(self, project: Project, code: str) -> str:
-        """What `code` prints when run from the project's root, with any traceback or timeout."""
+        """What `code` prints when run from the project's root, with any traceback or timeout.
+
+        If the text is a `Printed`, it also has the files that the code wrote.
+        """
 
     async def search(
         self, project: Project, pattern: str, paths: Sequence[str], ignore_case: bool

@@ -9,6 +9,7 @@ from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.languages import LANGUAGES
 from pocket_agent.sandbox.frame import Frame, Job, JobSpec, Runtime, WorkerEvent
 from pocket_agent.sandbox.ports import Jobs, Matches, Result, Segment
+from pocket_agent.sandbox.printed import MAX_WRITTEN_BYTES, Printed, Written
 from pocket_agent.sandbox.progress import report
 from pocket_agent.sandbox.reuse import Reuse
 from pocket_agent.sandbox.suite import Suite
@@ -91,11 +92,19 @@ class SandboxRunner:
 
     async def run_python(self, project: Project, code: str) -> str:
         self._check_usable("python")
-        request = {"job": "run_python", "code": code, "max_output": MAX_OUTPUT}
+        request = {
+            "job": "run_python",
+            "code": code,
+            "max_output": MAX_OUTPUT,
+            "max_written": MAX_WRITTEN_BYTES,
+        }
+        written = Written()
         with await self._job_in(replace(project, language="python"), request, project.timeout) as job:
-            output, ending = await _answer(job)
+            output, ending = await _answer(job, written=written)
         last = f"Timed out after {project.timeout:g} s." if ending.kind == "timeout" else ending.message
-        return f"{output.rstrip()}\n{last}".lstrip("\n") if last else output
+        printed = Printed(f"{output.rstrip()}\n{last}".lstrip("\n") if last else output)
+        printed.written = written if ending.kind == "done" else Written()
+        return printed
 
     async def run_jobs(self, project: Project, work: Callable[[Jobs], Awaitable[Result]]) -> Result:
         self._check_usable(project.language)
@@ -162,10 +171,16 @@ def _links_for(project: Project) -> dict[str, str]:
     return {name: real for name in project.files if (real := links.resolve(name)) != name}
 
 
-async def _answer(job: Job, most: int = 2 * MAX_OUTPUT) -> tuple[str, WorkerEvent]:
+async def _answer(
+    job: Job, most: int = 2 * MAX_OUTPUT, written: Written | None = None
+) -> tuple[str, WorkerEvent]:
     """All that a job printed, and the event that ended it."""
     output = ""
-    while (event := await job.next_event()).kind == "output":
-        if len(output) < most:
+    while True:
+        event = await job.next_event()
+        if written and event.kind in ("written", "unsent", "deleted"):
+            written.add(event)
+        elif event.kind != "output":
+            return output, event
+        elif len(output) < most:
             output += event.message
-    return output, event

@@ -33,6 +33,7 @@ class Traits(TypedDict, total=False):
     repeatable: bool
     names_only: bool
     only_edits: bool
+    also_edits: bool
     adds_tests: bool
     finishes: bool
     language: LanguageName | None

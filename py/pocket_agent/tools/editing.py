@@ -69,7 +69,7 @@ async def propose_edits(
     if not (changes := files.changes_since(context.files)):
         raise ToolError("Together, these edits would change nothing.")
     for change in changes:
-        await _check_syntax(context, change)
+        await check_syntax(context, change)
     lines = page(f"{path}: {count}" for path, count in counts.items())
     return Outcome("\n".join(["Edits applied. Places changed in each file:", *lines]), changes)
 
@@ -100,7 +100,7 @@ async def move_file(
     data = context.files.move(path, to)[to]
     edits = [Edit(path, data, None), Edit(to, None, data)]
     if PurePosixPath(path).suffix != PurePosixPath(to).suffix:
-        await _check_syntax(context, edits[1])
+        await check_syntax(context, edits[1])
     return Outcome(f"Moved {path} to {to}.", edits)
 
 
@@ -145,11 +145,11 @@ async def _prepare(context: Context, path: str, data: bytes) -> Edit:
     edit = Edit(path, context.files.get(path), data)
     if edit.before == edit.after:
         raise ToolError(f"{path} already has this content, so nothing would change.")
-    await _check_syntax(context, edit)
+    await check_syntax(context, edit)
     return edit
 
 
-async def _check_syntax(context: Context, edit: Edit) -> None:
+async def check_syntax(context: Context, edit: Edit) -> None:
     path, language = edit.path, LANGUAGES[context.language]
     if (
         edit.before is None

@@ -6,14 +6,21 @@ from dataclasses import replace
 from typing import Annotated
 
 from pocket_agent.core.tool import Outcome
-from pocket_agent.errors import ToolError
+from pocket_agent.errors import InputError, ToolError
+from pocket_agent.projects.limits import MB, SizeLimit
+from pocket_agent.projects.skipping import is_clutter
+from pocket_agent.sandbox.printed import MAX_WRITTEN_BYTES, Printed, Written
 from pocket_agent.tools.context import Context
 from pocket_agent.tools.define import tool
+from pocket_agent.tools.editing import check_syntax
 from pocket_agent.tools.paging import PAGE, page
 from pocket_agent.tools.report import MAX_DETAILED, report
+from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.results import may_be_cut_short
-from pocket_agent.workspace.text import clip
+from pocket_agent.workspace.text import clip, is_binary, listed
+
+_MAX_KEPT = 100
 
 
 # Failure messages and printed output hold addresses, times and random values, so these two do not repeat.
@@ -42,15 +49,64 @@ async def run_tests(
     return Outcome(text, data=data, facts=facts, tests=tests, selection=tuple(selection))
 
 
-@tool(kind="run", repeatable=False)
+@tool(kind="run", repeatable=False, also_edits=True)
 async def run_python(
-    context: Context, code: Annotated[str, "Python source. Print what you want to see."]
-) -> str:
-    """Run Python from the project's root, with a time limit. Changes to files are discarded."""
+    context: Context,
+    code: Annotated[str, "Python source. Print what you want to see."],
+    keep: Annotated[
+        Sequence[str], "Files or folders. What the code changes there is proposed as an edit, for review."
+    ] = (),
+) -> Outcome:
+    """Run Python from the project's root, with a time limit. Changes to files are discarded, unless kept."""
+    places = ["" if each in (".", "./") else context.files.locate(each) + "/" for each in keep]
     output = await context.run_python(code)
-    if len(output) > PAGE:
-        return f"{clip(output, PAGE)}\n[Print less to see all of it.]"
-    return output or "The code ran and printed nothing."
+    text = f"{clip(output, PAGE)}\n[Print less to see all of it.]" if output[PAGE:] else str(output)
+    text = text or "The code ran and printed nothing."
+    written = output.written if isinstance(output, Printed) else Written()
+    changes = _changes(context.files, written)
+    kept = [edit for edit in changes if f"{edit.path}/".startswith(tuple(places))]
+    try:
+        await _check_kept(context, kept, written)
+    except ToolError as error:
+        raise ToolError(f"{text.rstrip()}\nNo file was kept. {error}") from None
+    remarks = [f"[Kept: {_described(kept)}.]" if kept else "[There was nothing to keep.]"] if keep else []
+    if dropped := [edit for edit in changes if edit not in kept]:
+        advice = "To propose such changes as an edit, run the code with their paths in keep."
+        remarks.append(f"[Discarded: {_described(dropped)}. {advice}]")
+    return Outcome("\n".join([text.rstrip(), *remarks]) if remarks else text, kept)
+
+
+def _changes(files: Workspace, written: Written) -> list[Edit]:
+    """Against what the call may see. The policy refuses a new file in the place of a hidden one."""
+    real = ((path, data) for path, data in sorted(written.files.items()) if files.links.resolve(path) == path)
+    edits = (
+        Edit(path, files.get(path), data) for path, data in real if path in files or not is_clutter(path)
+    )
+    return [edit for edit in edits if edit.before != edit.after or edit.path in written.too_large]
+
+
+async def _check_kept(context: Context, edits: Sequence[Edit], written: Written) -> None:
+    if edits[_MAX_KEPT:] or (edits and written.is_full):
+        raise ToolError(f"The code changed too many. Have it write fewer, and keep at most {_MAX_KEPT}.")
+    for edit in edits:
+        if edit.path in written.too_large:
+            raise ToolError(f"{edit.path} is too large: the limit is {MAX_WRITTEN_BYTES // MB} MB in all.")
+        if is_binary(edit.after or b""):
+            raise ToolError(f"{edit.path} is binary, so it cannot be reviewed. Leave it out of keep.")
+    if edits:
+        limit = SizeLimit()
+        try:
+            for path, data in context.files.apply(*edits).real.items():
+                limit.add(path, len(data))
+        except InputError as error:
+            raise ToolError(str(error)) from None
+    for edit in edits:
+        if edit.after is not None:
+            await check_syntax(context, edit)
+
+
+def _described(edits: Sequence[Edit]) -> str:
+    return listed([f"{edit.path[:120]} ({edit.verb.removesuffix('e')}ed)" for edit in edits], 10)
 
 
 @tool(kind="run", finishes=True)
