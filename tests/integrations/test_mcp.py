@@ -105,7 +105,7 @@ async def test_listing_the_tools_gives_their_hints_and_starts_and_overwrites_not
         tools = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
         assert "Add tests for it" in client.instructions and len(client.instructions) < 2000
         assert not browsers_of(server_in(tmp_path).pid)
-    destructive = {"propose_edit", "propose_edits", "write_file", "delete_file", "move_file"}
+    destructive = {"propose_edit", "propose_edits", "write_file", "delete_file", "move_file", "run_python"}
     assert {name for name, hints in tools.items() if hints.destructive_hint} == destructive
     assert {name for name, hints in tools.items() if not hints.read_only_hint} == {*destructive, "write_test"}
     assert len(tools) == 14

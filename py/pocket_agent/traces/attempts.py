@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pocket_agent.core import events as ev
 from pocket_agent.core.ports import Verdict
+from pocket_agent.workspace.edits import Edit
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,13 @@ class Attempt:
     own: dict[int, ev.Event]
     """The events that the call itself caused, by their indices in the record."""
     end: int
+
+    @property
+    def proposed(self) -> tuple[Edit, ...]:
+        """The edits as the tool made them, if they got as far as a review or a commit."""
+        asked = [event.review.edits for event in self.own.values() if isinstance(event, ev.ReviewAsked)]
+        made = [event.edits for event in self.own.values() if isinstance(event, ev.FilesChanged)]
+        return next(filter(None, asked + made), ())
 
     def verdict(self, asked_at: int) -> Verdict | None:
         """What the reviewer must have answered. None if the run was stopped first."""

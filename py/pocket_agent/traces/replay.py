@@ -215,6 +215,9 @@ class _Call:
             raise
         await self._wait()
         self._facts = outcome.facts
+        if outcome.edits and tool.also_edits and not tool.repeatable:
+            # Generated files hold dates. The record's edits still go through the policy and the review.
+            outcome = replace(outcome, edits=self._attempt.proposed or outcome.edits)
         for event in self._attempt.own.values():
             if outcome.check and isinstance(event, ev.FinalCheck):  # Whether the run goes on is no result.
                 outcome = replace(outcome, check=replace(outcome.check, goes_on=event.goes_on))
