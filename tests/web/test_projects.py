@@ -10,7 +10,7 @@ import pytest
 
 import pocket_agent as pa
 from pocket_agent.demos.examples import EXAMPLES
-from pocket_agent.projects.exercise import pack
+from pocket_agent.projects.exercise import dump_exercise, import_exercise, pack
 from pocket_agent.web.state.links import Link
 from pocket_agent.web.state.project.sharing import share
 from pocket_agent.web.state.run.drafts import NEW_FILE
@@ -351,6 +351,14 @@ async def test_a_skipped_folder_is_picked_again_and_a_namesake_is_asked_about(op
         tab.page.project.original,
         ["instance/a.py", "site/config.py"],
     )
+
+
+async def test_an_included_fixture_with_the_name_of_litter_is_shared_too(open_tab):
+    tab, files = await open_tab(), CALC | {"tests/.DS_Store": "a"}
+    await tab.importer.open([picked(path, data.encode()) for path, data in files.items()])
+    await tab.page.project.includable["tests/.DS_Store"]()
+    shared = await share(tab.page)
+    assert set((await import_exercise(dump_exercise(shared.exercise))).project.files) == set(files)
 
 
 async def test_a_reset_of_a_demo_keeps_an_included_file_out_of_the_patch(open_tab):

@@ -45,7 +45,9 @@ _MAX_TIMEOUT = 3600
 
 async def import_again(files: Workspace) -> Imported:
     """Without the secrets that import skips: one may have been included, or typed in, since then."""
-    return await import_root(await as_tree(_entries_of(files)), name="files", published=True)
+    return await import_root(
+        await as_tree(_entries_of(files)), name="files", published=True, keeps_litter=True
+    )
 
 
 def make_exercise(project: Project, task: str, mode: TaskMode) -> Imported:
@@ -143,7 +145,9 @@ async def import_exercise(data: bytes, *, include: Collection[str] = ()) -> Impo
         raise
     except ValueError as error:
         raise InputError(f"This exercise is damaged ({printable(str(error))}). Ask for it again.") from None
-    imported = await import_root(await as_tree(entries), name=name, include=include, published=True)
+    imported = await import_root(
+        await as_tree(entries), name=name, include=include, published=True, keeps_litter=True
+    )
     with suppress(InputError):  # A link must open, even with some other program's task.toml in it.
         imported = as_task(imported)
     project = hiding(imported.project, hidden)

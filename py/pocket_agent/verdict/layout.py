@@ -181,6 +181,8 @@ class Layout:
         users = {*self._readers.get(path, ()), *self._importers(path)}
         if self._is_in_test_folder(path):
             return "tests"
+        if re.search(self.language.code_file, path):  # A dialect that cannot run here, such as TypeScript.
+            return "tests" if self._guess(path) else "source"
         if name.lower() in self.language.guarded_parts or not all(map(self._may_serve_tests, users)):
             return "source"
         namers = self._namers(name)

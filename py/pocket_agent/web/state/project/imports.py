@@ -21,6 +21,7 @@ from pocket_agent.web.state.project.loader import ProjectLoader
 from pocket_agent.web.state.project.versions import Versions
 from pocket_agent.workspace.edits import Edit
 from pocket_agent.workspace.links import places
+from pocket_agent.workspace.skipped import MADE_BY_TOOLS
 from pocket_agent.workspace.text import listed, plural
 
 _DETAILS = Offer("Details", "project")
@@ -156,7 +157,10 @@ def _was_skipped(path: str, skipped: dict[str, str]) -> bool:
 
 def _reasons(skipped: Sequence[Skipped]) -> dict[str, str]:
     """First those that the person may want after all."""
-    return {item.path: item.reason.name for item in sorted(skipped, key=lambda item: not item.can_include)}
+    return {
+        item.path: item.reason.name
+        for item in sorted(skipped, key=lambda item: (not item.can_include, item.reason in MADE_BY_TOOLS))
+    }
 
 
 def _skipped(imported: Imported) -> str:
