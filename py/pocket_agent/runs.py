@@ -199,11 +199,9 @@ def check_files(log: Log) -> None:
 
 def check_testable(log: Log, runner: Runner) -> None:
     """A runner of one's own may run anything, and whoever accepts changed tests may mean to port them."""
-    project = log.project
-    explain = LANGUAGES[project.language].why_untestable
-    if not explain or log.steps or "tests_changed" in project.accept:
+    if log.steps or not reads_code(runner) or "tests_changed" in log.project.accept:
         return
-    if reads_code(runner) and (why := explain(project)):
+    if why := LANGUAGES[log.project.language].why_untestable(log.project):
         raise InputError(f"No run could be verified, since this project's tests cannot run here: {why}")
 
 

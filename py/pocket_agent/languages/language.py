@@ -55,7 +55,7 @@ class Language:
     runs_inline_tests_of: Question = lambda files, path: False
     inline_tests: Callable[[str, bool], dict[str, list[str]]] = lambda text, is_source: {}
     """Picks out the tests that live inside source files and docs, by the place that they belong to."""
-    why_untestable: Callable[[Project], str] | None = None
+    why_untestable: Callable[[Project], str] = lambda project: ""
     """Why none of the project's tests could run in the sandbox, however its source were changed."""
 
     def code_in(self, data: bytes | None) -> str:
