@@ -51,7 +51,7 @@ function addSpare(runtime) {
 function startWorker(files) {
   // Chromium starts no module worker at an opaque origin, so this is a classic one.
   const worker = new Worker(files["worker.js"]);
-  // See `interruptWhenQuiet` in limits.js.
+  // See `sendSignals` in limits.js.
   worker.lifeline = URL.createObjectURL(new Blob([], { type: "text/javascript" }));
   worker.postMessage({ ...files, lifeline: worker.lifeline });
   return whenReady(worker);

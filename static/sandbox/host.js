@@ -10,7 +10,9 @@ const ANSWER_MS = 30_000;
 const ECHO_MS = 3000;
 const BATCH_MS = 50;
 const BATCH_SIZE = 500;
-const MODULES = ["interpreter.js", "limits.js", "rewind.js", "missing.js", "stack.js", "timezone.js"];
+const MODULES = "interpreter limits missing processes rewind stack threads timezone"
+  .split(" ")
+  .map((name) => `${name}.js`);
 
 /** For each language, the files that its workers are given. `worker.js` is the one that runs. */
 const RUNTIMES = {

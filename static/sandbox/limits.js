@@ -8,6 +8,7 @@ const PAGE = 65536;
 const CHECK_MS = 100;
 const QUIET_MS = 400;
 const STEPS_PER_POLL = 20_000;
+const STEPS_PER_TURN = 200_000;
 const SIGINT = 2;
 const SIGURG = 23;
 const SIGXCPU = 24;
@@ -59,38 +60,54 @@ export function limitFiles(pyodide) {
 }
 
 /**
- * Sends Python a signal when its job has gone quiet. Call `reset` on each report.
+ * Sends Python its signals. Call `reset` on each report, and `startTurn` when another thread takes over.
  *
- * SIGINT: Chromium lets a terminated worker run on for two seconds, which starves the next one. A worker that
- * is busy takes no messages, but it can see that the frame has revoked a URL. A look takes milliseconds.
+ * SIGINT, once the job has gone quiet: Chromium lets a terminated worker run on for two seconds, which starves
+ * the next one. A busy worker takes no messages, but it can see that the frame has revoked a URL.
  *
- * SIGURG: with each look, so that a loop that never waits lets other threads run (guest/platform/scheduler.py).
+ * SIGURG: when a thread's turn is over (guest/platform/scheduler.py). It goes by steps, so that runs repeat.
  *
  * SIGXCPU: after each `cutAfter` seconds, once the runner has shortened its time limits.
  */
-export function interruptWhenQuiet(pyodide, isAlive) {
+export function sendSignals(pyodide, isAlive) {
   const module = pyodide._module;
   const canLook = isAlive();
   let [cutMs, lookAt, cutAt, terminated] = [Infinity, undefined, undefined, false];
-  pyodide.setInterruptBuffer({
-    get 0() {
-      if (terminated) return SIGINT;
-      // Python would come out here every 50 steps.
-      module.HEAP32[module.__Py_emscripten_signal_clock / 4] = STEPS_PER_POLL;
-      const now = performance.now();
-      lookAt ??= now + QUIET_MS;
-      cutAt ??= now + cutMs;
-      if (now >= lookAt) {
-        terminated = canLook && !isAlive();
-        lookAt = performance.now() + CHECK_MS;
-        if (now < cutAt) return SIGURG;
-      }
-      if (now < cutAt) return 0;
+  let steps = 0;
+  // Python counts this down, and would come out here every 50 steps.
+  const countdown = module.__Py_emscripten_signal_clock / 4;
+  function nextSignal() {
+    if (terminated) return SIGINT;
+    steps += STEPS_PER_POLL - module.HEAP32[countdown];
+    module.HEAP32[countdown] = STEPS_PER_POLL;
+    const now = performance.now();
+    lookAt ??= now + QUIET_MS;
+    cutAt ??= now + cutMs;
+    if (now >= lookAt) {
+      terminated = canLook && !isAlive();
+      lookAt = performance.now() + CHECK_MS;
+    }
+    if (now >= cutAt) {
       cutAt = undefined;
       return SIGXCPU;
+    }
+    if (steps < STEPS_PER_TURN) return 0;
+    steps = 0;
+    return SIGURG;
+  }
+  pyodide.setInterruptBuffer({
+    get 0() {
+      const signal = nextSignal();
+      // Python tells only its main thread. This is `_PY_SIGNALS_PENDING_BIT` in the running one's `eval_breaker`.
+      if (signal) module.HEAPU32[module._PyThreadState_Get() / 4 + 3] |= 2;
+      return signal;
     },
     set 0(_) {},
   });
+  const startTurn = () => {
+    steps = 0;
+    module.HEAP32[countdown] = STEPS_PER_POLL;
+  };
   const reset = () => {
     lookAt = cutAt = undefined;
   };
@@ -98,7 +115,7 @@ export function interruptWhenQuiet(pyodide, isAlive) {
     cutMs = (cutAfter ?? Infinity) * 1000;
     reset();
   };
-  return { start, reset };
+  return { start, reset, startTurn };
 }
 
 function bytesInUse(FS) {

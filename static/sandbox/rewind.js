@@ -2,12 +2,24 @@
 
 const MAX_REWIND_MEMORY = 256 * 1024 * 1024;
 
-/**
- * Saves the interpreter's state, while no Python is running. No PyProxy may be made after this, since its
- * object would be rewound from under it.
- */
-export function checkpoint({ FS, _module: module }) {
+/** Saves all that a process has to itself, and gives a function that puts it back. */
+export function saveProcess(module) {
   const memory = module.HEAPU8.slice(0, module._sbrk(0));
+  const { loadedLibsByName: libraries, loadedLibsByHandle } = module.LDSO;
+  // A compiled library keeps its data in the memory, so each process must link its own.
+  const links = [libraries, loadedLibsByHandle, libraries.__main__.exports, module.GOT];
+  const restorers = [...links.map(restorer), referenceRestorer(module)];
+  return () => {
+    module.HEAPU8.set(memory);
+    for (const restore of restorers) restore();
+  };
+}
+
+/**
+ * Saves the files too, while no Python is running. `restoreProcess` is from the same moment.
+ * No PyProxy may be made after this, since its object would be rewound from under it.
+ */
+export function checkpoint({ FS, _module: module }, restoreProcess) {
   const countLibraries = () => Object.keys(module.LDSO.loadedLibsByName).length;
   const libraries = countLibraries();
   const streams = FS.streams.filter(Boolean);
@@ -19,16 +31,15 @@ export function checkpoint({ FS, _module: module }) {
     ...[FS.streams, FS.nameTable, ...folders.map((folder) => folder.contents)],
     ...[...nodes, ...streams, ...streams.map((stream) => stream.shared)],
   ].map(restorer);
-  restorers.push(referenceRestorer(module));
 
   return {
-    /** Memory never shrinks, a compiled library cannot be unloaded, and a file is written in place. */
+    /** Memory never shrinks, a compiled library stays in the function table, and a file is written in place. */
     canRewind: () =>
       module.HEAPU8.length <= MAX_REWIND_MEMORY &&
       countLibraries() === libraries &&
       changed.every(([file, time]) => file.ctime === time),
     rewind() {
-      module.HEAPU8.set(memory);
+      restoreProcess();
       for (const restore of restorers) restore();
       Object.assign(FS, { currentPath, nextInode });
     },

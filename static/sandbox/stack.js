@@ -6,14 +6,21 @@ const RESERVE = 16 * 1024;
 /** Near its limit, Python frees a long chain of objects in stretches. It goes on only with 32 KiB to spare. */
 const LEAST = 38 * 1024;
 
-/** A function that has Python raise `RecursionError` past so many bytes of its own stack. See guest/platform/stack.py. */
-export const stackLimiter = (module) => (bytes) => {
-  const thread = module._PyThreadState_Get();
-  const size = Math.max(bytes, LEAST) + RESERVE;
-  const start = module._emscripten_stack_get_base() - size;
-  if (bytes) module._PyUnstable_ThreadState_SetStackProtection(thread, start, size);
-  else module._PyUnstable_ThreadState_ResetStackProtection(thread);
-};
+/** Has Python raise `RecursionError` past so many bytes of a thread's stack. See guest/platform/stack.py. */
+export function stackLimiter(module) {
+  let limit = Infinity;
+  function protect(room) {
+    const size = Math.min(room, limit);
+    const start = module._emscripten_stack_get_base() - size;
+    module._PyUnstable_ThreadState_SetStackProtection(module._PyThreadState_Get(), start, size);
+  }
+  function set(bytes) {
+    limit = bytes ? Math.max(bytes, LEAST) + RESERVE : Infinity;
+    if (bytes) protect(limit);
+    else module._PyUnstable_ThreadState_ResetStackProtection(module._PyThreadState_Get());
+  }
+  return { set, protect };
+}
 
 /** The fields of the event that reports an overflow. */
 export function describeOverflow(module, root) {

@@ -17,32 +17,65 @@ self.onmessage = async ({ data: files }) => {
 };
 
 async function boot(files) {
-  const names = ["interpreter.js", "limits.js", "rewind.js", "stack.js", "timezone.js"];
-  const modules = await Promise.all(names.map((name) => load(files[name])));
-  const [interpreter, limits, { checkpoint }, stack, { controlTimeZone }] = modules;
+  const names = ["interpreter", "limits", "processes", "rewind", "stack", "threads", "timezone"];
+  const modules = await Promise.all(names.map((name) => load(files[`${name}.js`])));
+  const [interpreter, limits, { runChild }, rewind, stack, threads, { controlTimeZone }] = modules;
   limits.limitMemory();
   const zone = controlTimeZone();
   const pyodide = await interpreter.startInWorker(files);
   limits.limitFiles(pyodide);
   // A crash is a test's result. Pyodide would also log it, as a fault of its own.
   console.error = console.warn = () => {};
-  const { prepare, prepare_reuse, run, ROOT, PACKAGES } = pyodide.pyimport("_pocket_guest.jobs");
-  const module = pyodide._module;
-  zone.offset = prepare((...names) => zone.set(module, ...names), stack.stackLimiter(module));
-  const clock = limits.interruptWhenQuiet(pyodide, () => exists(files.lifeline));
-  return {
-    run,
-    reads: watchReads(pyodide.FS, ROOT),
-    clock,
-    zone,
-    overflow: () => stack.describeOverflow(module, ROOT),
-    writeProject: (pack) => interpreter.writePack(pyodide.FS, ROOT, pack),
-    writePackage: (pack) => interpreter.writePack(pyodide.FS, PACKAGES, pack),
-    save() {
-      prepare_reuse(new Map());
-      return checkpoint(pyodide);
-    },
+  const { prepare, prepare_reuse, address_of_run, ROOT, PACKAGES } = pyodide.pyimport("_pocket_guest.jobs");
+  const { _module: module, FS } = pyodide;
+  const clock = limits.sendSignals(pyodide, () => exists(files.lifeline));
+  const limiter = stack.stackLimiter(module);
+  const { runMain, switchThread } = threads.makeThreads(module, {
+    onSwitch: clock.startTurn,
+    onStart: limiter.protect,
+  });
+  const post = (event) => {
+    clock.reset();
+    send({ event });
   };
+  zone.offset = prepare(post, (...names) => zone.set(module, ...names), limiter.set, threads.canPause);
+  const entry = address_of_run();
+
+  const guest = {
+    reads: watchReads(FS, ROOT),
+    clock,
+    overflow: () => stack.describeOverflow(module, ROOT),
+    writeProject: (pack) => interpreter.writePack(FS, ROOT, pack),
+    writePackage: (pack) => interpreter.writePack(FS, PACKAGES, pack),
+    run(request) {
+      zone.isUniversal = true;
+      const text = module._PyUnicode_FromString(module.stringToNewUTF8(request));
+      return runMain(entry, text, threads.canPause && JSON.parse(request).multitasking);
+    },
+    save() {
+      const restorers = [rewind.saveProcess(module), threads.currentStack(module)];
+      const { isUniversal } = zone;
+      return () => {
+        for (const restore of restorers) restore();
+        zone.isUniversal = isUniversal;
+      };
+    },
+    checkpoint() {
+      prepare_reuse(new Map());
+      guest.restart = guest.save();
+      return rewind.checkpoint(pyodide, guest.restart);
+    },
+    isTrue: (result) => result === module.__Py_TrueStruct,
+  };
+
+  const add = (...parts) => threads.addToPython(module, "_pocket_guest.platform.worker", ...parts);
+  const spawn = (request) => runChild(FS, guest, module.UTF8ToString(module._PyUnicode_AsUTF8(request)));
+  const number = module._PyLong_FromLong;
+  if (threads.canPause) {
+    add("switch", switchThread, true);
+    add("spawn", async (request) => number(await spawn(request)), true);
+  } else add("spawn", (request) => number(spawn(request)));
+  return guest;
 }
 
 /** Which of the project's files a job reads, in Python or in C. A file is known even if it has been moved. */
@@ -88,17 +121,14 @@ async function run(guest, { request, files, packs, rewinds }) {
   try {
     if (!guest.saved) {
       for (const pack of packs) guest.writePackage(await pack.arrayBuffer());
-      guest.saved = rewinds && guest.save();
+      guest.saved = rewinds && guest.checkpoint();
     }
+    const { cut_after, multitasking } = JSON.parse(request);
+    if (multitasking) guest.restart ??= guest.save();
     guest.writeProject(files);
     guest.reads.start();
-    guest.zone.isUniversal = true;
-    guest.clock.start(JSON.parse(request).cut_after);
-    // Called synchronously: the promise of an asynchronous call never settles if the interpreter dies.
-    const keptToPython = guest.run(request, (event) => {
-      guest.clock.reset();
-      send({ event });
-    });
+    guest.clock.start(cut_after);
+    const keptToPython = guest.isTrue(await guest.run(request));
     const isClean = rewinds && keptToPython && guest.saved.canRewind();
     report({ kind: "done", names: guest.reads.paths() }, { last: true, rewinds: isClean });
     if (isClean) guest.saved.rewind();

@@ -19,7 +19,7 @@ def between_passing_tests(body, **settings):
         "re.match(r'(a+)+$', 'a' * 60 + 'b')",
         "sum(range(10**12))",
         "while True: print('x' * 10_000)",
-        "asyncio.run(asyncio.Event().wait())",
+        "asyncio.run(asyncio.sleep(1000))",
         "request.addfinalizer(lambda: time.sleep(1000))",
     ],
 )
@@ -208,9 +208,9 @@ async def test_what_a_browser_lacks_by_default_works_as_in_native_python(runner)
 
 
 NEEDS = {
-    "import _thread; _thread.start_new_thread(print, ())": "the system's threads",
-    "import subprocess; subprocess.run(['ls'])": "processes",
-    "import os; os.system('ls')": "processes",
+    "import asyncio; asyncio.run(asyncio.create_subprocess_exec('python'))": "asyncio's subprocesses",
+    "import subprocess; subprocess.run(['ls'])": "the program ls",
+    "import os; os.system('ls')": "the program ls",
     "import multiprocessing; multiprocessing.Pool()": "processes",
     "import multiprocessing; multiprocessing.Process().start()": "",
     "import os; os.fork()": "processes",

@@ -35,7 +35,7 @@ async def test_a_refusal_that_was_caught_is_named_in_the_failure_and_in_no_other
         from tools import *
         def test_process(): assert version()
         def test_network(): assert connection()
-        def test_program(): assert pager()
+        def test_program(): assert pager() == 1
         def test_bug(): assert 1 == 2
         def test_retrying():
             while not connection(): pass
@@ -44,9 +44,9 @@ async def test_a_refusal_that_was_caught_is_named_in_the_failure_and_in_no_other
     assert list(outcomes(run).values()) == ["failed"] * 4 + ["timeout"]
     lacks = "which the browser's sandbox does not have."
     assert [result.message.partition(HINT)[2] for result in run.results] == [
-        f" tools.py:5 asked for processes, {lacks}",
+        f" tools.py:5 asked for the program git, {lacks}",
         f" tools.py:6 asked for the network, {lacks}",
-        f" tools.py:7 asked for programs such as less, {lacks}",
+        f" tools.py:7 asked for the program less, {lacks}",
         "",
         f" tools.py:6 asked for the network, {lacks}",
     ]
@@ -66,7 +66,7 @@ async def test_a_refusal_that_fails_nothing_at_once_is_a_note(runner):
     assert outcomes(run) == {"test_limit": "failed", "test_plan_b": "passed"}
     assert [note.partition(",")[0] for note in run.notes] == [
         "test_it.py:2 asked for the resource module",
-        "test_it.py:5 asked for programs such as git",
+        "test_it.py:5 asked for the program git",
     ]
 
 

@@ -1,11 +1,11 @@
-"""Threads run one at a time. A test gets its native result, or is `unsupported` if it needs more."""
+"""Threads take turns, each on a stack of its own. A test gets its native result, the same in every run."""
 
 import pytest
 
-from tests.sandbox.samples import outcomes, project, result_of
+from tests.sandbox.samples import PASSING, outcomes, project, result_of
 
 IMPORTS = """
-    import asyncio, contextvars, copy, queue, threading, time, pytest
+    import asyncio, contextvars, copy, queue, sqlite3, sys, threading, time, weakref, pytest
     from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed, wait
     from threading import Barrier, Event, Lock, RLock, Semaphore, Thread, Timer
 
@@ -139,10 +139,6 @@ AS_NATIVE = """
             while True: time.sleep(0.01)
         Thread(target=beat, daemon=True).start()
 
-    def test_a_later_test_can_sleep(): time.sleep(1.1)
-"""
-
-OVERLAPPING = """
     def test_taking_turns():
         ping, pong = queue.Queue(), queue.Queue()
         def echo():
@@ -183,26 +179,85 @@ OVERLAPPING = """
         loop = asyncio.new_event_loop()
         Thread(target=loop.run_forever, daemon=True).start()
         for _ in 1, 2: asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop).result()
+
+    def test_a_lock_goes_to_whoever_waits():
+        lock, stop = Lock(), Event()
+        def hog():
+            while not stop.is_set():
+                with lock: time.sleep(0.001)
+        Thread(target=hog).start()
+        with lock: stop.set()
+
+    def test_a_thread_has_its_own_exception_and_frees_its_local_data():
+        local, seen = threading.local(), []
+        def work():
+            local.event = Event()
+            seen.extend([sys.exception(), weakref.ref(local.event)])
+        try: 1 / 0
+        except ZeroDivisionError: run(work)
+        assert seen[0] is seen[1]() is None
+
+    def test_a_module_is_not_seen_half_imported(tmp_path, monkeypatch):
+        (tmp_path / "slow.py").write_text("import time; time.sleep(0.01); VALUE = 1")
+        monkeypatch.syspath_prepend(tmp_path)
+        with ThreadPoolExecutor() as pool:
+            assert list(pool.map(lambda _: __import__("slow").VALUE, "ab")) == [1, 1]
+
+    def test_a_database_belongs_to_its_thread():
+        own, shared = sqlite3.connect(":memory:"), sqlite3.connect(":memory:", check_same_thread=False)
+        with ThreadPoolExecutor() as pool:
+            for use in own.execute, own.cursor().execute:
+                pytest.raises(sqlite3.ProgrammingError, pool.submit(use, "select 1").result)
+            assert pool.submit(lambda: shared.execute("select 1").fetchall()).result() == [(1,)]
+        assert own.execute("select 1").fetchall() == [(1,)]
+
+    def test_a_recursion_without_end_in_a_thread():
+        class Endless:
+            def __repr__(self): return repr(self)
+        with ThreadPoolExecutor() as pool: pytest.raises(RecursionError, pool.submit(repr, Endless()).result)
 """
 
-NOTE = "Threads ran one at a time, so no test can have seen a race between them."
+NOTE = "Threads took turns in a fixed order, so a race between them may not have shown."
 
 
 @pytest.mark.slow
-async def test_threads_that_need_not_overlap_work_with_a_note(runner):
+async def test_threads_work_as_they_do_natively_with_a_note(runner):
     run = await runner.run_tests(project(IMPORTS + AS_NATIVE))
     assert [(result.name, result.message) for result in run.results if not result.passed] == []
-    assert run.passing == AS_NATIVE.count("def test_")
-    assert run.notes[0] == NOTE
+    assert run.passing == AS_NATIVE.count("def test_") + 1
+    assert run.notes == (NOTE,)
 
 
-@pytest.mark.slow
-async def test_threads_that_must_overlap_are_unsupported_and_do_not_wait_for_the_time_limit(runner):
-    run = await runner.run_tests(project(IMPORTS + OVERLAPPING, timeout=30))
-    assert len(run.results) == 7
-    for result in run.results:
-        assert result.outcome == "unsupported", result
-        assert result.message.startswith("Needs threads that overlap") and "Timed out" not in result.message
+async def test_threads_that_race_take_the_same_turns_in_a_fresh_and_in_a_rewound_worker(runner):
+    source = """
+    def test_race():
+        seen = []
+        def count():
+            for n in range(500_000): seen.append(threading.get_ident())
+        Thread(target=Event().wait, daemon=True).start()
+        run(count, count)
+        pytest.fail(str([n for n in range(1, len(seen)) if seen[n] != seen[n - 1]]))
+    """
+    runs = [await runner.run_tests(project(IMPORTS + source), fresh=fresh) for fresh in (False, False, True)]
+    [message] = {run.results[0].message for run in runs}
+    assert message.count(",") > 3
+
+
+async def test_a_deadlock_is_named_at_once_and_cannot_be_caught(runner):
+    source = """
+    def test_deadlock():
+        def other():
+            with lock: pass
+        with (lock := Lock()), pytest.raises(BaseException): run(other)
+    def test_next(): pass
+    """
+    run = await runner.run_tests(project(IMPORTS + source, timeout=1000))
+    assert outcomes(run) == {"test_deadlock": "timeout", "test_next": "passed"}
+    assert run.results[0].message.splitlines() == [
+        "Deadlock: every thread waits for something that only another could do.",
+        "MainThread waits at test_it.py:8 in run: for thread in threads: thread.join()",
+        "Thread-1 (other) waits at test_it.py:12 in other: with lock: pass",
+    ]
 
 
 @pytest.mark.slow
@@ -228,35 +283,31 @@ async def test_a_bug_is_still_a_bug_in_a_thread(runner):
         yield started.wait()
         stop.set()
         thread.join()
-    def test_wrong_before_the_teardown_needs_overlap(worker): assert 1 == 2
+    def test_wrong_beside_a_fixtures_thread(worker): assert 1 == 2
     @pytest.mark.filterwarnings("error")
     def test_unhandled(): run(lambda: 1 / 0)
     """
     endless = """
-    def test_deadlock():
-        with (lock := Lock()): run(lock.acquire)
     def test_endless():
         def spin():
             while True: pass
         run(spin, spin)
     """
     run = await runner.run_tests(project(IMPORTS + endless + source, timeout=2))
-    assert list(outcomes(run).values()) == ["timeout"] * 2 + ["failed"] * 6
-    assert "sandbox" not in result_of(run, "test_wrong").message
-    assert "one at a time" in result_of(run, "test_wrong_after_a_nap").message
+    assert list(outcomes(run).values()) == ["timeout"] + ["failed"] * 6
+    assert not any("sandbox" in result.message for result in run.results)
     assert "ZeroDivisionError" in result_of(run, "test_unhandled").message
 
 
-@pytest.mark.slow
-@pytest.mark.slowdown(1)
-async def test_a_pool_that_is_too_slow_without_overlap_is_no_timeout_of_the_projects(runner):
-    source = """
-    def test_many():
-        with ThreadPoolExecutor(100) as pool: list(pool.map(time.sleep, [0.5] * 100))
-    """
-    assert outcomes(await runner.run_tests(project(IMPORTS + source, timeout=2))) == {
-        "test_many": "unsupported"
-    }
+async def test_a_runner_like_the_pages_starts_a_job_again_once_it_turns_out_to_need_threads(
+    runner, monkeypatch
+):
+    monkeypatch.setattr(runner, "multitasking", False)
+    assert (await runner.run_tests(project(PASSING))).green and not runner.multitasking
+    run = await runner.run_tests(
+        project(IMPORTS + "    def test_first(): pass\n    def test_next(): run(int)")
+    )
+    assert (run.passing, runner.multitasking) == (2, True)
 
 
 async def test_a_script_sees_its_threads_to_their_end(runner):

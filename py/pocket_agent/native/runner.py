@@ -14,6 +14,9 @@ from pocket_agent.workspace.text import reveal
 
 
 class NativeRunner(SandboxRunner):
+    multitasking = True
+    """A command is too short-lived to find out by running its tests twice."""
+
     def __init__(self, frame: Frame, packages: Packages) -> None:
         super().__init__(frame, packages.restore)
         self.packages = packages

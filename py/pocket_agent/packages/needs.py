@@ -9,9 +9,7 @@ from pocket_agent.packages.manifests import Purpose
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import display_text
 
-_CANNOT_WORK = re.compile(
-    r"pytest-(cov|xdist|forked|parallel|testmon)|coverage|covdefaults|coveralls|codecov"
-)
+_CANNOT_WORK = re.compile(r"pytest-(cov|forked|parallel|testmon)|coverage|covdefaults|coveralls|codecov")
 _TOOLS = re.compile(
     r"black|ruff|isort|yapf|autopep8|autoflake|pyupgrade|bandit|codespell|pyflakes|py(code|doc)style|mccabe"
     r"|pyright|basedpyright|ty|pyrefly|pre-commit|prek|nox|invoke|build|twine|wheel|pip(-tools|-audit|env)?|uv"
@@ -31,6 +29,7 @@ _PLUGIN_SIGNS = {
     "pytest-randomly": r"--randomly",
     "pytest-rerunfailures": r"mark\.flaky|\breruns\b",
     "pytest-timeout": r"(?m)mark\.timeout|--timeout|^timeout *=",
+    "pytest-xdist": r"\b(worker_id|testrun_uid|xdist|pytest_(xdist_\w+|configure_node|testnode\w+))\b",
     "pytest-html": r"--html",
     "anyio": r"mark\.anyio|anyio_backend",
     "faker": r"\bfaker\b",

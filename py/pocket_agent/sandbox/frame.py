@@ -44,6 +44,10 @@ class JobSpec:
         return json.dumps({"language": self.language, "request": request, "pins": self.pins, "key": self.key})
 
 
+class NeedsMultitasking(Exception):
+    """The job has tried to start a thread or a process, and its request did not prepare for that."""
+
+
 class Frame(Protocol):
     """The class of the same name in static/sandbox/host.js, reached from the page or from a terminal."""
 
@@ -114,7 +118,7 @@ class Job:
     def __init__(self, frame: Frame, spec: JobSpec, limit: float) -> None:
         self.reuse = False
         """Set this only if the job has ended and ran no project code."""
-        self._frame = frame
+        self._frame, self._spec = frame, spec
         self._id = next(_ids)
         self._events: deque[WorkerEvent] = deque()
         self._first_limit: float | None = limit
@@ -152,6 +156,8 @@ class Job:
             return await self.next_event()
         if event.kind == "broken":
             raise SandboxError(f"The sandbox stopped: {event.message}. Try again.")
+        if event.kind == "multitasking" and self._spec.request.get("multitasking") is False:
+            raise NeedsMultitasking
         return event
 
     async def _read(self) -> None:

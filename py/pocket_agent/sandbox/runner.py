@@ -3,11 +3,12 @@
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, wraps
+from typing import Any, TypeVar, cast
 
 from pocket_agent.errors import SandboxError, ToolError
 from pocket_agent.languages import LANGUAGES
-from pocket_agent.sandbox.frame import Frame, Job, JobSpec, Runtime, WorkerEvent
+from pocket_agent.sandbox.frame import Frame, Job, JobSpec, NeedsMultitasking, Runtime, WorkerEvent
 from pocket_agent.sandbox.ports import Jobs, Matches, Result, Segment
 from pocket_agent.sandbox.printed import MAX_WRITTEN_BYTES, Printed, Written
 from pocket_agent.sandbox.progress import report
@@ -23,7 +24,26 @@ SEARCH_SECONDS = 5
 DATA_ENDINGS = (".json", ".toml", ".ipynb")
 
 
+_Method = TypeVar("_Method", bound=Callable[..., Awaitable[Any]])
+
+
+def _again_if_it_multitasks(method: _Method) -> _Method:
+    @wraps(method)
+    async def call(runner: "SandboxRunner", *args: object, **options: object) -> object:
+        try:
+            return await method(runner, *args, **options)
+        except NeedsMultitasking:
+            runner.multitasking = True
+            return await method(runner, *args, **options)
+
+    return cast(_Method, call)
+
+
 class SandboxRunner:
+    multitasking = False
+    """Whether jobs can start threads and processes. That takes JSPI, which has crashed tabs on some machines,
+    and a second copy of the memory. So the page does without, until a job needs it."""
+
     def __init__(self, frame: Frame, restore: Callable[[Sequence[str]], Awaitable[None]]) -> None:
         """`restore` has the packages with the given pins ready for a job."""
         self._restore = restore
@@ -31,6 +51,7 @@ class SandboxRunner:
         self._reuse = Reuse()
         self._closed = False
 
+    @_again_if_it_multitasks
     async def run_tests(
         self, project: Project, selection: Sequence[str] = (), *, fresh: bool = False
     ) -> TestRun:
@@ -81,6 +102,7 @@ class SandboxRunner:
         matches, counts = json.loads(answer)
         return matches, dict(counts)
 
+    @_again_if_it_multitasks
     async def check_new_test(self, project: Project, path: str, name: str, code: str) -> str:
         self._check_usable(project.language)
         request = {"job": "check_new_test", "path": path, "name": name, "code": code}
@@ -90,6 +112,7 @@ class SandboxRunner:
             return answer
         return f"With this code, {path} could not be loaded. {ending.message or 'Loading it timed out.'}"
 
+    @_again_if_it_multitasks
     async def run_python(self, project: Project, code: str) -> str:
         self._check_usable("python")
         request = {
@@ -106,6 +129,7 @@ class SandboxRunner:
         printed.written = written if ending.kind == "done" else Written()
         return printed
 
+    @_again_if_it_multitasks
     async def run_jobs(self, project: Project, work: Callable[[Jobs], Awaitable[Result]]) -> Result:
         self._check_usable(project.language)
         await self._restore(project.dependencies)
@@ -146,6 +170,8 @@ class SandboxRunner:
 
     def _start(self, project: Project, request: Mapping[str, object], limit: float) -> Job:
         key, files = self._reuse.key_for(project), project.files
+        if project.language == "python":
+            request = {**request, "multitasking": self.multitasking}
         if files.links:
             request = {**request, "links": _links_for(project)}
         if env := project.test_env:

@@ -163,7 +163,8 @@ class Suite:
                 case WorkerEvent(kind="rewritten") if self._counts_as_rewritten(event):
                     self._rewritten.add(event.name)
                 case WorkerEvent(kind="opened") if event.name in self._project.files and event.names:
-                    self._opened[event.name] = OpenedFile(event.name, event.names)
+                    earlier = self._opened.get(event.name, OpenedFile(event.name, ())).by
+                    self._opened[event.name] = OpenedFile(event.name, tuple(sorted({*earlier, *event.names})))
                 case WorkerEvent(kind="missed") if event.name in self._project.files:
                     path, lines = self._project.files.links.resolve(event.name), frozenset(event.lines)
                     self._missed[path] = self._missed.get(path, lines) & lines

@@ -50,7 +50,15 @@ export function clearNewBlocks(module) {
     for (const domain of [0, 1, 2]) module._PyMem_SetAllocator(domain, allocator);
   };
   use(clearing);
-  return () => use(usual);
+  return () => {
+    use(usual);
+    // tracemalloc has kept a copy in `_PyRuntime`, which is static data, below all that is allocated.
+    const words = module.HEAPU32;
+    for (let at = 0; at < usual / 4; at++) {
+      const isCopy = hooks.every((hook, n) => words[at + n] === hook);
+      if (isCopy) words.copyWithin(at, usual / 4 + 1, usual / 4 + 4);
+    }
+  };
 }
 
 /** A copy of the interpreter's memory, and the header that Pyodide needs to take it up again. */

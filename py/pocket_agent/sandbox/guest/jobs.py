@@ -5,19 +5,24 @@ import json
 import os
 import random
 import sys
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pytest
 from _pytest import compat, monkeypatch
 from _pytest.capture import CaptureIO
 
 from .channel import PACKAGES, ROOT, Channel
+from .child import run_child
 from .parsing import check_syntax, search, split_bodies
 from .platform import browser
 from .platform.refusals import refusals
+from .platform.scheduler import end_in_deadlock, scheduler
 from .platform.stack import StackLimit
 from .platform.timezone import local_time
+from .platform.worker import job
 from .project import bytecode
 from .project.clashes import RUNNER_MODULES, Clashes
 from .project.halves import note_halves, try_half
@@ -44,8 +49,14 @@ _ORDINARY_EXITS = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 _JAVASCRIPT = ("js", "pyodide_js")
 
 
-def prepare(set_zone: Callable[[bool, str, str], None], limit_stack: Callable[[int], None]) -> object:
+def prepare(
+    post: Callable[[str], None],
+    set_zone: Callable[[bool, str, str], None],
+    limit_stack: Callable[[int], None],
+    can_pause: bool,
+) -> object:
     """Gives the function that knows the offset of local time from UTC."""
+    job.channel, job.can_pause = Channel(post), can_pause
     browser.adapt()
     local_time.adapt(set_zone)
     StackLimit.set_limit = limit_stack
@@ -67,18 +78,32 @@ def _write_bounded(capture: "io.TextIOWrapper[io.BytesIO]", text: str) -> int:
     return io.TextIOWrapper.write(capture, text) if capture.buffer.tell() < MAX_CAPTURE else len(text)
 
 
-def run(request: str, post: Callable[[str], None]) -> bool:
+def address_of_run() -> int:
+    return id(run)
+
+
+def run(request: str) -> bool:
     """False if the job has imported JavaScript's globals, where no rewind could undo what it did."""
+    try:
+        _run(json.loads(request))
+    except BaseException:
+        job.end("died", message=f"The interpreter died: {traceback.format_exc()[-1000:]}")
+    return sys.modules.keys().isdisjoint(_JAVASCRIPT)
+
+
+def _run(arguments: dict[str, Any]) -> None:
     random.seed()
-    arguments = json.loads(request)
+    job.multitasking = arguments.pop("multitasking", False)
     arguments.pop("cut_after", None)  # For the worker's clock.
     for folder in (ROOT, PACKAGES):
         Path(folder).mkdir(parents=True, exist_ok=True)
     make_links(arguments.pop("links", {}))
     os.chdir(ROOT)
-    os.environ.update(arguments.pop("env", {}))
-    _JOBS[arguments.pop("job")](Channel(post), **arguments)
-    return sys.modules.keys().isdisjoint(_JAVASCRIPT)
+    os.environ.update(env := arguments.pop("env", {}))
+    if "TZ" in env:
+        local_time.tzset()
+    sys.path[:0] = [str(Path(ROOT, each)) for each in env.get("PYTHONPATH", "").split(":") if each]
+    _JOBS[arguments.pop("job")](job.channel, **arguments)
 
 
 def run_tests(
@@ -101,6 +126,8 @@ def run_tests(
     clashes = Clashes(install())
     note_halves(channel)
     refusals.channel, final_output = channel, FinalOutput()
+    scheduler.on_deadlock = end_in_deadlock
+    job.watching = {"lines": records_lines, "disk": bool(canaries)}
     plugins = [reporter, refusals, final_output, UnrunTests(channel, chosen, all_tests), LoadTests()]
     plugins += [MissedLines(channel)] if records_lines else []
     plugins += [Disk(channel), Canaries(canaries, reporter)] if canaries else []
@@ -137,14 +164,15 @@ def check_new_test(channel: Channel, path: str, name: str, code: str) -> None:
 
 
 _JOBS: dict[str, Callable[..., None]] = {
-    job.__name__: job
-    for job in (
+    each.__name__: each
+    for each in (
         run_tests,
         check_syntax,
         search,
         split_bodies,
         check_new_test,
         run_python,
+        run_child,
         locate_fault,
         search_fixes,
         try_half,

@@ -13,6 +13,7 @@ from stat import S_ISREG
 
 from .channel import ROOT, Channel
 from .platform import threads
+from .platform.scheduler import end_in_deadlock, scheduler
 from .project.clashes import Clashes
 from .project.install import install
 from .testing.failures import tidy
@@ -23,6 +24,7 @@ _PIECE = 9000
 def run_python(channel: Channel, code: str, max_output: int, max_written: int) -> None:
     Clashes(install())
     before = _stamps()
+    scheduler.on_deadlock = end_in_deadlock
     sys.stdout = sys.stderr = io.TextIOWrapper(
         _Output(channel, max_output), "utf-8", "backslashreplace", write_through=True
     )

@@ -13,14 +13,15 @@ from pathlib import Path
 from unittest import mock
 
 from . import jobs
-from .channel import ROOT
+from .channel import ROOT, Channel
+from .platform.worker import job
 from .testing import speedups
 
 PRELOADED = """
     asyncio base64 calendar csv dataclasses datetime decimal difflib doctest fractions hashlib html json
     pdb random secrets string tomllib unittest unittest.mock urllib.parse uuid zipfile
     encodings.ascii encodings.latin_1 encodings.utf_8_sig encodings.utf_16_le
-    fastjsonschema pathspec pygments.lexers.python
+    concurrent.futures.thread fastjsonschema pathspec pygments.lexers.python
 """
 
 _SAMPLE = {
@@ -71,7 +72,9 @@ def _run_sample() -> None:
     # An audit hook can never be removed, so it would be in the snapshot, and slow every interpreter.
     no_hook = mock.patch("sys.addaudithook")
     with no_hook, contextlib.chdir("."), contextlib.redirect_stdout(io.StringIO()):
-        jobs.run(json.dumps(request), lambda lines: events.extend(lines.split("\n")))
+        idle, job.channel = job.channel, Channel(lambda lines: events.extend(lines.split("\n")))
+        jobs.run(json.dumps(request))
+        job.channel = idle
     outcomes = [event["outcome"] for event in map(json.loads, events) if "outcome" in event]
     if outcomes != ["passed", *["failed"] * 6]:
         raise RuntimeError(f"The sample project did not run as it should: {events}")

@@ -11,7 +11,6 @@ import re
 import shutil
 import signal
 import socket
-import subprocess
 import sys
 import traceback
 from collections.abc import Callable
@@ -19,9 +18,9 @@ from types import ModuleType
 from typing import Any
 
 from ..channel import PACKAGES, ROOT
-from . import missing, threads
+from . import missing, processes, programs, sqlite, threads, wakeup
 from .refusals import refusals, refuse
-from .scheduler import OVERLAP, Overlap, scheduler
+from .scheduler import scheduler
 
 _MAX_WRAPPERS = 100
 _NO_ATTRIBUTE = r"module '(\w+)'.* attribute '(\w+)'"
@@ -57,7 +56,7 @@ class _EventLoop(asyncio.BaseEventLoop):
 
     sock_connect = create_unix_connection = create_unix_server = refuse("the network")
     _make_socket_transport = add_reader = add_writer = refuse("the network")  # type: ignore[assignment]
-    _make_subprocess_transport = refuse("processes")
+    _make_subprocess_transport = refuse("asyncio's subprocesses")
     _make_read_pipe_transport = _make_write_pipe_transport = refuse("blocking pipes")
 
 
@@ -77,7 +76,6 @@ def _plain_lru_cache() -> Any:
 _lru_cache_wrapper = _plain_lru_cache()
 _unwrap = inspect.unwrap
 _read = os.read
-_which = shutil.which
 _setlocale = vars(locale)["_setlocale"]
 
 
@@ -101,13 +99,6 @@ def _read_or_refuse(fd: int, length: int, /) -> bytes:
         if not os.get_blocking(fd):
             raise
     return refuse("blocking pipes")()
-
-
-@functools.wraps(_which)
-def _which_or_report(cmd: Any, *args: Any, **kwargs: Any) -> Any:
-    if (path := _which(cmd, *args, **kwargs)) is None:
-        refusals.report(f"programs such as {os.fsdecode(cmd)[:40]}")
-    return path
 
 
 def _set_locale_or_report(category: int, name: str | None = None) -> Any:
@@ -140,6 +131,9 @@ def adapt() -> None:
     sys.prefix = sys.exec_prefix = PACKAGES.removesuffix("/site-packages")
     missing.adapt()
     threads.adapt()
+    processes.adapt()
+    sqlite.adapt()
+    wakeup.adapt()
 
     asyncio.run = asyncio.runners.run
     asyncio._set_running_loop(None)
@@ -148,16 +142,12 @@ def adapt() -> None:
     vars(asyncio.events)["_event_loop_policy"] = None
 
     # Left alone, these hang, or fail in a way that looks like the project's fault.
-    vars(os).update(
-        dict.fromkeys(("system", "fork", "execv", "execve"), refuse("processes")), read=_read_or_refuse
-    )
-    vars(shutil)["which"] = _which_or_report
+    vars(os)["read"] = _read_or_refuse
+    vars(shutil)["which"] = programs.which
     vars(locale)["_setlocale"] = _set_locale_or_report
-    subprocess.Popen.__init__ = functools.wraps(subprocess.Popen.__init__)(refuse("processes"))  # type: ignore[method-assign]
     for name in ("bind", "connect", "connect_ex", "sendto"):
         setattr(socket.socket, name, refuse("the network"))
     socket.socket.setsockopt = lambda *args: None  # type: ignore[method-assign]
-    vars(socket)["socketpair"] = refuse("the network")
     for name in ("getaddrinfo", "gethostbyname"):
         setattr(socket, name, _only_local(getattr(socket, name)))
 
@@ -169,10 +159,8 @@ def adapt() -> None:
 def lacking(error: BaseException) -> str:
     """What a browser lacks, if that is the cause of this error."""
     match error:
-        case Overlap():
-            return OVERLAP
-        case RuntimeError(args=("can't start new thread",)):
-            return "the system's threads"
+        case FileNotFoundError(lacking=str(what)):  # type: ignore[misc]
+            return what
         case OSError(errno=errno.ENOTSUP | errno.ENOSYS, strerror=str(text)):
             what = text.partition("does not support ")[2].rstrip(".")
             return what or "a system call"

@@ -15,7 +15,7 @@ _SIGNS = {
         "Python is a 32-bit build here: sys.maxsize is 2**31 - 1, and a C long has 4 bytes."
     ),
     r"\A.*(?i:emscripten|wasm32|pyodide)": "The platform is 'emscripten' here, and not Linux.",
-    r"\A(Attribute|Import|ModuleNotFound)Error: .*'_?pytest[.']|\APytestRemovedIn": (
+    r"\A(Attribute|Import|ModuleNotFound)Error: .*'_?pytest[.']|\APytest(RemovedIn|Deprecation)": (
         f"Tests run on pytest {pytest.__version__} here, whichever version the project uses."
     ),
     r"unsupported hash type (md4|ripemd160|sha512_2|sm3)": "OpenSSL's extra hashes are missing here.",

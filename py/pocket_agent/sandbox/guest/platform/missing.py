@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from importlib.machinery import ModuleSpec
+from inspect import CO_OPTIMIZED
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -27,7 +28,6 @@ _NAMES = {
     "os": """eventfd forkpty getgrouplist getrandom getresgid getresuid getxattr initgroups lchown link
         listxattr mkfifo mknod nice openpty pipe2 posix_fallocate posix_spawn posix_spawnp preadv pwritev
         removexattr sched_setaffinity sendfile setegid seteuid setgroups setpriority setxattr splice""",
-    "select": "epoll",
     "signal": "alarm pthread_kill setitimer",
     "socket": "AF_UNIX",
 }
@@ -119,8 +119,8 @@ def _stand_in(module: str, name: str) -> Any:
 
 def _missing_name(module: ModuleType, own: Callable[[str], Any] | None, name: str) -> Any:
     frame = sys._getframe(1)
-    is_import = dis.opname[frame.f_code.co_code[frame.f_lasti]] == "IMPORT_FROM"
-    if is_import and is_missing(module.__name__, name) and _would_fail_a_file(frame):
+    is_named = dis.opname[frame.f_code.co_code[frame.f_lasti]] in ("IMPORT_FROM", "LOAD_ATTR")
+    if is_named and is_missing(module.__name__, name) and _would_fail_a_file(frame):
         return refuse(f"{module.__name__}.{name}")
     if own:
         return own(name)
@@ -131,7 +131,7 @@ def _would_fail_a_file(frame: FrameType) -> bool:
     """Whether modules are importing one another, with no `try` anywhere. One with a `try` has a fallback."""
     found = False
     for each in _callers(frame):
-        if each.f_code.co_name != "<module>":
+        if each.f_code.co_flags & CO_OPTIMIZED:  # A function, and not the body of a module or a class.
             return found and each.f_code.co_name == "exec_module"
         handlers = dis.Bytecode(each.f_code).exception_entries  # type: ignore[attr-defined]
         if any(entry.start <= each.f_lasti < entry.end for entry in handlers):

@@ -31,6 +31,11 @@ class Refusals:
         """For the test's message, should it be red. With `timeout`, only should it time out."""
         self._send(name, message, outcome)
 
+    def note(self, message: str) -> None:
+        if message not in self._reported:
+            self._reported.add(message)
+            self.channel.note(message)
+
     def mark_unsupported(self, what: str) -> None:
         """Makes the test `unsupported`, should it be red. A failure that came before still stands."""
         if not self._has_failed:

@@ -1,34 +1,46 @@
-"""The standard library's threads, locks and thread pools, on the scheduler."""
+"""What the standard library's threads are built on, `_thread` and `time.sleep`, on the scheduler."""
 
 import _thread
-import _threading_local
-import asyncio
-import itertools
-import logging
 import queue
+import sys
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping
 from functools import partial
+from types import ModuleType
 from typing import Any, NoReturn
 
-from .scheduler import Overlap, scheduler
+from .refusals import refusals
+from .scheduler import Handle, scheduler
 
-_idents = itertools.count(1001)
-_private: Any = threading
+_RealLock = _thread.LockType
+_real_sleep = getattr(time.sleep, "__wrapped__", time.sleep)
+_to_join: list[Handle] = []
 
 
 class Lock:
     """Events, semaphores, barriers, queues and futures all wait through this."""
 
     def __init__(self) -> None:
-        self._lock = _thread.allocate_lock()
+        self._lock, self._wanted, self._won_at = _RealLock(), 0, -1.0
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
-        if blocking and self._lock.locked():
-            scheduler.wait(lambda: not self._lock.locked(), None if timeout == -1 else timeout)
-        return self._lock.acquire(blocking=False)
+        if timeout != -1 and (timeout < 0 or not blocking):
+            self._lock.acquire(blocking, timeout)  # For its error.
+        # A thread that has had its turn with the lock does not get it back before those who wait.
+        is_free = not (blocking and self._wanted) or self._won_at == scheduler.now
+        while not (is_free and self._lock.acquire(blocking=False)):
+            if not blocking:
+                return False
+            self._wanted += 1
+            try:
+                is_free = scheduler.wait(lambda: not self._lock.locked(), None if timeout == -1 else timeout)
+            finally:
+                self._wanted -= 1
+            if not is_free:
+                return False
+            self._won_at = scheduler.now
+        return True
 
     __enter__ = acquire
 
@@ -41,10 +53,11 @@ class Lock:
     def locked(self) -> bool:
         return self._lock.locked()
 
+    def _at_fork_reinit(self) -> None:
+        self._lock = _RealLock()
+
     def __reduce__(self) -> NoReturn:
         raise TypeError("cannot pickle '_thread.lock' object")
-
-    __class__ = property(lambda self: _thread.LockType)
 
 
 class _Sleep:
@@ -56,127 +69,61 @@ class _Sleep:
         self.__name__ = self.__qualname__ = "sleep"
 
     def __call__(self, seconds: float, /) -> None:
-        scheduler.sleep(seconds)
+        if isinstance(seconds, int | float) and seconds >= 0:
+            scheduler.wait(bool, seconds)
+        else:
+            _real_sleep(seconds)
 
     def __reduce__(self) -> str:
         return "sleep"
 
 
-def _wait_for_notice(self: Any, timeout: float | None = None) -> bool:
-    """As `Condition.wait`, but a thread that is stopped stays listed, which shows whether it is missed."""
-    if not self._is_owned():
-        raise RuntimeError("cannot wait on un-acquired lock")
-    (notice := Lock()).acquire()
-    self._waiters.append(notice)
-    state = self._release_save()
-    try:
-        scheduler.wait(lambda: not notice.locked(), timeout)
-    finally:
-        self._acquire_restore(state)
-    if notice.locked():
-        self._waiters.remove(notice)
-    return not notice.locked()
+def _start(function: Callable[[], object], handle: Handle | None = None, daemon: bool = True) -> Handle:
+    refusals.note("Threads took turns in a fixed order, so a race between them may not have shown.")
+    scheduler.start(handle := handle or Handle(), function)
+    if not daemon:
+        _to_join.append(handle)
+    return handle
 
 
-class _Handle:
-    """What a `Thread` knows of the system's thread."""
-
-    has_ended = False
-
-    def is_done(self) -> bool:
-        return self.has_ended
-
-    def join(self, timeout: float | None = None) -> None:
-        scheduler.wait(self.is_done, timeout)
+def _start_new(function: Any, args: tuple[object, ...], kwargs: Mapping[str, object] | None = None) -> int:
+    return _start(partial(function, *args, **kwargs or {})).ident
 
 
-def _start(bootstrap: Any, **_: object) -> None:
-    thread = bootstrap.__self__
-    thread._ident = next(_idents)
-    thread._started.set()
-    del _private._limbo[thread]
-    _schedule(thread)
-
-
-def _schedule(thread: Any) -> None:
-    thread._os_thread_handle.has_ended = False
-    _private._active[thread.ident] = thread
-    scheduler.start(thread, partial(_run, thread))
-
-
-def _run(thread: Any) -> None:
-    try:
-        thread._context.run(thread.run)
-    except Overlap:
-        return  # It stays alive, as a real thread would.
-    except BaseException:
-        thread._invoke_excepthook(thread)
-    thread._os_thread_handle.has_ended = True
-    _private._active.pop(thread.ident, None)
-    if isinstance(thread, _PoolWorker) and not thread.pool._work_queue.empty():
-        _schedule(thread)
-
-
-class _PoolWorker(threading.Thread):
-    """Does one task and ends, since it could not wait for the next. It is run again as the same thread."""
-
-    def __init__(self, pool: Any) -> None:
-        super().__init__(name=f"{pool._thread_name_prefix}_{len(pool._threads)}")
-        self.pool = pool
-        self._tasks = pool._create_worker_context()
-        self._initialize: Callable[[], object] | None = self._tasks.initialize
-
-    def run(self) -> None:
-        initialize, self._initialize = self._initialize, None
-        try:
-            if initialize:
-                initialize()
-        except Exception:
-            logging.getLogger("concurrent.futures").critical("Exception in initializer:", exc_info=True)
-            self.pool._initializer_failed()
-        work = None if self.pool._work_queue.empty() else self.pool._work_queue.get()  # None: shut down.
-        if work and work.future.set_running_or_notify_cancel():
-            try:
-                result = self._tasks.run(work.task)
-            except Overlap:
-                raise
-            except BaseException as error:
-                work.future.set_exception(error)
-            else:
-                work.future.set_result(result)
-
-
-def _find_worker(pool: Any) -> None:
-    if idle := [worker for worker in pool._threads if not worker.is_alive()]:
-        _schedule(min(idle, key=lambda worker: worker.ident))
-    elif len(pool._threads) < pool._max_workers:
-        pool._threads.add(worker := _PoolWorker(pool))
-        worker.start()
-
-
-class _LoopOfThread(_threading_local.local):
-    _loop = None
+def _join_started() -> None:
+    while _to_join:
+        _to_join.pop().join()
 
 
 def join_all() -> None:
     """As Python does at the end of a script."""
-    scheduler.wait(
-        lambda: all(each.daemon or each is threading.main_thread() for each in threading.enumerate()), None
-    )
+    vars(threading)["_shutdown"]()
 
 
 def adapt() -> None:
+    scheduler.main.ident = _thread.get_ident()
+    # A real lock would stop the whole worker if it were held by a thread that is paused.
+    for names in [vars(module) for module in sys.modules.values() if type(module) is ModuleType]:
+        names.update({name: Lock() for name, value in names.items() if type(value) is _RealLock})
+
+    def get_ident() -> int:
+        return scheduler.current.ident
+
+    both = {"get_ident": get_ident, "get_native_id": get_ident, "_ThreadHandle": Handle}
     vars(threading).update(
+        both,
         Lock=Lock,
-        _CRLock=None,
-        local=_threading_local.local,
-        get_ident=scheduler.get_ident,
-        get_native_id=scheduler.get_ident,
-        _ThreadHandle=_Handle,
+        _allocate_lock=Lock,
+        _CRLock=type("RLock", (vars(threading)["_PyRLock"],), {"__module__": "_thread"}),
         _start_joinable_thread=_start,
+        _thread_shutdown=_join_started,
     )
-    threading.Condition.wait = _wait_for_notice  # type: ignore[method-assign]
-    ThreadPoolExecutor._adjust_thread_count = _find_worker  # type: ignore[method-assign,assignment]
+    vars(_thread).update(
+        both,
+        LockType=Lock,
+        allocate_lock=Lock,
+        start_joinable_thread=_start,
+        start_new_thread=_start_new,
+    )
     vars(queue)["SimpleQueue"] = vars(queue)["_PySimpleQueue"]
-    vars(asyncio.events)["_BaseDefaultEventLoopPolicy"]._Local = _LoopOfThread
     vars(time)["sleep"] = _Sleep()

@@ -8,6 +8,7 @@ from importlib.util import spec_from_file_location
 from pathlib import Path
 
 from ..channel import PACKAGES, ROOT, SHARED_LIBRARIES
+from ..platform.programs import write_scripts
 from .description import Description, describe_project, read_text
 from .local_packages import LocalPackages
 from .metadata import METADATA, write_metadata
@@ -27,6 +28,7 @@ def install() -> list[Path]:
     if (libraries := Path(PACKAGES, SHARED_LIBRARIES)).is_dir():
         os.environ["LD_LIBRARY_PATH"] = f"{libraries}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     site.addsitedir(PACKAGES)
+    write_scripts([PACKAGES, METADATA, ROOT, *map(str, folders)])
     return [Path(ROOT), *folders]
 
 

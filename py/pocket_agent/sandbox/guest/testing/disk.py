@@ -59,6 +59,8 @@ class Disk:
 def _user_of(path: str) -> str:
     """The innermost file of the project on the stack, or else the one that has handed it the path."""
     user = ""
+    if path in map(abspath, sys.argv[1:]):  # A test has handed it to this child process.
+        return user
     for frame, _ in walk_stack(sys._getframe()):
         if (file := frame.f_code.co_filename).startswith(_INSIDE):
             user = file.removeprefix(_INSIDE)

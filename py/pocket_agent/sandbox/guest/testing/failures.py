@@ -43,6 +43,10 @@ def describe(error: BaseException, limit: int = MAX_HEADLINE, headline: str = ""
 
 def unsupported(error: BaseException) -> str:
     """Why no browser can get past this error, if none can."""
+    return (what := lack_behind(error)) and needs(what)
+
+
+def lack_behind(error: BaseException) -> str:
     errors = list(causes(error))
     for each in errors:
         # A library may wrap the error in one of its own, and hide the first with `from None`.
@@ -53,8 +57,7 @@ def unsupported(error: BaseException) -> str:
                 and id(inner) not in map(id, errors)
             ):
                 errors.append(inner)
-    what = next(filter(None, map(lacking, errors)), "")
-    return what and needs(what)
+    return next(filter(None, map(lacking, errors)), "")
 
 
 def causes(error: BaseException) -> Iterator[BaseException]:

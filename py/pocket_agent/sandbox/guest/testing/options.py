@@ -4,6 +4,7 @@ import copy
 import importlib.metadata
 import re
 import sys
+import warnings
 from collections.abc import Callable, Generator
 from itertools import pairwise
 from pathlib import Path
@@ -13,7 +14,7 @@ import pytest
 
 from ..channel import PACKAGES, ROOT, Channel
 
-_NEVER_LOADED = ("pytest_cov", "xdist", "xdist.looponfail", "timeout", "faulthandler")
+_NEVER_LOADED = ("pytest_cov", "xdist.looponfail", "timeout", "faulthandler")
 ARGUMENTS = (
     f"--rootdir={ROOT}",
     "--no-header",
@@ -26,7 +27,7 @@ _IMPOSSIBLE_PLUGIN = re.compile(r"-p\s*(pytest_cov|xdist|pytest_timeout)\b")
 _TAKES_A_PATH = ("--cov", "--cov-config")
 _IGNORED_MARKS = ("no_cover", "timeout", "xdist_group")
 
-# These would leave tests without a result, or wait for a person.
+# These would leave tests without a result, wait for a person, or hand the tests to other processes.
 _DROPPED_OPTIONS = {
     "maxfail": "-x or --maxfail",
     "stepwise": "--stepwise",
@@ -37,6 +38,8 @@ _DROPPED_OPTIONS = {
     "setuponly": "--setup-only",
     "setupplan": "--setup-plan",
     "pastebin": "--pastebin",
+    "numprocesses": "-n",
+    "tx": "--tx",
 }
 
 
@@ -75,7 +78,7 @@ class Options:
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
         for option, flag in _DROPPED_OPTIONS.items():
             if getattr(config.option, option, None):
-                setattr(config.option, option, None)
+                setattr(config.option, option, type(getattr(config.option, option))())
                 self._dropped.append(flag)
         for mark in _IGNORED_MARKS:
             config.addinivalue_line("markers", f"{mark}: has no effect in the sandbox")
@@ -83,6 +86,24 @@ class Options:
         if self._dropped:
             self._channel.note(f"Dropped pytest options that cannot work here: {' '.join(self._dropped)}")
         return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        """Under `filterwarnings = error`, a plugin's warning would end the session. Up to 9.0 it did not."""
+
+        def note(warning: Warning | str, *_: object) -> None:
+            self._channel.note(
+                f"Tests run on pytest {pytest.__version__} here. This warning would stop that version "
+                f"before any test, but not 9.0, so it was let pass: {str(warning).splitlines()[0]:.200}"
+            )
+
+        if any(
+            action == "error"
+            for action, _, kind, *_ in warnings.filters
+            if issubclass(pytest.PytestDeprecationWarning, kind)
+        ):
+            warnings.filterwarnings("default", category=pytest.PytestDeprecationWarning)
+            vars(warnings)["showwarning"] = note
 
     def _without(self, args: list[str], unwanted: Callable[[str], object]) -> list[str]:
         kept: list[str] = []

@@ -11,10 +11,13 @@ from typing import Any
 import pytest
 from _pytest.doctest import ReprFailDoctest
 from _pytest.pathlib import fnmatch_ex
+from _pytest.runner import runtestprotocol
 
 from ..channel import ROOT, Channel, short_name
+from ..platform import processes, programs
 from ..platform.alarm import Alarm, CutShort
 from ..platform.differences import hint_at_differences
+from ..platform.refusals import needs, refusals
 from .details import SEE_MORE, explain
 from .failures import causes, clip, describe, project_frames, tidy, unsupported
 from .scripts import script_test
@@ -71,7 +74,8 @@ class Reporter:
         """pytest has stopped short. The runner blames whatever was running, and goes on without it."""
         reason = unsupported(error)
         outcome = "unsupported" if reason else "error"
-        self._channel.send("aborted", outcome=outcome, message=f"{reason}\n{describe(error)}".strip())
+        hint_at_differences(message := describe(error))
+        self._channel.send("aborted", outcome=outcome, message=f"{reason}\n{message}".strip())
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.abort(excinfo.value)
@@ -144,15 +148,26 @@ class Reporter:
             self._channel.flush()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: object) -> Generator[None, Any, Any]:
+    def pytest_runtest_protocol(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> Generator[None, Any, Any]:
         name = short_name(item.nodeid)
         self._parts, self._reports, self._compared, self._alarm.rang = [], [], None, False
         self._channel.send("testing", name=name)
         vars(item)["_repr_failure_py"] = self._explain_failure
         if unittest.TestCase.maxDiff in (None, _USUAL_DIFF):
             unittest.TestCase.maxDiff = None if self._details_left else _USUAL_DIFF
+        programs.sought.clear()
         result = yield
         part = self._result()
+        if (
+            programs.sought
+            and part.outcome in ("failed", "error")
+            and self._only_lacks_programs(item, nextitem)
+        ):
+            part = _Part(
+                "unsupported", f"{needs(programs.describe(*sorted(programs.sought)))}\n{part.message}"
+            )
         if self._alarm.has_ever_rung and part.outcome in ("failed", "error"):
             # The cause may be what an interrupted test left half done.
             self._channel.send("again")
@@ -171,6 +186,13 @@ class Reporter:
         send("result", name=name, **vars(part))
         return result
 
+    def _only_lacks_programs(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
+        """Tries the test again as if they were there. It then passes, or gets as far as starting one."""
+        self._parts = []
+        with programs.pretending():
+            runtestprotocol(item, nextitem=nextitem)
+        return self._result().outcome in ("passed", "unsupported")
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
@@ -181,6 +203,8 @@ class Reporter:
         excinfo = before or call.excinfo
         self._error = excinfo.value if excinfo else None
         self._skipped_by_source = _is_skip_by_source(self._error, item, self._test_folders)
+        if self._error and processes.unrun:
+            refusals.mark_unsupported(processes.OVERLAP)
         if call.when == "setup" and self._error and unsupported(self._error):
             _forget_broken_fixtures(item)
         return report

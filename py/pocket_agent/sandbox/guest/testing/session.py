@@ -9,7 +9,6 @@ import pytest
 from _pytest.config import get_config
 
 from ..channel import ROOT, Channel
-from ..platform.scheduler import scheduler
 from .options import ARGUMENTS, Options
 
 prepared: list[pytest.Config] = []
@@ -29,7 +28,7 @@ def run_pytest(channel: Channel, paths: Sequence[str], *own_plugins: object) -> 
         prepare_config()
     config = prepared.pop()
     plugins = config.pluginmanager
-    for each in (*extra_plugins, Options(channel), scheduler, *own_plugins):
+    for each in (*extra_plugins, Options(channel), *own_plugins):
         plugins.register(each)
     try:
         config = plugins.hook.pytest_cmdline_parse(pluginmanager=plugins, args=[*ARGUMENTS, *paths])
