@@ -7,25 +7,38 @@ import { readFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import pyscriptSources from "../../../node_modules/@pyscript/core/src/stdlib/pyscript.js";
-import { HOME, readPack, startInterpreter, writePack } from "../../../static/sandbox/interpreter.js";
+import {
+  HOME,
+  makePack,
+  readPack,
+  startInterpreter,
+  writePack,
+} from "../../../static/sandbox/interpreter.js";
 import { clearNewBlocks, takeSnapshot } from "./memory.mjs";
 
 const COMPILE = `
-import base64, importlib.util, json, marshal, pathlib, sys
+import ast, base64, importlib.util, json, marshal, pathlib
 
 CHECKED_HASH = (3).to_bytes(4, "little")
-loaded = {getattr(module, "__file__", None) for module in sys.modules.values()}
 compiled = {}
 for path in pathlib.Path().rglob("*.py"):
     # A demo's Python files are data: no chain of packages leads to them.
-    if str(path.absolute()) in loaded or not all((up / "__init__.py").exists() for up in path.parents[:-1]):
+    if not all((up / "__init__.py").exists() for up in path.parents[:-1]):
         continue
     source = path.read_bytes()
-    code = marshal.dumps(compile(source, path, "exec", dont_inherit=True))
+    tree = ast.parse(source, path)
+    # Columns serve only the carets in a traceback, and would add to every first visit.
+    for node in ast.walk(tree):
+        if hasattr(node, "col_offset"):
+            node.col_offset, node.end_col_offset, node.end_lineno = -1, -1, node.lineno
+    code = marshal.dumps(compile(tree, path, "exec", dont_inherit=True))
     header = importlib.util.MAGIC_NUMBER + CHECKED_HASH + importlib.util.source_hash(source)
-    name = importlib.util.cache_from_source(path) if path.parts[0] == "pyscript" else f"{path}c"
-    compiled[name] = base64.b64encode(header + code).decode()
+    compiled[str(path)] = importlib.util.cache_from_source(path), base64.b64encode(header + code).decode()
 json.dumps(compiled)
+`;
+const LOADED = `
+import json, sys
+json.dumps([getattr(module, "__file__", None) for module in sys.modules.values()])
 `;
 
 /** The words of `after` that differ from `before`, as `applyLayer` reads them. */
@@ -51,23 +64,41 @@ const [folder, runtime] = process.argv.slice(2);
 const read = (name) => new Uint8Array(readFileSync(`${runtime}/${name}.bin`)).buffer;
 const { default: createModule } = await import(pathToFileURL(`${runtime}/pyodide.asm.mjs`));
 const snapshot = read("snapshot");
+const sources = new Uint8Array(await buffer(process.stdin)).buffer;
 let initial;
-const pyodide = await startInterpreter(
-  {
-    loadPyodide: (await import(pathToFileURL(`${folder}/pyodide.mjs`))).loadPyodide,
-    async createPyodideModule(settings) {
-      const module = await createModule(settings);
-      initial = module.HEAPU8.slice();
-      return module;
+
+async function startWithSources() {
+  const pyodide = await startInterpreter(
+    {
+      loadPyodide: (await import(pathToFileURL(`${folder}/pyodide.mjs`))).loadPyodide,
+      async createPyodideModule(settings) {
+        const module = await createModule(settings);
+        initial = module.HEAPU8.slice();
+        return module;
+      },
+      folder,
+      stdlib: read("stdlib"),
+      packages: read("packages"),
+      snapshot,
     },
-    folder,
-    stdlib: read("stdlib"),
-    packages: read("packages"),
-    snapshot,
-  },
-  { _makeSnapshot: true },
-);
-writePack(pyodide.FS, HOME, new Uint8Array(await buffer(process.stdin)).buffer);
+    { _makeSnapshot: true },
+  );
+  writePack(pyodide.FS, HOME, sources);
+  return pyodide;
+}
+
+// An interpreter of its own, so that compiling leaves nothing in the layer.
+const compiler = await startWithSources();
+// PyScript writes its own modules next to our package on every visit, and would compile them each time.
+compiler.FS.mkdir(`${HOME}/pyscript`);
+for (const [name, source] of Object.entries(pyscriptSources.pyscript)) {
+  compiler.FS.writeFile(`${HOME}/pyscript/${name}`, source);
+}
+const compiled = Object.entries(JSON.parse(compiler.runPython(COMPILE)));
+
+const pyodide = await startWithSources();
+const caches = compiled.map(([, [cache, code]]) => [cache, Buffer.from(code, "base64")]);
+writePack(pyodide.FS, HOME, makePack(caches));
 const stopClearing = clearNewBlocks(pyodide._module);
 pyodide.runPython("__import__('pocket_agent.web.preload').web.preload.preload()");
 stopClearing();
@@ -84,11 +115,10 @@ const layer = {
   runs: difference(words(before), words(memory)),
 };
 
-// PyScript writes its own modules next to our package on every visit, and would compile them each time.
-pyodide.FS.mkdir(`${HOME}/pyscript`);
-for (const [name, source] of Object.entries(pyscriptSources.pyscript)) {
-  pyodide.FS.writeFile(`${HOME}/pyscript/${name}`, source);
+const loaded = JSON.parse(pyodide.runPython(LOADED));
+const bytecode = {};
+for (const [path, [cache, code]] of compiled) {
+  if (!loaded.includes(`${HOME}/${path}`)) bytecode[path.startsWith("pyscript/") ? cache : `${path}c`] = code;
 }
-const bytecode = JSON.parse(pyodide.runPython(COMPILE));
 const encoded = Object.entries(layer).map(([name, bytes]) => [name, Buffer.from(bytes).toString("base64")]);
 process.stdout.write(JSON.stringify([bytecode, Object.fromEntries(encoded)]));
