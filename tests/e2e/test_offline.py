@@ -8,7 +8,7 @@ import pytest
 from playwright.async_api import expect
 
 from pocket_agent.models.scripted import ScriptedModel
-from pocket_agent.sitegen.vendor import ROOT, ensure_vendor
+from pocket_agent.sitegen.vendor import CACHE, ROOT, ensure_vendor
 from tests.cli.serving import COMMAND, serving
 from tests.e2e.driving import (
     bar,
@@ -38,7 +38,12 @@ class Checkout:
             shutil.copytree(ROOT / name, folder / name)
         for name in ("index.html", "pyscript.toml", "LICENSE", "package.json", "package-lock.json"):
             shutil.copy(ROOT / name, folder)
-        (folder / "node_modules").symlink_to(ROOT / "node_modules")
+        # With a cache of its own, or what it builds would push out what the other tests use.
+        (cache := folder / CACHE.relative_to(ROOT)).mkdir(parents=True)
+        for path in [*CACHE.glob("*.xz"), *CACHE.glob("*.json")]:
+            shutil.copy(path, cache)
+        for package in (ROOT / "node_modules").glob("[!.]*"):
+            (folder / "node_modules" / package.name).symlink_to(package)
         self.folder = folder
         self.env = os.environ | {"PYTHONPATH": str(folder / "py")}
 

@@ -6,6 +6,7 @@ from urllib.parse import urljoin, urlsplit
 
 import pytest
 
+from pocket_agent.sitegen import cache
 from pocket_agent.sitegen.compression import compress
 from pocket_agent.sitegen.single_file import SINGLE_FILE
 from pocket_agent.sitegen.site import PACKAGE, SERVICE_WORKER, site_files
@@ -39,7 +40,8 @@ def test_all_that_a_visit_saves_is_at_most_12_5_mb_on_a_host_that_gzips(site):
     assert sum(map(len, sent)) <= 12_500_000
 
 
-def test_the_same_sources_give_the_same_build(site):
+def test_the_same_sources_give_the_same_build(site, monkeypatch, tmp_path):
+    monkeypatch.setattr(cache, "CACHE", tmp_path)
     assert site_files() == site
 
 

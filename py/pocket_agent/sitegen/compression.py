@@ -1,14 +1,11 @@
 """Compresses the site's large files for a host. Hosts leave files of an unknown type as they are."""
 
-import contextlib
-import hashlib
 import lzma
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
-from pocket_agent.sitegen.vendor import CACHE
+from pocket_agent.sitegen.cache import cached
 
 # Longer matches, from anywhere in the file, take 0.08 MB off a first visit.
 _BYTES = {"id": lzma.FILTER_LZMA2, "pb": 0, "nice_len": 273}
@@ -26,17 +23,7 @@ def compress(files: dict[str, bytes]) -> dict[str, bytes]:
 
 @lru_cache(maxsize=8)  # `build` makes the site and the single file from the same files.
 def _xz(name: str, content: bytes) -> bytes:
-    """This takes seconds, so a checkout keeps each file's latest result, behind a hash of what made it."""
-    kept = CACHE / f"{Path(name).name}.xz"
     filters = [(_WORDS if name.endswith(_MEMORY) else _BYTES) | {"dict_size": max(len(content), 4096)}]
-    key = hashlib.sha256(repr(filters).encode() + content).digest()
-    with contextlib.suppress(FileNotFoundError):
-        if (saved := kept.read_bytes()).startswith(key):
-            return saved.removeprefix(key)
     # The page's decoder verifies no other kind of check.
-    compressed = lzma.compress(content, check=lzma.CHECK_CRC32, filters=filters)
-    if CACHE.is_dir():
-        with tempfile.NamedTemporaryFile(dir=CACHE, delete=False) as partial:
-            partial.write(key + compressed)
-        Path(partial.name).replace(kept)
-    return compressed
+    make = partial(lzma.compress, content, check=lzma.CHECK_CRC32, filters=filters)
+    return cached(f"{Path(name).name}.xz", repr(filters).encode() + content, make)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pocket_agent.models.prices import price_table
 from pocket_agent.sandbox.pack import pack
+from pocket_agent.sitegen.cache import cached
 from pocket_agent.sitegen.documents import licenses, manual
 from pocket_agent.sitegen.vendor import ROOT, ensure_vendor, run_tool
 
@@ -119,11 +120,12 @@ def _page_python(vendor: Path) -> bytes:
         for name, content in files.items()
         if name in _SHARED_WITH_THE_GUEST or not name.startswith(_NOT_FOR_THE_PAGE)
     }
-    script = Path(__file__).with_name("page_python.mjs")
-    pyodide = ROOT / "node_modules" / "pyodide"
-    made = run_tool(
-        "prepare the page's Python", "node", script, pyodide, vendor / "runtime", stdin=pack(files)
-    )
+    script, sources = Path(__file__).with_name("page_python.mjs"), pack(files)
+    command = "node", script, ROOT / "node_modules" / "pyodide", vendor / "runtime"
+    # The stamp is not enough: two builds of the runtime can differ, and a layer fits only one snapshot.
+    used = script, vendor / "stamp", vendor / "runtime" / "snapshot.bin"
+    inputs = b"".join(path.read_bytes() for path in used) + sources
+    made = cached("page.json", inputs, lambda: run_tool("prepare the page's Python", *command, stdin=sources))
     bytecode, layer = (
         {name: base64.b64decode(data) for name, data in part.items()} for part in json.loads(made)
     )
