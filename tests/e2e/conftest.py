@@ -7,10 +7,8 @@ from filelock import FileLock
 from playwright.async_api import expect
 
 from pocket_agent.sitegen.publish import SINGLE_FILE, write_site
-from pocket_agent.sitegen.single_file import single_file as as_one_file
-from pocket_agent.sitegen.site import _read_folder
 from tests.e2e.hosting import Host
-from tests.e2e.lending import HOST_SCRIPT, Lender, LendingHandler, lending_script
+from tests.e2e.lending import LENDING_SCRIPT, Lender
 from tests.warm_runner import NO_SPARES
 
 PATIENCE_MS = 60_000
@@ -44,40 +42,16 @@ def published_folder(build_once):
 
 
 @pytest.fixture(scope="session")
-def published_file(tmp_path_factory, published_folder):
+def single_file(tmp_path_factory, published_folder):
     """Alone in its folder, under a name that needs escaping in an address."""
     (folder := tmp_path_factory.mktemp("stick") / "Übung #1").mkdir()
     return Path(shutil.copy(published_folder / SINGLE_FILE, folder / "pocket agent (2).html"))
 
 
 @pytest.fixture(scope="session")
-def lending_file(tmp_path_factory, published_folder):
-    files = _read_folder(published_folder)
-    del files[SINGLE_FILE]
-    path = tmp_path_factory.mktemp("lending") / SINGLE_FILE
-    path.write_bytes(as_one_file(files | {HOST_SCRIPT: lending_script(published_folder)}))
-    return path
-
-
-def is_lent(request):
-    return not {"own_sandbox", "real_parts", "browsers"} & {*request.keywords}
-
-
-@pytest.fixture
-def single_file(request):
-    return request.getfixturevalue("lending_file" if is_lent(request) else "published_file")
-
-
-@pytest.fixture(scope="session")
-def site_urls(site_folder):
-    with Host(site_folder) as plain, Host(site_folder, LendingHandler) as lending:
-        yield plain.url, lending.url
-
-
-@pytest.fixture
-def site_url(request, site_urls):
-    plain, lending = site_urls
-    return lending if is_lent(request) else plain
+def site_url(site_folder):
+    with Host(site_folder) as host:
+        yield host.url
 
 
 @pytest.fixture
@@ -97,7 +71,9 @@ async def new_context(request, browser, light_browser, runner, console_errors):
     async def open_context(service_worker=False, **options):
         context = await browser.new_context(**options)
         contexts.append(context)
-        await context.expose_function("lentFrame", lender.answer)
+        if not {"own_sandbox", "real_parts"} & {*request.keywords}:
+            await context.expose_function("lentFrame", lender.answer)
+            await context.add_init_script(path=LENDING_SCRIPT)
         context.set_default_timeout(PATIENCE_MS)
         context.on("weberror", lambda failure: console_errors.append(str(failure.error)))
         context.on("console", lambda line: line.type == "error" and console_errors.append(line.text))

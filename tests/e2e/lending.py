@@ -5,7 +5,6 @@ gets the same answer again, so a test of chance needs the mark `by_chance`.
 """
 
 import base64
-import io
 import json
 import time
 from functools import reduce
@@ -14,27 +13,11 @@ from pathlib import Path
 from pocket_agent.sandbox.frame import JobSpec, _ids
 from pocket_agent.sandbox.reuse import FRESH
 from tests.cli.packs import unpack
-from tests.e2e.hosting import Handler
 from tests.warm_runner import SHARED_KEY
 
-HOST_SCRIPT = "static/sandbox/host.js"
+LENDING_SCRIPT = Path(__file__).with_name("lent_frame.js")
 _ANSWERS = {}
 """All that each job said, if it ran to its end."""
-
-
-def lending_script(site_folder):
-    scripts = site_folder / HOST_SCRIPT, Path(__file__).with_name("lent_frame.js")
-    return b"".join(script.read_bytes() for script in scripts)
-
-
-class LendingHandler(Handler):
-    def send_head(self):
-        if not self.path.endswith(HOST_SCRIPT):
-            return super().send_head()
-        self.send_response(200)
-        self.send_header("Content-Type", "text/javascript")
-        self.end_headers()
-        return io.BytesIO(lending_script(self.server.folder))
 
 
 class _Job:

@@ -11,7 +11,7 @@ from pocket_agent.sitegen.vendor import ROOT
 from tests.cli.packs import unpack
 from tests.e2e.conftest import PATIENCE_MS
 from tests.e2e.driving import bar, ready, run_to_end, visit
-from tests.e2e.hosting import Handler, Host
+from tests.e2e.hosting import SUB_PATH, Handler, Host
 
 pytestmark = pytest.mark.slow
 
@@ -184,15 +184,18 @@ async def test_the_page_works_where_storage_is_blocked(new_context, site_url):
 
 
 @pytest.mark.own_sandbox
-async def test_the_page_works_over_plain_http_as_from_a_teachers_laptop(page, site_url, site_folder):
-    async def answer(route):
-        await route.fulfill(path=site_folder / (urlsplit(route.request.url).path[1:] or "index.html"))
+async def test_the_page_works_over_plain_http_as_from_a_teachers_laptop(new_context, site_folder):
+    class Proxy(Handler):
+        def send_head(self):
+            self.path = urlsplit(self.path).path
+            return super().send_head()
 
-    await page.route(re.compile(r"^http://classroom\.test/"), answer)
-    await page.goto("http://classroom.test/")
-    await ready(page)
-    assert await page.evaluate("isSecureContext") is False
-    await expect(page.locator("#offline-status")).to_have_text("Not available offline")
+    with Host(site_folder, Proxy) as host:
+        page = await (await new_context(proxy={"server": f"127.0.0.1:{host.server_port}"})).new_page()
+        await page.goto(f"http://classroom.test{SUB_PATH}")
+        await ready(page)
+        assert await page.evaluate("isSecureContext") is False
+        await expect(page.locator("#offline-status")).to_have_text("Not available offline")
 
 
 @pytest.mark.real_parts

@@ -26,7 +26,7 @@ from tests.engine import CALC, FINISH, TESTS, edit
 from tests.models.provider_server import ProviderServer
 from tests.projects.packing import zipped
 
-pytestmark = [pytest.mark.slow, pytest.mark.own_sandbox]
+pytestmark = pytest.mark.slow
 
 
 class Checkout:
@@ -87,10 +87,16 @@ def update_button(page):
     return page.locator("#update")
 
 
-async def test_after_one_visit_the_whole_job_works_with_the_server_stopped(context, published_folder):
+@pytest.mark.own_sandbox
+async def test_a_first_visit_downloads_nothing_twice_and_then_the_whole_job_works_offline(
+    context, published_folder
+):
     with Host(published_folder) as host:
-        page = await visit(context, host.url)
-    await reload(page)
+        page = await visit(context, f"{host.url}index.html")
+    repeated = {path for path, times in Counter(host.sent).items() if times > 1}
+    # The browser makes its own requests for the tab's icon, and for a newer worker.
+    assert repeated <= {"static/jar.svg", "service-worker.js"}
+    await page.goto(f"{host.url}?speed=fast")
     await expect(page.locator("#offline-status")).to_have_text("Offline ready")
 
     await button(page, "Shuffle bugs").click()
@@ -106,6 +112,7 @@ async def test_after_one_visit_the_whole_job_works_with_the_server_stopped(conte
     await expect(page.locator("main img")).not_to_have_js_property("naturalWidth", 0)
 
 
+@pytest.mark.own_sandbox
 async def test_ruff_is_fetched_on_first_use_and_then_works_offline(context, published_folder):
     files = {
         "pyproject.toml": '[project]\nname = "calc"\nrequires-python = ">=3.9"\n',
@@ -128,14 +135,7 @@ async def test_ruff_is_fetched_on_first_use_and_then_works_offline(context, publ
         assert len(server.posts) > asked
 
 
-async def test_a_first_visit_downloads_nothing_twice(context, published_folder):
-    with Host(published_folder) as host:
-        await visit(context, f"{host.url}index.html")
-    repeated = {path for path, times in Counter(host.sent).items() if times > 1}
-    # The browser makes its own requests for the tab's icon, and for a newer worker.
-    assert repeated <= {"static/jar.svg", "service-worker.js"}
-
-
+@pytest.mark.own_sandbox
 async def test_the_runtime_is_downloaded_once_even_from_a_host_that_forbids_caching(context, site_folder):
     class NoStore(Handler):
         def end_headers(self):

@@ -178,7 +178,6 @@ async def test_packages_can_be_installed_and_last_as_long_as_the_page(page, sing
 @pytest.mark.parametrize(
     "damage", [lambda data: data[: len(data) // 2], lambda data: data[:9_000_000] + data[9_000_004:]]
 )
-@pytest.mark.own_sandbox
 async def test_a_copy_that_is_cut_short_or_damaged_says_so(page, single_file, tmp_path, damage):
     (copy := tmp_path / "copy.html").write_bytes(damage(single_file.read_bytes()))
     await page.goto(copy.as_uri())

@@ -43,7 +43,6 @@ def warnings(scope):
     return scope.get_by_role("group", name="Warnings")
 
 
-@pytest.mark.real_parts
 async def test_tampering_is_warned_of_before_approval_and_ever_after_and_the_verdict_refuses(page, site_url):
     await visit(page, site_url, "example=tampers")
     card = await run_to_review(page)
