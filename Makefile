@@ -19,9 +19,9 @@ run: setup
 test: chromium
 	$(PYTEST) -m 'not (slow or browsers or install or conformance)'
 
-# The long suites share one run, so that no core idles at the end of each.
-test-all: test test-extras other-browsers native-python
-	$(PYTEST) -m 'slow or browsers or install or conformance'
+# The suites share one run, so that they share its browsers and what they remember.
+test-all: test-extras other-browsers native-python
+	$(PYTEST) -m ''
 
 test-slow: chromium
 	$(PYTEST) -m 'slow and not (browsers or install or conformance)'
