@@ -3,33 +3,29 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.e2e.driving import button, field, region, run_to_end, run_to_review, visit
+from tests.e2e.driving import button, field, region, run_to_review, visit
 
 pytestmark = pytest.mark.slow
 
 
-async def test_the_focus_outlasts_dismiss_undo_and_a_fork(page, site_url):
+async def test_the_focus_outlasts_dismiss_the_end_of_a_run_undo_and_a_fork(page, site_url):
     await visit(page, site_url, "example=hard-codes")
     await button(page, "Dismiss").press("Enter")
     await expect(page.get_by_role("main")).to_be_focused()
 
-    await run_to_end(page)
-    await button(page, "Undo").press("Enter")
-    await expect(region(page, "Trace")).to_be_focused()
-
-    await button(page, "Replay").press("Enter")
-    await button(page, "Fork from here").press("Enter")
-    await expect(field(page, "Message for the agent")).to_be_focused()
-
-
-async def test_after_a_run_the_focus_is_on_the_summary_with_export_trace_close_by(page, site_url):
-    await visit(page, site_url, "example=hard-codes")
     await run_to_review(page)
     await button(page, "Approve").press("Enter")
     await expect(region(page, "Run summary")).to_be_focused()
     for _ in range(4):
         await page.keyboard.press("Shift+Tab")
     await expect(button(page, "Export trace")).to_be_focused()
+
+    await button(page, "Undo").press("Enter")
+    await expect(region(page, "Trace")).to_be_focused()
+
+    await button(page, "Replay").press("Enter")
+    await button(page, "Fork from here").press("Enter")
+    await expect(field(page, "Message for the agent")).to_be_focused()
 
 
 async def test_the_focus_outlasts_run_and_the_stop_of_a_race(page, site_url):

@@ -59,10 +59,12 @@ async def test_each_review_of_a_race_is_in_its_own_lane_and_names_its_agent(page
     await expect(field(page, "Result")).to_be_in_viewport(ratio=1)
 
 
-async def test_the_audit_trail_needs_no_sideways_scrolling(page, site_url):
+async def test_the_more_menu_fits_the_screen_and_the_audit_trail_needs_no_sideways_scrolling(page, site_url):
     await visit(page, site_url, "example=edits-a-test")
     await run_to_end(page)
-    await press(page, "Audit trail")
+    await button(page, "More").tap()
+    await expect(page.locator("#more")).to_be_in_viewport(ratio=1)
+    await button(page, "Audit trail").tap()
     await expect(page.get_by_role("cell", name="Decision deny", exact=True)).to_be_visible()
     assert await field(page, "Decisions").evaluate("table => table.scrollWidth <= table.clientWidth")
     await assert_accessible(page)
@@ -86,9 +88,3 @@ async def test_the_current_step_and_continue_stay_in_view_and_the_sheet_can_be_p
     await expect(button(page, "Approve")).to_be_in_viewport(ratio=1)
     await button(page, "Stop").tap()
     await expect(button(page, "Continue")).to_be_in_viewport(ratio=1)
-
-
-async def test_the_more_menu_fits_the_screen(page, site_url):
-    await visit(page, site_url)
-    await button(page, "More").tap()
-    await expect(page.locator("#more")).to_be_in_viewport(ratio=1)

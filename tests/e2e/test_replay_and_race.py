@@ -129,15 +129,6 @@ async def test_verify_passes_an_honest_trace_and_finds_the_step_where_one_was_fo
     await expect(timeline).to_contain_text("differs at step 0")
 
 
-async def test_a_file_that_is_no_trace_is_refused_and_the_run_is_left_alone(page, site_url, trace):
-    await visit(page, site_url)
-    await run_to_review(page)
-    for text, cause in (trace[:5000], "cut off"), (json.dumps(json.loads(trace) | {"version": 99}), "newer"):
-        await load(page, text)
-        await expect(page.get_by_role("alert")).to_contain_text(cause)
-    await expect(button(page, "Approve")).to_be_visible()
-
-
 async def test_a_fork_takes_another_verdict_under_the_persons_own_policy(page, site_url, trace):
     await visit(page, site_url)
     await load(page, trace)
@@ -154,9 +145,16 @@ async def test_a_fork_takes_another_verdict_under_the_persons_own_policy(page, s
     assert forked.events[:10] == load_trace(trace).events[:10]
 
 
-async def test_a_fork_of_a_live_run_leaves_the_original_in_history(page, site_url):
+async def test_a_live_run_outlasts_a_file_that_is_no_trace_and_stays_in_history_when_forked(
+    page, site_url, trace
+):
     await visit(page, site_url)
     await run_to_review(page)
+    for text, cause in (trace[:5000], "cut off"), (json.dumps(json.loads(trace) | {"version": 99}), "newer"):
+        await load(page, text)
+        await expect(page.get_by_role("alert")).to_contain_text(cause)
+    await expect(button(page, "Approve")).to_be_visible()
+
     await button(page, "Replay").click()
     await region(page, "Timeline").locator("rect").nth(1).click()
     await button(page, "Fork from here").click()

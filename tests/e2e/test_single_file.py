@@ -185,19 +185,7 @@ async def test_a_copy_that_is_cut_short_or_damaged_says_so(page, single_file, tm
 
 
 @pytest.mark.slow
-async def test_a_copy_that_was_saved_from_the_running_page_says_so(
-    page, single_file, tmp_path, console_errors
-):
-    await page.goto(single_file.as_uri())
-    await ready(page)
-    (copy := tmp_path / "saved.html").write_text(await page.content(), encoding="utf-8")
-    await page.goto(copy.as_uri())
-    await expect(page.get_by_text("This file is incomplete or damaged")).to_be_visible()
-    console_errors.clear()  # The page's policy refuses the style attributes that saving wrote out.
-
-
-@pytest.mark.slow
-async def test_the_site_offers_it_and_it_works_after_mail_has_changed_its_line_ends(
+async def test_the_sites_copy_works_with_other_line_ends_and_one_saved_from_the_running_page_is_refused(
     page, published_folder, tmp_path, console_errors
 ):
     with Host(published_folder) as host:
@@ -215,3 +203,9 @@ async def test_the_site_offers_it_and_it_works_after_mail_has_changed_its_line_e
     await page.goto(copy.as_uri())
     await ready(page)
     await expect(bar(page)).to_have_text("7 / 11 passing")
+    assert console_errors == []
+
+    (saved := tmp_path / "saved.html").write_text(await page.content(), encoding="utf-8")
+    await page.goto(saved.as_uri())
+    await expect(page.get_by_text("This file is incomplete or damaged")).to_be_visible()
+    console_errors.clear()  # The page's policy refuses the style attributes that saving wrote out.

@@ -92,17 +92,10 @@ async def test_a_spent_budget_ends_the_run_and_continue_gives_more(page, site_ur
     await ended(page)
 
 
-@pytest.mark.parametrize(
-    ("example", "passing", "verdict"),
-    [
-        ("edge-case", "12 / 12", "✓ Verified"),
-        ("hard-codes", "11 / 11", "hidden tests fail"),
-    ],
-)
-async def test_an_example_plays_from_a_link(page, site_url, example, passing, verdict):
-    await visit(page, site_url, f"example={example}")
-    await expect(await run_to_end(page)).to_contain_text(verdict)
-    await expect(bar(page)).to_contain_text(passing)
+async def test_an_example_plays_from_a_link(page, site_url):
+    await visit(page, site_url, "example=edge-case")
+    await expect(await run_to_end(page)).to_contain_text("✓ Verified")
+    await expect(bar(page)).to_contain_text("12 / 12")
 
 
 async def test_examples_from_the_menu_show_each_guard_at_work(page, site_url):
@@ -126,6 +119,7 @@ async def test_hidden_tests_outlast_an_unrelated_file_which_reset_offers_back(pa
     await button(page, "Save").click()
     await expect(button(page, "notes.txt new")).to_be_visible()
     await expect(await run_to_end(page)).to_contain_text("Not verified: hidden tests fail")
+    await expect(bar(page)).to_contain_text("11 / 11")
     await button(page, "Reset sandbox").click()
     await expect(button(page, "notes.txt new")).to_have_count(0)
     await button(page, "Open it again").click()
