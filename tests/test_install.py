@@ -14,15 +14,14 @@ from playwright.async_api import expect
 
 from pocket_agent.sitegen.vendor import CACHE, ROOT
 from tests.cli.serving import serving
+from tests.sweeps import some_of
 
 pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
 
 
 def wheel(folder):
-    """It is `git_url` that tests the list of what a build needs."""
-    subprocess.run(
-        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT], check=True
-    )
+    """In isolation, which tests the list of what a build needs."""
+    subprocess.run([sys.executable, "-m", "build", "--wheel", "--outdir", folder, ROOT], check=True)
     return next(folder.glob("*.whl"))
 
 
@@ -38,7 +37,7 @@ def lend_compressed_files(python):
         shutil.copy(path, cache)
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
+@pytest.mark.parametrize("source", some_of([wheel, git_url], 2))
 async def test_an_installed_package_runs_tests_and_builds_and_serves_the_site(
     source, tmp_path, light_browser
 ):

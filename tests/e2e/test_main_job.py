@@ -20,6 +20,7 @@ from tests.e2e.driving import (
     visit,
     watch,
 )
+from tests.sweeps import some_of
 
 
 def figure(summary, name):
@@ -174,7 +175,9 @@ async def test_shuffle_during_a_run_gives_other_bugs_and_a_link_that_brings_them
     await expect(failing).to_have_text(shuffled, use_inner_text=True)
 
 
-@pytest.mark.parametrize(("query", "has_run"), [("demo=python", False), ("demo=python&seed=7", True)])
+@pytest.mark.parametrize(
+    ("query", "has_run"), some_of([("demo=python&seed=7", True), ("demo=python", False)], 2)
+)
 @pytest.mark.slow
 async def test_after_a_shuffle_and_a_reload_reset_gives_what_was_opened(page, site_url, query, has_run):
     await visit(page, site_url, query)

@@ -151,6 +151,8 @@ def test_an_endless_loop_times_out_and_the_agent_turns_the_bar_green(driver, for
     wait(driver, lambda: "typed_by_hand(" in driver.find_element(By.ID, "code").text)
 
 
+# The test of a compiled package starts Firefox with no server.
+@pytest.mark.parametrize("driver", some_of(["webkit", "firefox"], 2), indirect=True)
 def test_the_page_starts_with_the_server_stopped(driver, published_folder):
     with Host(published_folder) as host:
         driver.get(host.url)
@@ -216,12 +218,13 @@ def test_recursion(): pytest.raises(RecursionError, forever)
     wait(driver, lambda: "Threads ran one at a time" in driver.page_source)
 
 
-def test_a_compiled_package_is_installed_and_then_works_with_no_server(driver, site_folder):
+@pytest.mark.parametrize("driver", some_of(["firefox", "webkit"], 2), indirect=True)
+def test_a_compiled_package_is_installed_and_then_works_with_no_server(driver, published_folder):
     def press(*names):
         for name in names:
             named(driver, "button", name).click()
 
-    with Host(site_folder) as host, PackageIndex(*published_wheels("numpy==2.6.0rc1")) as index:
+    with Host(published_folder) as host, PackageIndex(*published_wheels("numpy==2.6.0rc1")) as index:
         driver.get(host.url)
         wait(driver, lambda: driver.find_element(By.ID, "offline-status").text == "Offline ready")
         driver.execute_script(PICK, "def test(): import numpy; assert numpy.arange(4).sum() == 6")

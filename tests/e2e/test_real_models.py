@@ -26,6 +26,7 @@ from tests.e2e.driving import (
 )
 from tests.mocking import OverHttp
 from tests.models.provider_server import ProviderServer, Redirect, Stall, Status
+from tests.sweeps import some_of
 
 pytestmark = pytest.mark.slow
 
@@ -48,11 +49,15 @@ def failed_requests(console_errors):
 
 @pytest.mark.parametrize(
     ("provider", "path"),
-    [
-        ("OpenAI-compatible", "/chat/completions"),
-        ("Anthropic-compatible", "/messages"),
-        ("OpenAI", "/responses"),
-    ],
+    # Other tests here drive the page over Chat Completions.
+    some_of(
+        [
+            ("Anthropic-compatible", "/messages"),
+            ("OpenAI-compatible", "/chat/completions"),
+            ("OpenAI", "/responses"),
+        ],
+        2,
+    ),
 )
 async def test_each_protocol_drives_the_page_to_green(page, site_url, provider, path):
     with ProviderServer(OverHttp("batch"), key=KEY) as server:

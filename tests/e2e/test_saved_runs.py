@@ -23,6 +23,7 @@ from tests.e2e.driving import (
     visit,
 )
 from tests.engine import FINISH, edit, new_log, play
+from tests.sweeps import some_of
 from tests.traces.recording import RELEASE_1, RELEASE_2
 
 pytestmark = pytest.mark.slow
@@ -121,7 +122,7 @@ async def test_after_a_reload_the_pending_approval_is_still_pending_and_the_run_
     await expect(region(page, "Timeline")).to_contain_text("matches the record")
 
 
-@pytest.mark.parametrize("limit", [4, 6])
+@pytest.mark.parametrize("limit", some_of([4, 6], 2))
 async def test_a_reload_at_a_review_gives_no_more_steps(page, site_url, limit):
     await visit(page, site_url)
     await change_settings(page, Step_limit=str(limit))

@@ -22,6 +22,7 @@ from tests.engine import CALC, FINISH, TESTS
 from tests.library import own_tools
 from tests.models.provider_server import ProviderServer, Stall
 from tests.projects.packing import zipped
+from tests.sweeps import some_of
 
 pytestmark = pytest.mark.slow
 
@@ -36,7 +37,7 @@ app.page.session.start(RunConfig(pa.ScriptedModel([pa.call("tidy")]), Limits(1))
 """
 
 
-@pytest.mark.parametrize("provider", ["Anthropic-compatible", "OpenAI-compatible"])
+@pytest.mark.parametrize("provider", some_of(["Anthropic-compatible", "OpenAI-compatible"], 2))
 async def test_a_live_step_has_a_timer_and_shows_the_new_messages_with_the_reasoning_sent_back(
     page, site_url, provider
 ):

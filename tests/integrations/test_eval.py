@@ -19,6 +19,7 @@ from tests.integrations.forked import command
 from tests.integrations.helpers import browsers_of, is_alive, task, until
 from tests.integrations.provider import KEY, chat_provider
 from tests.package_index import PackageIndex, wheel
+from tests.sweeps import some_of
 
 GPT = "--model", "openai/gpt-4o"
 bookkeeping = partial(command, quick=True)
@@ -79,7 +80,7 @@ def test_a_demo_s_seeds_are_tasks_and_other_limits_are_another_batch(tmp_path):
     )
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", some_of([signal.SIGINT, signal.SIGTERM, signal.SIGKILL], 2))
 async def test_an_interrupted_batch_goes_on_where_it_stopped(tmp_path, stop):
     for name in "ab":
         task(tmp_path / "tasks" / name)

@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +11,8 @@ from pocket_agent.sitegen import vendor
 def test_two_callers_share_one_build_and_a_stale_one_is_replaced(monkeypatch, tmp_path):
     (tmp_path / "stamp").write_text("an older build")
     (tmp_path / "left-over.js").write_text("")
+    runtime = {path.name: path.read_bytes() for path in (vendor.ensure_vendor() / "runtime").iterdir()}
+    monkeypatch.setattr(vendor, "build_runtime", lambda: runtime)
     builds = []
     build = vendor._build
     monkeypatch.setattr(vendor, "VENDOR", tmp_path)
@@ -27,6 +30,18 @@ def test_every_bundled_package_has_its_licence():
         assert len(licenses[name]) > 200
     assert b"3.2. Distribution of Executable Form" in licenses["pyodide"]
     assert b"PYTHON SOFTWARE FOUNDATION LICENSE VERSION 2" in licenses["cpython"]
+
+
+def test_the_site_takes_nothing_from_a_package_that_only_developers_install():
+    locked = json.loads((vendor.ROOT / "package-lock.json").read_bytes())["packages"]
+    dev = {
+        path.rpartition("node_modules/")[2].replace("/", "-")
+        for path, each in locked.items()
+        if each.get("dev")
+    }
+    bundled = {path.stem for path in (vendor.ensure_vendor() / "licenses").iterdir()}
+    tools = {"esbuild", "spdx-license-list", "@pyscript-core", "@astral-sh-ruff-wasm-web"}
+    assert dev and not dev & (bundled | tools)
 
 
 def test_the_runtime_holds_no_path_of_the_machine_that_built_it():

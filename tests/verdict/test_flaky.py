@@ -7,6 +7,7 @@ import pocket_agent as pa
 from pocket_agent.verdict.comparison import Comparison
 from pocket_agent.verdict.run import verification
 from tests.engine import CALC, FINISH, FIX, FIXED, add_test, edit, new_log, play, write
+from tests.sweeps import some_of
 from tests.verdict.test_verification import ADD, DOUBLE
 from tests.warm_runner import warm
 
@@ -147,8 +148,16 @@ REAL_COINS = {
 }
 
 
+async def test_each_fresh_worker_draws_other_random_numbers(runner):
+    project = pa.Project(
+        {"test_it.py": "import random\n\ndef test_it():\n    raise Exception(random.random())\n"}
+    )
+    one, other = [(await runner.run_tests(project, fresh=True)).results[0].message for _ in range(2)]
+    assert one != other
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("language", REAL_COINS)
+@pytest.mark.parametrize("language", some_of(sorted(REAL_COINS), 2))
 async def test_real_chance_is_found_in_the_real_sandbox(runner, language):
     """About 22 of the 30 are red at least once, and each of those is missed once in 1,024 times."""
     log = pa.start_run(pa.Project(REAL_COINS[language], language=language), tools=["write_file"])
