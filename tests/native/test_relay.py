@@ -73,9 +73,9 @@ def index_of_one_wheel(megabytes, announced):
 
 @pytest.mark.parametrize(("announced", "most"), [(500, 100), (0, 300)])
 @pytest.mark.slow
-async def test_a_wheel_past_the_limit_is_not_downloaded_whole(browser, announced, most):
+async def test_a_wheel_past_the_limit_is_not_downloaded_whole(light_browser, announced, most):
     with index_of_one_wheel(500, announced) as (url, sent):
-        async with sandbox_in(browser, url) as runner:
+        async with sandbox_in(light_browser, url) as runner:
             with pytest.raises(InputError, match="larger than 150 MB"):
                 await runner.install(Project({"a.py": ""}), ["big"])
     assert 0 < len(sent) < most

@@ -209,11 +209,14 @@ async def test_it_runs_again_and_again_a_test_with(runner, tests):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "fatal", ["os._exit(1)", "sum(itertools.repeat(1))", "__import__('pytest').exit('no')"]
+    "fatal",
+    # Several changes make `a == b` true, and only one `not b`. Each that hangs costs seconds.
+    ["a == b: os._exit(1)", "not b: sum(itertools.repeat(1))", "a == b: __import__('pytest').exit('no')"],
 )
 @pytest.mark.slowdown(1)
 async def test_it_goes_on_after_a_change_that_ends_its_worker(runner, fatal):
-    source = f"import itertools, os\n\ndef f(a, b):\n    if a == b:\n        {fatal}\n    return a * a\n"
+    branch = fatal.replace(": ", ":\n        ")
+    source = f"import itertools, os\n\ndef f(a, b):\n    if {branch}\n    return a * a\n"
     assert "return b * a" in await best(runner, project(source, "f(2, 5) == 10", "f(3, 7) == 21"))
 
 
