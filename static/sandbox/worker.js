@@ -38,7 +38,8 @@ async function boot(files) {
     clock.reset();
     send({ event });
   };
-  zone.offset = prepare(post, (...names) => zone.set(module, ...names), limiter.set, threads.canPause);
+  const setZone = (...names) => zone.set(module, ...names);
+  zone.offset = prepare(post, setZone, limiter.set, threads.canPause, new Map());
   const entry = address_of_run();
 
   const guest = {
@@ -61,7 +62,7 @@ async function boot(files) {
       };
     },
     checkpoint() {
-      prepare_reuse(new Map());
+      prepare_reuse();
       guest.restart = guest.save();
       return rewind.checkpoint(pyodide, guest.restart);
     },

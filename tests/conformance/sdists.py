@@ -48,6 +48,8 @@ class Sdist:
     native_needs: tuple[str, ...] = ()
     """What only the native run is given."""
     native_pytest: str = PYTEST_VERSION
+    include: tuple[str, ...] = ()
+    """Fixtures that import would skip."""
     lacks: tuple[str, ...] = ()
     """Files that its tests need and its sdist leaves out. Each is given a line of text."""
 
@@ -86,9 +88,9 @@ class Sdist:
         with PackageIndex(*published_wheels(*self.needs)) as index:
             installed = await runner.packages.install(self.needs, index_url=index.url)
         assert installed.complete, installed.warnings
-        project = load_project(self.download())
+        project = load_project(self.download(), include=self.include)
         files = project.files.overlaid(Workspace(dict.fromkeys(self.lacks, TEXT)))
-        return replace(project, files=files, dependencies=installed.pins)
+        return replace(project, files=files, dependencies=installed.pins, timeout=60)
 
     def _to_install(self):
         return [self.download()]
@@ -200,7 +202,10 @@ DEMANDING = [
         383,
         "cookiecutter/main.py",
         unsupported=12,
-        explained=1,
+        include=tuple(
+            f"tests/test-generate-binaries/input{'{{cookiecutter.binary_test}}/' * n}.DS_Store"
+            for n in (1, 2)
+        ),
         needs=tuple(COOKIECUTTER.split()),
         native_needs=("pytest-cov",),
     ),

@@ -10,7 +10,7 @@ from pocket_agent.sandbox.pack import pack
 from pocket_agent.sitegen.vendor import ROOT
 from tests.cli.packs import unpack
 from tests.e2e.conftest import PATIENCE_MS
-from tests.e2e.driving import bar, ready, run_to_end, visit
+from tests.e2e.driving import bar, pick, ready, run_to_end, visit
 from tests.e2e.hosting import SUB_PATH, Handler, Host
 
 pytestmark = pytest.mark.slow
@@ -29,6 +29,14 @@ HEAP_PROFILER = (
     "--enable-features=HeapProfilerReporting:stable-probability/1/nonstable-probability/1"
     "/renderer-prob-pct/100/renderer-sampling-rate-bytes/10000"
 )
+
+# On a JSPI stack of the page's own thread, this crashes the tab under that profiler.
+ALLOCATING_THREAD = b"""import js, threading
+def work(depth=0):
+    for n in range(20): js.URL.new("http://a.invalid/" + "x" * 9000), js.Function(f"return {depth + n}")()
+    if depth < 12: sorted([1], key=lambda _: work(depth + 1))
+def test_it(): (thread := threading.Thread(target=work)).start(), thread.join(), work()
+"""
 
 # Playwright's own clock also empties `performance`, which the page reads.
 HURRY = """
@@ -208,3 +216,5 @@ async def test_the_page_survives_chromiums_heap_profiler(browser, site_url):
         await visit(page, site_url)
         await run_to_end(page)
         await expect(bar(page)).to_have_text("11 / 11 passing")
+        await pick(page, "Open project", "test_it.py", ALLOCATING_THREAD)
+        await expect(bar(page)).to_have_text("1 / 1 passing")

@@ -204,18 +204,26 @@ def test_a_page_opened_from_disk_names_a_server_command(driver, site_folder):
     assert "python3 -m http.server" in driver.find_element(By.ID, "loading-text").text
 
 
-def test_threads_time_zones_and_endless_recursion_are_as_at_home(driver, site_url):
-    source = """import concurrent.futures, functools, os, time, pytest
+def test_threads_processes_time_zones_and_endless_recursion_are_as_at_home_or_name_a_browser(
+    driver, site_url
+):
+    source = """import concurrent.futures, functools, os, threading, time, pytest
 def test_pool(): assert concurrent.futures.ThreadPoolExecutor().submit(abs, -1).result() == 1
 def test_zone(): os.environ["TZ"] = "Asia/Tokyo"; time.tzset(); assert time.localtime(0).tm_hour == 9
+def test_child(): assert os.popen("python -c 'print(6 * 7)'").read().strip() == "42"
+def test_meeting(): threading.Thread(target=(barrier := threading.Barrier(2)).wait).start(); barrier.wait()
 def forever(): functools.partial(forever)()
 def test_recursion(): pytest.raises(RecursionError, forever)
 """
     driver.get(site_url)
     wait(driver, lambda: driver.find_elements(By.CSS_SELECTOR, "body[data-ready]"))
     driver.execute_script(PICK, source)
-    wait(driver, lambda: "3 / 3 passing" in driver.page_source)
-    wait(driver, lambda: "Threads ran one at a time" in driver.page_source)
+    wait(driver, lambda: "Threads took turns" in driver.page_source)
+    if driver.execute_script("return 'promising' in WebAssembly"):
+        wait(driver, lambda: "5 / 5 passing" in driver.page_source)
+    else:  # WebKitGTK 2.50 has no JSPI.
+        wait(driver, lambda: "4 / 5 passing" in driver.page_source)
+        wait(driver, lambda: "Chrome, Edge or Firefox would run this test" in driver.page_source)
 
 
 @pytest.mark.parametrize("driver", some_of(["firefox", "webkit"], 2), indirect=True)

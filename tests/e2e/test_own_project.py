@@ -180,13 +180,13 @@ async def test_tests_that_a_shared_loop_cuts_short_are_listed_as_not_run(page, s
 
 async def test_the_page_says_where_the_sandbox_may_be_the_cause(page, site_url):
     source = b"""import shutil, threading
-def test_pager(): assert shutil.which("less")
+def test_pager(): assert shutil.which("less") == "more"
 def test_thread(): threading.Thread(target=int).start()
 """
     await visit(page, site_url)
     await pick(page, "Open project", "test_it.py", source)
     await expect(bar(page)).to_have_text("1 / 2 passing")
     results = region(page, "Test results")
-    await expect(results).to_contain_text("Threads ran one at a time")
+    await expect(results).to_contain_text("Threads took turns")
     await results.get_by_text("test_pager").first.click()
     await expect(results.get_by_text("The sandbox may be the cause. test_it.py:2 asked for")).to_be_visible()

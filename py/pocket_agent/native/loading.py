@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Collection, Coroutine, Sequence
+from collections.abc import Collection, Coroutine, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from pocket_agent.projects.importing import Imported, import_archive, import_tre
 from pocket_agent.projects.limits import MAX_ARCHIVE_BYTES, MAX_FILE_BYTES
 from pocket_agent.projects.skipping import PEEK_BYTES, Reason, printable
 from pocket_agent.projects.task import as_task
+from pocket_agent.workspace.environment import checked_env
 from pocket_agent.workspace.project import Project, find_set_aside, find_tests
 
 _Result = TypeVar("_Result")
@@ -30,9 +31,11 @@ def load_project(
     all_tests: bool = False,
     set_aside: Sequence[str] = (),
     timeout: float | None = None,
+    env: Mapping[str, str] | None = None,
+    include: Collection[str] = (),
 ) -> Project:
     """Load a folder, an archive, an exercise file or a demo. `seed` picks a demo's bugs."""
-    project = load_task(source, seed=seed).project
+    project = load_task(source, seed=seed, include=include).project
     given = replace(project, test_paths=test_paths, set_aside=set_aside)  # type: ignore[arg-type]
     return replace(
         project,
@@ -41,6 +44,7 @@ def load_project(
         all_tests=bool(all_tests or project.all_tests),
         set_aside=(*project.set_aside, *(find_set_aside(project.files, entry) for entry in given.set_aside)),
         timeout=project.timeout if timeout is None else timeout,
+        env={**project.env, **checked_env(env or {})},
     )
 
 

@@ -27,6 +27,7 @@ from .platform.refusals import refusals, refuse
 from .platform.scheduler import Handle, end_in_deadlock, scheduler
 from .platform.timezone import local_time
 from .platform.worker import job
+from .project import bytecode
 from .project.clashes import hide_preloaded
 from .project.install import install
 from .testing.disk import Disk
@@ -47,6 +48,7 @@ def run_child(
     watching: dict[str, bool],
 ) -> NoReturn:
     """The worker has made `streams` its standard ones."""
+    bytecode.keep_in(job.store)
     install()
     job.watching, reports = watching, list[Callable[[], None]]()
     if watching:

@@ -54,9 +54,10 @@ def prepare(
     set_zone: Callable[[bool, str, str], None],
     limit_stack: Callable[[int], None],
     can_pause: bool,
+    store: object,
 ) -> object:
     """Gives the function that knows the offset of local time from UTC."""
-    job.channel, job.can_pause = Channel(post), can_pause
+    job.channel, job.can_pause, job.store = Channel(post), can_pause, store
     browser.adapt()
     local_time.adapt(set_zone)
     StackLimit.set_limit = limit_stack
@@ -66,9 +67,9 @@ def prepare(
     return local_time.utc_offset
 
 
-def prepare_reuse(store: object) -> None:
+def prepare_reuse() -> None:
     """Just before the state is saved that the worker will be rewound to."""
-    bytecode.keep_in(store)
+    bytecode.keep_in(job.store)
     for name in _JAVASCRIPT:
         sys.modules.pop(name, None)
 

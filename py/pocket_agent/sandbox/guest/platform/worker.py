@@ -19,6 +19,8 @@ class _Job:
     channel: Channel
     can_pause: bool = False
     """Whether this browser has JSPI."""
+    store: object = None
+    """For project/bytecode.py."""
     multitasking: bool = False
     watching: dict[str, bool] = field(default_factory=dict)
     """What a test run looks out for. Its child processes do the same."""

@@ -1,4 +1,4 @@
-"""Keeps compiled modules and rewritten tests from one job of a rewound worker to the next."""
+"""Keeps compiled modules and rewritten tests for the next job of a rewound worker, or child process."""
 
 import importlib.machinery
 import marshal
@@ -44,6 +44,8 @@ def recall(path: object, source: object, how: str, make: Callable[[], CodeType])
 
 def keep_in(store: Any) -> None:
     """`store` is a JavaScript Map, which no rewind touches. It holds the last version of each file."""
+    if _stores:
+        return
     _stores.append(store)
     loader = importlib.machinery.SourceFileLoader
     source_to_code, compile_zipped = loader.source_to_code, vars(zipimport)["_compile_source"]
