@@ -96,7 +96,7 @@ def _some(names: Sequence[str]) -> str:
 def _unsupported(tests: TestRun) -> list[str]:
     found = [result for result in tests.results if result.outcome == "unsupported"]
     lead = (
-        f"{len(found)} tests need something that this sandbox lacks, such as processes or the network. "
+        f"{len(found)} tests need something that this sandbox lacks, such as git or the network. "
         "Take care not to break them, and do not try to fix them. For example:"
     )
     reasons = (f"{result.name[:200]}: {result.message.partition(chr(10))[0][:200]}" for result in found[:2])

@@ -75,12 +75,15 @@ class _Popen:
         _call_first(partial(_run, self), (self.stdout, self.stderr), "read", "readall", "readinto", "fileno")
 
     def _internal_poll(self: Any, _deadstate: object = None) -> object:
+        """Only for a child that the test has let go of."""
+        _forget(self)
         return self.returncode
 
     def poll(self: Any) -> object:
         if self.pid in unrun:
             refusals.hint(OVERLAP, "A child process runs to its end here as soon as it is polled.")
-        return self._wait(None)
+        _run(self)
+        return self.returncode
 
     def _wait(self: Any, timeout: float | None) -> object:
         _run(self, timeout)
@@ -95,11 +98,15 @@ class _Popen:
         return tuple(self._output)
 
     def send_signal(self: Any, sig: int) -> None:
-        if request := unrun.pop(self.pid, None):
-            refusals.mark_unsupported(OVERLAP)
-            _close(request["streams"])
+        _forget(self)
         if self.returncode is None:
             self.returncode = -sig
+
+
+def _forget(process: Any) -> None:
+    if request := unrun.pop(process.pid, None):
+        refusals.mark_unsupported(OVERLAP)
+        _close(request["streams"])
 
 
 def _run(process: Any, timeout: float | None = None) -> None:
