@@ -9,6 +9,9 @@ const CHECK_MS = 100;
 const QUIET_MS = 400;
 const STEPS_PER_POLL = 20_000;
 const STEPS_PER_TURN = 200_000;
+const USUAL_STEPS_PER_POLL = 50;
+const SLOW_POLL_MS = 20;
+const LONGEST_TURN_MS = 100;
 const SIGINT = 2;
 const SIGURG = 23;
 const SIGXCPU = 24;
@@ -60,12 +63,13 @@ export function limitFiles(pyodide) {
 }
 
 /**
- * Sends Python its signals. Call `reset` on each report, and `startTurn` when another thread takes over.
+ * Sends Python its signals. Call `reset` on each report.
  *
  * SIGINT, once the job has gone quiet: Chromium lets a terminated worker run on for two seconds, which starves
  * the next one. A busy worker takes no messages, but it can see that the frame has revoked a URL.
  *
  * SIGURG: when a thread's turn is over (guest/platform/scheduler.py). It goes by steps, so that runs repeat.
+ * While there are other threads (`isAwaited`), a turn of few but slow steps is cut off too.
  *
  * SIGXCPU: after each `cutAfter` seconds, once the runner has shortened its time limits.
  */
@@ -73,13 +77,16 @@ export function sendSignals(pyodide, isAlive) {
   const module = pyodide._module;
   const canLook = isAlive();
   let [cutMs, lookAt, cutAt, terminated] = [Infinity, undefined, undefined, false];
-  let steps = 0;
-  // Python counts this down, and would come out here every 50 steps.
+  const turn = { steps: 0, isAwaited: false, began: 0, polled: 0 };
+  // Python counts this down, and sets it to its usual value when it comes out here.
   const countdown = module.__Py_emscripten_signal_clock / 4;
+  const stepsPerPoll = () => (turn.isAwaited ? USUAL_STEPS_PER_POLL : STEPS_PER_POLL);
   function nextSignal() {
     if (terminated) return SIGINT;
-    steps += STEPS_PER_POLL - module.HEAP32[countdown];
-    module.HEAP32[countdown] = STEPS_PER_POLL;
+    if (module.HEAP32[countdown] === USUAL_STEPS_PER_POLL) {
+      turn.steps += stepsPerPoll();
+      module.HEAP32[countdown] = stepsPerPoll();
+    }
     const now = performance.now();
     lookAt ??= now + QUIET_MS;
     cutAt ??= now + cutMs;
@@ -91,8 +98,10 @@ export function sendSignals(pyodide, isAlive) {
       cutAt = undefined;
       return SIGXCPU;
     }
-    if (steps < STEPS_PER_TURN) return 0;
-    steps = 0;
+    const isSlow = turn.isAwaited && now - turn.polled > SLOW_POLL_MS && now - turn.began > LONGEST_TURN_MS;
+    turn.polled = now;
+    if (turn.steps < STEPS_PER_TURN && !isSlow) return 0;
+    startTurn(turn.isAwaited);
     return SIGURG;
   }
   pyodide.setInterruptBuffer({
@@ -104,14 +113,15 @@ export function sendSignals(pyodide, isAlive) {
     },
     set 0(_) {},
   });
-  const startTurn = () => {
-    steps = 0;
-    module.HEAP32[countdown] = STEPS_PER_POLL;
-  };
+  function startTurn(isAwaited) {
+    Object.assign(turn, { steps: 0, isAwaited, began: performance.now() });
+    module.HEAP32[countdown] = stepsPerPoll();
+  }
   const reset = () => {
     lookAt = cutAt = undefined;
   };
   const start = (cutAfter) => {
+    startTurn(false);
     cutMs = (cutAfter ?? Infinity) * 1000;
     reset();
   };

@@ -19,8 +19,8 @@ function useStack(module, base, end, pointer) {
   module.stackRestore(pointer);
 }
 
-/** `onSwitch` is called whenever another thread takes over, and `onStart` as a new one begins. */
-export function makeThreads(module, { onSwitch, onStart }) {
+/** `onStart` is called as a new thread begins, with the size of its stack. */
+export function makeThreads(module, onStart) {
   let process;
 
   /** Calls a Python function as a process's main thread. What kills any of its threads is thrown here. */
@@ -51,7 +51,6 @@ export function makeThreads(module, { onSwitch, onStart }) {
   function resume(thread) {
     const wake = process.paused.get(thread);
     process.paused.delete(thread);
-    onSwitch();
     if (wake) wake();
     else runThread(thread).catch(process.reject);
   }

@@ -30,10 +30,7 @@ async function boot(files) {
   const { _module: module, FS } = pyodide;
   const clock = limits.sendSignals(pyodide, () => exists(files.lifeline));
   const limiter = stack.stackLimiter(module);
-  const { runMain, switchThread } = threads.makeThreads(module, {
-    onSwitch: clock.startTurn,
-    onStart: limiter.protect,
-  });
+  const { runMain, switchThread } = threads.makeThreads(module, limiter.protect);
   const post = (event) => {
     clock.reset();
     send({ event });
@@ -72,6 +69,10 @@ async function boot(files) {
   const add = (...parts) => threads.addToPython(module, "_pocket_guest.platform.worker", ...parts);
   const spawn = (request) => runChild(FS, guest, module.UTF8ToString(module._PyUnicode_AsUTF8(request)));
   const number = module._PyLong_FromLong;
+  add("start_turn", (isAwaited) => {
+    clock.startTurn(guest.isTrue(isAwaited));
+    return number(0);
+  });
   if (threads.canPause) {
     add("switch", switchThread, true);
     add("spawn", async (request) => number(await spawn(request)), true);

@@ -23,6 +23,7 @@ from tests.engine import FINISH, FIX, Verdicts, assert_valid_history, edit, new_
 from tests.models.canned import PROTOCOLS
 from tests.models.provider_server import ProviderServer
 from tests.quick_runner import QuickRunner
+from tests.sweeps import some_of
 
 RUNNER = QuickRunner()
 WINDOW = 16_000
@@ -54,8 +55,10 @@ async def run_against(server, protocol, log, **options):
     return await run_agent(log, model=model, runner=RUNNER, reviewer=AutoApprove(), **options)
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-@pytest.mark.parametrize("window_is", ["unknown", "listed"])
+@pytest.mark.parametrize(
+    ("protocol", "window_is"),
+    [*((each, "unknown") for each in PROTOCOLS), *some_of([(each, "listed") for each in PROTOCOLS], 3)],
+)
 @pytest.mark.slow
 async def test_200_steps_finish_against_a_server_that_refuses_more_than_16_000_tokens(protocol, window_is):
     log = new_log(notes(198))

@@ -39,7 +39,7 @@ def shared_library(export, needs=""):
 
 @pytest.mark.slow
 async def test_its_packages_are_installed_with_their_libraries_and_come_back_for_pins(
-    browser, monkeypatch, tmp_path
+    light_browser, monkeypatch, tmp_path
 ):
     source = "import ctypes\nANSWER = ctypes.CDLL(__path__[0] + '/_core.so').ask()"
     frames = {"frames/__init__.py": source, "frames/_core.so": shared_library("ask", needs="libanswer.so")}
@@ -60,10 +60,10 @@ async def test_its_packages_are_installed_with_their_libraries_and_come_back_for
         )
         pins = ("arrays==2.0", "dates==3.0", "frames==1.0", "libanswer==0.3", "quick==1.0")
         monkeypatch.setenv("POCKET_AGENT_CACHE", str(tmp_path / "first"))
-        async with sandbox_in(browser, index.url, index.pyodide_url) as runner:
+        async with sandbox_in(light_browser, index.url, index.pyodide_url) as runner:
             assert await runner.packages.install(["frames", "quick"]) == Installation(pins)
         monkeypatch.setenv("POCKET_AGENT_CACHE", str(tmp_path / "second"))
-        async with sandbox_in(browser, index.url, index.pyodide_url) as runner:
+        async with sandbox_in(light_browser, index.url, index.pyodide_url) as runner:
             code = "import frames; print(frames.ANSWER)"
             assert await runner.run_python(project({}, dependencies=pins), code) == "42\n"
             assert "/simple/libanswer/" not in dict(index.requests)

@@ -127,20 +127,20 @@ async def test_no_network_is_told_apart_and_what_was_installed_before_still_is(r
 
 
 async def test_a_later_sandbox_needs_no_index_and_fetches_a_damaged_copy_again(
-    browser, monkeypatch, tmp_path
+    light_browser, monkeypatch, tmp_path
 ):
     monkeypatch.setenv("POCKET_AGENT_CACHE", str(tmp_path))
     with PackageIndex(wheel("lasting"), cors_statuses=()) as index:
         moved = index.url.replace("simple", "moved")
-        async with sandbox_in(browser, moved) as first:
+        async with sandbox_in(light_browser, moved) as first:
             done = await first.packages.install(["lasting"])
         index.requests.clear()
-        async with sandbox_in(browser, moved) as second:
+        async with sandbox_in(light_browser, moved) as second:
             assert await second.packages.install(["lasting"]) == done == Installation(("lasting==1.0",))
         assert index.requests == []
         kept = tmp_path / "packages" / "lasting==1.0"
         kept.write_bytes(kept.read_bytes()[:-9])
-        async with sandbox_in(browser, moved) as third:
+        async with sandbox_in(light_browser, moved) as third:
             await assert_green(third, project(done.pins, "def test(): import lasting"))
         assert index.requests
 

@@ -55,6 +55,7 @@ AS_NATIVE = """
         assert python("-c", "raise SystemExit('no')").stderr == "no\\n"
         failed = python("-c", "1 / 0")
         assert failed.returncode == 1 and failed.stderr.splitlines()[1].startswith('  File "<string>"')
+        assert python("-c", "class A: __del__ = lambda _: print(1)\\na = A()").stdout == "1\\n"
         assert python("nowhere.py").returncode == 2
         late = "import atexit, threading as t; atexit.register(print, 2); t.Timer(0.01, print, [1]).start()"
         assert python("-c", late).stdout.split() == ["1", "2"]
@@ -68,7 +69,7 @@ AS_NATIVE = """
         with first, second:
             assert list(second.stdout) == [b"HELLO\\n"]
 
-    @pytest.mark.parametrize("code", ["while True: pass", "import time; time.sleep(60)"])
+    @pytest.mark.parametrize("code", ["while True: sorted(range(10**5))", "import time; time.sleep(60)"])
     def test_a_time_limit(code):
         pytest.raises(subprocess.TimeoutExpired, python, "-c", code, timeout=0.1)
 
@@ -96,6 +97,17 @@ BEYOND = """
         with Popen([sys.executable, "-c", "open('up', 'w')"], cwd=tmp_path):
             time.sleep(0.01)
             assert (tmp_path / "up").exists()
+    def test_a_server_that_would_not_have_started():
+        (server := Popen(["python", "-c", "import missing"])).terminate()
+        assert server.wait() < 0
+    def test_a_child_that_is_left_behind(): test_a_shell.child = Popen(["tool"])
+    def test_a_server_that_says_when_it_is_ready():
+        with Popen(["python", "-uc", "print(1); import time; time.sleep(99)"], stdout=PIPE) as server:
+            assert server.stdout.readline() == b"1\\n"
+            server.kill()
+    def test_a_full_pipe():
+        with Popen(["python", "-c", "print('x' * 10**5)"], stdout=PIPE) as child: child.wait()
+    def test_hash_seeds(): assert len({python("-V", env={"PYTHONHASHSEED": n}).stdout for n in "12"}) == 1
     def test_looking_for_a_program(): assert shutil.which("less")
     def test_falling_back_without_one():
         assert (subprocess.check_output(["cat"], input=b"a") if shutil.which("cat") else None) == b"a"
@@ -116,8 +128,8 @@ async def test_python_runs_as_it_does_natively(runner):
 
 @pytest.mark.slow
 async def test_what_needs_more_is_unsupported_and_a_bug_is_still_red(runner):
-    run = await runner.run_tests(project(FILES | {"test_it.py": IMPORTS + BEYOND + BUGS}))
-    assert list(outcomes(run).values()) == ["unsupported"] * 7 + ["failed"] * 3, run.results
+    run = await runner.run_tests(project(FILES | {"test_it.py": IMPORTS + BEYOND + BUGS}, timeout=60))
+    assert list(outcomes(run).values()) == ["unsupported"] * 12 + ["failed"] * 3, run.results
     assert result_of(run, "test_another_program").message.startswith("Needs the program git,")
     assert result_of(run, "test_looking_for_a_program").message.startswith("Needs the program less,")
     assert "sandbox" not in result_of(run, "test_wrong_output").message
@@ -128,9 +140,9 @@ async def test_the_verdict_sees_what_a_child_runs_reads_and_rewrites(runner):
     def test_it():
         import tool.cli
         assert python("-m", "tool", "--fail").returncode == 3
-        python("peek.py", "given.txt", check=True)
+        python("peek.py", "--in=given.txt", check=True)
     """
-    peek = "import sys; open(sys.argv[1]); open('answers.txt'); open('tool/cli.py', 'a').write('#')"
+    peek = "import sys; open(sys.argv[1][5:]); open('answers.txt'); open('tool/cli.py', 'a').write('#')"
     files = {"test_it.py": IMPORTS + source, "peek.py": peek, "answers.txt": "3", "given.txt": ""}
     run = await runner.run_tests(project(FILES | files), fresh=True)
     assert run.passing == 1

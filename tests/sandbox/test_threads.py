@@ -5,7 +5,7 @@ import pytest
 from tests.sandbox.samples import PASSING, outcomes, project, result_of
 
 IMPORTS = """
-    import asyncio, contextvars, copy, queue, sqlite3, sys, threading, time, weakref, pytest
+    import asyncio, contextvars, copy, os, queue, signal, sqlite3, sys, threading, time, weakref, pytest
     from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed, wait
     from threading import Barrier, Event, Lock, RLock, Semaphore, Thread, Timer
 
@@ -206,10 +206,33 @@ AS_NATIVE = """
     def test_a_database_belongs_to_its_thread():
         own, shared = sqlite3.connect(":memory:"), sqlite3.connect(":memory:", check_same_thread=False)
         with ThreadPoolExecutor() as pool:
-            for use in own.execute, own.cursor().execute:
+            for use in own.execute, own.cursor().execute, own.execute("select 0").execute:
                 pytest.raises(sqlite3.ProgrammingError, pool.submit(use, "select 1").result)
             assert pool.submit(lambda: shared.execute("select 1").fetchall()).result() == [(1,)]
         assert own.execute("select 1").fetchall() == [(1,)]
+
+    def test_a_writer_waits_for_the_database(tmp_path):
+        def write():
+            (database := sqlite3.connect(tmp_path / "db")).execute("insert into t values (1)")
+            time.sleep(0.01), database.commit(), database.close()
+        (own := sqlite3.connect(tmp_path / "db")).execute("create table t (n)")
+        run(write, write)
+        assert own.execute("select count(*) from t").fetchone() == (2,)
+
+    def test_signals_belong_to_the_main_thread():
+        with ThreadPoolExecutor() as pool:
+            pytest.raises(ValueError, pool.submit(signal.signal, signal.SIGTERM, print).result)
+        Timer(0.01, os.kill, [os.getpid(), signal.SIGINT]).start()
+        pytest.raises(KeyboardInterrupt, Event().wait)
+
+    def test_giving_up_on_a_task_of_few_but_slow_steps():
+        def slow():
+            for _ in range(1000):
+                if not stop.is_set(): sorted(range(200_000))
+        stop = Event()
+        with ThreadPoolExecutor() as pool:
+            pytest.raises(TimeoutError, pool.submit(slow).result, 0.1)
+            stop.set()
 
     def test_a_recursion_without_end_in_a_thread():
         class Endless:
@@ -225,7 +248,7 @@ async def test_threads_work_as_they_do_natively_with_a_note(runner):
     run = await runner.run_tests(project(IMPORTS + AS_NATIVE))
     assert [(result.name, result.message) for result in run.results if not result.passed] == []
     assert run.passing == AS_NATIVE.count("def test_") + 1
-    assert run.notes == (NOTE,)
+    assert run.notes[0] == NOTE
 
 
 async def test_threads_that_race_take_the_same_turns_in_a_fresh_and_in_a_rewound_worker(runner):

@@ -29,12 +29,14 @@ from .platform.timezone import local_time
 from .platform.worker import job
 from .project import bytecode
 from .project.clashes import hide_preloaded
+from .project.description import describe_project
 from .project.install import install
 from .testing.disk import Disk
 from .testing.failures import lack_behind
 from .testing.lines import MissedLines
+from .testing.set_order import reorder_sets
 
-_OPTIONS = "bBc:EIm:OPqsSuVW:X:"
+_OPTIONS = "Bc:EIm:PqsuVW:X:"
 
 
 def run_child(
@@ -45,17 +47,20 @@ def run_child(
     variables: Mapping[str, str],
     streams: object,
     timeout: float | None,
-    watching: dict[str, bool],
+    watching: dict[str, int],
 ) -> NoReturn:
     """The worker has made `streams` its standard ones."""
     bytecode.keep_in(job.store)
     install()
     job.watching, reports = watching, list[Callable[[], None]]()
     if watching:
+        handed = " ".join([*arguments, folder, *(x for name, x in variables.items() if "PYTEST" not in name)])
+        if watching["set_order"]:
+            reorder_sets(watching["set_order"])
         refusals.channel = channel
         refusals.pytest_runtest_logstart()
         reports += [MissedLines(channel).pytest_unconfigure] if watching["lines"] else []
-        reports += [Disk(channel).pytest_sessionfinish] if watching["disk"] else []
+        reports += [Disk(channel, handed).pytest_sessionfinish] if watching["disk"] else []
 
     def leave(status: int, really: Callable[[int], NoReturn] = os._exit) -> NoReturn:
         for report in reports:
@@ -68,6 +73,7 @@ def run_child(
 
     if timeout is not None and job.can_pause:
         scheduler.start(Handle(), partial(watch_the_time, timeout))
+        scheduler.give_way()
     elif watching:
         scheduler.on_deadlock = end_in_deadlock
     vars(os).update(_exit=leave, getpid=lambda: pid, getppid=partial(int, os.getpid()))
@@ -84,6 +90,8 @@ def run_child(
     status = _status_of(partial(_run, list(arguments)))
     threads.join_all()
     atexit._run_exitfuncs()
+    del sys.modules["__main__"]
+    gc.collect()
     for each in (sys.stdout, sys.stderr, *gc.get_objects()):
         if issubclass(type(each), io.IOBase):
             with contextlib.suppress(Exception):
@@ -119,9 +127,12 @@ def _run(arguments: list[str]) -> None:
     )
     sys.dont_write_bytecode |= "-B" in options or bool(settings.get("PYTHONDONTWRITEBYTECODE"))
     sys.warnoptions = [*filter(None, settings.get("PYTHONWARNINGS", "").split(",")), *options.get("-W", ())]
+    sys.warnoptions[:0] = ["default"] * ("dev" in options.get("-X", ()))
     vars(warnings)["_processoptions"](sys.warnoptions)
-    if "-O" in options or settings.get("PYTHONOPTIMIZE"):
-        refuse("python -O")()
+    if settings.get("PYTHONOPTIMIZE"):
+        refuse("PYTHONOPTIMIZE")()
+    for name in {each.partition("=")[0] for each in options.get("-X", ())} - {"dev", "utf8", "faulthandler"}:
+        refuse(f"python -X {name:.20}")()
     if options.keys() & {"-V", "--version"}:
         print("Python", platform.python_version())
         return
@@ -137,7 +148,8 @@ def _run(arguments: list[str]) -> None:
     )
     is_safe = not is_package and (options.keys() & {"-I", "-P"} or settings.get("PYTHONSAFEPATH"))
     given = [str(Path(each).absolute()) for each in settings.get("PYTHONPATH", "").split(":") if each]
-    sys.path[:] = [*([] if is_safe else [first]), *given, *sys.path[1:], ROOT]
+    is_installable = bool(describe_project(Path(ROOT)).name) or Path(ROOT, "setup.py").exists()
+    sys.path[:] = [*([] if is_safe else [first]), *given, *sys.path[1:], *[ROOT] * is_installable]
     hide_preloaded()
     sys.modules["__main__"] = main = ModuleType("__main__")
 

@@ -18,6 +18,7 @@ from .channel import PACKAGES, ROOT, Channel
 from .child import run_child
 from .parsing import check_syntax, search, split_bodies
 from .platform import browser
+from .platform.processes import children
 from .platform.refusals import refusals
 from .platform.scheduler import end_in_deadlock, scheduler
 from .platform.stack import StackLimit
@@ -95,6 +96,7 @@ def run(request: str) -> bool:
 def _run(arguments: dict[str, Any]) -> None:
     random.seed()
     job.multitasking = arguments.pop("multitasking", False)
+    job.watching, scheduler.on_deadlock = {}, None  # The snapshot has those of a test run.
     arguments.pop("cut_after", None)  # For the worker's clock.
     for folder in (ROOT, PACKAGES):
         Path(folder).mkdir(parents=True, exist_ok=True)
@@ -128,8 +130,15 @@ def run_tests(
     note_halves(channel)
     refusals.channel, final_output = channel, FinalOutput()
     scheduler.on_deadlock = end_in_deadlock
-    job.watching = {"lines": records_lines, "disk": bool(canaries)}
-    plugins = [reporter, refusals, final_output, UnrunTests(channel, chosen, all_tests), LoadTests()]
+    job.watching = {"lines": records_lines, "disk": bool(canaries), "set_order": set_order}
+    plugins = [
+        reporter,
+        refusals,
+        children,
+        final_output,
+        UnrunTests(channel, chosen, all_tests),
+        LoadTests(),
+    ]
     plugins += [MissedLines(channel)] if records_lines else []
     plugins += [Disk(channel), Canaries(canaries, reporter)] if canaries else []
     plugins += [StackLimit(*overflowed)] if overflowed else []

@@ -85,4 +85,4 @@ def _run_sample() -> None:
     sys.path[:], sys.argv[:] = path, argv
     os.environ.clear()
     os.environ.update(environment)
-    vars(tempfile)["_name_sequence"] = None
+    vars(tempfile).update(_name_sequence=None, tempdir=None)

@@ -75,7 +75,7 @@ def _plain_lru_cache() -> Any:
 
 _lru_cache_wrapper = _plain_lru_cache()
 _unwrap = inspect.unwrap
-_read = os.read
+_read, _pipe = os.read, os.pipe
 _setlocale = vars(locale)["_setlocale"]
 
 
@@ -99,6 +99,11 @@ def _read_or_refuse(fd: int, length: int, /) -> bytes:
         if not os.get_blocking(fd):
             raise
     return refuse("blocking pipes")()
+
+
+def _pipe_and_report() -> tuple[int, int]:
+    refusals.report("blocking pipes")
+    return _pipe()
 
 
 def _set_locale_or_report(category: int, name: str | None = None) -> Any:
@@ -142,7 +147,7 @@ def adapt() -> None:
     vars(asyncio.events)["_event_loop_policy"] = None
 
     # Left alone, these hang, or fail in a way that looks like the project's fault.
-    vars(os)["read"] = _read_or_refuse
+    vars(os).update(read=_read_or_refuse, pipe=_pipe_and_report)
     vars(shutil)["which"] = programs.which
     vars(locale)["_setlocale"] = _set_locale_or_report
     for name in ("bind", "connect", "connect_ex", "sendto"):

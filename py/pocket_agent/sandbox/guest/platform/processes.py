@@ -19,6 +19,8 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import pytest
+
 from . import programs, worker
 from .refusals import refusals, refuse
 from .scheduler import scheduler
@@ -31,6 +33,33 @@ _pids = itertools.count(100)
 _real_get_handles = vars(subprocess.Popen)["_get_handles"]
 unrun: dict[int, dict[str, Any]] = {}
 """The request for each child that is yet to run, by its pid."""
+_PIPE_BYTES = 65536
+_PATIENCE = 5
+
+
+class Children:
+    """The pytest plugin that knows whether a test's children have run as they would natively."""
+
+    def __init__(self) -> None:
+        self.lacking = ""
+        """If they have not, then even a pass shows nothing."""
+        self.seeds: set[str | None] = set()
+        self._of_fixtures: set[int] = set()
+
+    def pytest_runtest_logstart(self) -> None:
+        self.lacking, self.seeds = "", set()
+
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        if call.excinfo and unrun:
+            refusals.mark_unsupported(OVERLAP)
+        if call.when == "setup":
+            self._of_fixtures = set(unrun)
+        elif call.when == "teardown":
+            for pid in unrun.keys() - self._of_fixtures:
+                _forget(pid)
+
+
+children = Children()
 
 
 def _file_as_pipe() -> tuple[int, int]:
@@ -72,41 +101,67 @@ class _Popen:
             "streams": [os.dup(own if fd < 0 else fd) for own, fd in enumerate((ends[0], ends[3], ends[5]))],
         }
         self._close_pipe_fds(*ends)
-        _call_first(partial(_run, self), (self.stdout, self.stderr), "read", "readall", "readinto", "fileno")
+        _call_first(
+            partial(_run_unawaited, self), (self.stdout, self.stderr), "read", "readall", "readinto", "fileno"
+        )
 
     def _internal_poll(self: Any, _deadstate: object = None) -> object:
         """Only for a child that the test has let go of."""
-        _forget(self)
+        _forget(self.pid)
         return self.returncode
 
     def poll(self: Any) -> object:
         if self.pid in unrun:
             refusals.hint(OVERLAP, "A child process runs to its end here as soon as it is polled.")
-        _run(self)
+        _run_unawaited(self)
         return self.returncode
 
     def _wait(self: Any, timeout: float | None) -> object:
-        _run(self, timeout)
+        if self.pid in unrun:
+            pipes = [pipe for pipe in (self.stdout, self.stderr) if pipe and not pipe.closed]
+            _run(self, timeout)
+            is_full = any(os.fstat(pipe.fileno()).st_size > _PIPE_BYTES for pipe in pipes)
+            if is_full or (self.stdin and not self.stdin.closed):  # Natively, the child may be stuck.
+                children.lacking = "pipes that block"
+        self._is_reaped = True
         return refuse(OVERLAP)() if self.returncode is None else self.returncode
 
     def communicate(self: Any, input: object = None, timeout: float | None = None) -> tuple[object, ...]:
         if self.stdin and not self.stdin.closed:
             self._stdin_write(input)
-        self._wait(timeout)
+        try:
+            _run(self, timeout)
+        except subprocess.TimeoutExpired as error:
+            pipes = self.stdout, self.stderr
+            error.output, error.stderr = ((x and os.pread(x.fileno(), 2**23, 0)) or None for x in pipes)
+            raise
+        self._wait(None)
         if not hasattr(self, "_output"):
             self._output = tuple(pipe and _drain(pipe) for pipe in (self.stdout, self.stderr))
         return tuple(self._output)
 
     def send_signal(self: Any, sig: int) -> None:
-        _forget(self)
+        _forget(self.pid)
         if self.returncode is None:
             self.returncode = -sig
+        elif not hasattr(self, "_is_reaped"):  # Natively, it may have been running still.
+            refusals.mark_unsupported(OVERLAP)
 
 
-def _forget(process: Any) -> None:
-    if request := unrun.pop(process.pid, None):
+def _forget(pid: int) -> None:
+    if request := unrun.pop(pid, None):
+        children.lacking = OVERLAP
         refusals.mark_unsupported(OVERLAP)
         _close(request["streams"])
+
+
+def _run_unawaited(process: Any) -> None:
+    """The test only reads or polls, so the child may be one that never ends, such as a server."""
+    try:
+        _run(process, _PATIENCE)
+    except subprocess.TimeoutExpired:
+        children.lacking = OVERLAP
+        refusals.mark_unsupported(OVERLAP)
 
 
 def _run(process: Any, timeout: float | None = None) -> None:
@@ -114,6 +169,11 @@ def _run(process: Any, timeout: float | None = None) -> None:
         return
     if scheduler.now > process._began:  # The test has waited meanwhile, as it would for a child at work.
         refusals.mark_unsupported(OVERLAP)
+    elif unrun:
+        refusals.hint("in turn", "Child processes run one after another here.")
+    children.seeds.add(request["variables"].get("PYTHONHASHSEED"))
+    if len(children.seeds) > 1:
+        children.lacking = "a choice of PYTHONHASHSEED"
     given, began = request["streams"], time.monotonic()
     # Outside a test run, the worker's own output goes nowhere, and `sys.stdout` is what is read.
     reader, writer = _file_as_pipe()
@@ -125,11 +185,14 @@ def _run(process: Any, timeout: float | None = None) -> None:
     status = worker.spawn(dumps(request | settings | {"streams": streams}))
     _close([*given, writer])
     with os.fdopen(reader, errors="replace") as printed:
-        sys.stdout.write(printed.read())
+        if text := printed.read():
+            sys.stdout.write(text)
+    scheduler.give_way()
     _call_first(refuse(OVERLAP), [process.stdin], "write")
     if status == -signal.SIGSEGV:
         refusals.hint("child", "A child process has crashed, most likely as the browser's stack is small.")
     if status == TIMED_OUT and timeout is not None and time.monotonic() - began >= timeout:
+        refusals.hint("slow child", "A child process timed out, and Python starts more slowly here.")
         raise subprocess.TimeoutExpired(process.args, timeout)
     process.returncode = status
 

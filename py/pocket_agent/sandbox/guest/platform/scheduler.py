@@ -2,6 +2,7 @@
 
 A thread runs until it waits, or has taken so many steps. Then the one that has waited longest and can go on
 is next. The clock here counts steps and the seconds that were asked for, so each run makes the same choices.
+Only long work counts with the time that it really took.
 """
 
 import itertools
@@ -11,7 +12,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from signal import SIGURG, signal
+from signal import SIGURG
 from types import FrameType
 
 from ..channel import ROOT
@@ -22,12 +23,15 @@ TURN = 0.02
 """The seconds that a full turn counts as. static/sandbox/limits.js sends a signal at its end."""
 SWITCH = 0.0001
 """So that time passes while threads only wake one another."""
+LONG = 0.1
+"""Once long turns have really taken so many seconds, those count."""
 NO_PAUSING = (
     "Needs threads that can pause, which this browser lacks (JSPI). "
     "A current Chrome, Edge or Firefox would run this test."
 )
 
 _sleep = getattr(time.sleep, "__wrapped__", time.sleep)
+_set_handler = sys.modules["_signal"].signal
 _idents = itertools.count(1001)
 
 
@@ -44,7 +48,7 @@ class Handle:
         self._has_ended = False
 
     def __call__(self) -> None:
-        scheduler.current = self
+        scheduler.begin_turn(self)
         try:
             if self.work:
                 self.work()
@@ -52,6 +56,7 @@ class Handle:
             pass
         except BaseException:
             traceback.print_exc()
+        scheduler.count_long_work()
         self.work, self._has_ended = None, True
 
     def is_done(self) -> bool:
@@ -64,17 +69,20 @@ class Handle:
 class Scheduler:
     def __init__(self) -> None:
         self.main = self.current = Handle()
-        self.on_deadlock: Callable[[str], object] = lambda description: None
+        self.on_deadlock: Callable[[str], object] | None = None
         self._waiting: list[Handle] = []
         self.now = 0.0
         self._real_time = time.monotonic  # Where no library that freezes time finds it.
+        self._turn_began = self._long_work = self._uncounted = 0.0
         self._has_ended_one = False
+        self.for_main: list[Callable[[], object]] = []
+        """Signals that another thread has sent. Python handles each in the main thread."""
 
     def start(self, thread: Handle, work: Callable[[], object]) -> None:
         thread.work = work
         if worker.job.can_pause:
             worker.job.need_multitasking()
-            signal(SIGURG, self._end_turn)
+            _set_handler(SIGURG, self._end_turn)
             self._waiting.append(thread)
             return
         # Without JSPI a thread can only run at once, as a call, until it ends or has to wait.
@@ -89,8 +97,31 @@ class Scheduler:
         if me is not self.main and not worker.job.can_pause and not is_over():
             self._has_ended_one = True
             raise SystemExit
-        me.is_over, me.until, me.frame = is_over, self.now + seconds, sys._getframe()
-        real_end = self._real_time() + seconds
+        self.count_long_work()
+        until, real_end, long_work = self.now + seconds, self._real_time() + seconds, self._long_work
+        signals = self.for_main if me is self.main else []
+        while True:
+            self._pause(me, lambda: signals or is_over(), until)
+            while signals:
+                signals.pop(0)()
+            if is_over():
+                return True
+            if until <= self.now:
+                break
+        if is_over is not bool and self._long_work > long_work:
+            refusals.hint(
+                "slower", "A wait timed out while another thread worked, and Python is slower here."
+            )
+        _sleep(max(0.0, real_end - self._real_time()))
+        self.begin_turn(me)
+        return False
+
+    def give_way(self) -> None:
+        if self._waiting:
+            self.wait(lambda: True, None)
+
+    def _pause(self, me: Handle, is_over: Callable[[], object], until: float) -> None:
+        me.is_over, me.until, me.frame = is_over, until, sys._getframe()
         self._waiting.append(me)
         try:
             while (chosen := self._choose()) is not me:
@@ -98,13 +129,21 @@ class Scheduler:
                     self._waiting.remove(chosen)
                 worker.switch(me, chosen)
                 self.current = me
-            if is_over():
-                return True
-            _sleep(max(0.0, real_end - self._real_time()))
-            return False
         finally:
             self._waiting.remove(me)
             me.is_over, me.frame = bool, None  # Neither may keep the caller's objects alive.
+            self.begin_turn(me)
+
+    def begin_turn(self, thread: Handle) -> None:
+        self.current, self._turn_began = thread, self._real_time()
+        worker.start_turn(bool(self._waiting))
+
+    def count_long_work(self) -> None:
+        if (took := self._real_time() - self._turn_began) >= TURN and self._waiting:
+            self._uncounted += took
+            if self._uncounted >= LONG:
+                self.now, self._long_work = self.now + self._uncounted, self._long_work + self._uncounted
+                self._uncounted = 0.0
 
     def _choose(self) -> Handle:
         self.now += SWITCH
@@ -119,7 +158,8 @@ class Scheduler:
             else:
                 if self._has_ended_one:
                     refusals.hint(NO_PAUSING, NO_PAUSING, "unsupported")
-                self.on_deadlock(self._describe_deadlock())
+                if self.on_deadlock:
+                    self.on_deadlock(self._describe_deadlock())
                 _sleep(0.1)
 
     def _describe_deadlock(self) -> str:
@@ -133,10 +173,11 @@ class Scheduler:
         return "\n".join(lines[:10])
 
     def _end_turn(self, number: int, frame: FrameType | None) -> None:
-        callers = (each.f_code for each, _ in traceback.walk_stack(frame))
-        if self._waiting and Scheduler.wait.__code__ not in callers:
+        # Not halfway through this module's own work. All else in a thread is called from `Handle.__call__`.
+        own = (each.f_code.co_name for each, _ in traceback.walk_stack(frame) if each.f_globals is globals())
+        if self._waiting and set(own) <= {"__call__"}:
             self.now += TURN
-            self.wait(lambda: True, None)
+            self.give_way()
 
 
 scheduler = Scheduler()

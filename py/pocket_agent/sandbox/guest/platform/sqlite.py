@@ -1,45 +1,71 @@
-"""sqlite3's check that a connection is used by its own thread. In C, all threads look alike."""
+"""sqlite3 among threads. Its C code takes them all for one, and would wait without letting another run."""
 
-import _sqlite3
+import sqlite3
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 from .scheduler import scheduler
 
-_real_connect = _sqlite3.connect
+_real_connect: Any = sqlite3.connect
 _POSITIONAL = "database timeout detect_types isolation_level check_same_thread factory cached_statements uri"
+_PAUSE = 0.005
 
 
-@lru_cache
-def _guarded(kind: Any, owner: int) -> Any:
-    """A subclass of a connection or a cursor."""
+def _guarded(method: Callable[..., object], waits: bool = False) -> Callable[..., Any]:
+    def call(self: Any, *args: object, **options: object) -> object:
+        connection: Any = self.connection if isinstance(self, sqlite3.Cursor) else self
+        if getattr(connection, "_owner", None) not in (None, caller := scheduler.current.ident):
+            raise sqlite3.ProgrammingError(
+                "SQLite objects created in a thread can only be used in that same thread. "
+                f"The object was created in thread id {connection._owner} and this is thread id {caller}."
+            )
+        began = scheduler.now
+        while True:
+            try:
+                return method(self, *args, **options)
+            except sqlite3.OperationalError as error:
+                is_busy = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY
+                if not (waits and is_busy and scheduler.now < began + connection._timeout):
+                    raise
+            scheduler.wait(bool, _PAUSE)
 
-    def guard(name: str) -> Callable[..., object]:
-        def method(self: Any, *args: object, **options: object) -> object:
-            if (caller := scheduler.current.ident) != owner:
-                raise _sqlite3.ProgrammingError(
-                    "SQLite objects created in a thread can only be used in that same thread. "
-                    f"The object was created in thread id {owner} and this is thread id {caller}."
-                )
-            if name == "cursor":
-                return kind.cursor(self, _guarded(options.get("factory", [*args, _sqlite3.Cursor][0]), owner))
-            return getattr(kind, name)(self, *args, **options)
+    return call
 
-        return method
 
-    names = ("cursor", "execute", "executemany", "executescript", "commit", "rollback", "close")
-    members: dict[str, object] = {name: guard(name) for name in names if hasattr(kind, name)}
-    members |= {"__slots__": (), "__module__": kind.__module__}
-    return type(kind.__name__, (kind,), members) if isinstance(kind, type) else kind
+class Cursor(sqlite3.Cursor):
+    __module__ = "sqlite3"
+    execute = _guarded(sqlite3.Cursor.execute, waits=True)
+    executemany = _guarded(sqlite3.Cursor.executemany)
+    fetchone = _guarded(sqlite3.Cursor.fetchone)
+    fetchall = _guarded(sqlite3.Cursor.fetchall)
+
+
+class Connection(sqlite3.Connection):
+    __module__ = "sqlite3"
+    _owner: int | None = None
+    _timeout = 0.0
+    commit = _guarded(sqlite3.Connection.commit, waits=True)
+    executescript = _guarded(sqlite3.Connection.executescript)
+    close = _guarded(sqlite3.Connection.close)
+    cursor = _guarded(lambda self, factory=Cursor: sqlite3.Connection.cursor(self, factory))
+
+    def execute(self, *args: Any) -> Any:
+        return Connection.cursor(self).execute(*args)
+
+    def executemany(self, *args: Any) -> Any:
+        return Connection.cursor(self).executemany(*args)
 
 
 def _connect(*args: object, **options: Any) -> object:
     options |= zip(_POSITIONAL.split(), args, strict=False)
-    if options.get("check_same_thread", True):
-        options["factory"] = _guarded(options.get("factory", _sqlite3.Connection), scheduler.current.ident)
-    return _real_connect(**options)
+    if options.get("factory", sqlite3.Connection) is not sqlite3.Connection:
+        return _real_connect(**options)
+    connection: Connection = _real_connect(**options | {"factory": Connection, "timeout": 0})
+    connection._owner = scheduler.current.ident if options.get("check_same_thread", True) else None
+    connection._timeout = options.get("timeout", 5.0)
+    return connection
 
 
 def adapt() -> None:
-    vars(_sqlite3)["connect"] = _connect
+    for module in sqlite3, sqlite3.dbapi2:
+        vars(module)["connect"] = _connect

@@ -1,7 +1,9 @@
-"""What the standard library's threads are built on, `_thread` and `time.sleep`, on the scheduler."""
+"""What the standard library's threads are built on, `_thread`, `time.sleep` and signals, on the scheduler."""
 
 import _thread
+import os
 import queue
+import signal
 import sys
 import threading
 import time
@@ -15,6 +17,8 @@ from .scheduler import Handle, scheduler
 
 _RealLock = _thread.LockType
 _real_sleep = getattr(time.sleep, "__wrapped__", time.sleep)
+_signal = sys.modules["_signal"]
+_real_set_handler, _real_kill = _signal.signal, os.kill
 _to_join: list[Handle] = []
 
 
@@ -95,6 +99,26 @@ def _join_started() -> None:
         _to_join.pop().join()
 
 
+def _set_handler(number: int, handler: object) -> object:
+    if scheduler.current is not scheduler.main:
+        raise ValueError("signal only works in main thread of the main interpreter")
+    return _real_set_handler(number, handler)
+
+
+def _in_main(send: Callable[..., object], *args: object) -> None:
+    if scheduler.current is scheduler.main:
+        send(*args)
+    else:
+        scheduler.for_main.append(partial(send, *args))
+
+
+def _kill(pid: int, number: int) -> None:
+    if pid != os.getpid():
+        _real_kill(pid, number)
+    elif number:
+        signal.raise_signal(number)
+
+
 def join_all() -> None:
     """As Python does at the end of a script."""
     vars(threading)["_shutdown"]()
@@ -102,14 +126,17 @@ def join_all() -> None:
 
 def adapt() -> None:
     scheduler.main.ident = _thread.get_ident()
-    # A real lock would stop the whole worker if it were held by a thread that is paused.
-    for names in [vars(module) for module in sys.modules.values() if type(module) is ModuleType]:
-        names.update({name: Lock() for name, value in names.items() if type(value) is _RealLock})
+    real_get_ident = _thread.get_ident
 
     def get_ident() -> int:
         return scheduler.current.ident
 
-    both = {"get_ident": get_ident, "get_native_id": get_ident, "_ThreadHandle": Handle}
+    # A real lock would stop the whole worker if it were held by a thread that is paused.
+    for names in [vars(module) for module in sys.modules.values() if type(module) is ModuleType]:
+        names.update({name: Lock() for name, value in names.items() if type(value) is _RealLock})
+        names.update({name: get_ident for name, value in names.items() if value is real_get_ident})
+
+    both = {"get_native_id": get_ident, "_ThreadHandle": Handle}
     vars(threading).update(
         both,
         Lock=Lock,
@@ -124,6 +151,10 @@ def adapt() -> None:
         allocate_lock=Lock,
         start_joinable_thread=_start,
         start_new_thread=_start_new,
+        interrupt_main=partial(_in_main, _thread.interrupt_main),
     )
+    threading.Thread.native_id = threading.Thread.ident  # type: ignore[method-assign]
+    vars(signal)["raise_signal"] = partial(_in_main, signal.raise_signal)
+    vars(_signal)["signal"], vars(os)["kill"] = _set_handler, _kill
     vars(queue)["SimpleQueue"] = vars(queue)["_PySimpleQueue"]
     vars(time)["sleep"] = _Sleep()

@@ -12,6 +12,7 @@ from .refusals import refuse
 from .scheduler import scheduler
 
 _EPOLLONESHOT = 1 << 30
+_pipe = os.pipe
 
 
 class _PairedSocket:
@@ -43,7 +44,7 @@ class _PairedSocket:
 
 
 def _socketpair(*_: object) -> tuple[_PairedSocket, _PairedSocket]:
-    (first, to_first), (second, to_second) = os.pipe(), os.pipe()
+    (first, to_first), (second, to_second) = _pipe(), _pipe()
     return _PairedSocket(first, to_second), _PairedSocket(second, to_first)
 
 

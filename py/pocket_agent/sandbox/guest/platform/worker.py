@@ -1,4 +1,4 @@
-"""What the worker does for threads and child processes. static/sandbox/worker.js adds the two functions."""
+"""What the worker does for threads and child processes. static/sandbox/worker.js adds the functions."""
 
 import os
 from collections.abc import Callable
@@ -8,6 +8,8 @@ from ..channel import Channel
 
 switch: Callable[[object, object], None]
 """Pauses the first thread, which is the running one, and resumes the second. A new one is called."""
+start_turn: Callable[[bool], object]
+"""Is told whether there are other threads."""
 spawn: Callable[[str], int]
 """Runs a job's request as a child process, to its end, and gives its exit status."""
 
@@ -22,8 +24,8 @@ class _Job:
     store: object = None
     """For project/bytecode.py."""
     multitasking: bool = False
-    watching: dict[str, bool] = field(default_factory=dict)
-    """What a test run looks out for. Its child processes do the same."""
+    watching: dict[str, int] = field(default_factory=dict)
+    """What a test run looks out for, and how it orders sets. Its child processes do the same."""
 
     def need_multitasking(self) -> None:
         """A job that is not set up for threads and processes is started again: see sandbox/runner.py."""

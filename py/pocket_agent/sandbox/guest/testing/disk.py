@@ -1,5 +1,6 @@
 """The pytest plugin that reports which of the project's files are read and written, and by whom."""
 
+import re
 import sys
 from collections import defaultdict
 from contextlib import suppress
@@ -21,8 +22,9 @@ _EVENTS = frozenset(
 
 
 class Disk:
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
+    def __init__(self, channel: Channel, handed: str = "") -> None:
+        """In a child process, `handed` is all that it was given. What that names was chosen by the test."""
+        self._channel, self._handed = channel, set(re.split(r"[\s/=:,]", handed))
         paths = (f"{folder}/{name}" for folder, _, names in walk(ROOT) for name in names)
         self._stamps = {path: _stamp(path) for path in paths}
         self._readers: dict[str, set[str]] = defaultdict(set)
@@ -38,7 +40,8 @@ class Disk:
             with suppress(Exception):  # Not a path, or the working folder is gone.
                 full = abspath(path)  # noqa: PTH100
                 if not (reads and (full not in self._stamps or full.endswith(".py"))):
-                    (self._readers if reads else self._writers)[full].add(_user_of(full))
+                    is_handed = reads and self._handed.intersection(full.removeprefix(_INSIDE).split("/"))
+                    (self._readers if reads else self._writers)[full].add("" if is_handed else _user_of(full))
         self._is_busy = False
 
     def pytest_plugin_registered(self, plugin_name: str) -> None:
@@ -59,8 +62,6 @@ class Disk:
 def _user_of(path: str) -> str:
     """The innermost file of the project on the stack, or else the one that has handed it the path."""
     user = ""
-    if path in map(abspath, sys.argv[1:]):  # A test has handed it to this child process.
-        return user
     for frame, _ in walk_stack(sys._getframe()):
         if (file := frame.f_code.co_filename).startswith(_INSIDE):
             user = file.removeprefix(_INSIDE)

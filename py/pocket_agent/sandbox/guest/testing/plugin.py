@@ -17,7 +17,7 @@ from ..channel import ROOT, Channel, short_name
 from ..platform import processes, programs
 from ..platform.alarm import Alarm, CutShort
 from ..platform.differences import hint_at_differences
-from ..platform.refusals import needs, refusals
+from ..platform.refusals import needs
 from .details import SEE_MORE, explain
 from .failures import causes, clip, describe, project_frames, tidy, unsupported
 from .scripts import script_test
@@ -168,6 +168,8 @@ class Reporter:
             part = _Part(
                 "unsupported", f"{needs(programs.describe(*sorted(programs.sought)))}\n{part.message}"
             )
+        if processes.children.lacking and part.outcome == "passed":
+            part = _Part("unsupported", needs(processes.children.lacking))
         if self._alarm.has_ever_rung and part.outcome in ("failed", "error"):
             # The cause may be what an interrupted test left half done.
             self._channel.send("again")
@@ -203,8 +205,6 @@ class Reporter:
         excinfo = before or call.excinfo
         self._error = excinfo.value if excinfo else None
         self._skipped_by_source = _is_skip_by_source(self._error, item, self._test_folders)
-        if self._error and processes.unrun:
-            refusals.mark_unsupported(processes.OVERLAP)
         if call.when == "setup" and self._error and unsupported(self._error):
             _forget_broken_fixtures(item)
         return report
