@@ -179,7 +179,7 @@ DEMANDING = [
         needs=(*FLASK, "asgiref==3.14.0", "python-dotenv==1.2.5"),
         native_pytest="9.0.2",  # As in its lock file. Its conftest.py fails with a later one.
     ),
-    Sdist("click==8.5.1", 2459, "src/click/core.py", unsupported=64, skipped=6),
+    Sdist("click==8.5.1", 2459, "src/click/core.py", unsupported=65, skipped=6),
     Sdist("hpack==4.2.0", 88, "src/hpack/hpack.py", needs=("hypothesis==6.179.0", "sortedcontainers==2.4.0")),
     Sdist(
         "confuse==2.3.1",

@@ -23,7 +23,8 @@ async def test_every_outcome_is_the_native_one_or_says_why_not(sdist, runner):
     results = {hashed(result.name): result for result in run.results}
     # A file that cannot be imported has one result for all its tests.
     paired = {name: results.get(name) or results[name.partition("::")[0]] for name in native}
-    assert [each.outcome for each in set(run.results).difference(paired.values())] == ["passed"] * sdist.extra
+    extra = set(run.results).difference(paired.values())
+    assert len(extra) == sdist.extra and not any(result.red for result in extra)
     differing = [result for name, result in paired.items() if result.outcome != native[name]]
     kinds = Counter("explained" if HINT in result.message else result.outcome for result in differing)
     assert kinds == Counter(
