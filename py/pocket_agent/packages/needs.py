@@ -6,6 +6,7 @@ Source is searched and not parsed: it may have the very syntax error that is to 
 import re
 
 from pocket_agent.packages.manifests import Purpose
+from pocket_agent.workspace.environment import PYTEST_SECTION
 from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import display_text
 
@@ -57,7 +58,6 @@ _IMPORTED_AS = {
     "setuptools": "pkg_resources",
 }
 _SETTINGS = ("pyproject.toml", "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "setup.cfg")
-_PYTEST_SECTION = re.compile(r"(?ms)^\[(?:tool[.:])?pytest.*?(?=^\[|\Z)")
 _TEST_FILE = re.compile(r"(^|/)(tests?/|testing/|(test[^/]*|[^/]*_test|conftest)\.py$)")
 _NOT_RUN_BY_TESTS = re.compile(r"(docs?|examples?|scripts|tools|benchmarks?)/|(setup|noxfile|tasks)\.py$")
 _IMPORT = re.compile(
@@ -73,7 +73,7 @@ class Needs:
         texts = [
             section
             for path in _SETTINGS
-            for section in _PYTEST_SECTION.findall(display_text(path, files.get(path, b"")))
+            for section in PYTEST_SECTION.findall(display_text(path, files.get(path, b"")))
         ]
         for path in files:
             if path.endswith(".py") and _TEST_FILE.search(path):

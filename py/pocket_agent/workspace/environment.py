@@ -13,6 +13,7 @@ from pocket_agent.workspace.files import Workspace
 from pocket_agent.workspace.text import plain_text
 
 DJANGO = "DJANGO_SETTINGS_MODULE"
+PYTEST_SECTION = re.compile(r"(?ms)^\[(?:tool[.:])?pytest.*?(?=^\[|\Z)")
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _VALUE = r"[^\0-\10\n-\37\177\ud800-\udfff]*"
@@ -80,7 +81,7 @@ def changes_env(files: Workspace, edit: Edit) -> bool:
 def pytest_settings(files: Mapping[str, bytes]) -> str:
     """The text of pytest's sections, in the settings files at the root."""
     texts = (plain_text(path, files[path]) for path in files if "/" not in path and path.endswith(_READ))
-    return "\n".join(re.findall(r"(?ms)^\[(?:tool[.:])?pytest.*?(?=^\[|\Z)", "\n[\n".join(texts)))
+    return "\n".join(PYTEST_SECTION.findall("\n[\n".join(texts)))
 
 
 def _set_by_tox(path: str, text: str) -> Iterator[tuple[str, str]]:

@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, get_args
 
 from pocket_agent.errors import InputError, ToolError
-from pocket_agent.workspace.environment import checked_env, found_env
+from pocket_agent.workspace.environment import Found, checked_env, found_env
 from pocket_agent.workspace.files import Workspace, overlap
 
 LanguageName = Literal["python", "javascript"]
@@ -111,18 +111,19 @@ class Project:
     @property
     def test_env(self) -> dict[str, str]:
         """Those that the files name, and over them the user's."""
-        found = found_env(self.files) if self.language == "python" else {}
-        return {**{name: each.value for name, each in found.items()}, **self.env}
+        return {**{name: each.value for name, each in self._found_env().items()}, **self.env}
 
     @property
     def env_notes(self) -> list[str]:
         """For the user. A test run's own notes would also go to the model."""
-        found = found_env(self.files) if self.language == "python" else {}
         return [
             f"The tests run with {name[:100]}={value[:200]}, to match {path}."
-            for name, (value, path) in found.items()
+            for name, (value, path) in self._found_env().items()
             if name not in self.env
         ]
+
+    def _found_env(self) -> dict[str, Found]:
+        return found_env(self.files) if self.language == "python" else {}
 
     def with_files(self, files: Workspace) -> "Project":
         return replace(self, files=files)

@@ -125,7 +125,6 @@ def _run(arguments: list[str]) -> None:
     _open_streams(
         settings.get("PYTHONIOENCODING", ""), "-u" in options or bool(settings.get("PYTHONUNBUFFERED"))
     )
-    sys.dont_write_bytecode |= "-B" in options or bool(settings.get("PYTHONDONTWRITEBYTECODE"))
     sys.warnoptions = [*filter(None, settings.get("PYTHONWARNINGS", "").split(",")), *options.get("-W", ())]
     sys.warnoptions[:0] = ["default"] * ("dev" in options.get("-X", ()))
     vars(warnings)["_processoptions"](sys.warnoptions)

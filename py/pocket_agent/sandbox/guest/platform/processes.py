@@ -46,6 +46,11 @@ class Children:
         self.seeds: set[str | None] = set()
         self._of_fixtures: set[int] = set()
 
+    def note_overlap(self) -> None:
+        """Makes the test `unsupported`, whether it passes or fails."""
+        self.lacking = OVERLAP
+        refusals.mark_unsupported(OVERLAP)
+
     def pytest_runtest_logstart(self) -> None:
         self.lacking, self.seeds = "", set()
 
@@ -150,8 +155,7 @@ class _Popen:
 
 def _forget(pid: int) -> None:
     if request := unrun.pop(pid, None):
-        children.lacking = OVERLAP
-        refusals.mark_unsupported(OVERLAP)
+        children.note_overlap()
         _close(request["streams"])
 
 
@@ -160,8 +164,7 @@ def _run_unawaited(process: Any) -> None:
     try:
         _run(process, _PATIENCE)
     except subprocess.TimeoutExpired:
-        children.lacking = OVERLAP
-        refusals.mark_unsupported(OVERLAP)
+        children.note_overlap()
 
 
 def _run(process: Any, timeout: float | None = None) -> None:

@@ -28,6 +28,8 @@ _pretended: set[str] = set()
 
 def write_scripts(path: Sequence[str]) -> None:
     """Python, and the console scripts of the packages on this path, as pip would install them."""
+    if Path(BIN, "python").exists():  # This is a child process, which has its parent's.
+        return
     scripts = {"pytest": ("pytest", "console_main")}
     for package in distributions(path=list(path)):
         with contextlib.suppress(Exception):  # An entry point can be any text.

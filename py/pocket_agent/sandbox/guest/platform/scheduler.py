@@ -30,8 +30,8 @@ NO_PAUSING = (
     "A current Chrome, Edge or Firefox would run this test."
 )
 
-_sleep = getattr(time.sleep, "__wrapped__", time.sleep)
-_set_handler = sys.modules["_signal"].signal
+real_sleep = getattr(time.sleep, "__wrapped__", time.sleep)
+real_set_handler = sys.modules["_signal"].signal
 _idents = itertools.count(1001)
 
 
@@ -82,7 +82,7 @@ class Scheduler:
         thread.work = work
         if worker.job.can_pause:
             worker.job.need_multitasking()
-            _set_handler(SIGURG, self._end_turn)
+            real_set_handler(SIGURG, self._end_turn)
             self._waiting.append(thread)
             return
         # Without JSPI a thread can only run at once, as a call, until it ends or has to wait.
@@ -112,7 +112,7 @@ class Scheduler:
             refusals.hint(
                 "slower", "A wait timed out while another thread worked, and Python is slower here."
             )
-        _sleep(max(0.0, real_end - self._real_time()))
+        real_sleep(max(0.0, real_end - self._real_time()))
         self.begin_turn(me)
         return False
 
@@ -160,7 +160,7 @@ class Scheduler:
                     refusals.hint(NO_PAUSING, NO_PAUSING, "unsupported")
                 if self.on_deadlock:
                     self.on_deadlock(self._describe_deadlock())
-                _sleep(0.1)
+                real_sleep(0.1)
 
     def _describe_deadlock(self) -> str:
         names = {thread.ident: thread.name for thread in threading.enumerate()}

@@ -13,12 +13,10 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from .refusals import refusals
-from .scheduler import Handle, scheduler
+from .scheduler import Handle, real_set_handler, real_sleep, scheduler
 
 _RealLock = _thread.LockType
-_real_sleep = getattr(time.sleep, "__wrapped__", time.sleep)
-_signal = sys.modules["_signal"]
-_real_set_handler, _real_kill = _signal.signal, os.kill
+_real_kill = os.kill
 _to_join: list[Handle] = []
 
 
@@ -76,7 +74,7 @@ class _Sleep:
         if isinstance(seconds, int | float) and seconds >= 0:
             scheduler.wait(bool, seconds)
         else:
-            _real_sleep(seconds)
+            real_sleep(seconds)
 
     def __reduce__(self) -> str:
         return "sleep"
@@ -102,7 +100,7 @@ def _join_started() -> None:
 def _set_handler(number: int, handler: object) -> object:
     if scheduler.current is not scheduler.main:
         raise ValueError("signal only works in main thread of the main interpreter")
-    return _real_set_handler(number, handler)
+    return real_set_handler(number, handler)
 
 
 def _in_main(send: Callable[..., object], *args: object) -> None:
@@ -133,8 +131,11 @@ def adapt() -> None:
 
     # A real lock would stop the whole worker if it were held by a thread that is paused.
     for names in [vars(module) for module in sys.modules.values() if type(module) is ModuleType]:
-        names.update({name: Lock() for name, value in names.items() if type(value) is _RealLock})
-        names.update({name: get_ident for name, value in names.items() if value is real_get_ident})
+        for name, value in names.items():
+            if type(value) is _RealLock:
+                names[name] = Lock()
+            elif value is real_get_ident:
+                names[name] = get_ident
 
     both = {"get_native_id": get_ident, "_ThreadHandle": Handle}
     vars(threading).update(
@@ -155,6 +156,6 @@ def adapt() -> None:
     )
     threading.Thread.native_id = threading.Thread.ident  # type: ignore[method-assign]
     vars(signal)["raise_signal"] = partial(_in_main, signal.raise_signal)
-    vars(_signal)["signal"], vars(os)["kill"] = _set_handler, _kill
+    vars(sys.modules["_signal"])["signal"], vars(os)["kill"] = _set_handler, _kill
     vars(queue)["SimpleQueue"] = vars(queue)["_PySimpleQueue"]
     vars(time)["sleep"] = _Sleep()

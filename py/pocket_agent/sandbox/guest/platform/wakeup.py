@@ -21,17 +21,15 @@ class _PairedSocket:
     def __init__(self, reader: int, writer: int) -> None:
         self._reader, self._writer = os.fdopen(reader, "rb", 0), os.fdopen(writer, "wb", 0)
         self.fileno, self.send = self._reader.fileno, self._writer.write
-        self._blocks = True
 
     def setblocking(self, blocks: bool) -> None:
-        self._blocks = blocks
         os.set_blocking(self.fileno(), blocks)
 
     def setsockopt(self, *_: object) -> None:
         pass
 
     def recv(self, size: int) -> bytes:
-        if (data := self._reader.read(size)) is None and not self._blocks:
+        if (data := self._reader.read(size)) is None and not os.get_blocking(self.fileno()):
             raise BlockingIOError
         return data or refuse("the network")()
 
